@@ -1,0 +1,191 @@
+//! What an engine may spend: time, memory and threads. A budget also carries cancellation and progress.
+//!
+//! A watchdog thread reads the clock and the memory in use, so that [`Budget::check`] is a load or two and can sit in
+//! hot loops.
+
+use std::num::NonZeroUsize;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError, Weak};
+use std::thread;
+use std::time::{Duration, Instant};
+
+const WATCHDOG_PERIOD: Duration = Duration::from_millis(5);
+
+/// Why work ended without an answer.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Stop {
+    #[error("the time limit was reached")]
+    Timeout,
+    #[error("the memory limit was reached")]
+    Memory,
+    #[error("it was interrupted")]
+    Interrupted,
+    /// A table outgrew its 32-bit indices.
+    #[error("the search grew past 2^31 states or transitions")]
+    Capacity,
+    /// A rival method answered first.
+    #[error("its answer was no longer needed")]
+    Cancelled,
+}
+
+/// The limits of one check. The default has none, and uses every core.
+#[derive(Clone, Debug, Default)]
+pub struct Limits {
+    pub time: Option<Duration>,
+    /// Resident bytes of the whole process.
+    pub memory: Option<u64>,
+    pub threads: Option<NonZeroUsize>,
+    /// Set this, from a signal handler say, to stop the work.
+    pub interrupt: Arc<AtomicBool>,
+}
+
+/// A running account of [`Limits`]. Clones share it.
+#[derive(Clone, Debug)]
+pub struct Budget(Arc<Account>);
+
+#[derive(Debug)]
+struct Account {
+    stop: OnceLock<Stop>,
+    parent: Option<Budget>,
+    deadline: Option<Instant>,
+    threads: usize,
+    established: Arc<Mutex<Option<String>>>,
+}
+
+impl Budget {
+    /// Starts the clock.
+    pub fn new(limits: &Limits) -> Self {
+        let deadline = limits.time.and_then(|time| Instant::now().checked_add(time));
+        let budget = Self::unwatched(deadline, limits.threads);
+        if let Some(stop) = exceeded(deadline, None, &limits.interrupt) {
+            budget.halt(stop);
+        }
+        let (account, limits) = (Arc::downgrade(&budget.0), limits.clone());
+        thread::spawn(move || watch(&account, &limits));
+        budget
+    }
+
+    /// A budget that ends only when it is cancelled.
+    pub fn unlimited() -> Self {
+        Self::unwatched(None, None)
+    }
+
+    fn unwatched(deadline: Option<Instant>, threads: Option<NonZeroUsize>) -> Self {
+        static CORES: OnceLock<usize> = OnceLock::new();
+        let cores = || *CORES.get_or_init(|| thread::available_parallelism().map_or(1, NonZeroUsize::get));
+        let threads = threads.map_or_else(cores, NonZeroUsize::get);
+        Self(Arc::new(Account { stop: OnceLock::new(), parent: None, deadline, threads, established: Arc::default() }))
+    }
+
+    /// A budget that ends with this one, and that can be cancelled alone.
+    pub fn child(&self) -> Self {
+        let established = self.0.established.clone();
+        Self(Arc::new(Account { stop: OnceLock::new(), parent: Some(self.clone()), established, ..*self.0 }))
+    }
+
+    /// Makes this budget and its children end with [`Stop::Cancelled`].
+    pub fn cancel(&self) {
+        self.halt(Stop::Cancelled);
+    }
+
+    fn halt(&self, stop: Stop) {
+        self.0.stop.get_or_init(|| stop);
+    }
+
+    /// Whether work may go on.
+    #[inline]
+    pub fn check(&self) -> Result<(), Stop> {
+        let mut account = &*self.0;
+        loop {
+            if let Some(&stop) = account.stop.get() {
+                return Err(stop);
+            }
+            match &account.parent {
+                Some(parent) => account = &parent.0,
+                None => return Ok(()),
+            }
+        }
+    }
+
+    pub fn threads(&self) -> usize {
+        self.0.threads
+    }
+
+    /// The time left, if there is a limit.
+    pub fn remaining(&self) -> Option<Duration> {
+        self.0.deadline.map(|deadline| deadline.saturating_duration_since(Instant::now()))
+    }
+
+    /// Records what is known so far, such as "no attack within 40 observations". It is shown as progress, and with an
+    /// `unknown` verdict, so it must be true whenever the work stops.
+    pub fn establish(&self, fact: impl Into<String>) {
+        *self.fact() = Some(fact.into());
+    }
+
+    /// The last fact given to [`Self::establish`] on this budget or a relative.
+    pub fn established(&self) -> Option<String> {
+        self.fact().clone()
+    }
+
+    fn fact(&self) -> MutexGuard<'_, Option<String>> {
+        self.0.established.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+fn watch(account: &Weak<Account>, limits: &Limits) {
+    loop {
+        thread::sleep(WATCHDOG_PERIOD);
+        let Some(budget) = account.upgrade().map(Budget) else { return };
+        if let Some(stop) = exceeded(budget.0.deadline, limits.memory, &limits.interrupt) {
+            return budget.halt(stop);
+        }
+    }
+}
+
+fn exceeded(deadline: Option<Instant>, memory: Option<u64>, interrupt: &AtomicBool) -> Option<Stop> {
+    let resident = || memory_stats::memory_stats().map_or(0, |stats| stats.physical_mem as u64);
+    if interrupt.load(Ordering::Relaxed) {
+        Some(Stop::Interrupted)
+    } else if deadline.is_some_and(|deadline| Instant::now() >= deadline) {
+        Some(Stop::Timeout)
+    } else if memory.is_some_and(|limit| resident() > limit) {
+        Some(Stop::Memory)
+    } else {
+        None
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn first_stop(budget: &Budget) -> Stop {
+        loop {
+            match budget.check() {
+                Ok(()) => thread::yield_now(),
+                Err(stop) => return stop,
+            }
+        }
+    }
+
+    #[test]
+    fn each_limit_gives_its_own_reason() {
+        let time = Limits { time: Some(Duration::from_millis(1)), ..Limits::default() };
+        assert_eq!(first_stop(&Budget::new(&time)), Stop::Timeout);
+        assert_eq!(first_stop(&Budget::new(&Limits { memory: Some(1), ..Limits::default() })), Stop::Memory);
+        let limits = Limits::default();
+        let child = Budget::new(&limits).child();
+        limits.interrupt.store(true, Ordering::Relaxed);
+        assert_eq!(first_stop(&child), Stop::Interrupted);
+    }
+
+    #[test]
+    fn a_cancelled_child_leaves_its_parent_running_and_informed() {
+        let parent = Budget::unlimited();
+        let child = parent.child();
+        child.establish("no attack within 3 events");
+        child.cancel();
+        assert_eq!((child.check(), parent.check()), (Err(Stop::Cancelled), Ok(())));
+        assert_eq!(parent.established().as_deref(), Some("no attack within 3 events"));
+    }
+}

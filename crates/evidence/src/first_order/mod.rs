@@ -1,0 +1,1 @@
+//! Evidence about first-order systems.

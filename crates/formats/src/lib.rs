@@ -1,0 +1,13 @@
+//! Readers and writers for other tools' formats. They work on text in memory and never touch files.
+
+pub mod pgsolver;
+
+/// Why a file was refused, and where.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{message}")]
+pub struct FormatError {
+    pub message: String,
+    /// The bytes of the text that are at fault.
+    pub span: std::ops::Range<usize>,
+    pub help: Option<String>,
+}

@@ -1,0 +1,1 @@
+//! PGSolver's games and solutions.

@@ -1,0 +1,1 @@
+//! Sorts, relations and first-order formulas.

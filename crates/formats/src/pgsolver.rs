@@ -1,1 +1,0 @@
-//! PGSolver's games and solutions.

@@ -1,0 +1,273 @@
+//! Solving while the game is built, from one vertex and only as far as that vertex needs.
+//!
+//! Even opens one move at a time, and another only when it has lost, as in Liu and Smolka's local algorithm; all of
+//! Odd's moves are open. Wins and losses spread backwards at once. Cycles are left to the parity solver, which is run on
+//! the explored part with the frontier counted against each player in turn (Laveaux, Wesselink and Willemse): what a
+//! player wins even so is won. The part grows by a constant factor between runs, so together they cost a few times the
+//! last.
+
+use std::collections::VecDeque;
+
+use twinproof_budget::{Budget, Stop};
+use twinproof_model::game::{Game, Outcome, Player, Priority, SIZE_LIMIT, Vertex};
+
+use crate::solve;
+
+/// A game given by its moves. It numbers the vertices as it meets them, without gaps, from the initial one, 0.
+pub trait Rules {
+    type Error: From<Stop>;
+
+    /// Appends the successors of `vertex`, the most promising first, and gives its owner and priority.
+    fn expand(&mut self, vertex: Vertex, successors: &mut Vec<Vertex>) -> Result<(Player, Priority), Self::Error>;
+}
+
+const NONE: u32 = u32::MAX;
+/// The number of edges at which cycles are first looked at.
+const FIRST_REVIEW: usize = 1 << 10;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Stage {
+    Unwanted,
+    Queued,
+    Expanded,
+    Decided(Outcome),
+}
+
+#[derive(Clone, Copy)]
+struct Node {
+    stage: Stage,
+    owner: Player,
+    priority: Priority,
+    /// Its edges are `first..end`, and those before `closed` are open.
+    first: u32,
+    closed: u32,
+    end: u32,
+    /// How many open edges are not known to lose.
+    hopes: u32,
+    /// The last of the watches on it.
+    watch: u32,
+}
+
+impl Node {
+    const NEW: Self = Self {
+        stage: Stage::Unwanted,
+        owner: Player::Even,
+        priority: 0,
+        first: 0,
+        closed: 0,
+        end: 0,
+        hopes: 0,
+        watch: NONE,
+    };
+}
+
+/// An open edge, in the list of its target.
+struct Watch {
+    source: Vertex,
+    earlier: u32,
+}
+
+/// The explored part of a game.
+pub struct Exploration {
+    nodes: Vec<Node>,
+    edges: Vec<Vertex>,
+    watches: Vec<Watch>,
+    queue: VecDeque<Vertex>,
+    /// Decided vertices whose watchers have not heard yet.
+    news: VecDeque<Vertex>,
+    /// In the order of expansion. Those before `widened` have all their edges open.
+    expanded: Vec<Vertex>,
+    widened: usize,
+}
+
+/// Decides vertex 0.
+pub fn solve_from<R: Rules>(rules: &mut R, budget: &Budget) -> Result<Exploration, R::Error> {
+    let mut part = Exploration {
+        nodes: vec![Node::NEW],
+        edges: Vec::new(),
+        watches: Vec::new(),
+        queue: VecDeque::from([0]),
+        news: VecDeque::new(),
+        expanded: Vec::new(),
+        widened: 0,
+    };
+    // The number of edges at the last review.
+    let mut reviewed = 0;
+    while part.outcome(0).is_none() {
+        budget.check()?;
+        let size = part.edges.len();
+        if size < FIRST_REVIEW.max(4 * reviewed)
+            && let Some(vertex) = part.queue.pop_front()
+        {
+            part.expand(vertex, rules)?;
+        } else if size > reviewed + reviewed / 2 || !part.widen() {
+            part.review(budget)?;
+            reviewed = size;
+        }
+        part.spread();
+    }
+    Ok(part)
+}
+
+impl Exploration {
+    /// The outcome of a vertex, if it was decided. Plays that follow a winner's moves stay among decided vertices.
+    pub fn outcome(&self, vertex: Vertex) -> Option<Outcome> {
+        match self.nodes.get(vertex as usize)?.stage {
+            Stage::Decided(outcome) => Some(outcome),
+            _ => None,
+        }
+    }
+
+    /// How many vertices had their moves computed.
+    pub fn expanded(&self) -> usize {
+        self.expanded.len()
+    }
+
+    fn winner(&self, vertex: Vertex) -> Option<Player> {
+        self.outcome(vertex).map(Outcome::winner)
+    }
+
+    fn successors(&self, vertex: Vertex) -> &[Vertex] {
+        let node = &self.nodes[vertex as usize];
+        &self.edges[node.first as usize..node.end as usize]
+    }
+
+    fn decide(&mut self, vertex: Vertex, winner: Player, choice: Option<Vertex>) {
+        self.nodes[vertex as usize].stage = Stage::Decided(Outcome::new(winner, choice));
+        self.news.push_back(vertex);
+    }
+
+    fn expand<R: Rules>(&mut self, vertex: Vertex, rules: &mut R) -> Result<(), R::Error> {
+        if vertex != 0 && !self.is_awaited(vertex) {
+            self.nodes[vertex as usize].stage = Stage::Unwanted;
+            return Ok(());
+        }
+        let first = self.edges.len();
+        let (owner, priority) = rules.expand(vertex, &mut self.edges)?;
+        if self.edges.len() >= SIZE_LIMIT {
+            return Err(Stop::Capacity.into());
+        }
+        let known = self.edges[first..].iter().max().map_or(0, |&last| last as usize + 1);
+        self.nodes.resize(known.max(self.nodes.len()), Node::NEW);
+        let (node, first, end) = (&mut self.nodes[vertex as usize], first as u32, self.edges.len() as u32);
+        *node = Node { stage: Stage::Expanded, owner, priority, first, closed: first, end, ..*node };
+        self.expanded.push(vertex);
+
+        if let Some(&won) = self.successors(vertex).iter().find(|&&next| self.winner(next) == Some(owner)) {
+            self.decide(vertex, owner, Some(won));
+        } else if owner == Player::Odd {
+            self.open(vertex, u32::MAX);
+        } else {
+            // A move into what is explored anyway keeps the proof small, unless it may close a cycle that Odd wins.
+            let is_familiar = |&next: &Vertex| {
+                let node = &self.nodes[next as usize];
+                node.stage == Stage::Expanded && Player::of(node.priority) == Player::Even
+            };
+            if let Some(place) = self.successors(vertex).iter().position(is_familiar) {
+                self.edges[first as usize..][..=place].rotate_right(1);
+            }
+            self.open(vertex, 1);
+        }
+        Ok(())
+    }
+
+    /// Whether an undecided vertex has an open edge to this one. Forgets the watches of decided ones on the way.
+    fn is_awaited(&mut self, vertex: Vertex) -> bool {
+        while let Some(watch) = self.watches.get(self.nodes[vertex as usize].watch as usize) {
+            if self.outcome(watch.source).is_none() {
+                return true;
+            }
+            self.nodes[vertex as usize].watch = watch.earlier;
+        }
+        false
+    }
+
+    /// Opens edges until `wanted` of them may still win, and decides the vertex if one has won or none may.
+    fn open(&mut self, vertex: Vertex, wanted: u32) {
+        let Node { owner, mut closed, end, mut hopes, .. } = self.nodes[vertex as usize];
+        while hopes < wanted && closed < end {
+            let next = self.edges[closed as usize];
+            closed += 1;
+            let target = &mut self.nodes[next as usize];
+            match target.stage {
+                Stage::Decided(outcome) if outcome.winner() == owner => return self.decide(vertex, owner, Some(next)),
+                Stage::Decided(_) => continue,
+                Stage::Unwanted => {
+                    target.stage = Stage::Queued;
+                    self.queue.push_back(next);
+                }
+                Stage::Queued | Stage::Expanded => {}
+            }
+            let earlier = std::mem::replace(&mut target.watch, self.watches.len() as u32);
+            self.watches.push(Watch { source: vertex, earlier });
+            hopes += 1;
+        }
+        let node = &mut self.nodes[vertex as usize];
+        (node.closed, node.hopes) = (closed, hopes);
+        if hopes == 0 {
+            self.decide(vertex, owner.opponent(), None);
+        }
+    }
+
+    fn spread(&mut self) {
+        while let Some(decided) = self.news.pop_front() {
+            let (winner, mut watch) = (self.winner(decided), self.nodes[decided as usize].watch);
+            while let Some(&Watch { source, earlier }) = self.watches.get(watch as usize) {
+                watch = earlier;
+                let node = &mut self.nodes[source as usize];
+                match (node.stage, node.owner) {
+                    (Stage::Expanded, owner) if Some(owner) == winner => self.decide(source, owner, Some(decided)),
+                    (Stage::Expanded, _) => {
+                        node.hopes -= 1;
+                        self.open(source, 1);
+                    }
+                    _ => {}
+                }
+            }
+        }
+    }
+
+    /// Opens all edges of the oldest vertex that may have closed ones, and tells whether there was such a vertex.
+    fn widen(&mut self) -> bool {
+        let Some(&vertex) = self.expanded.get(self.widened) else { return false };
+        self.widened += 1;
+        if self.outcome(vertex).is_none() {
+            self.open(vertex, u32::MAX);
+        }
+        true
+    }
+
+    /// Decides what either player wins without reaching the frontier.
+    fn review(&mut self, budget: &Budget) -> Result<(), Stop> {
+        // The first three vertices are dead ends: what Even has won, what Odd has won, and the frontier.
+        const FRONTIER: Vertex = 2;
+        let undecided: Vec<_> =
+            self.expanded.iter().copied().filter(|&vertex| self.outcome(vertex).is_none()).collect();
+        let sink = |vertex| self.winner(vertex).map_or(FRONTIER, |winner| winner as Vertex);
+        let mut images: Vec<_> = (0..self.nodes.len() as Vertex).map(sink).collect();
+        undecided.iter().zip(FRONTIER + 1..).for_each(|(&vertex, image)| images[vertex as usize] = image);
+        let mut game = Game::default();
+        [Player::Odd, Player::Even, Player::Even].into_iter().for_each(|loser| game.push(loser, 0, []));
+        let mut favoured = [false; 2];
+        for &vertex in &undecided {
+            let Node { owner, priority, .. } = self.nodes[vertex as usize];
+            favoured[Player::of(priority) as usize] = true;
+            game.push(owner, priority, self.successors(vertex).iter().map(|&next| images[next as usize]));
+        }
+
+        // A player with no priority of their own wins no cycle.
+        for player in [Player::Even, Player::Odd].into_iter().filter(|&player| favoured[player as usize]) {
+            game.relabel(FRONTIER, player, 0);
+            for (&vertex, outcome) in undecided.iter().zip(&solve(&game, budget)?[FRONTIER as usize + 1..]) {
+                if outcome.winner() == player {
+                    let is_chosen = |next: &Vertex| Some(images[*next as usize]) == outcome.choice();
+                    self.decide(vertex, player, self.successors(vertex).iter().copied().find(is_chosen));
+                }
+            }
+            if self.outcome(0).is_some() {
+                break;
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,99 @@
+//! The order in which the methods are tried.
+//!
+//! Priority promotion runs alone for a time linear in the game, which is nearly always enough. What is left is solved
+//! by components, bottom up, so a game without alternation takes linear time. In a component that resists, promotion
+//! takes turns with strategy improvement. Turns are measured in work, so every run finds the same strategies.
+
+use std::cmp::Reverse;
+
+use twinproof_budget::{Budget, Stop};
+use twinproof_model::game::{ComponentFinder, Game, Player, Solution, Vertex};
+
+use crate::board::{Board, LARGE};
+use crate::improvement::Improvement;
+use crate::promotion::Promotion;
+
+/// How many passes over the game promotion gets before anything else is tried.
+const HEAD_START: u64 = 32;
+
+/// Finds both players' winning regions and strategies.
+pub fn solve(game: &Game, budget: &Budget) -> Result<Solution, Stop> {
+    solve_with_head_start(game, HEAD_START, budget)
+}
+
+pub(crate) fn solve_with_head_start(game: &Game, passes: u64, budget: &Budget) -> Result<Solution, Stop> {
+    let (mut board, order) = prepare(game, budget)?;
+    if !Promotion::new(order).run(&mut board, passes * size(game))? {
+        solve_by_components(&mut board, budget)?;
+    }
+    Ok(board.into_solution())
+}
+
+fn size(game: &Game) -> u64 {
+    (game.vertex_count() + game.edges().all().len()) as u64
+}
+
+/// The board, and the vertices with the highest priority first.
+fn prepare<'a>(game: &'a Game, budget: &'a Budget) -> Result<(Board<'a>, Vec<Vertex>), Stop> {
+    let (reverse, sort) = (|| game.edges().reversed(), || by_priority(game));
+    let parallel = budget.threads() > 1 && game.edges().all().len() >= LARGE;
+    let (predecessors, order) = if parallel { rayon::join(reverse, sort) } else { (reverse(), sort()) };
+    Ok((Board::new(game, predecessors, budget)?, order))
+}
+
+pub(crate) fn by_priority(game: &Game) -> Vec<Vertex> {
+    let mut keyed: Vec<_> = game.vertices().map(|vertex| (game.priority(vertex), vertex)).collect();
+    keyed.sort_unstable_by_key(|&(priority, _)| Reverse(priority));
+    keyed.iter().map(|&(_, vertex)| vertex).collect()
+}
+
+fn solve_by_components(board: &mut Board, budget: &Budget) -> Result<(), Stop> {
+    board.clear()?;
+    let game = board.game;
+    let unsolved: Vec<_> = game.vertices().filter(|&vertex| board.region(vertex).is_none()).collect();
+    let components =
+        ComponentFinder::new(game.vertex_count()).split(&unsolved, |vertex| game.successors(vertex), budget)?;
+    let mut places = vec![0; game.vertex_count()];
+    for component in components.lists() {
+        let is_free = |vertex: &Vertex| board.region(*vertex).is_none();
+        let mut members: Vec<_> = component.iter().copied().filter(is_free).collect();
+        if members.is_empty() {
+            continue;
+        }
+        members.sort_unstable();
+        members.iter().zip(0..).for_each(|(&member, place)| places[member as usize] = place);
+        let mut part = Game::default();
+        for &member in &members {
+            let inside = game.successors(member).iter().copied().filter(|next| *next != member && is_free(next));
+            part.push(game.owner(member), game.priority(member), inside.map(|next| places[next as usize]));
+        }
+        let solution = solve_component(&part, budget)?;
+        for player in [Player::Even, Player::Odd] {
+            let won = members.iter().zip(&solution).filter(|(_, outcome)| outcome.winner() == player);
+            board
+                .settle(player, won.map(|(&member, won)| (member, won.choice().map(|next| members[next as usize]))))?;
+        }
+    }
+    Ok(())
+}
+
+fn solve_component(game: &Game, budget: &Budget) -> Result<Solution, Stop> {
+    let (mut board, order) = prepare(game, budget)?;
+    let mut promotion = Promotion::new(order.clone());
+    let mut improvement = None;
+    // On a large game, a step of improvement misses the cache often, and thousands are needed.
+    let passes_per_turn = if game.edges().all().len() < LARGE { 1 } else { 16 };
+    let mut deadline = 2 * size(game);
+    while !promotion.run(&mut board, deadline)? {
+        // Splitting again only after halving keeps the recursion shallow.
+        if board.unsolved <= game.vertex_count() / 2 {
+            solve_by_components(&mut board, budget)?;
+            break;
+        }
+        if let Some(solution) = improvement.get_or_insert_with(|| Improvement::new(game, &order)).step(budget)? {
+            return Ok(solution);
+        }
+        deadline += passes_per_turn * size(game);
+    }
+    Ok(board.into_solution())
+}

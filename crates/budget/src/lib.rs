@@ -88,7 +88,8 @@ impl Budget {
         self.halt(Stop::Cancelled);
     }
 
-    fn halt(&self, stop: Stop) {
+    /// Ends this budget and its children, unless it has ended already.
+    pub fn halt(&self, stop: Stop) {
         self.0.stop.get_or_init(|| stop);
     }
 

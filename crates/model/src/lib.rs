@@ -1,4 +1,39 @@
 //! Systems and properties, and the plain interpreter that defines their meaning.
+//!
+//! Every surface form and foreign format becomes a [`System`], and every check a [`Property`]. Engines take these and
+//! never see syntax. The evidence checker trusts this crate and nothing faster.
 
+mod eval;
+mod events;
+mod expr;
 pub mod first_order;
 pub mod game;
+mod graph;
+mod halt;
+mod interpreter;
+mod opacity;
+mod policy;
+pub mod program;
+mod property;
+pub mod question;
+mod state;
+mod system;
+mod types;
+
+pub use eval::{Valuation, evaluate};
+pub use events::{EventSet, Events, Label, Pattern, SILENT, TAU, event_name};
+pub use expr::{BinaryOp, Expr, ExprKind, Function, MAX_SHIFT, UnaryOp, VarId};
+pub use graph::{Edge, Graph, GraphBuilder, MAX_INDEX};
+pub use halt::{Failure, Fault, FaultKind, Halt};
+pub use interpreter::Interpreter;
+pub use num_bigint::BigInt;
+pub use opacity::{Notion, Opacity};
+pub use policy::{Corrections, Demand, Insertion, Place, Policy, Role};
+pub use program::Program;
+pub use property::{Check, Property};
+pub use state::{Run, State, Step};
+pub use system::{Automaton, System, SystemKind};
+pub use types::{Enumeration, Type, Value};
+
+/// A set that numbers its members in the order in which they came.
+pub type Numbered<T> = indexmap::IndexSet<T, rustc_hash::FxBuildHasher>;

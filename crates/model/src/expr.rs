@@ -1,0 +1,219 @@
+//! Typed expressions over a state. `eval.rs` gives their meaning.
+//!
+//! A state is a row of *parts*: one for each automaton or program of a composition, and for a property over several
+//! runs the parts of all its copies in order. Inside a program, its own state is part 0.
+
+use std::sync::Arc;
+
+use fixedbitset::FixedBitSet;
+use twinproof_source::Span;
+
+use crate::{Type, Value};
+
+/// A position in [`crate::Program::variables`].
+pub type VarId = usize;
+
+/// Shifting an `int` left by more than this is a fault, so that one step cannot fill the memory.
+pub const MAX_SHIFT: u32 = 4096;
+
+/// Cheap to clone.
+#[derive(Clone, Debug)]
+pub struct Expr(Arc<Node>);
+
+#[derive(Debug)]
+struct Node {
+    kind: ExprKind,
+    ty: Type,
+    span: Span,
+    reads_state: bool,
+    reads_bound: bool,
+    cost: u64,
+    depth: usize,
+}
+
+#[derive(Clone, Debug)]
+pub enum ExprKind {
+    Constant(Value),
+    Variable {
+        part: usize,
+        variable: VarId,
+    },
+    /// Whether an automaton is in one of these states.
+    Among {
+        part: usize,
+        states: Arc<FixedBitSet>,
+    },
+    Final {
+        part: usize,
+    },
+    /// A parameter or quantified variable, counted from the first parameter of the function around it.
+    Bound(usize),
+    Unary(UnaryOp, Expr),
+    /// The operands are both `bool`, both integers or both of one word type. Equality takes enumerations and arrays
+    /// too, and a shift takes any number on its right.
+    Binary(BinaryOp, Expr, Expr),
+    If(Expr, Expr, Expr),
+    Index(Expr, Expr),
+    Array(Vec<Expr>),
+    /// An array with this value everywhere.
+    Repeat(Expr),
+    /// The operand in this expression's type, element by element for arrays. It wraps into a word, and is a fault
+    /// outside a range or an enumeration. `false` is 0.
+    Cast(Expr),
+    /// The body's parts are counted from `part`.
+    Call {
+        part: usize,
+        function: Arc<Function>,
+        arguments: Vec<Expr>,
+    },
+    /// Binds the next [`ExprKind::Bound`] to each value of a finite type, from the least, until the answer is known.
+    Quantified {
+        universal: bool,
+        domain: Type,
+        body: Expr,
+    },
+}
+
+#[derive(Debug)]
+pub struct Function {
+    pub name: String,
+    pub parameters: Vec<Type>,
+    pub body: Expr,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum UnaryOp {
+    /// Logical on `bool`, and two's complement on numbers.
+    Not,
+    Negate,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum BinaryOp {
+    /// This and the next two leave out their right operand, and its faults, when the left one decides.
+    And,
+    Or,
+    Implies,
+    Equal,
+    NotEqual,
+    Less,
+    AtMost,
+    Greater,
+    AtLeast,
+    Add,
+    Subtract,
+    Multiply,
+    /// Euclidean on integers, and rounding towards zero on words.
+    Divide,
+    Remainder,
+    BitAnd,
+    BitOr,
+    BitXor,
+    /// Multiplies by a power of two, so a word shifted by its width or more is 0.
+    ShiftLeft,
+    /// Divides by a power of two, rounding down.
+    ShiftRight,
+}
+
+impl ExprKind {
+    /// The direct subexpressions. The body of a called function is not one.
+    pub fn operands(&self) -> Vec<&Expr> {
+        match self {
+            Self::Constant(_) | Self::Variable { .. } | Self::Among { .. } | Self::Final { .. } | Self::Bound(_) => {
+                Vec::new()
+            }
+            Self::Unary(_, a) | Self::Repeat(a) | Self::Cast(a) | Self::Quantified { body: a, .. } => vec![a],
+            Self::Binary(_, a, b) | Self::Index(a, b) => vec![a, b],
+            Self::If(a, b, c) => vec![a, b, c],
+            Self::Array(items) | Self::Call { arguments: items, .. } => items.iter().collect(),
+        }
+    }
+}
+
+impl Expr {
+    pub fn new(kind: ExprKind, ty: Type, span: Span) -> Self {
+        let operands = kind.operands();
+        let called = if let ExprKind::Call { function, .. } = &kind { Some(&function.body) } else { None };
+        let all = || operands.iter().copied().chain(called);
+        let repeats = if let ExprKind::Quantified { domain, .. } = &kind { domain.cardinality() } else { Some(1) };
+        let is_atom = matches!(kind, ExprKind::Variable { .. } | ExprKind::Among { .. } | ExprKind::Final { .. });
+        let reads_state = is_atom || all().any(|operand| operand.0.reads_state);
+        let reads_bound = matches!(kind, ExprKind::Bound(_)) || operands.iter().any(|operand| operand.0.reads_bound);
+        let cost = all().map(Expr::cost).fold(1, u64::saturating_add).saturating_mul(repeats.unwrap_or(u64::MAX));
+        let depth = 1 + all().map(Expr::depth).max().unwrap_or(0);
+        Self(Arc::new(Node { kind, ty, span, reads_state, reads_bound, cost, depth }))
+    }
+
+    pub fn constant(value: Value, ty: Type, span: Span) -> Self {
+        Self::new(ExprKind::Constant(value), ty, span)
+    }
+
+    pub fn truth(truth: bool, span: Span) -> Self {
+        Self::constant(Value::Bool(truth), Type::Bool, span)
+    }
+
+    /// The negation of a `bool` expression.
+    pub fn negated(&self) -> Self {
+        Self::new(ExprKind::Unary(UnaryOp::Not, self.clone()), Type::Bool, self.span())
+    }
+
+    /// Joins `bool` expressions by [`BinaryOp::And`] or [`BinaryOp::Or`], in a tree of logarithmic depth.
+    pub fn join(op: BinaryOp, operands: &[Expr], span: Span) -> Self {
+        match operands {
+            [] => Self::truth(op == BinaryOp::And, span),
+            [only] => only.clone(),
+            _ => {
+                let (left, right) = operands.split_at(operands.len() / 2);
+                Self::new(
+                    ExprKind::Binary(op, Self::join(op, left, span), Self::join(op, right, span)),
+                    Type::Bool,
+                    span,
+                )
+            }
+        }
+    }
+
+    pub fn kind(&self) -> &ExprKind {
+        &self.0.kind
+    }
+
+    pub fn ty(&self) -> &Type {
+        &self.0.ty
+    }
+
+    pub fn span(&self) -> Span {
+        self.0.span
+    }
+
+    pub fn reads_state(&self) -> bool {
+        self.0.reads_state
+    }
+
+    /// Whether it names no state, parameter or quantified variable.
+    pub fn is_closed(&self) -> bool {
+        !self.0.reads_state && !self.0.reads_bound
+    }
+
+    /// An upper bound on the operations of one evaluation, calls and quantifiers included.
+    pub fn cost(&self) -> u64 {
+        self.0.cost
+    }
+
+    /// How deep an evaluation nests, calls included.
+    pub fn depth(&self) -> usize {
+        self.0.depth
+    }
+
+    /// Calls `visit` with the part and number of each variable that may be read, also through calls.
+    pub fn for_each_variable(&self, visit: &mut dyn FnMut(usize, VarId)) {
+        match self.kind() {
+            _ if !self.reads_state() => return,
+            ExprKind::Variable { part, variable } => visit(*part, *variable),
+            ExprKind::Call { part, function, .. } => {
+                function.body.for_each_variable(&mut |inner, variable| visit(part + inner, variable));
+            }
+            _ => {}
+        }
+        self.kind().operands().into_iter().for_each(|operand| operand.for_each_variable(visit));
+    }
+}

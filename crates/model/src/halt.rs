@@ -1,0 +1,56 @@
+//! The ways in which running a model can end without an answer.
+
+use num_bigint::BigInt;
+use twinproof_budget::Stop;
+use twinproof_source::Span;
+
+use crate::expr::MAX_SHIFT;
+use crate::{Label, Type};
+
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum FaultKind {
+    #[error("the value {value} is outside `{ty}`")]
+    Range { value: BigInt, ty: Type },
+    #[error("the index {index} is outside an array of length {length}")]
+    Index { index: BigInt, length: usize },
+    #[error("division by zero")]
+    DivisionByZero,
+    #[error("a shift by {0} is outside 0..={MAX_SHIFT}")]
+    Shift(BigInt),
+}
+
+/// An operation that has no result.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{kind}")]
+pub struct Fault {
+    pub kind: FaultKind,
+    pub span: Span,
+}
+
+/// A fault that a run reaches. It is an error in the model, and no verdict is given.
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("{fault}")]
+pub struct Failure {
+    pub fault: Fault,
+    /// The events of the run.
+    pub trace: Vec<Label>,
+    /// The variables at the fault, by name, as a model would write them.
+    pub variables: Vec<(String, String)>,
+}
+
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum Halt {
+    #[error(transparent)]
+    Stopped(#[from] Stop),
+    #[error(transparent)]
+    Failed(Box<Failure>),
+    /// The model is sound, but out of this method's reach, for the reason given.
+    #[error("{0}")]
+    Unsupported(String),
+}
+
+impl From<Fault> for Halt {
+    fn from(fault: Fault) -> Self {
+        Halt::Failed(Box::new(Failure { fault, trace: Vec::new(), variables: Vec::new() }))
+    }
+}

@@ -1,0 +1,43 @@
+//! What a check asks.
+
+use twinproof_source::Span;
+
+use crate::question::Question;
+use crate::{Events, Opacity, Policy, System};
+
+#[derive(Clone, Debug)]
+pub struct Check {
+    pub name: String,
+    /// The property as it was written.
+    pub span: Span,
+    pub property: Property,
+}
+
+#[derive(Clone, Debug)]
+pub enum Property {
+    Policy(Policy),
+    /// Every trace that ends in a final state of the first does so in the second.
+    Included([System; 2]),
+    Opacity(Opacity),
+}
+
+impl Property {
+    /// The systems of a property that translates to an inclusion, and `None` for any other.
+    pub fn inclusion_systems(&self) -> Option<&[System]> {
+        match self {
+            Property::Policy(Policy { system, .. }) | Property::Opacity(Opacity { system, .. }) => {
+                Some(std::slice::from_ref(system))
+            }
+            Property::Included(pair) => Some(pair),
+        }
+    }
+
+    /// That inclusion, given the events of [`Self::inclusion_systems`]. For `guarded`, see [`Policy::question`].
+    pub fn question(&self, events: &[&Events], guarded: bool) -> Question {
+        match self {
+            Property::Policy(policy) => policy.question(events[0], guarded),
+            Property::Opacity(opacity) => opacity.question(events[0]),
+            _ => Question::included([events[0], events[1]]),
+        }
+    }
+}

@@ -1,0 +1,166 @@
+//! Systems: automata, programs, and the operators that combine them.
+
+use std::sync::Arc;
+
+use crate::{EventSet, Events, Expr, Graph, Label, Numbered, Program, State, event_name};
+
+/// An explicit transition graph with names.
+#[derive(Clone, Debug)]
+pub struct Automaton {
+    /// Its labels are numbers in `events`.
+    pub graph: Arc<Graph>,
+    pub events: Events,
+    /// Without names, a state is known by its number.
+    pub names: Option<Numbered<Label>>,
+    /// What the file marks so.
+    pub unobservable: Vec<Label>,
+    /// What the file marks so, in a format that has such marks.
+    pub controllable: Option<Vec<Label>>,
+}
+
+impl Automaton {
+    pub fn new(graph: Graph, events: Events, names: Option<Numbered<Label>>) -> Self {
+        Self { graph: Arc::new(graph), events, names, unobservable: Vec::new(), controllable: None }
+    }
+
+    pub fn state(&self, node: u32) -> State {
+        self.names.as_ref().map_or(State::Numbered(node), |names| State::Named(names[node as usize].clone()))
+    }
+
+    pub fn state_name(&self, node: u32) -> String {
+        self.names.as_ref().map_or_else(|| node.to_string(), |names| names[node as usize].to_string())
+    }
+
+    pub fn find_state(&self, name: &str) -> Option<u32> {
+        match &self.names {
+            Some(names) => names.get_index_of(name).map(|node| node as u32),
+            None => name.parse().ok().filter(|node| self.graph.states().contains(node)),
+        }
+    }
+}
+
+/// Cheap to clone.
+#[derive(Clone, Debug)]
+pub struct System(Arc<Inner>);
+
+#[derive(Debug)]
+struct Inner {
+    name: String,
+    kind: SystemKind,
+    events: Events,
+    unlisted: Vec<String>,
+    part_count: usize,
+}
+
+#[derive(Clone, Debug)]
+pub enum SystemKind {
+    Automaton(Arc<Automaton>),
+    Program(Arc<Program>),
+    /// An event happens in all members that have it, at once. A state is final if it is in every member.
+    Parallel(Vec<System>),
+    /// The events of the set become silent.
+    Hide(System, EventSet),
+    /// The subset construction, with silent steps erased. A set is final if a member is.
+    Determinize(System),
+    /// The first system, with the second, a determinized one, following its trace and blocking nothing. The second
+    /// is in the empty set once it cannot follow.
+    Watch([System; 2]),
+    /// Starts in every state that satisfies the formula. Those of an automaton need not be reachable.
+    Restart(System, Expr),
+}
+
+impl System {
+    pub fn new(name: impl Into<String>, kind: SystemKind) -> Self {
+        let (events, mut unlisted) = match &kind {
+            SystemKind::Automaton(automaton) => (automaton.events.clone(), Vec::new()),
+            SystemKind::Program(program) => {
+                let (mut listed, mut unlisted) = (Vec::new(), Vec::new());
+                for event in &program.events {
+                    event.labels().map_or_else(|| unlisted.push(event.name.clone()), |labels| listed.extend(labels));
+                }
+                (listed.iter().collect(), unlisted)
+            }
+            SystemKind::Parallel(members) => (
+                members.iter().flat_map(|member| member.events().audible()).collect(),
+                members.iter().flat_map(|member| member.unlisted_events().iter().cloned()).collect(),
+            ),
+            SystemKind::Hide(system, hidden) => (
+                system.events().audible().filter(|label| !hidden.contains(label)).collect(),
+                system.unlisted_events().to_vec(),
+            ),
+            SystemKind::Determinize(system) | SystemKind::Watch([system, _]) | SystemKind::Restart(system, _) => {
+                (system.events().clone(), system.unlisted_events().to_vec())
+            }
+        };
+        unlisted.sort();
+        unlisted.dedup();
+        let part_count = match &kind {
+            SystemKind::Parallel(members) => members.iter().map(System::part_count).sum(),
+            SystemKind::Hide(system, _) | SystemKind::Restart(system, _) => system.part_count(),
+            SystemKind::Watch([system, _]) => system.part_count() + 1,
+            _ => 1,
+        };
+        Self(Arc::new(Inner { name: name.into(), kind, events, unlisted, part_count }))
+    }
+
+    pub fn name(&self) -> &str {
+        &self.0.name
+    }
+
+    pub fn kind(&self) -> &SystemKind {
+        &self.0.kind
+    }
+
+    /// Whether both are clones of one system.
+    pub fn is(&self, other: &System) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+    }
+
+    /// The events that it declares, whether or not they can happen, but for [`Self::unlisted_events`].
+    pub fn events(&self) -> &Events {
+        &self.0.events
+    }
+
+    /// The names of the events, hidden or not, that have too many values to list. Their labels turn up in exploring.
+    pub fn unlisted_events(&self) -> &[String] {
+        &self.0.unlisted
+    }
+
+    /// Whether it takes part in an event, when it is composed with others.
+    pub fn has_event(&self, label: &str) -> bool {
+        self.events().find(label).is_some()
+            || match self.kind() {
+                _ if !self.unlisted_events().iter().any(|name| name == event_name(label)) => false,
+                SystemKind::Automaton(_) | SystemKind::Program(_) => true,
+                SystemKind::Parallel(members) => members.iter().any(|member| member.has_event(label)),
+                SystemKind::Hide(system, hidden) => system.has_event(label) && !hidden.contains(label),
+                SystemKind::Determinize(system) | SystemKind::Watch([system, _]) | SystemKind::Restart(system, _) => {
+                    system.has_event(label)
+                }
+            }
+    }
+
+    pub fn part_count(&self) -> usize {
+        self.0.part_count
+    }
+
+    /// The automata, programs and determinized systems that it is composed of, from the left.
+    pub fn parts(&self) -> Vec<&System> {
+        match self.kind() {
+            SystemKind::Parallel(members) => members.iter().flat_map(System::parts).collect(),
+            SystemKind::Hide(system, _) | SystemKind::Restart(system, _) => system.parts(),
+            SystemKind::Watch(pair) => pair.iter().flat_map(System::parts).collect(),
+            _ => vec![self],
+        }
+    }
+
+    /// The automata that it is built from, at any depth.
+    pub fn automata(&self) -> Vec<&Automaton> {
+        let each = self.parts().into_iter().flat_map(|part| match part.kind() {
+            SystemKind::Automaton(automaton) => vec![&**automaton],
+            SystemKind::Determinize(system) => system.automata(),
+            _ => Vec::new(),
+        });
+        each.collect()
+    }
+}

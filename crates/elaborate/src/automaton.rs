@@ -1,0 +1,119 @@
+//! Automata that are written out, and those of `traces(...)`.
+
+use fixedbitset::FixedBitSet;
+use twinproof_budget::Stop;
+use twinproof_graph::{Equivalence, determinize, reduce};
+use twinproof_model::{Automaton, Edge, Events, Graph, Halt, Label, Numbered, SILENT, System, SystemKind};
+use twinproof_source::{Diagnostic, Span};
+use twinproof_syntax::ast::{self, Regex};
+
+use crate::scope::Scope;
+use crate::{Checked, Elaborator, all};
+
+/// How many states the deterministic automaton of `traces` may have before it is minimised.
+const MAX_TRACES_STATES: usize = 1 << 20;
+
+/// Thompson's construction. Labels are one more than events, since `tau` is a letter like any other here.
+#[derive(Default)]
+struct Thompson {
+    events: Events,
+    transitions: Vec<(u32, Edge)>,
+    states: u32,
+}
+
+impl Thompson {
+    fn state(&mut self) -> u32 {
+        self.states += 1;
+        self.states - 1
+    }
+
+    fn link(&mut self, source: u32, label: u32, target: u32) -> u32 {
+        self.transitions.push((source, Edge { label, target }));
+        target
+    }
+}
+
+impl<'a> Elaborator<'a, '_> {
+    pub fn automaton(&mut self, name: &ast::Name, written: &'a ast::Automaton) -> Checked<System> {
+        let (scope, mut events, mut names) = (Scope::default(), Events::default(), Numbered::<Label>::default());
+        let mut state = |name: &ast::Name| names.insert_full(name.text.as_str().into()).0 as u32;
+        let initial: Numbered<u32> = written.initial.iter().map(&mut state).collect();
+        let mut transitions = Vec::new();
+        for transition in &written.transitions {
+            let (source, target) = (state(&transition.source), state(&transition.target));
+            let step = |label: String| (source, Edge { label: events.intern(&label), target });
+            transitions.extend(
+                transition
+                    .events
+                    .iter()
+                    .map(|event| self.label(event, &scope))
+                    .collect::<Vec<_>>()
+                    .into_iter()
+                    .flatten()
+                    .map(step),
+            );
+        }
+        let finals: Vec<usize> = written.finals.iter().map(|name| state(name) as usize).collect();
+        all(written.events.iter().map(|event| self.label(event, &scope).map(|label| events.intern(&label))))?;
+        if initial.is_empty() {
+            let error = Diagnostic::new(name.span, format!("`{}` has no initial state", name.text));
+            return Err(self.report_unknown("init", error.help("name one with `init s;`")));
+        }
+        let mut is_final = FixedBitSet::with_capacity(names.len());
+        is_final.extend(finals);
+        let graph = Graph::from_transitions(transitions.iter().copied(), initial.into_iter().collect(), is_final);
+        Ok(System::new(&name.text, SystemKind::Automaton(Automaton::new(graph, events, Some(names)).into())))
+    }
+
+    /// The minimal deterministic automaton of an expression.
+    pub fn traces(&mut self, regex: &'a Regex, span: Span, scope: &Scope<'a>) -> Checked<Automaton> {
+        let mut nfa = Thompson { states: 1, ..Thompson::default() };
+        let end = self.add_regex(regex, 0, &mut nfa, scope)?;
+        let mut finals = FixedBitSet::with_capacity(nfa.states as usize);
+        finals.insert(end as usize);
+        let graph = Graph::from_transitions(nfa.transitions.iter().copied(), Vec::new(), finals);
+        let minimal = determinize(&mut &graph, &[0], MAX_TRACES_STATES, self.budget)
+            .and_then(|(graph, ..)| Ok(reduce(&graph, Equivalence::Strong, true, self.budget)?.graph));
+        let minimal = minimal.or_else(|halt| match halt {
+            Halt::Stopped(Stop::Capacity) => {
+                self.fail(span, format!("the automaton of this expression has more than {MAX_TRACES_STATES} states"))
+            }
+            halt => self.fail(span, format!("the automaton of this expression was not built: {halt}")),
+        })?;
+        let transitions = minimal.transitions().map(|(source, edge)| (source, Edge { label: edge.label - 1, ..edge }));
+        Ok(Automaton::new(
+            Graph::from_transitions(transitions, minimal.initial.clone(), minimal.finals.clone()),
+            nfa.events,
+            None,
+        ))
+    }
+
+    /// Adds the paths of an expression from `start`, and gives the state where its finite words end.
+    fn add_regex(&mut self, regex: &'a Regex, start: u32, nfa: &mut Thompson, scope: &Scope<'a>) -> Checked<u32> {
+        let end = nfa.state();
+        match regex {
+            Regex::Event(event) => {
+                let label = nfa.events.intern(&self.label(event, scope)?) + 1;
+                nfa.link(start, label, end);
+            }
+            Regex::Sequence(items) => {
+                let last = items.iter().try_fold(start, |from, item| self.add_regex(item, from, nfa, scope))?;
+                nfa.link(last, SILENT, end);
+            }
+            Regex::Choice(branches) => {
+                all(branches
+                    .iter()
+                    .map(|branch| self.add_regex(branch, start, nfa, scope).map(|last| nfa.link(last, SILENT, end))))?;
+            }
+            Regex::Star(body) | Regex::Omega(body) => {
+                let head = nfa.state();
+                let last = self.add_regex(body, nfa.link(start, SILENT, head), nfa, scope)?;
+                nfa.link(last, SILENT, head);
+                if let Regex::Star(_) = regex {
+                    nfa.link(head, SILENT, end);
+                }
+            }
+        }
+        Ok(end)
+    }
+}

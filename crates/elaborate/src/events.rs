@@ -1,0 +1,206 @@
+//! Events and sets of them. Every member must match an event of the system: a typo must not prove anything.
+
+use twinproof_model::{EventSet, Pattern, System, TAU, event_name};
+use twinproof_source::{Diagnostic, Span, nearest};
+use twinproof_syntax::ast::{self, DeclarationKind, ExprKind, Infix, Prefix};
+
+use crate::items::{ItemId, Kind, Meaning};
+use crate::scope::{Binding, Scope};
+use crate::{Checked, Elaborator, all};
+
+/// A system's events, and for each that has too many values to list, `name(*)`.
+pub fn sample_labels(system: &System) -> impl Iterator<Item = String> {
+    let unlisted =
+        system.unlisted_events().iter().map(|name| format!("{name}(*)")).filter(|label| system.has_event(label));
+    system.events().audible().map(|label| label.to_string()).chain(unlisted)
+}
+
+fn has_match(system: &System, pattern: &Pattern) -> bool {
+    match pattern {
+        Pattern::Exact(label) => system.has_event(label),
+        Pattern::Name(name) if system.events().find(name).is_some() => true,
+        Pattern::Glob(pieces)
+            if pieces[0].contains('(') && system.has_event(&format!("{}(*)", event_name(&pieces[0]))) =>
+        {
+            true
+        }
+        _ => sample_labels(system).any(|label| pattern.matches(&label)),
+    }
+}
+
+/// The members of one set, gathered so that they are tested together.
+#[derive(Default)]
+struct Members {
+    patterns: Vec<Pattern>,
+    sets: Vec<EventSet>,
+    /// The declared sets that are being expanded.
+    open: Vec<ItemId>,
+}
+
+impl<'a> Elaborator<'a, '_> {
+    /// A set of events, each member of which matches an event of one of the systems.
+    pub fn event_set(&mut self, written: &'a ast::Expr, systems: &[&System], scope: &Scope<'a>) -> Checked<EventSet> {
+        self.inner_set(written, systems, scope, &[])
+    }
+
+    /// The same, where the silent event would have no meaning.
+    pub fn audible_set(&mut self, written: &'a ast::Expr, system: &System, scope: &Scope<'a>) -> Checked<EventSet> {
+        let set = self.event_set(written, &[system], scope)?;
+        if set.contains(TAU) {
+            self.fail(written.span, "`tau` is silent: it is part of no trace, so it cannot be in this set")
+        } else {
+            Ok(set)
+        }
+    }
+
+    fn inner_set(
+        &mut self,
+        written: &'a ast::Expr,
+        systems: &[&System],
+        scope: &Scope<'a>,
+        open: &[ItemId],
+    ) -> Checked<EventSet> {
+        let mut members = Members { open: open.to_vec(), ..Members::default() };
+        self.add_members(written, systems, scope, &mut members)?;
+        members.sets.push(EventSet::of(members.patterns));
+        Ok(if members.sets.len() == 1 { members.sets.remove(0) } else { EventSet::union(members.sets) })
+    }
+
+    fn add_members(
+        &mut self,
+        written: &'a ast::Expr,
+        systems: &[&System],
+        scope: &Scope<'a>,
+        members: &mut Members,
+    ) -> Checked<()> {
+        let (written, scope) = scope.resolve(written);
+        let (span, scope) = (written.span, &scope);
+        self.nested(span, |this| {
+            let (text, patterns) = match &*written.kind {
+                ExprKind::Set(items) => {
+                    return all(items.iter().map(|item| this.add_members(item, systems, scope, members))).map(drop);
+                }
+                ExprKind::Infix(Infix::BitOr, left, right) => {
+                    return this
+                        .add_members(left, systems, scope, members)
+                        .and(this.add_members(right, systems, scope, members));
+                }
+                ExprKind::Infix(op @ (Infix::BitAnd | Infix::Subtract), left, right) => {
+                    let [left, right] = [left, right].map(|side| this.inner_set(side, systems, scope, &members.open));
+                    members.sets.push(if *op == Infix::BitAnd {
+                        left?.intersection(&right?)
+                    } else {
+                        left?.without(&right?)
+                    });
+                    return Ok(());
+                }
+                ExprKind::Prefix(Prefix::Not, operand) => {
+                    let set = this.inner_set(operand, systems, scope, &members.open)?;
+                    members.sets.push(set.complement());
+                    return Ok(());
+                }
+                ExprKind::Name(name) if let Some(Binding::Event(label)) = scope.get(name) => {
+                    members.patterns.push(Pattern::Exact(label.to_string()));
+                    return Ok(());
+                }
+                ExprKind::Name(name) if !this.candidates(name, Kind::Set, scope).is_empty() => {
+                    return this.add_declared_set(name, span, systems, scope, members);
+                }
+                ExprKind::Name(name) => (name.clone(), vec![Pattern::Name(name.clone())]),
+                ExprKind::Text(pieces) if pieces.len() > 1 => (pieces.join("*"), vec![Pattern::Glob(pieces.clone())]),
+                ExprKind::Text(pieces) => (pieces[0].clone(), vec![Pattern::Exact(pieces[0].clone())]),
+                // Other tools write no space after a comma.
+                ExprKind::Call(..) => {
+                    let label = this.label(written, scope)?;
+                    (label.clone(), vec![Pattern::Exact(label.replace(", ", ",")), Pattern::Exact(label)])
+                }
+                _ => return this.fail(span, "expected a set of events, such as `{a, b(1), \"c*\"}`"),
+            };
+            if !systems.iter().any(|system| patterns.iter().any(|pattern| has_match(system, pattern))) {
+                return Err(this.no_such_event(&text, span, systems));
+            }
+            members.patterns.extend(patterns);
+            Ok(())
+        })
+    }
+
+    fn add_declared_set(
+        &mut self,
+        name: &str,
+        span: Span,
+        systems: &[&System],
+        scope: &Scope<'a>,
+        members: &mut Members,
+    ) -> Checked<()> {
+        let (Meaning::Written(DeclarationKind::Events(definition)), item, _) =
+            self.lookup(name, span, Kind::Set, scope)?
+        else {
+            unreachable!("it is of the kind that was asked for")
+        };
+        let is_event = systems.iter().any(|system| has_match(system, &Pattern::Name(name.to_owned())));
+        match (is_event, members.open.contains(&item)) {
+            (true, _) => {
+                let error = Diagnostic::new(span, format!("`{name}` is both an event and a set of events"));
+                let error = error.label(self.items.span(item).unwrap_or(span), "the set");
+                return Err(self.report(error.help("rename the set")));
+            }
+            (_, true) => return self.fail(span, format!("`{name}` is defined in terms of itself")),
+            _ => members.open.push(item),
+        }
+        let reported = self.errors.len();
+        let result = self.add_members(definition, systems, &scope.unbound(), members);
+        self.errors[reported..].iter_mut().for_each(|error| error.labels.push((span, "the set is used here".into())));
+        members.open.pop();
+        result
+    }
+
+    fn no_such_event(&mut self, text: &str, span: Span, systems: &[&System]) -> crate::Reported {
+        let names: Vec<String> = systems.iter().map(|system| format!("`{}`", system.name())).collect();
+        let error = Diagnostic::new(span, format!("`{text}` matches no event of {}", names.join(" or ")));
+        let has_values = text != event_name(text);
+        let labels = systems.iter().flat_map(|system| sample_labels(system));
+        let labels = labels.map(|label| if has_values { label } else { event_name(&label).to_owned() });
+        let sets = self.items.owned_by(None, Kind::Set).map(|item| self.items.name(item).to_owned());
+        let error = match nearest(text, labels.chain(sets)) {
+            _ if text == "i" => error.help("the silent event is called `tau`"),
+            Some((_, label)) => error.help(format!("the nearest is `{label}`")),
+            None => error.note("it has no events"),
+        };
+        self.report_unknown(event_name(text), error)
+    }
+
+    /// The label of one event: a name, a name with constant values, or a string.
+    pub fn label(&mut self, written: &'a ast::Expr, scope: &Scope<'a>) -> Checked<String> {
+        let (written, scope) = scope.resolve(written);
+        match &*written.kind {
+            ExprKind::Name(name) => Ok(name.clone()),
+            ExprKind::Text(pieces) if pieces.concat().is_empty() && pieces.len() == 1 => {
+                self.fail(written.span, "an event needs a name")
+            }
+            ExprKind::Text(pieces) => Ok(pieces.join("*")),
+            ExprKind::Call(name, arguments) => {
+                let values = self.positional(&name.text, arguments, arguments.len(), written.span)?;
+                let values = all(values
+                    .into_iter()
+                    .map(|value| self.nested(value.span, |this| this.event_value(value, &scope))))?;
+                let name = scope.resolve_name(name);
+                Ok(if values.is_empty() { name.to_owned() } else { format!("{name}({})", values.join(", ")) })
+            }
+            _ => self.fail(written.span, "expected an event"),
+        }
+    }
+
+    /// A value in a label. A name that is no constant stands for itself, as variants and the data of imported files do.
+    fn event_value(&mut self, written: &'a ast::Expr, scope: &Scope<'a>) -> Checked<String> {
+        let (written, scope) = scope.resolve(written);
+        let is_free = |name: &str, kind| self.candidates(name, kind, &scope).len() != 1 && scope.get(name).is_none();
+        match &*written.kind {
+            ExprKind::Name(name) if is_free(name, Kind::Value) => Ok(name.clone()),
+            ExprKind::Call(name, _) if is_free(&name.text, Kind::Function) => self.label(written, &scope),
+            _ => {
+                let expr = self.expr(written, &scope)?;
+                Ok(expr.ty().show(&self.constant(&expr, &scope)?))
+            }
+        }
+    }
+}

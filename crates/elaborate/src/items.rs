@@ -1,0 +1,330 @@
+//! The table of declarations, and their elaboration on first use.
+
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+use twinproof_model::program::EventType;
+use twinproof_model::{Enumeration, Expr, ExprKind, Function, System, Type, Value, VarId};
+use twinproof_source::{Diagnostic, Span};
+use twinproof_syntax::ast::{self, DeclarationKind};
+
+use crate::scope::Scope;
+use crate::{Checked, Elaborator, Reported, all};
+
+pub type ItemId = usize;
+
+/// Names of different kinds never stand in the same place, so they do not clash.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Kind {
+    Value,
+    Type,
+    Function,
+    Event,
+    Set,
+    System,
+    Template,
+}
+
+impl Kind {
+    const ALL: [Kind; 7] =
+        [Kind::Value, Kind::Type, Kind::Function, Kind::Event, Kind::Set, Kind::System, Kind::Template];
+
+    fn noun(self) -> &'static str {
+        match self {
+            Kind::Value => "value",
+            Kind::Type => "type",
+            Kind::Function => "function",
+            Kind::Event => "event",
+            Kind::Set => "set of events",
+            Kind::System => "system",
+            Kind::Template => "property",
+        }
+    }
+}
+
+#[derive(Clone)]
+pub enum Meaning<'a> {
+    /// A constant, a variant, or a variable as its own program reads it.
+    Value(Expr),
+    Type(Type),
+    Function(Arc<Function>),
+    Event(usize, EventType),
+    System(System),
+    /// A procedure, a set of events or a template. What they mean depends on where they are used.
+    Written(&'a DeclarationKind),
+}
+
+#[derive(Clone, Copy)]
+enum Origin<'a> {
+    /// With its position among the variables, or among the events, of its program.
+    Declared(&'a ast::Declaration, usize),
+    Variant(ItemId, usize),
+    Outside,
+}
+
+struct Item<'a> {
+    name: String,
+    span: Option<Span>,
+    kind: Kind,
+    owner: Option<ItemId>,
+    origin: Origin<'a>,
+    /// `Some(None)` while it is being elaborated.
+    meaning: Option<Option<Checked<Meaning<'a>>>>,
+}
+
+#[derive(Default)]
+pub struct Items<'a> {
+    list: Vec<Item<'a>>,
+    by_name: FxHashMap<String, Vec<ItemId>>,
+    by_owner: FxHashMap<Option<ItemId>, Vec<ItemId>>,
+}
+
+impl Items<'_> {
+    pub fn count(&self) -> usize {
+        self.list.len()
+    }
+
+    pub fn name(&self, item: ItemId) -> &str {
+        &self.list[item].name
+    }
+
+    pub fn span(&self, item: ItemId) -> Option<Span> {
+        self.list[item].span
+    }
+
+    pub fn owner(&self, item: ItemId) -> Option<ItemId> {
+        self.list[item].owner
+    }
+
+    /// The items of a program, or with `None` those of the files.
+    pub fn owned_by(&self, owner: Option<ItemId>, kind: Kind) -> impl Iterator<Item = ItemId> {
+        self.by_owner.get(&owner).into_iter().flatten().copied().filter(move |item| self.list[*item].kind == kind)
+    }
+
+    pub fn named(&self, name: &str, kind: Kind, owner: Option<ItemId>) -> impl Iterator<Item = ItemId> {
+        let fits = move |item: &ItemId| (self.list[*item].kind, self.list[*item].owner) == (kind, owner);
+        self.by_name.get(name).into_iter().flatten().copied().filter(fits)
+    }
+}
+
+impl<'a> Elaborator<'a, '_> {
+    fn add(&mut self, item: Item<'a>) -> ItemId {
+        let is_variant = |item: &Item| matches!(item.origin, Origin::Variant(..));
+        let clashes = |other: &Item| match (other.origin, item.origin) {
+            (Origin::Variant(first, _), Origin::Variant(second, _)) => first == second,
+            _ => !is_variant(other) && !is_variant(&item),
+        };
+        let earlier = self
+            .items
+            .named(&item.name, item.kind, item.owner)
+            .map(|other| &self.items.list[other])
+            .find(|other| clashes(other));
+        if let (Some(earlier), Some(span)) = (earlier.map(|earlier| earlier.span), item.span) {
+            let error = Diagnostic::new(span, format!("`{}` is declared twice", item.name));
+            self.report(match earlier {
+                Some(earlier) => error.label(earlier, "first declared here"),
+                None => error.note("it is the name of a model on the command line"),
+            });
+        } else {
+            self.items.by_name.entry(item.name.clone()).or_default().push(self.items.list.len());
+        }
+        self.items.by_owner.entry(item.owner).or_default().push(self.items.list.len());
+        self.items.list.push(item);
+        self.items.list.len() - 1
+    }
+
+    pub fn add_model(&mut self, name: String, system: System) {
+        let meaning = Some(Some(Ok(Meaning::System(system))));
+        self.add(Item { name, span: None, kind: Kind::System, owner: None, origin: Origin::Outside, meaning });
+    }
+
+    pub fn declare(&mut self, declarations: &'a [ast::Declaration], owner: Option<ItemId>) {
+        let (mut variables, mut events) = (0.., 0..);
+        let item = |name: &ast::Name, kind, origin| Item {
+            name: name.text.clone(),
+            span: Some(name.span),
+            kind,
+            owner,
+            origin,
+            meaning: None,
+        };
+        for declaration in declarations {
+            let (kind, position) = match declaration.kind {
+                DeclarationKind::Variable(..) => (Kind::Value, variables.next()),
+                DeclarationKind::Event(_) => (Kind::Event, events.next()),
+                DeclarationKind::Constant(..) => (Kind::Value, None),
+                DeclarationKind::Enumeration(_) | DeclarationKind::Type(_) => (Kind::Type, None),
+                DeclarationKind::Function { .. } | DeclarationKind::Procedure { .. } => (Kind::Function, None),
+                DeclarationKind::Events(_) => (Kind::Set, None),
+                DeclarationKind::Automaton(_) | DeclarationKind::Program(_) | DeclarationKind::System(_) => {
+                    (Kind::System, None)
+                }
+                DeclarationKind::Template { .. } => (Kind::Template, None),
+            };
+            let id = self.add(item(&declaration.name, kind, Origin::Declared(declaration, position.unwrap_or(0))));
+            match &declaration.kind {
+                DeclarationKind::Enumeration(variants) => {
+                    for (position, variant) in variants.iter().enumerate() {
+                        self.add(item(variant, Kind::Value, Origin::Variant(id, position)));
+                    }
+                }
+                DeclarationKind::Program(program) => self.declare(&program.declarations, Some(id)),
+                _ => {}
+            }
+        }
+    }
+
+    /// The items that a name can mean, each with the part of the state that it belongs to.
+    pub fn candidates(&self, name: &str, kind: Kind, scope: &Scope<'a>) -> Vec<(ItemId, usize)> {
+        let found = |(owner, part)| self.items.named(name, kind, owner).map(move |item| (item, part));
+        self.owners_in_sight(scope).into_iter().flat_map(found).collect()
+    }
+
+    fn owners_in_sight(&self, scope: &Scope<'a>) -> Vec<(Option<ItemId>, usize)> {
+        let parts = scope.subject.iter().flat_map(|subject| subject.parts());
+        let owner_of =
+            |system: &System| self.owners.iter().find(|(program, _)| program.is(system)).map(|(_, item)| *item);
+        let programs = parts.filter_map(|(part, system)| Some((Some(owner_of(system)?), part)));
+        [(None, 0)].into_iter().chain(scope.owner.map(|owner| (Some(owner), 0))).chain(programs).collect()
+    }
+
+    /// The one thing that a name means, and the part of the state that it belongs to.
+    pub fn lookup(
+        &mut self,
+        name: &str,
+        span: Span,
+        kind: Kind,
+        scope: &Scope<'a>,
+    ) -> Checked<(Meaning<'a>, ItemId, usize)> {
+        match self.candidates(name, kind, scope)[..] {
+            [(item, part)] => Ok((self.meaning(item)?, item, part)),
+            [] => Err(self.unknown(name, span, kind, scope, &[])),
+            ref several => {
+                let places = several.iter().filter_map(|(item, _)| self.items.span(*item)).collect();
+                Err(self.ambiguous(name, span, places))
+            }
+        }
+    }
+
+    pub fn ambiguous(&mut self, name: &str, span: Span, places: Vec<Span>) -> Reported {
+        let error = Diagnostic::new(span, format!("`{name}` could mean more than one thing here"));
+        let error = places.into_iter().fold(error, |error, place| error.label(place, "it could be this"));
+        self.report(error.help("rename one, or say which is meant, as in `Owner.name`"))
+    }
+
+    /// Reports a name that is not declared. `built_in` are further names to suggest.
+    pub fn unknown(&mut self, name: &str, span: Span, kind: Kind, scope: &Scope<'a>, built_in: &[&str]) -> Reported {
+        let owners = self.owners_in_sight(scope);
+        let declared =
+            owners.iter().flat_map(|(owner, _)| self.items.owned_by(*owner, kind)).map(|item| self.items.name(item));
+        let error = Diagnostic::new(span, format!("there is no {} named `{name}`", kind.noun()));
+        let mut error = error.suggest(name, declared.chain(scope.names()).chain(built_in.iter().copied()));
+        if let Some(other) = Kind::ALL.into_iter().find(|other| !self.candidates(name, *other, scope).is_empty()) {
+            error = error.note(format!(
+                "there is a{} {} of that name",
+                if other == Kind::Event { "n" } else { "" },
+                other.noun()
+            ));
+        }
+        self.report_unknown(name, error)
+    }
+
+    pub fn meaning(&mut self, id: ItemId) -> Checked<Meaning<'a>> {
+        let item = &mut self.items.list[id];
+        let (span, origin, scope) = (item.span.unwrap_or_default(), item.origin, Scope::inside(item.owner));
+        match &item.meaning {
+            Some(Some(meaning)) => return meaning.clone(),
+            Some(None) => {
+                let message = format!("`{}` is defined in terms of itself", item.name);
+                return self.fail(span, message);
+            }
+            None => item.meaning = Some(None),
+        }
+        let meaning = self.nested(span, |this| match origin {
+            Origin::Declared(declaration, position) => this.declaration(declaration, id, position, &scope),
+            Origin::Variant(enumeration, position) => match this.meaning(enumeration)? {
+                Meaning::Type(ty) => Ok(Meaning::Value(Expr::constant(Value::int(position), ty, span))),
+                _ => unreachable!("variants belong to a type"),
+            },
+            Origin::Outside => unreachable!("it came with its meaning"),
+        });
+        self.items.list[id].meaning = Some(Some(meaning.clone()));
+        meaning
+    }
+
+    fn declaration(
+        &mut self,
+        declaration: &'a ast::Declaration,
+        id: ItemId,
+        position: VarId,
+        scope: &Scope<'a>,
+    ) -> Checked<Meaning<'a>> {
+        let ast::Name { text: name, span } = &declaration.name;
+        Ok(match &declaration.kind {
+            DeclarationKind::Constant(ty, value) => {
+                let ty = ty.as_ref().map(|ty| self.ty(ty, scope)).transpose();
+                let value = self.expr(value, scope)?;
+                let value = ty?.map_or(Ok(value.clone()), |ty| self.coerce(&value, &ty))?;
+                Meaning::Value(Expr::constant(self.constant(&value, scope)?, value.ty().clone(), *span))
+            }
+            DeclarationKind::Enumeration(variants) if variants.is_empty() => {
+                return self.fail(*span, "an enumeration needs a variant");
+            }
+            DeclarationKind::Enumeration(variants) => {
+                let variants = variants.iter().map(|variant| variant.text.clone()).collect();
+                Meaning::Type(Type::Enum(Arc::new(Enumeration { name: name.clone(), variants })))
+            }
+            DeclarationKind::Type(ty) => Meaning::Type(self.ty(ty, scope)?),
+            DeclarationKind::Function { parameters, result, body } => {
+                let (types, result) = (self.parameter_types(parameters, scope), self.ty(result, scope));
+                let types = types?;
+                let inner = parameters
+                    .iter()
+                    .zip(&types)
+                    .fold(scope.clone(), |scope, (p, ty)| scope.with_bound(&p.name, ty.clone()));
+                let body = self.expr(body, &inner)?;
+                Meaning::Function(Arc::new(Function {
+                    name: name.clone(),
+                    parameters: types,
+                    body: self.coerce(&body, &result?)?,
+                }))
+            }
+            DeclarationKind::Variable(ty, _) => Meaning::Value(Expr::new(
+                ExprKind::Variable { part: 0, variable: position },
+                self.ty(ty, scope)?,
+                *span,
+            )),
+            DeclarationKind::Event(_) if name == twinproof_model::TAU => {
+                return self.fail(*span, "`tau` is the silent event, and needs no declaration");
+            }
+            DeclarationKind::Event(parameters) => {
+                let parameters = all(parameters.iter().map(|ty| self.ty(ty, scope)))?;
+                Meaning::Event(position, EventType { name: name.clone(), parameters })
+            }
+            DeclarationKind::Automaton(automaton) => Meaning::System(self.automaton(&declaration.name, automaton)?),
+            DeclarationKind::Program(program) => Meaning::System(self.program(&declaration.name, program, id)?),
+            DeclarationKind::System(written) => Meaning::System(self.named_system(Some(name), written, scope)?),
+            written @ (DeclarationKind::Procedure { .. }
+            | DeclarationKind::Events(_)
+            | DeclarationKind::Template { .. }) => Meaning::Written(written),
+        })
+    }
+
+    pub fn parameter_types(&mut self, parameters: &'a [ast::Parameter], scope: &Scope<'a>) -> Checked<Vec<Type>> {
+        let distinct = self.distinct(parameters.iter().map(|parameter| &parameter.name));
+        let types = all(parameters.iter().map(|parameter| self.ty(&parameter.ty, scope)));
+        distinct.and(types)
+    }
+
+    /// Reports the names of a list that repeat an earlier one.
+    pub fn distinct(&mut self, names: impl Iterator<Item = &'a ast::Name>) -> Checked<()> {
+        let mut seen = FxHashMap::default();
+        let each = names.map(|name| match seen.insert(&name.text, name.span) {
+            Some(first) => Err(self.report(
+                Diagnostic::new(name.span, format!("`{}` is given twice", name.text)).label(first, "first here"),
+            )),
+            None => Ok(()),
+        });
+        all(each).map(drop)
+    }
+}

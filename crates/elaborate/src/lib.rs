@@ -1,0 +1,161 @@
+//! From the syntax tree to systems and properties: resolves names, checks types, and expands templates and procedures.
+//!
+//! Declarations are elaborated on first use, so their order does not matter. An error is recorded and the work goes on
+//! elsewhere, so that one run reports them all.
+
+mod arguments;
+mod automaton;
+mod coerce;
+mod events;
+mod expr;
+mod items;
+mod opacity;
+mod policy;
+mod program;
+mod property;
+mod scope;
+mod statement;
+mod states;
+mod system;
+mod types;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+use twinproof_budget::Budget;
+use twinproof_model::{Automaton, Check, System};
+use twinproof_source::{Diagnostic, Span};
+use twinproof_syntax::{MAX_NESTING, ast};
+
+use crate::items::{Items, Meaning};
+use crate::scope::Scope;
+
+/// How deep declarations, templates, procedures and expressions may nest in all.
+const MAX_DEPTH: usize = 4 * MAX_NESTING;
+
+/// How many expressions and statements one check or declaration may expand to.
+const MAX_EXPANSION: usize = 1 << 22;
+
+/// Reads the file of an `import`, whose path is relative to the file that the name is in.
+pub type Importer<'a> = dyn FnMut(&ast::Name) -> Result<Automaton, Diagnostic> + 'a;
+
+pub struct Input<'a> {
+    /// Their declarations are used, and not their checks.
+    pub files: Vec<&'a ast::File>,
+    /// Systems from outside the language, with their names.
+    pub models: Vec<(String, System)>,
+    pub checks: Vec<&'a (ast::Name, ast::Expr)>,
+    /// Expressions for systems, such as a command line gives.
+    pub systems: Vec<&'a ast::Expr>,
+}
+
+/// What has errors is left out.
+pub struct Output {
+    pub checks: Vec<Check>,
+    /// One for each of [`Input::systems`].
+    pub systems: Vec<System>,
+    /// The systems that have names, in order of declaration.
+    pub declared: Vec<(String, System)>,
+}
+
+pub fn elaborate(input: Input, import: &mut Importer, errors: &mut Vec<Diagnostic>, budget: &Budget) -> Output {
+    let mut elaborator = Elaborator {
+        items: Items::default(),
+        skipped_words: input.files.iter().flat_map(|file| &file.skipped_words).map(String::as_str).collect(),
+        owners: Vec::new(),
+        depth: 0,
+        expansion: 0,
+        import,
+        errors: Vec::new(),
+        budget,
+    };
+    input.models.into_iter().for_each(|(name, system)| elaborator.add_model(name, system));
+    input.files.iter().for_each(|file| elaborator.declare(&file.declarations, None));
+
+    let mut declared = Vec::new();
+    for item in 0..elaborator.items.count() {
+        elaborator.expansion = 0;
+        if let Ok(Meaning::System(system)) = elaborator.meaning(item) {
+            declared.push((elaborator.items.name(item).to_owned(), system));
+        }
+    }
+    let (mut checks, mut first_spans) = (Vec::new(), FxHashMap::default());
+    for (name, written) in input.checks {
+        if let Some(first) = first_spans.insert(&name.text, name.span) {
+            let error = Diagnostic::new(name.span, format!("there are two checks named `{}`", name.text));
+            elaborator.report(error.label(first, "the other one"));
+        }
+        elaborator.expansion = 0;
+        let property = elaborator.property(written, &Scope::default());
+        checks.extend(property.map(|property| Check { name: name.text.clone(), span: written.span, property }));
+    }
+    let systems = input.systems.iter().flat_map(|written| elaborator.system(written, &Scope::default())).collect();
+    // A template or a procedure repeats its errors at each use.
+    let mut seen = FxHashSet::default();
+    errors.extend(
+        elaborator
+            .errors
+            .into_iter()
+            .filter(|error| seen.insert((error.message.clone(), error.labels.first().cloned()))),
+    );
+    Output { checks, systems, declared }
+}
+
+/// An error that has been recorded.
+#[derive(Clone, Copy, Debug)]
+struct Reported;
+
+type Checked<T> = Result<T, Reported>;
+
+struct Elaborator<'a, 'b> {
+    items: Items<'a>,
+    skipped_words: FxHashSet<&'a str>,
+    /// Each system that is a program, with the item that declares it.
+    owners: Vec<(System, items::ItemId)>,
+    depth: usize,
+    expansion: usize,
+    import: &'a mut Importer<'b>,
+    errors: Vec<Diagnostic>,
+    budget: &'a Budget,
+}
+
+impl Elaborator<'_, '_> {
+    fn report(&mut self, error: Diagnostic) -> Reported {
+        self.errors.push(error);
+        Reported
+    }
+
+    fn fail<T>(&mut self, span: Span, message: impl Into<String>) -> Checked<T> {
+        Err(self.report(Diagnostic::new(span, message)))
+    }
+
+    /// Reports a name that means nothing, unless text with a syntax error may have declared it.
+    fn report_unknown(&mut self, name: &str, error: Diagnostic) -> Reported {
+        if self.skipped_words.contains(name) { Reported } else { self.report(error) }
+    }
+
+    /// Runs one step of a recursion within the limits on depth and on expansion.
+    fn nested<T>(&mut self, span: Span, step: impl FnOnce(&mut Self) -> Checked<T>) -> Checked<T> {
+        self.expansion += 1;
+        if self.expansion > MAX_EXPANSION + 1 {
+            return Err(Reported);
+        } else if self.expansion > MAX_EXPANSION {
+            return self.fail(span, format!("this expands to more than {MAX_EXPANSION} expressions and statements"));
+        } else if self.depth >= MAX_DEPTH {
+            self.expansion = MAX_EXPANSION + 1;
+            return self.fail(span, format!("definitions nest more than {MAX_DEPTH} levels deep here"));
+        }
+        self.depth += 1;
+        let result = step(self);
+        self.depth -= 1;
+        result
+    }
+}
+
+/// Like collecting into a `Result`, but it goes on after an error, so that all are reported.
+fn all<T>(results: impl Iterator<Item = Checked<T>>) -> Checked<Vec<T>> {
+    results.collect::<Vec<_>>().into_iter().collect()
+}
+
+/// "1 value" or "2 values".
+fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}

@@ -1,0 +1,103 @@
+//! The opacity properties.
+
+use num_traits::{Signed, ToPrimitive};
+use rustc_hash::FxHashSet;
+use twinproof_model::{EventSet, Expr, ExprKind, Label, Notion, Opacity, System, SystemKind, Type};
+use twinproof_source::Diagnostic;
+
+use crate::arguments::Arguments;
+use crate::items::Kind;
+use crate::scope::Subject;
+use crate::{Checked, Elaborator, states};
+
+pub const NAMES: [&str; 4] = ["opacity", "strong_opacity", "initial_opacity", "secrecy"];
+
+impl<'a> Elaborator<'a, '_> {
+    pub fn opacity(&mut self, arguments: &Arguments<'a>) -> Checked<Opacity> {
+        let name = arguments.property();
+        let names = ["secret", "observable", "initial", "delay"];
+        let system = self.signature(arguments, 1, &names[..if name == "initial_opacity" { 3 } else { 4 }])?[0];
+        let plant = self.system(system, &arguments.scope)?;
+        let observable = match self.optional_set(arguments, "observable", &plant) {
+            Ok(None) => self.observable_in_files(&plant, arguments),
+            given => given.map(|set| set.expect("the other case is above")),
+        };
+        let delay = self.delay(arguments);
+        let restarted = self.restarted(&plant, arguments);
+        let (system, secret) = self.secret(&plant, restarted.clone().unwrap_or(plant.clone()), arguments)?;
+        let notion = match name {
+            "initial_opacity" => Notion::Initial,
+            "strong_opacity" => Notion::Strong { delay: delay? },
+            _ => Notion::Weak { delay: delay?, both_ways: name == "secrecy" },
+        };
+        restarted.and(observable).map(|observable| Opacity { system, secret, observable, notion })
+    }
+
+    fn observable_in_files(&mut self, system: &System, arguments: &Arguments<'a>) -> Checked<EventSet> {
+        let automata = system.automata();
+        let hidden: FxHashSet<&Label> = automata.iter().flat_map(|automaton| &automaton.unobservable).collect();
+        for automaton in automata.iter().filter(|automaton| automaton.controllable.is_some()) {
+            let own: FxHashSet<&Label> = automaton.unobservable.iter().collect();
+            if let Some(label) = automaton.events.audible().find(|label| hidden.contains(label) && !own.contains(label))
+            {
+                let error =
+                    Diagnostic::new(arguments.span, format!("`{label}` is observable in one file and not in another"));
+                return Err(self.report(error.help("say which events are observable with `observable:`")));
+            }
+        }
+        Ok(EventSet::exactly(hidden).complement())
+    }
+
+    fn delay(&mut self, arguments: &Arguments<'a>) -> Checked<Option<u64>> {
+        let Some(written) = arguments.get("delay") else { return Ok(Some(0)) };
+        if arguments.is(written, "any") {
+            return Ok(None);
+        }
+        let delay = self.integer(written, &arguments.scope)?;
+        if delay.is_negative() {
+            self.fail(written.span, "a delay is a number of events, or `any`")
+        } else {
+            Ok(Some(delay.to_u64().unwrap_or(u64::MAX)))
+        }
+    }
+
+    fn restarted(&mut self, plant: &System, arguments: &Arguments<'a>) -> Checked<System> {
+        let formula = match arguments.get("initial") {
+            None => return Ok(plant.clone()),
+            Some(written) if arguments.is(written, "any") => Expr::truth(true, written.span),
+            Some(written) => self.condition(written, &arguments.scope.reading(Subject::whole(plant)))?,
+        };
+        Ok(System::new(plant.name(), SystemKind::Restart(plant.clone(), formula)))
+    }
+
+    /// The secret as a formula. Where it is given as a system, that watches the plant, and the formula reads its verdict.
+    fn secret(&mut self, plant: &System, started: System, arguments: &Arguments<'a>) -> Checked<(System, Expr)> {
+        let (written, scope) = arguments.scope.resolve(self.required(arguments, "secret")?);
+        let subject = Subject::whole(plant);
+        let reading = scope.reading(subject.clone());
+        if !self.is_system(written, &scope) {
+            return Ok((started, self.condition(written, &reading)?));
+        }
+        let is_value = |name: &&str| {
+            !self.candidates(name, Kind::Value, &reading).is_empty()
+                || !states::atoms_named(name, written.span, &subject).is_empty()
+        };
+        if let Some(name) = written.as_name().filter(is_value) {
+            return Err(self.ambiguous(name, written.span, Vec::new()));
+        } else if arguments.property() == "initial_opacity" {
+            return self
+                .fail(written.span, "the secret of `initial_opacity` is a set of states or a formula, not a system");
+        }
+        let language = self.system(written, &scope)?;
+        if let Some(stranger) = language.events().audible().find(|label| !plant.has_event(label)) {
+            let error = Diagnostic::new(
+                written.span,
+                format!("the secret has the event `{stranger}`, and `{}` does not", plant.name()),
+            );
+            return Err(self.report(error.suggest(stranger, plant.events().audible())));
+        }
+        let watcher = System::new(language.name(), SystemKind::Determinize(language.clone()));
+        let secret = Expr::new(ExprKind::Final { part: plant.part_count() }, Type::Bool, written.span);
+        Ok((System::new(plant.name(), SystemKind::Watch([started, watcher])), secret))
+    }
+}

@@ -1,0 +1,102 @@
+//! Properties: expands templates, and hands each kind to its own module.
+
+use twinproof_model::Property;
+use twinproof_source::Span;
+use twinproof_syntax::ast::{self, DeclarationKind, ExprKind};
+
+use crate::arguments::Arguments;
+use crate::items::{Kind, Meaning};
+use crate::scope::Scope;
+use crate::{Checked, Elaborator, opacity, policy};
+
+impl<'a> Elaborator<'a, '_> {
+    pub fn property(&mut self, written: &'a ast::Expr, scope: &Scope<'a>) -> Checked<Property> {
+        let (written, scope) = scope.resolve(written);
+        let (span, scope) = (written.span, &scope);
+        self.nested(span, |this| match &*written.kind {
+            ExprKind::Call(name, arguments) => {
+                this.named_property(scope.resolve_name(name), name.span, arguments, span, scope)
+            }
+            ExprKind::Name(name) => this.named_property(name, span, &[], span, scope),
+            _ => this.fail(span, "expected a property, such as `noninference(M, high: {h})`"),
+        })
+    }
+
+    /// A template of the user's hides a built-in property, so that a new one breaks no model.
+    fn named_property(
+        &mut self,
+        name: &'a str,
+        name_span: Span,
+        given: &'a [ast::Argument],
+        span: Span,
+        scope: &Scope<'a>,
+    ) -> Checked<Property> {
+        let arguments = Arguments::new(name, given, span, scope);
+        match name {
+            _ if !self.candidates(name, Kind::Template, scope).is_empty() => {
+                let (body, inner) = self.instantiate(name, name_span, given, span, scope)?;
+                let reported = self.errors.len();
+                let property = self.property(body, &inner);
+                let is_inside =
+                    |place: Span| place.file == span.file && span.start <= place.start && place.end <= span.end;
+                for error in self.errors[reported..].iter_mut().filter(|error| error.labels.len() < 4) {
+                    if !error.labels.iter().any(|(place, _)| is_inside(*place)) {
+                        error.labels.push((span, "in this use of the template".into()));
+                    }
+                }
+                property
+            }
+            "included" => {
+                let systems = self.signature(&arguments, 2, &[])?;
+                let (left, right) = (self.system(systems[0], scope), self.system(systems[1], scope));
+                Ok(Property::Included([left?, right?]))
+            }
+            _ if policy::NAMES.contains(&name) => self.policy(&arguments).map(Property::Policy),
+            _ if opacity::NAMES.contains(&name) => self.opacity(&arguments).map(Property::Opacity),
+            _ => Err(self.unknown(
+                name,
+                name_span,
+                Kind::Template,
+                scope,
+                &[&["included"][..], &policy::NAMES, &opacity::NAMES].concat(),
+            )),
+        }
+    }
+
+    /// The body of a template, and the scope in which its parameters stand for the arguments, given in order or by name.
+    pub fn instantiate(
+        &mut self,
+        name: &'a str,
+        name_span: Span,
+        given: &'a [ast::Argument],
+        span: Span,
+        scope: &Scope<'a>,
+    ) -> Checked<(&'a ast::Expr, Scope<'a>)> {
+        let (Meaning::Written(DeclarationKind::Template { parameters, body }), ..) =
+            self.lookup(name, name_span, Kind::Template, scope)?
+        else {
+            unreachable!("it is of the kind that was asked for")
+        };
+        self.distinct(parameters.iter())?;
+        let in_order: Vec<_> =
+            given.iter().filter(|argument| argument.name.is_none()).map(|argument| &argument.value).collect();
+        let Some(rest) = parameters.get(in_order.len()..) else {
+            return self.fail(
+                span,
+                format!("`{name}` takes {}, and is given {}", crate::count(parameters.len(), "argument"), given.len()),
+            );
+        };
+        let arguments = Arguments::new(name, given, span, scope);
+        self.signature(
+            &arguments,
+            in_order.len(),
+            &rest.iter().map(|parameter| parameter.text.as_str()).collect::<Vec<_>>(),
+        )?;
+        let by_name = crate::all(rest.iter().map(|parameter| self.required(&arguments, &parameter.text)))?;
+        let pairs = parameters.iter().zip(in_order.into_iter().chain(by_name));
+        Ok((
+            body,
+            pairs.fold(scope.unbound(), |inner, (parameter, argument)| inner.with(parameter, scope.argument(argument))),
+        ))
+    }
+}

@@ -1,0 +1,131 @@
+//! What names mean at one place: the bindings around it, the program that it is in, and the state that it reads.
+
+use std::rc::Rc;
+
+use twinproof_model::{Label, System, Type, VarId};
+use twinproof_source::Span;
+use twinproof_syntax::ast;
+
+use crate::items::ItemId;
+
+#[derive(Clone, Default)]
+pub struct Scope<'a> {
+    bindings: Bindings<'a>,
+    /// The program whose declarations are in sight.
+    pub owner: Option<ItemId>,
+    /// In a formula, the system whose state it reads.
+    pub subject: Option<Subject>,
+    /// How many parameters and quantified variables there are.
+    pub bound: usize,
+}
+
+/// A system, and where its parts start in the state that a formula reads.
+#[derive(Clone)]
+pub struct Subject {
+    pub system: System,
+    pub first_part: usize,
+}
+
+#[derive(Clone)]
+pub enum Binding<'a> {
+    /// A template's parameter. Its argument is read where it is used, with the names of the place where it was written.
+    Argument(&'a ast::Expr, Bindings<'a>),
+    Local {
+        variable: VarId,
+        ty: Type,
+        is_assignable: bool,
+    },
+    /// A function's parameter or a quantified variable.
+    Bound {
+        level: usize,
+        ty: Type,
+    },
+    /// One run or copy of a system, in a property over several.
+    #[allow(dead_code)]
+    Copy(Subject),
+    /// A variable that ranges over events, at one of them.
+    #[allow(dead_code)]
+    Event(Label),
+}
+
+/// A list, the innermost first, that scopes share.
+#[derive(Clone, Default)]
+pub struct Bindings<'a>(Option<Rc<Link<'a>>>);
+
+struct Link<'a> {
+    name: &'a ast::Name,
+    binding: Binding<'a>,
+    outer: Bindings<'a>,
+}
+
+impl<'a> Scope<'a> {
+    pub fn inside(owner: Option<ItemId>) -> Self {
+        Self { owner, ..Self::default() }
+    }
+
+    pub fn reading(&self, subject: Subject) -> Self {
+        Self { subject: Some(subject), ..self.clone() }
+    }
+
+    pub fn with(&self, name: &'a ast::Name, binding: Binding<'a>) -> Self {
+        Self { bindings: Bindings(Some(Rc::new(Link { name, binding, outer: self.bindings.clone() }))), ..self.clone() }
+    }
+
+    pub fn with_bound(&self, name: &'a ast::Name, ty: Type) -> Self {
+        Self { bound: self.bound + 1, ..self.with(name, Binding::Bound { level: self.bound, ty }) }
+    }
+
+    /// The same state in sight, and no bindings: the scope of a declaration that is expanded here.
+    pub fn unbound(&self) -> Self {
+        Self { bindings: Bindings::default(), ..self.clone() }
+    }
+
+    pub fn argument(&self, written: &'a ast::Expr) -> Binding<'a> {
+        Binding::Argument(written, self.bindings.clone())
+    }
+
+    fn links(&self) -> impl Iterator<Item = &Link<'a>> {
+        std::iter::successors(self.bindings.0.as_deref(), |link| link.outer.0.as_deref())
+    }
+
+    pub fn names(&self) -> impl Iterator<Item = &'a str> {
+        self.links().map(|link| link.name.text.as_str())
+    }
+
+    /// The bindings of a name, the innermost first, each with its place.
+    pub fn all(&self, name: &str) -> impl Iterator<Item = (&Binding<'a>, Span)> {
+        self.links().filter(move |link| link.name.text == name).map(|link| (&link.binding, link.name.span))
+    }
+
+    pub fn get(&self, name: &str) -> Option<&Binding<'a>> {
+        self.all(name).next().map(|(binding, _)| binding)
+    }
+
+    /// What an expression stands for once template parameters are replaced, and the scope to read that in.
+    pub fn resolve(&self, mut written: &'a ast::Expr) -> (&'a ast::Expr, Self) {
+        let mut scope = self.clone();
+        while let Some(Binding::Argument(argument, bindings)) =
+            written.as_name().and_then(|name| scope.get(name)).cloned()
+        {
+            (written, scope.bindings) = (argument, bindings);
+        }
+        (written, scope)
+    }
+
+    /// The same for the name in a call, which must stand for a name.
+    pub fn resolve_name(&self, name: &'a ast::Name) -> &'a str {
+        let Some(Binding::Argument(argument, bindings)) = self.get(&name.text) else { return &name.text };
+        Self { bindings: bindings.clone(), ..self.clone() }.resolve(argument).0.as_name().unwrap_or(&name.text)
+    }
+}
+
+impl Subject {
+    pub fn whole(system: &System) -> Self {
+        Self { system: system.clone(), first_part: 0 }
+    }
+
+    /// Its parts, each with its position in the state.
+    pub fn parts(&self) -> impl Iterator<Item = (usize, &System)> {
+        (self.first_part..).zip(self.system.parts())
+    }
+}

@@ -1,0 +1,353 @@
+//! Statements to instructions. A call of a procedure is replaced by its body.
+
+use std::mem::take;
+
+use twinproof_model::program::{Instruction, Target};
+use twinproof_model::{BinaryOp, Expr, ExprKind, TAU, Type, Value};
+use twinproof_source::{Diagnostic, Span};
+use twinproof_syntax::ast::{self, DeclarationKind, Statement, StatementKind};
+
+use crate::coerce::{cast, static_bounds};
+use crate::items::{ItemId, Kind, Meaning};
+use crate::program::{Builder, Call, Exit, LATER, Loop};
+use crate::scope::{Binding, Scope};
+use crate::{Checked, Elaborator, Reported, all, count};
+
+fn read(target: &Target, span: Span) -> Expr {
+    Expr::new(ExprKind::Variable { part: 0, variable: target.variable }, target.ty.clone(), span)
+}
+
+fn bind<'a>(scope: &Scope<'a>, name: &'a ast::Name, target: &Target, is_assignable: bool) -> Scope<'a> {
+    scope.with(name, Binding::Local { variable: target.variable, ty: target.ty.clone(), is_assignable })
+}
+
+impl<'a> Elaborator<'a, '_> {
+    pub fn block(&mut self, statements: &'a [Statement], builder: &mut Builder, scope: &Scope<'a>) -> Checked<()> {
+        let mut scope = scope.clone();
+        all(statements.iter().map(|each| self.nested(each.span, |this| this.statement(each, builder, &mut scope))))
+            .map(drop)
+    }
+
+    fn statement(&mut self, statement: &'a Statement, builder: &mut Builder, scope: &mut Scope<'a>) -> Checked<()> {
+        let span = statement.span;
+        match &statement.kind {
+            StatementKind::Let(name, ty, value) => {
+                let local = self.local(name, ty.as_ref(), value.as_ref(), span, builder, scope);
+                // Its uses are no further errors.
+                let local = local.inspect_err(|_| _ = self.skipped_words.insert(&name.text))?;
+                *scope = bind(scope, name, &local, true);
+            }
+            StatementKind::Assign(place, value) => {
+                let target = self.target(place, scope)?;
+                let value = self.value_or_any(value, &target.ty, builder, scope)?;
+                builder.assign(&target, value, span);
+            }
+            StatementKind::Assume(condition) => {
+                builder.add(Instruction::Assume { condition: self.condition(condition, scope)?, next: LATER }, span);
+            }
+            StatementKind::If(arms, otherwise) => {
+                let mut ends = Vec::new();
+                let arms = all(arms.iter().map(|(condition, body)| {
+                    let (skip, is_sound) = self.test(condition, builder, scope);
+                    let body = self.block(body, builder, scope);
+                    ends.extend(std::mem::replace(&mut builder.exits, vec![skip]));
+                    is_sound.and(body)
+                }));
+                let otherwise = self.block(otherwise, builder, scope);
+                builder.exits.extend(ends);
+                arms.and(otherwise)?;
+            }
+            StatementKind::While(condition, body) => {
+                let (skip, is_sound) = self.test(condition, builder, scope);
+                is_sound.and(self.cycle(skip.0, vec![skip], body, builder, scope))?;
+            }
+            StatementKind::For(name, range, body) => self.for_loop(name, range, body, span, builder, scope)?,
+            StatementKind::Loop(body) => {
+                // The head is an instruction of its own, so that even an empty body has something to return to.
+                let head = builder.add(Instruction::Assume { condition: Expr::truth(true, span), next: LATER }, span);
+                self.cycle(head, Vec::new(), body, builder, scope)?;
+            }
+            StatementKind::Repeat(body) => {
+                let head = builder.add(Instruction::Choose(vec![LATER; 2]), span);
+                self.cycle(head, vec![(head, 1)], body, builder, scope)?;
+            }
+            StatementKind::Choose(branches) => {
+                let (head, mut ends) =
+                    (builder.add(Instruction::Choose(vec![LATER; branches.len()]), span), Vec::new());
+                let branches = all(branches.iter().enumerate().map(|(number, body)| {
+                    builder.exits = vec![(head, number)];
+                    let body = self.block(body, builder, scope);
+                    ends.append(&mut builder.exits);
+                    body
+                }));
+                builder.exits = ends;
+                branches?;
+            }
+            kind @ (StatementKind::Break | StatementKind::Continue) => {
+                let Some(Loop { breaks, continues }) = builder.loops.last_mut() else {
+                    return self.fail(span, "this is not inside a loop");
+                };
+                if let StatementKind::Break = kind { breaks } else { continues }.append(&mut builder.exits);
+            }
+            StatementKind::Return(value) => self.return_from(value.as_ref(), span, builder, scope)?,
+            StatementKind::Emit(name, values) => self.emit(name, values, span, builder, scope)?,
+            StatementKind::Observe => _ = builder.add(Instruction::Observe { next: LATER }, span),
+            StatementKind::Call(call) => {
+                if self.procedure_call(call, builder, scope)?.is_none() {
+                    self.expr(call, scope)?;
+                    return self.fail(span, "a function does nothing unless its value is used");
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Adds a test, even for a condition with errors, so that the blocks around it can be checked.
+    fn test(&mut self, condition: &'a ast::Expr, builder: &mut Builder, scope: &Scope<'a>) -> (Exit, Checked<()>) {
+        let checked = self.condition(condition, scope);
+        (builder.branch(checked.clone().unwrap_or_else(|_| Expr::truth(true, condition.span))), checked.map(drop))
+    }
+
+    /// The body of a loop. Afterwards the open exits are those that go round again, and the breaks are returned.
+    fn loop_body(&mut self, body: &'a [Statement], builder: &mut Builder, scope: &Scope<'a>) -> Checked<Vec<Exit>> {
+        builder.loops.push(Loop::default());
+        let body = self.block(body, builder, scope);
+        let Loop { breaks, continues } = builder.loops.pop().expect("it was pushed above");
+        builder.exits.extend(continues);
+        body.map(|()| breaks)
+    }
+
+    fn cycle(
+        &mut self,
+        head: usize,
+        leaving: Vec<Exit>,
+        body: &'a [Statement],
+        builder: &mut Builder,
+        scope: &Scope<'a>,
+    ) -> Checked<()> {
+        let breaks = self.loop_body(body, builder, scope)?;
+        builder.jump(head);
+        builder.exits = [leaving, breaks].concat();
+        Ok(())
+    }
+
+    /// The counter never passes its last value, so its type is as narrow as the range.
+    fn for_loop(
+        &mut self,
+        name: &'a ast::Name,
+        range: &'a ast::Range,
+        body: &'a [Statement],
+        span: Span,
+        builder: &mut Builder,
+        scope: &Scope<'a>,
+    ) -> Checked<()> {
+        let [first, high] = [&range.low, &range.high].map(|bound| self.typed(bound, &Type::Int, scope));
+        let (first, high) = (first?, high?);
+        let apply =
+            |op, left: &Expr, right: &Expr, ty| Expr::new(ExprKind::Binary(op, left.clone(), right.clone()), ty, span);
+        let one = Expr::constant(Value::int(1), Type::Int, span);
+        let mut last = if range.inclusive { high } else { apply(BinaryOp::Subtract, &high, &one, Type::Int) };
+        let bounds = static_bounds(&first).zip(static_bounds(&last));
+        let narrow = bounds.and_then(|((low, _), (_, high))| {
+            Some(Type::Range { low: low.try_into().ok()?, high: high.max(low).try_into().ok()? })
+        });
+        let ty = narrow.unwrap_or(Type::Int);
+
+        let skip = builder.branch(apply(BinaryOp::AtMost, &first, &last, Type::Bool));
+        if last.reads_state() {
+            let saved = builder.local("", &ty, span);
+            builder.assign(&saved, Some(cast(&last, &ty)), span);
+            last = read(&saved, span);
+        }
+        let counter = builder.local(&name.text, &ty, name.span);
+        builder.assign(&counter, Some(cast(&first, &ty)), span);
+        let head = builder.next_location();
+        let breaks = self.loop_body(body, builder, &bind(scope, name, &counter, false))?;
+        let done = builder.branch(apply(BinaryOp::Less, &read(&counter, span), &last, Type::Bool));
+        builder.assign(&counter, Some(cast(&apply(BinaryOp::Add, &read(&counter, span), &one, Type::Int), &ty)), span);
+        builder.jump(head);
+        builder.exits = [vec![skip, done], breaks].concat();
+        Ok(())
+    }
+
+    fn local(
+        &mut self,
+        name: &ast::Name,
+        ty: Option<&'a ast::Type>,
+        value: Option<&'a ast::Expr>,
+        span: Span,
+        builder: &mut Builder,
+        scope: &Scope<'a>,
+    ) -> Checked<Target> {
+        let (ty, value) = match (ty, value.filter(|value| value.as_name() != Some("any"))) {
+            (Some(ty), value) => {
+                let ty = self.ty(ty, scope)?;
+                let value = value.map(|value| self.value_or_any(value, &ty, builder, scope)).transpose()?;
+                (ty, value.flatten())
+            }
+            (None, Some(value)) => self.value(value, builder, scope).map(|value| (value.ty().clone(), Some(value)))?,
+            (None, None) => {
+                let error = Diagnostic::new(name.span, format!("`{}` needs a type to take any value of", name.text));
+                return Err(self.report(error.help(format!("write `let {}: 0..=3 = any;`", name.text))));
+            }
+        };
+        let local = builder.local(&name.text, &ty, name.span);
+        builder.assign(&local, value, span);
+        Ok(local)
+    }
+
+    fn target(&mut self, place: &'a ast::Expr, scope: &Scope<'a>) -> Checked<Target> {
+        if let ast::ExprKind::Index(array, index) = &*place.kind {
+            let (target, index) = (self.target(array, scope), self.number(index, scope));
+            let mut target = target?;
+            target.ty = self.element_type(&target.ty, array.span)?;
+            target.indices.push(index?);
+            return Ok(target);
+        }
+        let is_fixed = matches!(
+            place.as_name().and_then(|name| scope.get(name)),
+            Some(Binding::Local { is_assignable: false, .. })
+        );
+        let read = self.expr(place, scope)?;
+        match read.kind() {
+            _ if is_fixed => self.fail(place.span, "the counter of a `for` loop cannot be assigned"),
+            ExprKind::Variable { variable, .. } => {
+                Ok(Target { variable: *variable, indices: Vec::new(), ty: read.ty().clone() })
+            }
+            _ => self.fail(place.span, "only a variable or an element of one can be assigned"),
+        }
+    }
+
+    /// An expression, or the result of a procedure, whose body is added first.
+    fn value(&mut self, written: &'a ast::Expr, builder: &mut Builder, scope: &Scope<'a>) -> Checked<Expr> {
+        match self.procedure_call(written, builder, scope)? {
+            None => self.expr(written, scope),
+            Some(Some(result)) => Ok(read(&result, written.span)),
+            Some(None) => self.fail(written.span, "this procedure returns no value"),
+        }
+    }
+
+    /// The same in a given type, or `None` for `any`.
+    fn value_or_any(
+        &mut self,
+        written: &'a ast::Expr,
+        ty: &Type,
+        builder: &mut Builder,
+        scope: &Scope<'a>,
+    ) -> Checked<Option<Expr>> {
+        if written.as_name() == Some("any") {
+            return Ok(None);
+        }
+        let value = self.value(written, builder, scope)?;
+        self.coerce(&value, ty).map(Some)
+    }
+
+    fn emit(
+        &mut self,
+        name: &ast::Name,
+        values: &'a [ast::Expr],
+        span: Span,
+        builder: &mut Builder,
+        scope: &Scope<'a>,
+    ) -> Checked<()> {
+        let (event, types) =
+            match (name.text != TAU).then(|| self.lookup(&name.text, name.span, Kind::Event, scope)).transpose()? {
+                Some((Meaning::Event(event, declared), ..)) => (Some(event), declared.parameters),
+                _ => (None, Vec::new()),
+            };
+        if values.len() != types.len() {
+            return self.fail(
+                span,
+                format!("`{}` carries {}, and is given {}", name.text, count(types.len(), "value"), values.len()),
+            );
+        }
+        let values = all(values.iter().zip(&types).map(|(value, ty)| match value.as_name() {
+            Some("any") => {
+                let chosen = builder.local("", ty, value.span);
+                builder.assign(&chosen, None, value.span);
+                Ok(read(&chosen, value.span))
+            }
+            _ => self.typed(value, ty, scope),
+        }))?;
+        builder.add(Instruction::Emit { event, values, next: LATER }, span);
+        Ok(())
+    }
+
+    /// If this is a call of a procedure, adds its body and gives the local with its result, if it has one.
+    fn procedure_call(
+        &mut self,
+        written: &'a ast::Expr,
+        builder: &mut Builder,
+        scope: &Scope<'a>,
+    ) -> Checked<Option<Option<Target>>> {
+        let ast::ExprKind::Call(name, arguments) = &*written.kind else { return Ok(None) };
+        let (Meaning::Written(procedure), item, _) = self.lookup(&name.text, name.span, Kind::Function, scope)? else {
+            return Ok(None);
+        };
+        if builder.calls.iter().any(|call| call.procedure == item) {
+            return self.fail(written.span, format!("`{}` calls itself, and procedures cannot recurse", name.text));
+        }
+        self.expand_procedure(procedure, item, Some((arguments, written.span)), builder, scope).map(Some)
+    }
+
+    /// Without a call, the parameters take any values.
+    pub fn expand_procedure(
+        &mut self,
+        procedure: &'a DeclarationKind,
+        item: ItemId,
+        call: Option<(&'a [ast::Argument], Span)>,
+        builder: &mut Builder,
+        scope: &Scope<'a>,
+    ) -> Checked<Option<Target>> {
+        let DeclarationKind::Procedure { parameters, result, body } = procedure else {
+            unreachable!("it is no function")
+        };
+        let (name, place) = (self.items.name(item).to_owned(), self.items.span(item).unwrap_or_default());
+        let mut inner = scope.unbound();
+        let types = self.parameter_types(parameters, &inner)?;
+        let arguments =
+            call.map(|(arguments, span)| self.positional(&name, arguments, types.len(), span)).transpose()?;
+        let mut is_sound = Ok(());
+        for (position, (parameter, ty)) in parameters.iter().zip(&types).enumerate() {
+            let argument = arguments.as_ref().map(|arguments| arguments[position]);
+            let value = argument.map_or(Ok(None), |argument| self.value_or_any(argument, ty, builder, scope));
+            let local = builder.local(&parameter.name.text, ty, parameter.name.span);
+            builder.assign(&local, value.clone().unwrap_or(None), argument.map_or(place, |argument| argument.span));
+            (inner, is_sound) = (bind(&inner, &parameter.name, &local, true), is_sound.and(value.map(drop)));
+        }
+        let result =
+            result.as_ref().map(|ty| self.ty(ty, &inner).map(|ty| builder.local("", &ty, place))).transpose()?;
+        builder.calls.push(Call { procedure: item, result, returns: Vec::new() });
+        let outer_loops = take(&mut builder.loops);
+        is_sound = is_sound.and(self.block(body, builder, &inner));
+        builder.loops = outer_loops;
+        let Call { result, returns, .. } = builder.calls.pop().expect("it was pushed above");
+        is_sound?;
+        if result.is_some() && !builder.exits.is_empty() {
+            return self.fail(place, format!("`{name}` can reach its end without returning a value"));
+        }
+        builder.exits.extend(returns);
+        Ok(result)
+    }
+
+    fn return_from(
+        &mut self,
+        value: Option<&'a ast::Expr>,
+        span: Span,
+        builder: &mut Builder,
+        scope: &Scope<'a>,
+    ) -> Checked<()> {
+        match (builder.calls.last().map(|call| call.result.clone()), value) {
+            (None, _) => return self.fail(span, "this is not inside a procedure"),
+            (Some(None), None) => {}
+            (Some(None), Some(value)) => return self.fail(value.span, "this procedure returns no value"),
+            (Some(Some(result)), None) => return self.fail(span, format!("this procedure returns a `{}`", result.ty)),
+            (Some(Some(result)), Some(value)) => {
+                let value = self.value_or_any(value, &result.ty, builder, scope)?;
+                builder.assign(&result, value, span);
+            }
+        }
+        builder.calls.last_mut().ok_or(Reported)?.returns.append(&mut builder.exits);
+        Ok(())
+    }
+}

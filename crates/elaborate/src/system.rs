@@ -1,0 +1,90 @@
+//! Expressions for systems: names, `import`, `traces`, `||`, `hide` and `determinize`.
+
+use twinproof_model::{System, SystemKind};
+use twinproof_source::Diagnostic;
+use twinproof_syntax::ast::{self, ExprKind, Infix};
+
+use crate::items::{Kind, Meaning};
+use crate::scope::Scope;
+use crate::{Checked, Elaborator, all};
+
+const OPERATORS: [&str; 4] = ["import", "traces", "hide", "determinize"];
+
+/// How many automata and programs one system may be composed of.
+const MAX_PARTS: usize = 10_000;
+
+impl<'a> Elaborator<'a, '_> {
+    pub fn system(&mut self, written: &'a ast::Expr, scope: &Scope<'a>) -> Checked<System> {
+        self.named_system(None, written, scope)
+    }
+
+    /// Whether an expression can only be a system.
+    pub fn is_system(&self, written: &'a ast::Expr, scope: &Scope<'a>) -> bool {
+        let (written, scope) = scope.resolve(written);
+        match &*written.kind {
+            ExprKind::Traces(_) => true,
+            ExprKind::Call(name, _) => OPERATORS.contains(&name.text.as_str()),
+            ExprKind::Name(name) => !self.candidates(name, Kind::System, &scope).is_empty(),
+            ExprKind::Infix(Infix::Or, left, _) => self.is_system(left, &scope),
+            _ => false,
+        }
+    }
+
+    /// A system that is written inline is named after what it is made of.
+    pub fn named_system(&mut self, name: Option<&str>, written: &'a ast::Expr, scope: &Scope<'a>) -> Checked<System> {
+        let (written, scope) = scope.resolve(written);
+        let (span, scope) = (written.span, &scope);
+        self.nested(span, |this| {
+            let (inline_name, kind) = match &*written.kind {
+                ExprKind::Name(name) => match this.lookup(name, span, Kind::System, scope)?.0 {
+                    Meaning::System(system) => return Ok(system),
+                    _ => return this.fail(span, format!("`{name}` is not an event system")),
+                },
+                ExprKind::Traces(regex) => {
+                    ("traces(..)".into(), SystemKind::Automaton(this.traces(regex, span, scope)?.into()))
+                }
+                ExprKind::Infix(Infix::Or, ..) => {
+                    let members = all(operands(written).into_iter().map(|member| this.system(member, scope)))?;
+                    if members.iter().map(System::part_count).sum::<usize>() > MAX_PARTS {
+                        return this.fail(span, format!("a composition has at most {MAX_PARTS} parts"));
+                    }
+                    (members.iter().map(System::name).collect::<Vec<_>>().join(" || "), SystemKind::Parallel(members))
+                }
+                ExprKind::Call(operator, arguments) if operator.text == "import" => {
+                    let path = scope.resolve(this.positional("import", arguments, 1, span)?[0]).0;
+                    let ExprKind::Text(pieces) = &*path.kind else {
+                        return this.fail(path.span, "expected a path in quotes");
+                    };
+                    let path = ast::Name { text: pieces.join("*"), span: path.span };
+                    let automaton = (this.import)(&path).map_err(|error| this.report(error))?;
+                    (path.text, SystemKind::Automaton(automaton.into()))
+                }
+                ExprKind::Call(operator, arguments) if operator.text == "hide" => {
+                    let arguments = this.positional("hide", arguments, 2, span)?;
+                    let inner = this.system(arguments[0], scope)?;
+                    let hidden = this.event_set(arguments[1], &[&inner], scope)?;
+                    (format!("hide({}, ..)", inner.name()), SystemKind::Hide(inner, hidden))
+                }
+                ExprKind::Call(operator, arguments) if operator.text == "determinize" => {
+                    let inner = this.positional("determinize", arguments, 1, span)?[0];
+                    let inner = this.system(inner, scope)?;
+                    (format!("determinize({})", inner.name()), SystemKind::Determinize(inner))
+                }
+                ExprKind::Call(operator, _) => {
+                    let error =
+                        Diagnostic::new(operator.span, format!("`{}` is no operator on systems", operator.text));
+                    return Err(this.report(error.suggest(&operator.text, OPERATORS)));
+                }
+                _ => return this.fail(span, "expected a system"),
+            };
+            Ok(System::new(name.map_or(inline_name, str::to_owned), kind))
+        })
+    }
+}
+
+fn operands(written: &ast::Expr) -> Vec<&ast::Expr> {
+    match &*written.kind {
+        ExprKind::Infix(Infix::Or, left, right) => [operands(left), operands(right)].concat(),
+        _ => vec![written],
+    }
+}

@@ -1,0 +1,89 @@
+//! Types, and the constants in them.
+
+use std::sync::Arc;
+
+use num_traits::ToPrimitive;
+use twinproof_model::{BigInt, Expr, Type, Value, evaluate};
+use twinproof_source::{Diagnostic, Span};
+use twinproof_syntax::ast::{self, TypeKind};
+
+use crate::items::{Kind, Meaning};
+use crate::scope::Scope;
+use crate::{Checked, Elaborator};
+
+/// How many scalars an array may hold, over all its dimensions.
+const MAX_ARRAY_SCALARS: usize = 1 << 20;
+
+const BUILT_IN: [&str; 10] = ["bool", "int", "u8", "u16", "u32", "u64", "i8", "i16", "i32", "i64"];
+
+fn built_in(name: &str) -> Option<Type> {
+    match name {
+        "bool" => Some(Type::Bool),
+        "int" => Some(Type::Int),
+        _ if BUILT_IN.contains(&name) => {
+            Some(Type::Word { bits: name[1..].parse().ok()?, signed: name.starts_with('i') })
+        }
+        _ => None,
+    }
+}
+
+impl<'a> Elaborator<'a, '_> {
+    pub fn ty(&mut self, written: &'a ast::Type, scope: &Scope<'a>) -> Checked<Type> {
+        match &written.kind {
+            TypeKind::Named(name) => self.named_type(name, written.span, scope),
+            TypeKind::Range(range) => {
+                let (low, high) = (self.integer(&range.low, scope), self.integer(&range.high, scope));
+                let (low, high) = (low?, high? - u8::from(!range.inclusive));
+                match low.to_i64().zip(high.to_i64()) {
+                    _ if low > high => self.fail(written.span, format!("the range {low}..={high} is empty")),
+                    Some((low, high)) => Ok(Type::Range { low, high }),
+                    None => Err(self.report(
+                        Diagnostic::new(written.span, "the ends of a range must fit in `i64`").help("use `int`"),
+                    )),
+                }
+            }
+            TypeKind::Array(element, length) => {
+                let (element, count) =
+                    (self.nested(written.span, |this| this.ty(element, scope)), self.integer(length, scope));
+                self.array_type(element?, &count?, length.span)
+            }
+        }
+    }
+
+    pub fn named_type(&mut self, name: &str, span: Span, scope: &Scope<'a>) -> Checked<Type> {
+        match (built_in(name), self.candidates(name, Kind::Type, scope).is_empty()) {
+            (Some(ty), true) => Ok(ty),
+            (None, true) => Err(self.unknown(name, span, Kind::Type, scope, &BUILT_IN)),
+            (Some(_), false) => Err(self.ambiguous(name, span, Vec::new())),
+            (None, false) => match self.lookup(name, span, Kind::Type, scope)?.0 {
+                Meaning::Type(ty) => Ok(ty),
+                _ => unreachable!("it is of the kind that was asked for"),
+            },
+        }
+    }
+
+    pub fn array_type(&mut self, element: Type, length: &BigInt, span: Span) -> Checked<Type> {
+        match length.to_usize().filter(|length| length.saturating_mul(element.scalar_count()) <= MAX_ARRAY_SCALARS) {
+            _ if *length < BigInt::from(1) => {
+                self.fail(span, format!("an array needs an element, and this one has {length}"))
+            }
+            Some(length) => Ok(Type::Array(Arc::new(element), length)),
+            None => {
+                self.fail(span, format!("an array holds at most {MAX_ARRAY_SCALARS} values, over all its dimensions"))
+            }
+        }
+    }
+
+    pub fn constant(&mut self, expr: &Expr, scope: &Scope<'a>) -> Checked<Value> {
+        if expr.reads_state() || (scope.bound > 0 && !expr.is_closed()) {
+            return self.fail(expr.span(), "this must be a constant");
+        }
+        evaluate(expr, &[] as &[Value]).or_else(|fault| self.fail(fault.span, fault.to_string()))
+    }
+
+    /// A constant number.
+    pub fn integer(&mut self, written: &'a ast::Expr, scope: &Scope<'a>) -> Checked<BigInt> {
+        let expr = self.typed(written, &Type::Int, scope)?;
+        Ok(self.constant(&expr, scope)?.as_int().clone())
+    }
+}

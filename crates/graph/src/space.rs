@@ -1,0 +1,224 @@
+//! The state space of any finite system. Its parts are explored in full, and their product only as far as asked.
+
+use std::sync::Arc;
+
+use twinproof_budget::Budget;
+use twinproof_model::{
+    Edge, Events, Expr, ExprKind, Failure, Graph, GraphBuilder, Halt, Label, State, System, SystemKind, Valuation,
+    Value, VarId, evaluate,
+};
+
+use crate::part::Part;
+use crate::product::{Product, Wiring};
+use crate::{Steps, shortest_path};
+
+/// States are numbered from 0 as they are met, and keep their numbers. Edges carry numbers of [`Self::events`].
+pub struct Space {
+    system: System,
+    parts: Vec<Part>,
+    events: Events,
+    initial: Vec<u32>,
+    /// `None` if the system is its only part.
+    product: Option<Product>,
+    /// All of it, once that is known.
+    graph: Option<Arc<Graph>>,
+    budget: Budget,
+}
+
+impl Space {
+    /// Fails if a run reaches a fault, so that no search needs to look for one.
+    pub fn new(system: &System, budget: &Budget) -> Result<Self, Halt> {
+        let systems = system.parts();
+        let mut parts =
+            systems.iter().map(|part| Part::new(part, systems.len() == 1, budget)).collect::<Result<Vec<_>, _>>()?;
+        if let (SystemKind::Watch([watched, _]), [inner @ .., watcher]) = (system.kind(), &mut parts[..]) {
+            watcher.complete_over(Wiring::new(watched, inner, 0).events())?;
+        }
+        let (events, mut product, graph) = if is_plain(system) {
+            (parts[0].events.clone(), None, Some(parts[0].graph.clone()))
+        } else {
+            let wiring = Wiring::new(system, &parts, 0);
+            let events = wiring.events();
+            let product = Product::new(&parts, wiring, &events);
+            (events, Some(product), None)
+        };
+        let tuples = initial_tuples(system, &parts, budget)?;
+        let number = |tuple: &[u32]| product.as_mut().map_or(Ok(tuple[0]), |product| product.intern(tuple));
+        let initial = tuples.chunks(parts.len()).map(number).collect::<Result<_, _>>()?;
+        let mut space = Self { system: system.clone(), parts, events, initial, product, graph, budget: budget.clone() };
+        if space.parts.iter().any(|part| !part.failures.is_empty()) {
+            space.find_fault()?;
+        }
+        Ok(space)
+    }
+
+    fn find_fault(&mut self) -> Result<(), Halt> {
+        let failure = |space: &Self, state| {
+            let mut parts = space.parts.iter().enumerate();
+            parts.find_map(|(index, part)| part.failures.get(&space.state_of(state, index)).cloned())
+        };
+        let (initial, budget) = (self.initial.clone(), self.budget.clone());
+        let Some(path) = shortest_path(self, &initial, &budget, |space, state| failure(space, state).is_some())? else {
+            return Ok(());
+        };
+        let failure = failure(self, path.end()).expect("the path ends at a failure");
+        Err(Halt::Failed(Box::new(Failure { trace: self.labels(&path.edges), ..failure })))
+    }
+
+    fn labels(&self, edges: &[Edge]) -> Vec<Label> {
+        edges.iter().map(|edge| self.events.label(edge.label).clone()).collect()
+    }
+
+    pub fn system(&self) -> &System {
+        &self.system
+    }
+
+    /// The declared events, and the unlisted ones that a part can emit.
+    pub fn events(&self) -> &Events {
+        &self.events
+    }
+
+    pub fn initial(&self) -> &[u32] {
+        &self.initial
+    }
+
+    /// The whole graph, if it is known already.
+    pub fn explored(&self) -> Option<&Arc<Graph>> {
+        self.graph.as_ref()
+    }
+
+    /// The whole graph. That of a lone automaton may have states that cannot be reached.
+    pub fn explore(&mut self) -> Result<Arc<Graph>, Halt> {
+        if self.graph.is_none() {
+            let (mut builder, mut state) = (GraphBuilder::default(), 0);
+            while self.product.as_ref().is_some_and(|product| (state as usize) < product.state_count()) {
+                self.edges(state)?.iter().for_each(|edge| builder.push(edge.label, edge.target));
+                builder.close_state(self.is_final(state)?)?;
+                state += 1;
+            }
+            self.product.iter_mut().for_each(Product::forget_edges);
+            self.graph = Some(Arc::new(builder.finish(self.initial.clone())));
+        }
+        let graph = self.graph.as_mut().expect("it was just built");
+        if graph.initial != self.initial {
+            Arc::make_mut(graph).initial.clone_from(&self.initial);
+        }
+        Ok(graph.clone())
+    }
+
+    #[inline]
+    fn state_of(&self, state: u32, part: usize) -> u32 {
+        self.product.as_ref().map_or(state, |product| product.state_of(state, part))
+    }
+
+    /// What formulas read of a state.
+    pub fn valuation(&self, state: u32) -> impl Valuation {
+        Tuple(&self.parts, move |part| self.state_of(state, part))
+    }
+
+    /// A fault in the formula comes with a run that reaches the state.
+    #[inline]
+    pub fn satisfies(&mut self, state: u32, formula: &Expr) -> Result<bool, Halt> {
+        let value = match formula.kind() {
+            ExprKind::Among { part, states } => return Ok(states.contains(self.state_of(state, *part) as usize)),
+            _ => evaluate(formula, &self.valuation(state)),
+        };
+        value.map(|value| value.as_bool()).or_else(|fault| {
+            let (initial, budget) = (self.initial.clone(), self.budget.clone());
+            let path = shortest_path(self, &initial, &budget, |_, other| other == state)?;
+            let trace = path.map(|path| self.labels(&path.edges)).unwrap_or_default();
+            Err(Halt::Failed(Box::new(Failure {
+                fault,
+                trace,
+                variables: self.system.describe(&self.state(state), false),
+            })))
+        })
+    }
+
+    /// A state in the model's own terms.
+    pub fn state(&self, state: u32) -> State {
+        let mut states = self.parts.iter().enumerate().map(|(index, part)| part.state(self.state_of(state, index)));
+        nest(&self.system, &mut states)
+    }
+}
+
+impl Steps for Space {
+    #[inline]
+    fn edges(&mut self, state: u32) -> Result<&[Edge], Halt> {
+        match (&self.graph, &mut self.product) {
+            (Some(graph), _) => Ok(graph.edges(state)),
+            (None, Some(product)) => Ok(product.edges(state, &self.parts, &self.budget)?),
+            (None, None) => unreachable!("a lone part is explored"),
+        }
+    }
+
+    #[inline]
+    fn is_final(&mut self, state: u32) -> Result<bool, Halt> {
+        Ok(match &self.graph {
+            Some(graph) => graph.is_final(state),
+            None => self.parts.iter().enumerate().all(|(index, part)| part.graph.is_final(self.state_of(state, index))),
+        })
+    }
+}
+
+/// Whether the steps of a system are those of its only part.
+fn is_plain(system: &System) -> bool {
+    match system.kind() {
+        SystemKind::Restart(inner, _) => is_plain(inner),
+        SystemKind::Parallel(_) | SystemKind::Hide(..) | SystemKind::Watch(_) => false,
+        _ => true,
+    }
+}
+
+/// Groups the states of parts as the system groups the parts.
+fn nest(system: &System, states: &mut dyn Iterator<Item = State>) -> State {
+    match system.kind() {
+        SystemKind::Parallel(members) => State::Tuple(members.iter().map(|member| nest(member, states)).collect()),
+        SystemKind::Watch(pair) => State::Tuple(pair.iter().map(|member| nest(member, states)).collect()),
+        SystemKind::Hide(inner, _) | SystemKind::Restart(inner, _) => nest(inner, states),
+        _ => states.next().expect("there is a state for each part"),
+    }
+}
+
+/// The initial states as rows of one state for each part, end to end.
+fn initial_tuples(system: &System, parts: &[Part], budget: &Budget) -> Result<Vec<u32>, Halt> {
+    let (restart, restarted) = match system.kind() {
+        SystemKind::Watch([inner, _]) => (inner.kind(), inner.part_count()),
+        kind => (kind, parts.len()),
+    };
+    let formula = if let SystemKind::Restart(_, formula) = restart { Some(formula) } else { None };
+    let options = |(index, part): (usize, &Part)| match formula {
+        Some(_) if index < restarted => part.graph.states().collect(),
+        _ => part.graph.initial.clone(),
+    };
+    let options: Vec<Vec<u32>> = parts.iter().enumerate().map(options).collect();
+    let (mut tuples, mut counters) = (Vec::new(), vec![0; parts.len()]);
+    while options.iter().all(|options| !options.is_empty()) {
+        budget.check()?;
+        let state_of = |part: usize| options[part][counters[part]];
+        if formula.map_or(Ok(Value::Bool(true)), |formula| evaluate(formula, &Tuple(parts, state_of)))?.as_bool() {
+            tuples.extend((0..parts.len()).map(state_of));
+        }
+        let Some(turning) = (0..parts.len()).rfind(|part| counters[*part] + 1 < options[*part].len()) else { break };
+        counters[turning] += 1;
+        counters[turning + 1..].fill(0);
+    }
+    Ok(tuples)
+}
+
+/// Parts, and the state that each is in.
+struct Tuple<'a, F>(&'a [Part], F);
+
+impl<F: Fn(usize) -> u32> Valuation for Tuple<'_, F> {
+    fn variable(&self, part: usize, variable: VarId) -> Value {
+        self.0[part].variable(self.1(part), variable)
+    }
+
+    fn node(&self, part: usize) -> u32 {
+        self.1(part)
+    }
+
+    fn is_final(&self, part: usize) -> bool {
+        self.0[part].graph.is_final(self.1(part))
+    }
+}

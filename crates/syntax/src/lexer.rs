@@ -1,0 +1,107 @@
+//! Cuts text into tokens. No word is reserved here: the parser decides by its place what a word is.
+
+use twinproof_source::{Diagnostic, FileId, Span};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    Word,
+    Number,
+    /// With its quotes.
+    Text,
+    Symbol,
+    /// Something that was reported already.
+    Invalid,
+    End,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Token<'a> {
+    pub kind: Kind,
+    pub text: &'a str,
+    pub span: Span,
+    pub starts_line: bool,
+}
+
+/// Longer symbols come before their prefixes.
+const SYMBOLS: [&str; 38] = [
+    "<==>", "==>", "..=", "::", "->", "..", "==", "!=", "<=", ">=", "<<", ">>", "&&", "||", "+=", "-=", "(", ")", "[",
+    "]", "{", "}", ",", ";", ":", ".", "=", "<", ">", "+", "-", "*", "/", "%", "&", "|", "^", "!",
+];
+
+/// The last token is [`Kind::End`].
+pub fn tokens<'a>(file: FileId, source: &'a str, errors: &mut Vec<Diagnostic>) -> Vec<Token<'a>> {
+    let mut tokens: Vec<Token> = Vec::new();
+    let (mut start, mut starts_line) = (0, true);
+    while let Some(first) = source[start..].chars().next() {
+        let rest = &source[start..];
+        let run = |is_inside: fn(char) -> bool| rest.find(|c| !is_inside(c)).unwrap_or(rest.len());
+        let line = || run(|c| c != '\n' && c != '\r');
+        let mut invalid = |marked: usize, length, message: &str| {
+            errors.push(Diagnostic::new(Span::new(file, start..start + marked), message));
+            (Some(Kind::Invalid), length)
+        };
+        let (kind, length) = match first {
+            _ if first.is_whitespace() => (None, run(char::is_whitespace)),
+            _ if rest.starts_with("//") => (None, line()),
+            _ if rest.starts_with("/*") => match rest[2..].find("*/") {
+                Some(inside) => (None, inside + 4),
+                None => invalid(2, rest.len(), "this comment is never closed"),
+            },
+            '0'..='9' => (Some(Kind::Number), run(is_word_character)),
+            _ if is_word_character(first) => (Some(Kind::Word), run(is_word_character)),
+            '"' => match quoted_length(rest) {
+                Some(length) => (Some(Kind::Text), length),
+                None => invalid(1, line(), "this string is not closed on its line"),
+            },
+            _ => match SYMBOLS.iter().find(|symbol| rest.starts_with(**symbol)) {
+                Some(symbol) => (Some(Kind::Symbol), symbol.len()),
+                None if "\u{201c}\u{201d}'".contains(first) => {
+                    invalid(first.len_utf8(), first.len_utf8(), "strings are written in plain double quotes")
+                }
+                None => invalid(first.len_utf8(), first.len_utf8(), &format!("unexpected character {first:?}")),
+            },
+        };
+        let text = &rest[..length];
+        match kind {
+            Some(kind) => {
+                tokens.push(Token { kind, text, span: Span::new(file, start..start + length), starts_line });
+                starts_line = false;
+            }
+            None => starts_line |= text.contains(['\n', '\r']),
+        }
+        start += length;
+    }
+    let end = tokens.last().map_or(0, |last| last.span.end);
+    tokens.push(Token { kind: Kind::End, text: "", span: Span::new(file, end..end), starts_line: true });
+    tokens
+}
+
+fn is_word_character(c: char) -> bool {
+    c == '_' || c.is_alphanumeric()
+}
+
+fn quoted_length(text: &str) -> Option<usize> {
+    let mut escaped = false;
+    for (index, c) in text.char_indices().skip(1).take_while(|(_, c)| *c != '\n' && *c != '\r') {
+        if c == '"' && !escaped {
+            return Some(index + 1);
+        }
+        escaped = c == '\\' && !escaped;
+    }
+    None
+}
+
+/// The contents of a string token, cut at each star. A backslash escapes a star, a quote or itself, and is otherwise kept.
+pub fn pieces(quoted: &str) -> Vec<String> {
+    let (mut pieces, mut piece) = (Vec::new(), String::new());
+    let mut chars = quoted[1..quoted.len() - 1].chars().peekable();
+    while let Some(c) = chars.next() {
+        match c {
+            '*' => pieces.push(std::mem::take(&mut piece)),
+            '\\' => piece.push(chars.next_if(|next| matches!(next, '*' | '"' | '\\')).unwrap_or('\\')),
+            _ => piece.push(c),
+        }
+    }
+    pieces.push(piece);
+    pieces
+}

@@ -1,0 +1,7 @@
+//! Text to a tree with spans. The parser recovers from errors, so that one run reports them all.
+
+pub mod ast;
+mod lexer;
+mod parser;
+
+pub use parser::{MAX_NESTING, parse_expression, parse_file};

@@ -1,0 +1,202 @@
+//! Files, declarations and types.
+
+use super::{Parsed, Parser};
+use crate::ast::{
+    Automaton, Declaration, DeclarationKind, Expr, ExprKind, File, Name, Parameter, Program, Range, Transition, Type,
+    TypeKind,
+};
+use crate::lexer::Kind;
+
+/// The words that start a declaration both in a file and in a program.
+const SHARED: [&str; 5] = ["const", "enum", "type", "fn", "proc"];
+const FILE_ONLY: [&str; 6] = ["use", "events", "automaton", "system", "property", "check"];
+
+impl Parser<'_> {
+    pub(super) fn file(mut self) -> File {
+        let mut file = File::default();
+        while self.peek().kind != Kind::End {
+            self.recovering(|parser| parser.file_item(&mut file));
+        }
+        File { skipped_words: self.skipped_words, ..file }
+    }
+
+    fn file_item(&mut self, file: &mut File) -> Parsed<()> {
+        let keyword = self.peek().text;
+        if self.eat("use") {
+            file.uses.push(self.text()?);
+            self.semicolon()
+        } else if self.eat("check") {
+            let name = self.name()?;
+            self.expect(":")?;
+            file.checks.push((name, self.terminated(Self::formula)?));
+            Ok(())
+        } else if SHARED.contains(&keyword) || FILE_ONLY.contains(&keyword) {
+            file.declarations.push(self.declaration()?);
+            Ok(())
+        } else {
+            self.fail(self.unexpected("a declaration or a check").suggest(keyword, SHARED.iter().chain(&FILE_ONLY)))
+        }
+    }
+
+    fn declaration(&mut self) -> Parsed<Declaration> {
+        let keyword = self.advance().text;
+        let name = self.name()?;
+        let kind = match keyword {
+            "const" => DeclarationKind::Constant(self.annotation()?, self.definition(Self::expression)?),
+            "enum" => {
+                self.expect("{")?;
+                DeclarationKind::Enumeration(self.list("}", Self::name)?)
+            }
+            "type" => DeclarationKind::Type(self.definition(Self::ty)?),
+            "fn" => {
+                let parameters = self.parameters()?;
+                self.expect("->")?;
+                DeclarationKind::Function { parameters, result: self.ty()?, body: self.definition(Self::expression)? }
+            }
+            "proc" => {
+                let parameters = self.parameters()?;
+                let result = self.eat("->").then(|| self.ty()).transpose()?;
+                DeclarationKind::Procedure { parameters, result, body: self.block()? }
+            }
+            "events" => DeclarationKind::Events(self.definition(Self::expression)?),
+            "automaton" => DeclarationKind::Automaton(self.automaton()?),
+            "system" if self.at("=") => DeclarationKind::System(self.definition(Self::expression)?),
+            "system" => DeclarationKind::Program(self.program()?),
+            "property" => {
+                let parameters = if self.eat("(") { self.list(")", Self::name)? } else { Vec::new() };
+                DeclarationKind::Template { parameters, body: self.definition(Self::formula)? }
+            }
+            _ => unreachable!("`{keyword}` starts no declaration"),
+        };
+        Ok(Declaration { name, kind })
+    }
+
+    pub(super) fn terminated<T>(&mut self, value: impl FnOnce(&mut Self) -> Parsed<T>) -> Parsed<T> {
+        let value = value(self)?;
+        self.semicolon()?;
+        Ok(value)
+    }
+
+    fn definition<T>(&mut self, value: impl FnOnce(&mut Self) -> Parsed<T>) -> Parsed<T> {
+        self.expect("=")?;
+        self.terminated(value)
+    }
+
+    pub(super) fn annotation(&mut self) -> Parsed<Option<Type>> {
+        self.eat(":").then(|| self.ty()).transpose()
+    }
+
+    /// An optional `= value`, and the `;`.
+    pub(super) fn initializer(&mut self) -> Parsed<Option<Expr>> {
+        self.terminated(|parser| parser.eat("=").then(|| parser.expression()).transpose())
+    }
+
+    fn parameters(&mut self) -> Parsed<Vec<Parameter>> {
+        self.expect("(")?;
+        self.list(")", Self::parameter)
+    }
+
+    fn parameter(&mut self) -> Parsed<Parameter> {
+        let name = self.name()?;
+        self.expect(":")?;
+        Ok(Parameter { name, ty: self.ty()? })
+    }
+
+    fn automaton(&mut self) -> Parsed<Automaton> {
+        let mut automaton = Automaton::default();
+        self.braced(|parser| {
+            let is_keyword = parser.ahead(1).text != "->";
+            if is_keyword && parser.eat("init") {
+                automaton.initial.extend(parser.separated(",", Self::state)?);
+            } else if is_keyword && parser.eat("final") {
+                automaton.finals.extend(parser.separated(",", Self::state)?);
+            } else if is_keyword && parser.eat("event") {
+                automaton.events.extend(parser.separated(",", Self::event)?);
+            } else {
+                let source = parser.state()?;
+                if !parser.eat("->") {
+                    return parser.fail(parser.unexpected("`->`").suggest(&source.text, ["init", "final", "event"]));
+                }
+                let target = parser.state()?;
+                parser.expect("on")?;
+                automaton.transitions.push(Transition { source, target, events: parser.separated(",", Self::event)? });
+            }
+            parser.semicolon()
+        })?;
+        Ok(automaton)
+    }
+
+    fn state(&mut self) -> Parsed<Name> {
+        match self.peek().kind {
+            Kind::Text => self.text(),
+            Kind::Word | Kind::Number => {
+                let token = self.advance();
+                Ok(Name { text: token.text.to_owned(), span: token.span })
+            }
+            _ => self.expected("a state"),
+        }
+    }
+
+    fn program(&mut self) -> Parsed<Program> {
+        let mut program = Program::default();
+        self.braced(|parser| {
+            let declarations = &mut program.declarations;
+            let declares = parser.ahead(1).kind == Kind::Word;
+            if declares && parser.eat("var") {
+                let Parameter { name, ty } = parser.parameter()?;
+                declarations.push(Declaration { name, kind: DeclarationKind::Variable(ty, parser.initializer()?) });
+            } else if declares && parser.eat("event") {
+                declarations.extend(parser.terminated(|parser| parser.separated(",", Self::event_type))?);
+            } else if declares && SHARED.contains(&parser.peek().text) {
+                declarations.push(parser.declaration()?);
+            } else {
+                program.statements.push(parser.statement()?);
+            }
+            Ok(())
+        })?;
+        Ok(program)
+    }
+
+    fn event_type(&mut self) -> Parsed<Declaration> {
+        let name = self.name()?;
+        let parameters = if self.eat("(") { self.list(")", Self::ty)? } else { Vec::new() };
+        Ok(Declaration { name, kind: DeclarationKind::Event(parameters) })
+    }
+
+    pub(super) fn ty(&mut self) -> Parsed<Type> {
+        self.type_with(Self::range_bound)
+    }
+
+    /// A type, with `bound` to parse the ends of a range.
+    pub(super) fn type_with(&mut self, bound: fn(&mut Self) -> Parsed<Expr>) -> Parsed<Type> {
+        let start = self.peek().span;
+        let kind = if self.eat("[") {
+            let element = self.nested(Self::ty)?;
+            self.expect(";")?;
+            let length = self.expression()?;
+            self.expect("]")?;
+            TypeKind::Array(Box::new(element), length)
+        } else if !self.starts_operand(0) && !self.at("-") {
+            return self.expected("a type");
+        } else {
+            let first = bound(self)?;
+            match &*first.kind {
+                ExprKind::Name(name) if !self.at_range() => TypeKind::Named(name.clone()),
+                _ => TypeKind::Range(self.range_from(first, bound)?),
+            }
+        };
+        Ok(Type { kind, span: self.since(start) })
+    }
+
+    pub(super) fn at_range(&self) -> bool {
+        self.at("..") || self.at("..=")
+    }
+
+    pub(super) fn range_from(&mut self, low: Expr, bound: fn(&mut Self) -> Parsed<Expr>) -> Parsed<Range> {
+        if !self.at_range() {
+            return self.expected("`..=` or `..`");
+        }
+        let inclusive = self.advance().text == "..=";
+        Ok(Range { low, high: bound(self)?, inclusive })
+    }
+}

@@ -1,0 +1,214 @@
+//! A recursive-descent parser. This file has the cursor over tokens and the recovery from errors.
+
+mod declaration;
+mod expression;
+mod statement;
+#[cfg(test)]
+mod tests;
+
+use twinproof_source::{Diagnostic, FileId, Span};
+
+use crate::ast::{Expr, File, Name};
+use crate::lexer::{Kind, Token, pieces, tokens};
+
+/// How deep brackets, blocks and operators may nest.
+pub const MAX_NESTING: usize = 1000;
+
+/// Parses a `.twin` file. What has errors is left out.
+pub fn parse_file(file: FileId, source: &str, errors: &mut Vec<Diagnostic>) -> File {
+    Parser::new(file, source, errors).file()
+}
+
+/// Parses a property that stands alone, as on the command line.
+pub fn parse_expression(file: FileId, source: &str, errors: &mut Vec<Diagnostic>) -> Option<Expr> {
+    let mut parser = Parser::new(file, source, errors);
+    let expr = parser.formula().ok()?;
+    parser.eat(";");
+    if parser.peek().kind == Kind::End { Some(expr) } else { parser.expected("the end of the property").ok() }
+}
+
+/// An error that has been recorded.
+struct Reported;
+
+type Parsed<T> = Result<T, Reported>;
+
+struct Parser<'a> {
+    tokens: Vec<Token<'a>>,
+    position: usize,
+    depth: usize,
+    /// Temporal operators exist only in formulas, so programs may use their words as names.
+    in_formula: bool,
+    errors: &'a mut Vec<Diagnostic>,
+    skipped_words: Vec<String>,
+}
+
+impl<'a> Parser<'a> {
+    fn new(file: FileId, source: &'a str, errors: &'a mut Vec<Diagnostic>) -> Self {
+        let tokens = tokens(file, source, errors);
+        Self { tokens, position: 0, depth: 0, in_formula: false, errors, skipped_words: Vec::new() }
+    }
+
+    fn peek(&self) -> Token<'a> {
+        self.ahead(0)
+    }
+
+    fn ahead(&self, distance: usize) -> Token<'a> {
+        self.tokens[(self.position + distance).min(self.tokens.len() - 1)]
+    }
+
+    fn advance(&mut self) -> Token<'a> {
+        let token = self.peek();
+        self.position += usize::from(token.kind != Kind::End);
+        token
+    }
+
+    /// From `start` to the last token that was taken.
+    fn since(&self, start: Span) -> Span {
+        start.to(self.tokens[self.position.saturating_sub(1)].span)
+    }
+
+    /// Whether this symbol or word is next.
+    fn at(&self, text: &str) -> bool {
+        self.peek().text == text
+    }
+
+    fn eat(&mut self, text: &str) -> bool {
+        let found = self.at(text);
+        self.position += usize::from(found);
+        found
+    }
+
+    fn expect(&mut self, text: &str) -> Parsed<()> {
+        if self.eat(text) { Ok(()) } else { self.expected(&format!("`{text}`")) }
+    }
+
+    /// A `;` that is missing at the end of a line is reported, and parsing goes on as if it were there.
+    fn semicolon(&mut self) -> Parsed<()> {
+        if self.at(";") || !(self.peek().starts_line || self.at("}")) {
+            return self.expect(";");
+        }
+        let last = self.tokens[self.position.saturating_sub(1)].span;
+        self.errors.push(Diagnostic::unplaced("expected `;`").label(Span { start: last.end, ..last }, "add `;` here"));
+        Ok(())
+    }
+
+    fn unexpected(&self, wanted: &str) -> Diagnostic {
+        let token = self.peek();
+        let found = if token.kind == Kind::End { "the end of the text".into() } else { format!("`{}`", token.text) };
+        Diagnostic::new(token.span, format!("expected {wanted}, found {found}"))
+    }
+
+    fn expected<T>(&mut self, wanted: &str) -> Parsed<T> {
+        self.fail(self.unexpected(wanted))
+    }
+
+    fn fail<T>(&mut self, error: Diagnostic) -> Parsed<T> {
+        if self.peek().kind != Kind::Invalid {
+            self.errors.push(error);
+        }
+        Err(Reported)
+    }
+
+    fn name(&mut self) -> Parsed<Name> {
+        if self.peek().kind != Kind::Word {
+            return self.expected("a name");
+        }
+        let token = self.advance();
+        Ok(Name { text: token.text.to_owned(), span: token.span })
+    }
+
+    /// A string, with its stars as plain text.
+    fn text(&mut self) -> Parsed<Name> {
+        if self.peek().kind != Kind::Text {
+            return self.expected("a string");
+        }
+        let token = self.advance();
+        Ok(Name { text: pieces(token.text).join("*"), span: token.span })
+    }
+
+    /// Items with commas between them, up to and including `close`. A last comma is allowed.
+    fn list<T>(&mut self, close: &str, mut item: impl FnMut(&mut Self) -> Parsed<T>) -> Parsed<Vec<T>> {
+        let mut items = Vec::new();
+        while !self.eat(close) {
+            items.push(item(self)?);
+            if !self.eat(",") && !self.at(close) {
+                return self.expected(&format!("`,` or `{close}`"));
+            }
+        }
+        Ok(items)
+    }
+
+    /// One or more items with a separator between them.
+    fn separated<T>(&mut self, separator: &str, mut item: impl FnMut(&mut Self) -> Parsed<T>) -> Parsed<Vec<T>> {
+        let mut items = vec![item(self)?];
+        while self.eat(separator) {
+            items.push(item(self)?);
+        }
+        Ok(items)
+    }
+
+    /// Counts one more level, until the [`Self::nested`] call around it ends.
+    fn deepen(&mut self) -> Parsed<()> {
+        self.depth += 1;
+        if self.depth <= MAX_NESTING {
+            return Ok(());
+        }
+        self.errors.push(Diagnostic::new(self.peek().span, format!("this nests more than {MAX_NESTING} levels deep")));
+        Err(Reported)
+    }
+
+    fn nested<T>(&mut self, parse: impl FnOnce(&mut Self) -> Parsed<T>) -> Parsed<T> {
+        let depth = self.depth;
+        let result = self.deepen().and_then(|()| parse(self));
+        self.depth = depth;
+        result
+    }
+
+    /// `{`, items, `}`. An item with an error is skipped.
+    fn braced(&mut self, mut item: impl FnMut(&mut Self) -> Parsed<()>) -> Parsed<()> {
+        let open = self.peek().span;
+        self.expect("{")?;
+        self.nested(|parser| {
+            while !parser.eat("}") {
+                if parser.peek().kind == Kind::End {
+                    return parser.fail(parser.unexpected("`}`").label(open, "this `{` is not closed"));
+                }
+                parser.recovering(&mut item);
+            }
+            Ok(())
+        })
+    }
+
+    /// Parses an item. After an error, it skips the item from its start to its `;` or the end of its last block.
+    fn recovering(&mut self, item: impl FnOnce(&mut Self) -> Parsed<()>) {
+        let start = self.position;
+        if item(self).is_ok() {
+            return;
+        }
+        let failed_at = std::mem::replace(&mut self.position, start);
+        let mut open: Vec<&str> = Vec::new();
+        while self.peek().kind != Kind::End {
+            let is_past = self.position >= failed_at && self.position > start;
+            if self.at("}") && !open.contains(&"{") && self.depth > 0 && self.position > start {
+                return;
+            }
+            let token = self.advance();
+            match token.text {
+                "{" | "[" => open.push(token.text),
+                "]" => _ = open.pop_if(|last| *last == "["),
+                "}" => open.truncate(open.iter().rposition(|bracket| *bracket == "{").unwrap_or(0)),
+                _ if token.kind == Kind::Word => self.skipped_words.push(token.text.to_owned()),
+                _ => {}
+            }
+            let next = self.peek();
+            let ends = match token.text {
+                ";" => open.is_empty() || (next.starts_line && !open.contains(&"{")),
+                "}" => open.is_empty() && next.kind == Kind::Word && !["else", "or"].contains(&next.text),
+                _ => token.kind == Kind::Invalid && open.is_empty() && next.starts_line,
+            };
+            if ends && (is_past || self.position > failed_at) {
+                return;
+            }
+        }
+    }
+}

@@ -1,5 +1,7 @@
 //! Readers and writers for other tools' formats. They work on text in memory and never touch files.
 
+pub mod aut;
+mod lines;
 pub mod pgsolver;
 
 /// Why a file was refused, and where.

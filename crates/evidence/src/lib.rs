@@ -1,7 +1,47 @@
 //! Counterexamples, certificates and their checker. Nothing here can see an engine.
+//!
+//! [`verify`] needs only a property and its evidence, and reads the model through the plain interpreter.
 
+pub mod attack;
 pub mod first_order;
+pub mod inclusion;
+pub mod leak;
+mod replay;
 pub mod strategy;
+
+use serde::{Deserialize, Serialize};
+use twinproof_budget::Budget;
+use twinproof_model::{Halt, Property};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Verdict {
+    Holds,
+    Violated,
+    Unknown,
+}
+
+/// Why a property holds, or why it does not.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Evidence {
+    /// Against a policy or `included`.
+    Attack(attack::Attack),
+    /// Against opacity.
+    Leak(leak::Leak),
+    /// For a policy, opacity or `included`.
+    Antichain(inclusion::Certificate),
+}
+
+/// What an engine found out.
+#[derive(Clone, Debug)]
+pub struct Finding {
+    pub verdict: Verdict,
+    /// A violation always has some. A proof has it if it was asked for and could be had.
+    pub evidence: Option<Evidence>,
+    /// What the user should know beside the verdict, such as that it holds for an empty reason. Whole sentences.
+    pub notes: Vec<String>,
+}
 
 /// Why evidence was not accepted.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -10,4 +50,48 @@ pub enum Rejection {
     Invalid(String),
     #[error("it was not checked to the end: {0}")]
     Stopped(#[from] twinproof_budget::Stop),
+}
+
+impl From<Halt> for Rejection {
+    fn from(halt: Halt) -> Self {
+        match halt {
+            Halt::Stopped(stop) => Rejection::Stopped(stop),
+            Halt::Failed(failure) => Rejection::Invalid(format!("the model has a fault: {failure}")),
+            Halt::Unsupported(reason) => Rejection::Invalid(reason),
+        }
+    }
+}
+
+/// Rejects the evidence for this reason unless the condition holds.
+fn require(condition: bool, reason: &str) -> Result<(), Rejection> {
+    if condition { Ok(()) } else { Err(invalid(reason)) }
+}
+
+fn invalid(reason: &str) -> Rejection {
+    Rejection::Invalid(reason.to_owned())
+}
+
+/// The verdict that the evidence establishes for the property.
+pub fn verify(property: &Property, evidence: &Evidence, budget: &Budget) -> Result<Verdict, Rejection> {
+    match (property, evidence) {
+        (Property::Policy(policy), Evidence::Attack(attack)) => {
+            attack.breaks(policy, budget).map(|()| Verdict::Violated)
+        }
+        (Property::Included(pair), Evidence::Attack(attack)) => {
+            attack.separates(pair, budget).map(|()| Verdict::Violated)
+        }
+        (Property::Opacity(opacity), Evidence::Leak(leak)) => leak.replay(opacity, budget).map(|_| Verdict::Violated),
+        (_, Evidence::Antichain(certificate)) => certificate.proves(property, budget).map(|()| Verdict::Holds),
+        _ => Err(invalid("it is evidence for another kind of property")),
+    }
+}
+
+/// Verifies a fresh counterexample, and adds to it what the replay finds out for the report.
+pub fn replay(property: &Property, evidence: &mut Evidence, budget: &Budget) -> Result<(), Rejection> {
+    match (property, evidence) {
+        (Property::Opacity(opacity), Evidence::Leak(leak)) => {
+            leak.replay(opacity, budget).map(|found| leak.estimates = found)
+        }
+        (_, evidence) => require(verify(property, evidence, budget)? == Verdict::Violated, "it is no counterexample"),
+    }
 }

@@ -1,0 +1,121 @@
+//! Violations of opacity, replayed by computing the observer's estimates from their definition.
+
+use serde::{Deserialize, Serialize};
+use twinproof_budget::Budget;
+use twinproof_model::{Expr, Interpreter, Notion, Numbered, Opacity, Run, State};
+
+use crate::replay::{follow, states};
+use crate::{Rejection, invalid, require};
+
+/// How many states of an estimate are kept to be shown.
+const SHOWN_STATES: usize = 6;
+
+/// A run whose observation gives the secret away.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Leak {
+    pub run: Run,
+    /// The moment that is revealed, as a number of steps. For strong opacity, where the revealed stretch starts.
+    pub moment: usize,
+    /// False where `secrecy` fails because the observer knows that the state was not secret.
+    pub was_secret: bool,
+    /// What the observer knows at the start and after each observed event. [`Leak::replay`] works it out.
+    #[serde(default, skip_deserializing)]
+    pub estimates: Vec<Estimate>,
+}
+
+/// The states that the system can be in after an observation.
+#[derive(Clone, Debug, Serialize)]
+pub struct Estimate {
+    pub states: usize,
+    pub secret_states: usize,
+    /// The first few.
+    pub examples: Vec<State>,
+}
+
+fn keep(system: &mut Interpreter, states: &[u32], formula: &Expr, wanted: bool) -> Result<Vec<u32>, Rejection> {
+    let mut kept = Vec::new();
+    for &state in states {
+        kept.extend((system.satisfies(state, formula)? == wanted).then_some(state));
+    }
+    Ok(kept)
+}
+
+impl Leak {
+    /// Checks that no run with the same observation hides the secret, and gives the estimates along the way.
+    pub fn replay(&self, opacity: &Opacity, budget: &Budget) -> Result<Vec<Estimate>, Rejection> {
+        let system = &mut Interpreter::new(&opacity.system, budget);
+        states(system, &self.run)?;
+        let (secret, is_unseen) = (&opacity.secret, &|event: &str| !opacity.observable.contains(event));
+        let observation: Vec<&str> =
+            self.run.events().map(|event| &**event).filter(|event| !is_unseen(event)).collect();
+        let steps = self.run.steps.get(..self.moment).ok_or_else(|| invalid("the moment is past the run"))?;
+        let (past, future) = observation.split_at(steps.iter().filter(|step| !is_unseen(&step.event)).count());
+
+        // Where the system can be right after each observed event, and at any time before the next.
+        let (mut arrivals, mut estimates) = (vec![system.initial()?], Vec::new());
+        let mut at_moment = Vec::new();
+        for seen in 0..=observation.len() {
+            let estimate = system.reach(arrivals[seen].clone(), is_unseen)?;
+            let examples = estimate.iter().take(SHOWN_STATES).map(|state| system.state(*state)).collect();
+            estimates.push(Estimate {
+                states: estimate.len(),
+                secret_states: keep(system, &estimate, secret, true)?.len(),
+                examples,
+            });
+            arrivals.extend(observation.get(seen).map(|event| system.after(&estimate, event)).transpose()?);
+            if seen == past.len() {
+                at_moment = estimate;
+            }
+        }
+
+        let in_time = |delay: Option<u64>| {
+            require(delay.is_none_or(|most| future.len() as u64 <= most), "the moment is too long ago")
+        };
+        require(
+            self.was_secret || matches!(opacity.notion, Notion::Weak { both_ways: true, .. }),
+            "only `secrecy` hides that",
+        )?;
+        let covers = match opacity.notion {
+            Notion::Weak { delay, .. } => {
+                in_time(delay)?;
+                let innocent = keep(system, &at_moment, secret, !self.was_secret)?;
+                follow(system, innocent, future.iter().copied(), is_unseen)?
+            }
+            Notion::Initial => {
+                let innocent = keep(system, &arrivals[0], secret, false)?;
+                follow(system, innocent, observation.iter().copied(), is_unseen)?
+            }
+            Notion::Strong { delay } => {
+                in_time(delay)?;
+                let mut innocent = keep(system, &arrivals[past.len()], secret, false)?;
+                for event in future {
+                    let before = reach_avoiding(system, innocent, secret, is_unseen)?;
+                    let next = system.after(&before, event)?;
+                    innocent = keep(system, &next, secret, false)?;
+                }
+                innocent
+            }
+        };
+        require(covers.is_empty(), "a run with the same observation keeps the secret")?;
+        Ok(estimates)
+    }
+}
+
+/// Where unseen events lead without passing a secret state.
+fn reach_avoiding(
+    system: &mut Interpreter,
+    from: Vec<u32>,
+    secret: &Expr,
+    is_unseen: &dyn Fn(&str) -> bool,
+) -> Result<Vec<u32>, Rejection> {
+    let (mut found, mut next) = (from.into_iter().collect::<Numbered<u32>>(), 0);
+    while let Some(&state) = found.get_index(next) {
+        for edge in system.edges(state)?.to_vec() {
+            if is_unseen(system.events().label(edge.label)) && !system.satisfies(edge.target, secret)? {
+                found.insert(edge.target);
+            }
+        }
+        next += 1;
+    }
+    Ok(found.into_iter().collect())
+}

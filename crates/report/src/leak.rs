@@ -1,0 +1,94 @@
+//! The stories of opacity: the run, and what the observer knows after each event that it sees.
+
+use twinproof_evidence::leak::{Estimate, Leak};
+use twinproof_model::{Notion, Opacity, System};
+
+use crate::runs::{changes, lines, listed};
+use crate::{Section, Story, Table};
+
+/// An estimate is spelt out if that takes no more characters than this.
+const LONGEST_ESTIMATE: usize = 48;
+
+fn events(count: u64) -> String {
+    format!("{count} event{}", if count == 1 { "" } else { "s" })
+}
+
+pub fn holds(opacity: &Opacity) -> Story {
+    let what = match opacity.notion {
+        Notion::Initial => "that the system started in a secret state".to_owned(),
+        Notion::Strong { delay: None } => "that the system has been in a secret state at some time".into(),
+        Notion::Strong { delay: Some(delay) } => {
+            format!("that the system has been in a secret state within the last {}", events(delay))
+        }
+        Notion::Weak { delay, both_ways } => {
+            let word = if both_ways { "whether" } else { "that" };
+            match delay {
+                Some(0) => format!("{word} the system is in a secret state"),
+                Some(delay) => {
+                    format!("{word} the system was in a secret state at a given moment up to {} ago", events(delay))
+                }
+                None => format!("{word} the system was in a secret state at a given moment, however long ago"),
+            }
+        }
+    };
+    Story::new(format!("No observation tells the observer {what}."))
+}
+
+pub fn against(opacity: &Opacity, leak: &Leak) -> Story {
+    let (system, run) = (&opacity.system, &leak.run);
+    let seen = |steps: &'_ [twinproof_model::Step]| {
+        steps.iter().filter(|step| opacity.observable.contains(&step.event)).count()
+    };
+    let observation: Vec<&str> =
+        run.events().map(|event| &**event).filter(|event| opacity.observable.contains(event)).collect();
+    let (since, not) = (seen(&run.steps[leak.moment..]) as u64, if leak.was_secret { "" } else { "not " });
+    let (knowledge, mark) = match opacity.notion {
+        Notion::Initial => ("started in a secret state".to_owned(), "the secret start".to_owned()),
+        Notion::Strong { .. } if leak.moment == 0 => {
+            ("has been in a secret state".into(), "every run that looks the same passes a secret state".into())
+        }
+        Notion::Strong { .. } => (
+            format!("has been in a secret state within the last {}", events(since)),
+            "from here on, every run that looks the same passes a secret state".into(),
+        ),
+        Notion::Weak { .. } if since == 0 => (format!("is {not}in a secret state"), "revealed".into()),
+        Notion::Weak { .. } => {
+            (format!("was {not}in a secret state {} ago", events(since)), "revealed by what follows".into())
+        }
+    };
+    let who = if observation.is_empty() {
+        "Before seeing anything, the observer".into()
+    } else {
+        format!("An observer who sees {}", listed(&observation))
+    };
+
+    let mut table = Table::new(["", "this run happens", "the observer sees", "and then knows that the state is"]);
+    let mut estimates = leak.estimates.iter().map(|estimate| knowledge_text(system, estimate));
+    let start =
+        ["start".into(), changes(system, None, &run.start, true), String::new(), estimates.next().unwrap_or_default()];
+    table.row(start).mark = (leak.moment == 0).then(|| mark.clone());
+    for line in lines(system, run, Some(leak.moment), true) {
+        let known = opacity
+            .observable
+            .contains(line.event)
+            .then(|| [line.event.to_owned(), estimates.next().unwrap_or_default()]);
+        let row =
+            table.row([(line.first + 1).to_string(), line.text(None)].into_iter().chain(known.into_iter().flatten()));
+        row.mark = (line.first + line.steps == leak.moment).then(|| mark.clone());
+    }
+    Story::new(format!("{who} knows that the system {knowledge}.")).with(Section::Table(table))
+}
+
+fn knowledge_text(system: &System, estimate: &Estimate) -> String {
+    let mut names: Vec<String> = estimate.examples.iter().map(|state| changes(system, None, state, true)).collect();
+    names.sort();
+    names.dedup();
+    let spelt = names.join(if names.iter().any(|name| name.contains(',')) { "; or " } else { " or " });
+    let is_spelt = estimate.examples.len() == estimate.states && (1..=LONGEST_ESTIMATE).contains(&spelt.len());
+    let which = if is_spelt { spelt } else { format!("one of {}", estimate.states) };
+    match estimate.secret_states {
+        0 => format!("{which} (not secret)"),
+        all if all == estimate.states => format!("{which} (secret)"),
+        _ => format!("{which} (perhaps secret)"),
+    }
+}

@@ -1,0 +1,62 @@
+//! Results and errors, for people and for scripts.
+//!
+//! Each kind of evidence has a module that tells it as a [`Story`]: a sentence, then tables and paragraphs. The
+//! renderers know only stories, so that all engines read alike.
+
+mod attack;
+pub mod diagnostics;
+pub mod json;
+mod leak;
+mod runs;
+mod story;
+pub mod terminal;
+
+use twinproof_evidence::{Evidence, Finding, Verdict};
+use twinproof_model::Property;
+
+pub use story::{Row, Section, Story, Table};
+
+/// The result of one check.
+#[derive(Clone, Debug)]
+pub struct Outcome {
+    pub name: String,
+    /// The property as it was written.
+    pub property: String,
+    pub verdict: Verdict,
+    pub seconds: f64,
+    pub story: Story,
+    /// What the user should know beside the verdict, such as that it holds for an empty reason.
+    pub notes: Vec<String>,
+    pub evidence: Option<Evidence>,
+}
+
+/// Tells what an engine found, in the model's own names.
+pub fn tell(property: &Property, finding: &Finding) -> Story {
+    match (property, &finding.evidence) {
+        (Property::Policy(policy), Some(Evidence::Attack(found))) => attack::against_policy(policy, found),
+        (Property::Policy(policy), _) => attack::policy_holds(policy),
+        (Property::Included(pair), Some(Evidence::Attack(found))) => attack::against_inclusion(pair, found),
+        (Property::Included(pair), _) => attack::inclusion_holds(pair),
+        (Property::Opacity(opacity), Some(Evidence::Leak(found))) => leak::against(opacity, found),
+        (Property::Opacity(opacity), _) => leak::holds(opacity),
+    }
+}
+
+/// The story of a check that ended without a verdict. `established` is what is known all the same.
+pub fn tell_unknown(reason: &str, established: Option<&str>) -> Story {
+    let so_far = established.map(|fact| format!(" So far: {fact}.")).unwrap_or_default();
+    Story::new(format!("There is no verdict, because {reason}.{so_far}"))
+}
+
+/// Text from a user's file, made safe for a terminal: control characters, and those that reorder text, are escaped.
+pub fn printable(text: &str) -> String {
+    let is_unsafe = |c: char| c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    text.chars().fold(String::with_capacity(text.len()), |mut safe, c| {
+        if is_unsafe(c) {
+            safe.extend(c.escape_default())
+        } else {
+            safe.push(c)
+        }
+        safe
+    })
+}

@@ -1,0 +1,51 @@
+//! An answer as a person reads it, before any layout. Its text is raw: renderers escape it.
+
+#[derive(Clone, Debug)]
+pub struct Story {
+    /// One sentence of why.
+    pub summary: String,
+    pub sections: Vec<Section>,
+}
+
+#[derive(Clone, Debug)]
+pub enum Section {
+    Paragraph(String),
+    Table(Table),
+    /// Lines that keep their indentation, such as an invariant.
+    Listing(Vec<String>),
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Table {
+    pub headings: Vec<String>,
+    pub rows: Vec<Row>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Row {
+    pub cells: Vec<String>,
+    /// Why this row matters. A long table is cut down to its ends and the rows around these.
+    pub mark: Option<String>,
+}
+
+impl Story {
+    pub fn new(summary: impl Into<String>) -> Self {
+        Self { summary: summary.into(), sections: Vec::new() }
+    }
+
+    pub fn with(mut self, section: Section) -> Self {
+        self.sections.push(section);
+        self
+    }
+}
+
+impl Table {
+    pub fn new<S: Into<String>>(headings: impl IntoIterator<Item = S>) -> Self {
+        Self { headings: headings.into_iter().map(Into::into).collect(), rows: Vec::new() }
+    }
+
+    /// Adds a row, and gives it back to be marked.
+    pub fn row(&mut self, cells: impl IntoIterator<Item = String>) -> &mut Row {
+        self.rows.push_mut(Row { cells: cells.into_iter().collect(), mark: None })
+    }
+}

@@ -1,0 +1,58 @@
+//! The `twinproof` command.
+
+mod certify;
+mod check;
+mod options;
+mod output;
+mod progress;
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+use twinproof::Error;
+
+/// Tells whether a system can leak a secret, and more generally whether its runs relate as they must.
+#[derive(Parser)]
+#[command(version, after_help = EXIT_CODES)]
+struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+}
+
+const EXIT_CODES: &str = "Exit codes: 0 all checks hold, 1 one is violated, 3 none is violated and one is unknown,
+2 bad input or usage, 4 an internal error.";
+
+#[derive(Subcommand)]
+enum Command {
+    /// Decides checks, and shows an attack on each that is violated
+    Check(check::Arguments),
+    /// Verifies stored evidence against the model, without any search
+    Certify(certify::Arguments),
+}
+
+#[derive(Clone, Copy, Debug)]
+enum Exit {
+    Success = 0,
+    /// A check is violated, or evidence is refused.
+    Failure = 1,
+    BadInput = 2,
+    Unknown = 3,
+    Internal = 4,
+}
+
+fn run(command: Command) -> Result<Exit, Error> {
+    match command {
+        Command::Check(arguments) => check::run(&arguments),
+        Command::Certify(arguments) => certify::run(&arguments),
+    }
+}
+
+fn main() -> ExitCode {
+    let command = Arguments::parse().command;
+    let result = std::panic::catch_unwind(|| run(command));
+    let exit = result.unwrap_or_else(|_| Err(Error::Internal("the program panicked".into()))).unwrap_or_else(|error| {
+        output::complain(&error.styled());
+        if let Error::Input { .. } = error { Exit::BadInput } else { Exit::Internal }
+    });
+    ExitCode::from(exit as u8)
+}

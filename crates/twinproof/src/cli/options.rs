@@ -1,0 +1,76 @@
+//! The options that several commands share.
+
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+use std::sync::atomic::AtomicBool;
+use std::sync::{Arc, LazyLock};
+use std::time::Duration;
+
+use signal_hook::consts::SIGINT;
+use twinproof::{Budget, Limits, Request};
+
+#[derive(clap::Args)]
+pub struct Models {
+    /// `.twin` files, and models in other tools' formats, which are named M1, M2, ... (M is M1)
+    #[arg(required = true, value_name = "FILE")]
+    pub files: Vec<PathBuf>,
+    /// One check, named `e`, in place of those in the files
+    #[arg(short = 'e', long, value_name = "PROPERTY")]
+    pub property: Option<String>,
+    /// Only the check of this name; may be repeated
+    #[arg(long, value_name = "NAME")]
+    pub only: Vec<String>,
+}
+
+impl Models {
+    pub fn request(&self) -> Request {
+        let only = Some(self.only.clone()).filter(|only| !only.is_empty());
+        Request { property: self.property.clone(), only, ..Request::files(&self.files) }
+    }
+}
+
+#[derive(clap::Args)]
+pub struct Resources {
+    /// The time for each check; `inf` has no limit
+    #[arg(long, value_name = "SECONDS", default_value = "60", value_parser = seconds)]
+    timeout: Duration,
+    /// The memory for the process, such as 500M or 4G [default: 80% of the machine's]
+    #[arg(long, value_name = "SIZE", value_parser = bytes)]
+    memory: Option<u64>,
+    /// How many threads may work at once [default: one for each core]
+    #[arg(long, value_name = "N")]
+    threads: Option<NonZeroUsize>,
+}
+
+fn seconds(text: &str) -> Result<Duration, String> {
+    let seconds =
+        text.parse::<f64>().ok().filter(|seconds| *seconds > 0.0).ok_or("expected a number of seconds above 0")?;
+    Ok(Duration::try_from_secs_f64(seconds).unwrap_or(Duration::MAX))
+}
+
+fn bytes(text: &str) -> Result<u64, String> {
+    let bytes = parse_size::Config::new().with_binary().parse_size(text).ok();
+    bytes.filter(|bytes| *bytes >= 1 << 20).ok_or_else(|| "expected a size of 1M or more, such as 500M or 4G".into())
+}
+
+static MACHINE_MEMORY: LazyLock<u64> = LazyLock::new(|| {
+    let mut machine = sysinfo::System::new();
+    machine.refresh_memory();
+    machine.cgroup_limits().map_or(machine.total_memory(), |limits| limits.total_memory)
+});
+
+/// The first Ctrl-C sets this, so that work ends with what it has established. The second ends the process.
+static INTERRUPT: LazyLock<Arc<AtomicBool>> = LazyLock::new(|| {
+    let flag = Arc::new(AtomicBool::new(false));
+    _ = signal_hook::flag::register_conditional_default(SIGINT, flag.clone());
+    _ = signal_hook::flag::register(SIGINT, flag.clone());
+    flag
+});
+
+impl Resources {
+    /// A fresh budget, whose clock starts now.
+    pub fn budget(&self) -> Budget {
+        let memory = self.memory.or_else(|| Some(*MACHINE_MEMORY / 5 * 4).filter(|bytes| *bytes > 0));
+        Budget::new(&Limits { time: Some(self.timeout), memory, threads: self.threads, interrupt: INTERRUPT.clone() })
+    }
+}

@@ -1,0 +1,34 @@
+//! A line of progress on standard error, if that is a terminal.
+
+use std::io::IsTerminal;
+use std::sync::mpsc::{RecvTimeoutError, channel};
+use std::time::Duration;
+
+use indicatif::{ProgressBar, ProgressStyle};
+use twinproof::Budget;
+use twinproof::report::printable;
+
+/// Quicker work shows nothing.
+const PERIOD: Duration = Duration::from_millis(200);
+
+/// Shows what the budget says is established, for as long as `work` takes.
+pub fn showing<T>(name: &str, budget: &Budget, work: impl FnOnce() -> T) -> T {
+    if !std::io::stderr().is_terminal() {
+        return work();
+    }
+    let (working, done) = channel::<()>();
+    std::thread::scope(|scope| {
+        scope.spawn(move || {
+            let style = ProgressStyle::with_template("{spinner} {elapsed} {wide_msg}").expect("the template is valid");
+            let line = ProgressBar::new_spinner().with_style(style);
+            while done.recv_timeout(PERIOD) == Err(RecvTimeoutError::Timeout) {
+                let established = budget.established().map(|fact| format!(": {fact}")).unwrap_or_default();
+                line.set_message(printable(&format!("{name}{established}")));
+                line.tick();
+            }
+            line.finish_and_clear();
+        });
+        let _working = working;
+        work()
+    })
+}

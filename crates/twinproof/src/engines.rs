@@ -1,0 +1,76 @@
+//! Running a check: the choice of engine, the replay of what it finds, and the outcome.
+
+use std::time::Instant;
+
+use twinproof_budget::Budget;
+use twinproof_evidence::{Evidence, Finding, Rejection, Verdict, replay, verify};
+use twinproof_model::{Check, Halt, Property};
+use twinproof_report::{Outcome, diagnostics, tell, tell_unknown};
+
+use crate::{Error, Project, on_large_stack};
+
+fn decide(property: &Property, wants_certificate: bool, budget: &Budget) -> Result<Finding, Halt> {
+    budget.check()?;
+    match property {
+        Property::Policy(_) | Property::Included(_) | Property::Opacity(_) => {
+            twinproof_policies::decide(property, wants_certificate, budget)
+        }
+    }
+}
+
+impl Project {
+    /// Decides one of [`Self::checks`]. A counterexample has been replayed on the model. A proof comes with a
+    /// certificate if one is wanted, which can take longer.
+    pub fn run(&self, check: &Check, wants_certificate: bool, budget: &Budget) -> Result<Outcome, Error> {
+        on_large_stack(|| {
+            let started = Instant::now();
+            let finding = match decide(&check.property, wants_certificate, budget) {
+                Ok(finding) => replayed(&check.property, finding, budget)?,
+                Err(halt) => Err(halt),
+            };
+            let (story, finding) = match finding {
+                Ok(finding) => (tell(&check.property, &finding), finding),
+                Err(halt @ Halt::Failed(_)) => return Err(self.explain(&halt)),
+                Err(halt) => {
+                    let story = tell_unknown(&halt.to_string(), budget.established().as_deref());
+                    (story, Finding { verdict: Verdict::Unknown, evidence: None, notes: Vec::new() })
+                }
+            };
+            let Finding { verdict, evidence, notes } = finding;
+            let (name, property) = (check.name.clone(), self.sources.text(check.span).to_owned());
+            Ok(Outcome { name, property, verdict, seconds: started.elapsed().as_secs_f64(), story, notes, evidence })
+        })
+    }
+
+    /// The verdict that the evidence establishes for a check, by the checker alone.
+    pub fn certify(&self, check: &Check, evidence: &Evidence, budget: &Budget) -> Result<Verdict, Rejection> {
+        on_large_stack(|| verify(&check.property, evidence, budget))
+    }
+
+    /// The error for work on this project's models that could not be finished.
+    pub fn explain(&self, halt: &Halt) -> Error {
+        match halt {
+            Halt::Failed(failure) => {
+                Error::Input { errors: vec![diagnostics::from_failure(failure)], sources: self.sources.clone() }
+            }
+            other => Error::usage(format!("the work was not finished, because {other}")),
+        }
+    }
+}
+
+/// No violation is reported that the checker has not accepted.
+fn replayed(property: &Property, mut finding: Finding, budget: &Budget) -> Result<Result<Finding, Halt>, Error> {
+    let result = match (finding.verdict, &mut finding.evidence) {
+        (Verdict::Violated, Some(evidence)) => replay(property, evidence, budget),
+        (Verdict::Violated, None) => Err(Rejection::Invalid("there is none".into())),
+        _ => Ok(()),
+    };
+    match result {
+        Ok(()) => Ok(Ok(finding)),
+        Err(Rejection::Stopped(stop)) => {
+            budget.establish("a counterexample was found, and not yet replayed");
+            Ok(Err(stop.into()))
+        }
+        Err(Rejection::Invalid(reason)) => Err(Error::Internal(format!("a counterexample does not replay: {reason}"))),
+    }
+}

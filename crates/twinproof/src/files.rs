@@ -1,0 +1,57 @@
+//! Reading files as text, and as models in other tools' formats.
+
+use std::borrow::Cow;
+use std::path::Path;
+
+use twinproof_budget::Budget;
+use twinproof_formats::{FormatError, aut};
+use twinproof_model::Automaton;
+use twinproof_source::{Diagnostic, Sources, Span};
+
+/// The text of a file in UTF-8, or in UTF-16 with a byte order mark. An error's place goes into `sources`.
+pub fn read_text(path: &Path, sources: &mut Sources) -> Result<String, Diagnostic> {
+    let bytes = std::fs::read(path)
+        .map_err(|error| Diagnostic::unplaced(format!("cannot read `{}`: {error}", path.display())))?;
+    match encoding_rs::UTF_8.decode(&bytes) {
+        // Replacing the bytes could make two names one.
+        (text, _, true) => {
+            let start = text.find(char::REPLACEMENT_CHARACTER).unwrap_or(0);
+            let span = Span::new(sources.add(path.display().to_string(), text), start..start);
+            Err(Diagnostic::new(span, "this is not UTF-8 text").help("save the file as UTF-8"))
+        }
+        // A huge file is not copied.
+        (Cow::Borrowed(text), ..) if text.len() == bytes.len() => {
+            Ok(String::from_utf8(bytes).expect("it was just decoded"))
+        }
+        (text, ..) => Ok(text.into_owned()),
+    }
+}
+
+/// Reads a file with one of the readers of `twinproof_formats`. The text is kept only if there is an error to show.
+pub fn read_with<T>(
+    path: &Path,
+    sources: &mut Sources,
+    reader: impl FnOnce(&str) -> Result<T, FormatError>,
+) -> Result<T, Diagnostic> {
+    let text = read_text(path, sources)?;
+    reader(&text).map_err(|FormatError { message, span, help }| Diagnostic {
+        help,
+        ..Diagnostic::new(Span::new(sources.add(path.display().to_string(), text), span), message)
+    })
+}
+
+/// In lower case.
+pub fn extension(path: &Path) -> String {
+    path.extension().unwrap_or_default().to_string_lossy().to_lowercase()
+}
+
+/// A model in the format that the file's extension names.
+pub fn read_automaton(path: &Path, sources: &mut Sources, budget: &Budget) -> Result<Automaton, Diagnostic> {
+    match extension(path).as_str() {
+        "aut" => read_with(path, sources, |text| aut::read(text, budget.threads())),
+        _ => {
+            let error = Diagnostic::unplaced(format!("cannot tell the format of `{}` from its name", path.display()));
+            Err(error.note("models end in `.twin` or `.aut`"))
+        }
+    }
+}

@@ -1,0 +1,38 @@
+//! Twinproof tells whether a system can leak a secret, and more generally whether its runs relate as they must.
+//!
+//! Load a [`Project`], then run its checks:
+//!
+//! ```
+//! use twinproof::{Budget, Evidence, Project, Request, Verdict};
+//!
+//! let model = "system Door = traces(code open | knock);  check quiet: noninference(Door, high: {code});";
+//! let project = Project::load(&Request::text(model))?;
+//! let outcome = project.run(&project.checks()[0], false, &Budget::unlimited())?;
+//!
+//! assert_eq!(outcome.verdict, Verdict::Violated);
+//! let Some(Evidence::Attack(attack)) = &outcome.evidence else { panic!("a violation has an attack") };
+//! assert_eq!(attack.run.events().map(|event| &**event).collect::<Vec<_>>(), ["code", "open"]);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+mod engines;
+mod error;
+pub mod files;
+mod project;
+
+pub use error::Error;
+pub use project::{Project, Request};
+pub use twinproof_budget::{Budget, Limits};
+pub use twinproof_evidence::{Evidence, Rejection, Verdict};
+pub use twinproof_model::{self as model, Check};
+pub use twinproof_report::{self as report, Outcome};
+
+/// Room for the deepest nesting that the language allows, whatever the caller's own stack is. Only what is used is paid for.
+const STACK_BYTES: usize = 256 << 20;
+
+fn on_large_stack<T: Send>(work: impl FnOnce() -> T + Send) -> T {
+    std::thread::scope(|scope| {
+        let thread = std::thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, work);
+        thread.expect("a thread can be started").join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+    })
+}

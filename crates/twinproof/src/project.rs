@@ -1,0 +1,240 @@
+//! Loading: from files and a property to checks that are ready to run.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use twinproof_budget::Budget;
+use twinproof_elaborate::{Input, elaborate};
+use twinproof_model::{Check, System, SystemKind};
+use twinproof_source::{Diagnostic, FileId, Sources, Span};
+use twinproof_syntax::{ast, parse_expression, parse_file};
+
+use crate::{Error, files, on_large_stack};
+
+/// How long a chain of `use` declarations may be.
+const MAX_USE_DEPTH: usize = 200;
+
+/// What to load.
+#[derive(Clone, Debug, Default)]
+pub struct Request {
+    /// `.twin` files, and models in other formats, which are named `M1`, `M2`, ... in this order.
+    pub files: Vec<PathBuf>,
+    /// More text in the language. Its paths are relative to the working directory.
+    pub text: Option<String>,
+    /// One check, named `e`, in place of those in the files.
+    pub property: Option<String>,
+    /// The names of the checks to keep, or `None` for all.
+    pub only: Option<Vec<String>>,
+    /// An expression for the system that [`Project::system`] gives.
+    pub system: Option<String>,
+}
+
+impl Request {
+    pub fn text(text: impl Into<String>) -> Self {
+        Self { text: Some(text.into()), ..Self::default() }
+    }
+
+    pub fn files<P: Into<PathBuf>>(files: impl IntoIterator<Item = P>) -> Self {
+        Self { files: files.into_iter().map(Into::into).collect(), ..Self::default() }
+    }
+
+    pub fn with_property(self, property: impl Into<String>) -> Self {
+        Self { property: Some(property.into()), ..self }
+    }
+}
+
+/// Models and checks without errors.
+#[derive(Debug)]
+pub struct Project {
+    pub(crate) sources: Arc<Sources>,
+    checks: Vec<Check>,
+    declared: Vec<(String, System)>,
+    requested: Option<System>,
+    paths: Vec<PathBuf>,
+}
+
+impl Project {
+    /// Fails with all the errors that the input has.
+    pub fn load(request: &Request) -> Result<Self, Error> {
+        Self::load_within(request, &Budget::unlimited())
+    }
+
+    pub fn load_within(request: &Request, budget: &Budget) -> Result<Self, Error> {
+        on_large_stack(|| Loader::default().load(request, budget))
+    }
+
+    pub fn checks(&self) -> &[Check] {
+        &self.checks
+    }
+
+    /// The system of [`Request::system`], or else the only one there is.
+    pub fn system(&self) -> Result<&System, Error> {
+        match (&self.requested, &self.declared[..]) {
+            (Some(system), _) => Ok(system),
+            (None, [(_, first), rest @ ..]) if rest.iter().all(|(_, system)| system.is(first)) => Ok(first),
+            (None, []) => Err(Error::usage("there is no system")),
+            (None, several) => {
+                let names: Vec<&str> = several.iter().map(|(name, _)| name.as_str()).collect();
+                Err(Diagnostic::unplaced("there is more than one system")
+                    .help(format!("name one of {}", names.join(", ")))
+                    .into())
+            }
+        }
+    }
+
+    /// The texts that the spans of checks and programs point into.
+    pub fn sources(&self) -> &Arc<Sources> {
+        &self.sources
+    }
+
+    /// Whether this file was read, so that writing to it would destroy input.
+    pub fn has_read(&self, path: &Path) -> bool {
+        path.canonicalize().is_ok_and(|path| self.paths.contains(&path))
+    }
+}
+
+#[derive(Default)]
+struct Loader {
+    sources: Sources,
+    errors: Vec<Diagnostic>,
+    /// Each with whether its checks count.
+    files: Vec<(ast::File, bool)>,
+    /// By canonical path, the position in `files`, or `None` while the file's own uses are being loaded.
+    loaded: HashMap<PathBuf, Option<usize>>,
+    folders: HashMap<FileId, PathBuf>,
+    imported: Vec<PathBuf>,
+    /// A file is missing, so the names that it would have declared would only add errors.
+    is_incomplete: bool,
+}
+
+impl Loader {
+    fn load(mut self, request: &Request, budget: &Budget) -> Result<Project, Error> {
+        let models = self.read_files(request, budget);
+        let mut parse = |name: &str, text: &Option<String>| {
+            let file = self.sources.add(name, text.as_ref()?);
+            parse_expression(file, &self.sources.get(file).text, &mut self.errors)
+        };
+        let property =
+            parse("-e", &request.property).map(|expr| (ast::Name { text: "e".into(), span: expr.span }, expr));
+        let system = parse("--system", &request.system);
+        let files = std::mem::take(&mut self.files);
+        let in_files = files.iter().filter(|(_, is_root)| *is_root && request.property.is_none());
+        let mut checks: Vec<_> = in_files.flat_map(|(file, _)| &file.checks).chain(&property).collect();
+        if let Some(only) = &request.only {
+            let names = || checks.iter().map(|(name, _)| &name.text);
+            let missing = only.iter().filter(|wanted| !names().any(|name| name == *wanted));
+            let missing: Vec<_> = missing
+                .map(|name| Diagnostic::unplaced(format!("there is no check named `{name}`")).suggest(name, names()))
+                .collect();
+            if self.errors.is_empty() {
+                self.errors = missing;
+            }
+            checks.retain(|(name, _)| only.contains(&name.text));
+        }
+
+        let wanted = checks.len();
+        let input = Input {
+            files: files.iter().map(|(file, _)| file).collect(),
+            models,
+            checks,
+            systems: system.iter().collect(),
+        };
+        let mut errors = std::mem::take(&mut self.errors);
+        let output =
+            (!self.is_incomplete).then(|| elaborate(input, &mut |path| self.import(path, budget), &mut errors, budget));
+        errors.sort_by_key(|error| error.labels.first().map(|(span, _)| *span));
+        let (sources, paths) = (Arc::new(self.sources), self.loaded.into_keys().chain(self.imported).collect());
+        match output {
+            Some(output) if errors.is_empty() && output.checks.len() == wanted => Ok(Project {
+                sources,
+                checks: output.checks,
+                declared: output.declared,
+                requested: output.systems.into_iter().next(),
+                paths,
+            }),
+            _ if errors.is_empty() => Err(Error::Internal("a check was dropped without an error".into())),
+            _ => Err(Error::Input { errors, sources }),
+        }
+    }
+
+    /// Parses the `.twin` files, and gives the other models with their names.
+    fn read_files(&mut self, request: &Request, budget: &Budget) -> Vec<(String, System)> {
+        let (own, foreign): (Vec<_>, Vec<_>) = request.files.iter().partition(|path| files::extension(path) == "twin");
+        for path in own {
+            if let Some(position) = self.twin_file(path, None, 0) {
+                self.files[position].1 = true;
+            }
+        }
+        if let Some(text) = &request.text {
+            let position = self.twin_text(Path::new("<text>"), text.clone(), 0);
+            self.files[position].1 = true;
+        }
+        let mut models = Vec::new();
+        for (number, path) in (1..).zip(&foreign) {
+            let name = format!("M{number}");
+            match self.automaton(path, budget) {
+                Ok(automaton) => {
+                    let system = System::new(
+                        if foreign.len() == 1 { "M" } else { &name },
+                        SystemKind::Automaton(automaton.into()),
+                    );
+                    models.extend((number == 1).then(|| ("M".to_owned(), system.clone())));
+                    models.push((name, system));
+                }
+                Err(error) => self.give_up(error),
+            }
+        }
+        models
+    }
+
+    fn give_up(&mut self, error: Diagnostic) {
+        self.errors.push(error);
+        self.is_incomplete = true;
+    }
+
+    /// Loads a file once, however often it is used, and gives its position in `files`.
+    fn twin_file(&mut self, path: &Path, used_at: Option<Span>, depth: usize) -> Option<usize> {
+        let identity = path.canonicalize().unwrap_or_else(|_| path.to_owned());
+        let text = match self.loaded.get(&identity) {
+            Some(Some(position)) => return Some(*position),
+            Some(None) => Err(Diagnostic::unplaced(format!("`{}` uses itself", path.display()))),
+            None if depth > MAX_USE_DEPTH => {
+                Err(Diagnostic::unplaced(format!("files use each other more than {MAX_USE_DEPTH} deep")))
+            }
+            None => files::read_text(path, &mut self.sources),
+        };
+        let text = text
+            .map_err(|error| self.give_up(used_at.into_iter().fold(error, |error, span| error.label(span, ""))))
+            .ok()?;
+        self.loaded.insert(identity.clone(), None);
+        let position = self.twin_text(path, text, depth);
+        self.loaded.insert(identity, Some(position));
+        Some(position)
+    }
+
+    fn twin_text(&mut self, path: &Path, text: String, depth: usize) -> usize {
+        let id = self.sources.add(path.display().to_string(), text);
+        self.folders.extend(path.parent().map(|folder| (id, folder.to_owned())));
+        let file = parse_file(id, &self.sources.get(id).text, &mut self.errors);
+        for used in &file.uses {
+            self.twin_file(&self.beside(used), Some(used.span), depth + 1);
+        }
+        self.files.push((file, false));
+        self.files.len() - 1
+    }
+
+    /// A path, taken from the folder of the file that it is written in.
+    fn beside(&self, path: &ast::Name) -> PathBuf {
+        self.folders.get(&path.span.file).map_or_else(|| path.text.clone().into(), |folder| folder.join(&path.text))
+    }
+
+    fn automaton(&mut self, path: &Path, budget: &Budget) -> Result<twinproof_model::Automaton, Diagnostic> {
+        self.imported.extend(path.canonicalize());
+        files::read_automaton(path, &mut self.sources, budget)
+    }
+
+    fn import(&mut self, path: &ast::Name, budget: &Budget) -> Result<twinproof_model::Automaton, Diagnostic> {
+        self.automaton(&self.beside(path), budget).map_err(|error| error.label(path.span, "imported here"))
+    }
+}

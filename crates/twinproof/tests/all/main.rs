@@ -1,0 +1,4 @@
+//! Tests through the library's face and the command line. They are one program, since each takes long to link.
+
+mod examples;
+mod support;

@@ -1,0 +1,55 @@
+//! `cargo xtask`: the commands that build, test and benchmark Twinproof from a fresh checkout.
+
+mod bench;
+
+use std::error::Error;
+use std::path::{Path, PathBuf};
+use std::process::{Command, ExitCode};
+
+type Result<T> = std::result::Result<T, Box<dyn Error>>;
+
+const USAGE: &str = "usage: cargo xtask run ARGUMENT...   builds twinproof and runs it
+       cargo xtask test [ARGUMENT...]  runs the tests
+       cargo xtask bench [JOB...] [--seed N] [--inputs FOLDER]...";
+
+fn root() -> &'static Path {
+    Path::new(env!("CARGO_MANIFEST_DIR")).ancestors().nth(2).expect("this crate is two levels down")
+}
+
+fn target() -> PathBuf {
+    root().join(std::env::var_os("CARGO_TARGET_DIR").unwrap_or("target".into()))
+}
+
+fn cargo(arguments: &[&str]) -> Command {
+    let mut command = Command::new(std::env::var_os("CARGO").unwrap_or("cargo".into()));
+    command.current_dir(root()).args(arguments);
+    command
+}
+
+fn exit_code(command: &mut Command) -> Result<u8> {
+    Ok(command.status()?.code().map_or(4, |code| code as u8))
+}
+
+/// The optimised binary.
+fn build() -> Result<PathBuf> {
+    if exit_code(&mut cargo(&["build", "--release", "--package", "twinproof"]))? != 0 {
+        return Err("the build failed".into());
+    }
+    Ok(target().join("release/twinproof").with_extension(std::env::consts::EXE_EXTENSION))
+}
+
+fn run(arguments: &[String]) -> Result<u8> {
+    match arguments.split_first().map(|(task, rest)| (task.as_str(), rest)) {
+        Some(("run", rest)) => exit_code(Command::new(build()?).args(rest)),
+        Some(("test", rest)) => exit_code(cargo(&["test", "--workspace"]).args(rest)),
+        Some(("bench", rest)) => bench::run(rest).map(|()| 0),
+        _ => Err(USAGE.into()),
+    }
+}
+
+fn main() -> ExitCode {
+    ExitCode::from(run(&std::env::args().skip(1).collect::<Vec<_>>()).unwrap_or_else(|error| {
+        eprintln!("{error}");
+        2
+    }))
+}

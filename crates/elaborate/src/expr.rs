@@ -39,11 +39,16 @@ impl<'a> Elaborator<'a, '_> {
     pub fn expr(&mut self, written: &'a ast::Expr, scope: &Scope<'a>) -> Checked<Expr> {
         let (written, scope) = scope.resolve(written);
         let expr = self.nested(written.span, |this| this.resolved_expr(written, &scope))?;
+        self.affordable(expr)
+    }
+
+    /// The expression, if it is within the limits on one evaluation.
+    pub fn affordable(&mut self, expr: Expr) -> Checked<Expr> {
         if expr.cost() > MAX_COST {
-            return self.fail(written.span, format!("evaluating this can take more than {MAX_COST} operations"));
+            return self.fail(expr.span(), format!("evaluating this can take more than {MAX_COST} operations"));
         } else if expr.depth() > 4 * MAX_NESTING {
             return self
-                .fail(written.span, format!("with its calls, this nests more than {} levels deep", 4 * MAX_NESTING));
+                .fail(expr.span(), format!("with its calls, this nests more than {} levels deep", 4 * MAX_NESTING));
         }
         Ok(expr)
     }

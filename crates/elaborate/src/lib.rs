@@ -17,6 +17,7 @@ mod scope;
 mod statement;
 mod states;
 mod system;
+mod trace_formula;
 mod types;
 
 use rustc_hash::{FxHashMap, FxHashSet};

@@ -18,6 +18,9 @@ impl<'a> Elaborator<'a, '_> {
                 this.named_property(scope.resolve_name(name), name.span, arguments, span, scope)
             }
             ExprKind::Name(name) => this.named_property(name, span, &[], span, scope),
+            ExprKind::Binder(ast::Binder::Forall | ast::Binder::Exists, ..) | ExprKind::Prefix(ast::Prefix::Not, _) => {
+                this.trace_formula(written, scope).map(Property::Traces)
+            }
             _ => this.fail(span, "expected a property, such as `noninference(M, high: {h})`"),
         })
     }

@@ -41,7 +41,6 @@ pub enum Binding<'a> {
         ty: Type,
     },
     /// One run or copy of a system, in a property over several.
-    #[allow(dead_code)]
     Copy(Subject),
     /// A variable that ranges over events, at one of them.
     #[allow(dead_code)]

@@ -11,6 +11,7 @@ pub mod game;
 mod graph;
 mod halt;
 mod interpreter;
+pub mod ltl;
 mod opacity;
 mod policy;
 pub mod program;
@@ -18,6 +19,7 @@ mod property;
 pub mod question;
 mod state;
 mod system;
+mod trace_formula;
 mod types;
 
 pub use eval::{Valuation, evaluate};
@@ -33,6 +35,7 @@ pub use program::Program;
 pub use property::{Check, Property};
 pub use state::{Run, State, Step};
 pub use system::{Automaton, System, SystemKind};
+pub use trace_formula::{Quantifier, TraceFormula};
 pub use types::{Enumeration, Type, Value};
 
 /// A set that numbers its members in the order in which they came.

@@ -3,7 +3,7 @@
 use twinproof_source::Span;
 
 use crate::question::Question;
-use crate::{Events, Opacity, Policy, System};
+use crate::{Events, Opacity, Policy, System, TraceFormula};
 
 #[derive(Clone, Debug)]
 pub struct Check {
@@ -19,6 +19,7 @@ pub enum Property {
     /// Every trace that ends in a final state of the first does so in the second.
     Included([System; 2]),
     Opacity(Opacity),
+    Traces(TraceFormula),
 }
 
 impl Property {
@@ -29,6 +30,7 @@ impl Property {
                 Some(std::slice::from_ref(system))
             }
             Property::Included(pair) => Some(pair),
+            _ => None,
         }
     }
 

@@ -39,6 +39,7 @@ pub fn tell(property: &Property, finding: &Finding) -> Story {
         (Property::Included(pair), _) => attack::inclusion_holds(pair),
         (Property::Opacity(opacity), Some(Evidence::Leak(found))) => leak::against(opacity, found),
         (Property::Opacity(opacity), _) => leak::holds(opacity),
+        (Property::Traces(_), _) => Story::new("The formula holds on the runs of the model."),
     }
 }
 

@@ -169,6 +169,7 @@ fn label(written: &str) -> Result<&str, &'static str> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::tests::assert_refused;
 
     fn transitions(text: &str, threads: usize) -> Vec<(u32, String, u32)> {
         let automaton = read(text, threads).unwrap();
@@ -194,19 +195,19 @@ mod tests {
 
     #[test]
     fn bad_files_are_refused_at_the_line_at_fault() {
-        for (text, line, cause) in [
-            ("", "", "expected the header"),
-            ("des (0,2,2)\n(0,a,1)\n", "des (0,2,2)", "promises 2 transitions, and the file has 1"),
-            ("des (0,2,2)\n(0,a,1)\n(1,\"b", "(1,\"b", "expected a transition"),
-            ("des (0,1,2)\n(0,a,2)", "(0,a,2)", "no state 2"),
-            ("des (0,1,2)\n(0,\"a,1)", "(0,\"a,1)", "not closed"),
-            ("des (0,1,2)\n(0,1)", "(0,1)", "expected a transition"),
-            ("des (2,0,2)", "des (2,0,2)", "initial state is 2"),
-            ("des (0,0,4000000000)", "des (0,0,4000000000)", "fewer than"),
-            ("des (0,0,2000000000)", "des (0,0,2000000000)", "touch at most 0"),
-        ] {
-            let error = read(text, 1).unwrap_err();
-            assert!(&text[error.span.clone()] == line && error.message.contains(cause), "{text}: {error:?}");
-        }
+        assert_refused(
+            |text| read(text, 1),
+            &[
+                ("", "", "expected the header"),
+                ("des (0,2,2)\n(0,a,1)\n", "des (0,2,2)", "promises 2 transitions, and the file has 1"),
+                ("des (0,2,2)\n(0,a,1)\n(1,\"b", "(1,\"b", "expected a transition"),
+                ("des (0,1,2)\n(0,a,2)", "(0,a,2)", "no state 2"),
+                ("des (0,1,2)\n(0,\"a,1)", "(0,\"a,1)", "not closed"),
+                ("des (0,1,2)\n(0,1)", "(0,1)", "expected a transition"),
+                ("des (2,0,2)", "des (2,0,2)", "initial state is 2"),
+                ("des (0,0,4000000000)", "des (0,0,4000000000)", "fewer than"),
+                ("des (0,0,2000000000)", "des (0,0,2000000000)", "touch at most 0"),
+            ],
+        );
     }
 }

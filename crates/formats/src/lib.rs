@@ -1,8 +1,14 @@
 //! Readers and writers for other tools' formats. They work on text in memory and never touch files.
 
 pub mod aut;
+pub mod faudes;
+pub mod fsm;
 mod lines;
+pub mod mata;
+mod named;
 pub mod pgsolver;
+#[cfg(test)]
+mod tests;
 
 /// Why a file was refused, and where.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]

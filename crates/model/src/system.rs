@@ -16,11 +16,13 @@ pub struct Automaton {
     pub unobservable: Vec<Label>,
     /// What the file marks so, in a format that has such marks.
     pub controllable: Option<Vec<Label>>,
+    /// In a format whose events are assignments, the variables. Events over other variables would never match them.
+    pub event_bits: Option<Vec<String>>,
 }
 
 impl Automaton {
     pub fn new(graph: Graph, events: Events, names: Option<Numbered<Label>>) -> Self {
-        Self { graph: Arc::new(graph), events, names, unobservable: Vec::new(), controllable: None }
+        Self { graph: Arc::new(graph), events, names, unobservable: Vec::new(), controllable: None, event_bits: None }
     }
 
     pub fn state(&self, node: u32) -> State {

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::path::Path;
 
 use twinproof_budget::Budget;
-use twinproof_formats::{FormatError, aut};
+use twinproof_formats::{FormatError, aut, faudes, fsm, mata};
 use twinproof_model::Automaton;
 use twinproof_source::{Diagnostic, Sources, Span};
 
@@ -49,9 +49,12 @@ pub fn extension(path: &Path) -> String {
 pub fn read_automaton(path: &Path, sources: &mut Sources, budget: &Budget) -> Result<Automaton, Diagnostic> {
     match extension(path).as_str() {
         "aut" => read_with(path, sources, |text| aut::read(text, budget.threads())),
+        "fsm" => read_with(path, sources, fsm::read),
+        "gen" => read_with(path, sources, faudes::read),
+        "mata" => read_with(path, sources, mata::read),
         _ => {
             let error = Diagnostic::unplaced(format!("cannot tell the format of `{}` from its name", path.display()));
-            Err(error.note("models end in `.twin` or `.aut`"))
+            Err(error.note("models end in `.twin`, `.aut`, `.fsm`, `.gen` or `.mata`"))
         }
     }
 }

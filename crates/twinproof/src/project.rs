@@ -104,6 +104,8 @@ struct Loader {
     loaded: HashMap<PathBuf, Option<usize>>,
     folders: HashMap<FileId, PathBuf>,
     imported: Vec<PathBuf>,
+    /// Those of the first automaton that has any.
+    event_bits: Option<Vec<String>>,
     /// A file is missing, so the names that it would have declared would only add errors.
     is_incomplete: bool,
 }
@@ -231,7 +233,15 @@ impl Loader {
 
     fn automaton(&mut self, path: &Path, budget: &Budget) -> Result<twinproof_model::Automaton, Diagnostic> {
         self.imported.extend(path.canonicalize());
-        files::read_automaton(path, &mut self.sources, budget)
+        let automaton = files::read_automaton(path, &mut self.sources, budget)?;
+        match automaton.event_bits.as_ref().map(|own| (own, self.event_bits.get_or_insert_with(|| own.clone()))) {
+            Some((own, first)) if own != first => {
+                let error =
+                    Diagnostic::unplaced(format!("`{}` has other variables than the file before it", path.display()));
+                Err(error.note(format!("events over {} never match those over {}", own.join(" "), first.join(" "))))
+            }
+            _ => Ok(automaton),
+        }
     }
 
     fn import(&mut self, path: &ast::Name, budget: &Budget) -> Result<twinproof_model::Automaton, Diagnostic> {

@@ -1,0 +1,84 @@
+//! The formulas that label the transitions of `@NFA-bits`. Each assignment that satisfies one is an event.
+
+use fixedbitset::FixedBitSet;
+use twinproof_model::Numbered;
+
+/// There are 2 to this power events.
+pub const MAX_VARIABLES: usize = 16;
+const MAX_NESTING: usize = 200;
+
+const OPERATORS: [char; 5] = ['(', ')', '!', '&', '|'];
+
+fn tokens(formula: &str) -> impl Iterator<Item = &str> {
+    let pieces = formula.split_whitespace().flat_map(|word| word.split_inclusive(OPERATORS));
+    let cut = pieces.map(|piece| piece.split_at(piece.trim_end_matches(OPERATORS).len()));
+    cut.flat_map(|(name, operator)| [name, operator]).filter(|token| !token.is_empty())
+}
+
+/// Sorted, so that files with the same variables name their events alike.
+pub fn variables<'a>(formulas: impl Iterator<Item = &'a str>) -> Vec<&'a str> {
+    let names = formulas.flat_map(tokens).filter(|token| !token.starts_with(OPERATORS) && !token.starts_with('\\'));
+    let mut names: Vec<&str> = names.collect::<Numbered<_>>().into_iter().collect();
+    names.sort_by_key(|name| (name.len(), *name));
+    names
+}
+
+/// The event of an assignment, such as `a1 & !a2`.
+pub fn label(variables: &[&str], assignment: usize) -> String {
+    let literal = |(bit, name): (usize, &&str)| format!("{}{name}", if assignment >> bit & 1 == 0 { "!" } else { "" });
+    if variables.is_empty() {
+        "true".into()
+    } else {
+        variables.iter().enumerate().map(literal).collect::<Vec<_>>().join(" & ")
+    }
+}
+
+/// The truth tables of the variables.
+pub struct Tables<'a> {
+    variables: &'a [&'a str],
+    tables: Vec<FixedBitSet>,
+}
+
+type Tokens<'t> = std::iter::Peekable<std::vec::IntoIter<&'t str>>;
+
+impl<'a> Tables<'a> {
+    pub fn new(variables: &'a [&'a str]) -> Self {
+        let table = |bit: usize| (0..1 << variables.len()).filter(|assignment| assignment >> bit & 1 == 1).collect();
+        Self { variables, tables: (0..variables.len()).map(table).collect() }
+    }
+
+    /// The assignments that satisfy a formula, or `None` if it is no formula.
+    pub fn satisfying(&self, formula: &str) -> Option<FixedBitSet> {
+        let mut tokens = tokens(formula).collect::<Vec<_>>().into_iter().peekable();
+        self.disjunction(&mut tokens, 0).filter(|_| tokens.next().is_none())
+    }
+
+    fn disjunction(&self, tokens: &mut Tokens, depth: usize) -> Option<FixedBitSet> {
+        let mut any = FixedBitSet::with_capacity(1 << self.variables.len());
+        loop {
+            let mut all = self.operand(tokens, depth)?;
+            while tokens.next_if_eq(&"&").is_some() {
+                all &= self.operand(tokens, depth)?;
+            }
+            any |= all;
+            if tokens.next_if_eq(&"|").is_none() {
+                return Some(any);
+            }
+        }
+    }
+
+    fn operand(&self, tokens: &mut Tokens, depth: usize) -> Option<FixedBitSet> {
+        let none = || FixedBitSet::with_capacity(1 << self.variables.len());
+        let negated = |mut table: FixedBitSet| {
+            table.toggle_range(..);
+            table
+        };
+        match tokens.next().filter(|_| depth < MAX_NESTING)? {
+            "!" => self.operand(tokens, depth + 1).map(negated),
+            "(" => self.disjunction(tokens, depth + 1).filter(|_| tokens.next() == Some(")")),
+            "\\true" => Some(negated(none())),
+            "\\false" => Some(none()),
+            name => Some(self.tables[self.variables.iter().position(|variable| *variable == name)?].clone()),
+        }
+    }
+}

@@ -99,6 +99,10 @@ impl<'a> Elaborator<'a, '_> {
                     members.sets.push(set.complement());
                     return Ok(());
                 }
+                ExprKind::Name(name) if name == "_" => {
+                    members.sets.extend([EventSet::all(), EventSet::exactly([TAU])]);
+                    return Ok(());
+                }
                 ExprKind::Name(name) if let Some(Binding::Event(label)) = scope.get(name) => {
                     members.patterns.push(Pattern::Exact(label.to_string()));
                     return Ok(());
@@ -122,6 +126,12 @@ impl<'a> Elaborator<'a, '_> {
             members.patterns.extend(patterns);
             Ok(())
         })
+    }
+
+    /// Some event of one of the systems must have this name.
+    pub fn require_event(&mut self, name: &str, span: Span, systems: &[&System]) -> Checked<()> {
+        let is_known = systems.iter().any(|system| has_match(system, &Pattern::Name(name.to_owned())));
+        if is_known { Ok(()) } else { Err(self.no_such_event(name, span, systems)) }
     }
 
     fn add_declared_set(

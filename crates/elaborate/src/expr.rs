@@ -138,6 +138,7 @@ impl<'a> Elaborator<'a, '_> {
                 self.require_unshadowed(name, span, scope)?;
                 (ExprKind::Variable { part: 0, variable }, ty)
             }
+            Some(Binding::Constant(value)) => (value.kind().clone(), value.ty().clone()),
             Some(_) => return self.fail(span, format!("`{name}` is not a value")),
             None if name == "any" && self.candidates(name, Kind::Value, scope).is_empty() => {
                 return Err(

@@ -174,6 +174,15 @@ impl<'a> Elaborator<'a, '_> {
         }
     }
 
+    /// Declares those templates of the library that the user's do not hide.
+    pub fn declare_library(&mut self, library: &'a ast::File) {
+        for template in &library.declarations {
+            if self.items.named(&template.name.text, Kind::Template, None).next().is_none() {
+                self.declare(std::slice::from_ref(template), None);
+            }
+        }
+    }
+
     /// The items that a name can mean, each with the part of the state that it belongs to.
     pub fn candidates(&self, name: &str, kind: Kind, scope: &Scope<'a>) -> Vec<(ItemId, usize)> {
         let found = |(owner, part)| self.items.named(name, kind, owner).map(move |item| (item, part));

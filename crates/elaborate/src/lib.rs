@@ -9,6 +9,7 @@ mod coerce;
 mod events;
 mod expr;
 mod items;
+mod mu;
 mod opacity;
 mod policy;
 mod program;
@@ -41,6 +42,8 @@ pub type Importer<'a> = dyn FnMut(&ast::Name) -> Result<Automaton, Diagnostic> +
 pub struct Input<'a> {
     /// Their declarations are used, and not their checks.
     pub files: Vec<&'a ast::File>,
+    /// Its declarations are used where the files have none of that name.
+    pub library: &'a ast::File,
     /// Systems from outside the language, with their names.
     pub models: Vec<(String, System)>,
     pub checks: Vec<&'a (ast::Name, ast::Expr)>,
@@ -70,6 +73,7 @@ pub fn elaborate(input: Input, import: &mut Importer, errors: &mut Vec<Diagnosti
     };
     input.models.into_iter().for_each(|(name, system)| elaborator.add_model(name, system));
     input.files.iter().for_each(|file| elaborator.declare(&file.declarations, None));
+    elaborator.declare_library(input.library);
 
     let mut declared = Vec::new();
     for item in 0..elaborator.items.count() {

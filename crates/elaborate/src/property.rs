@@ -17,6 +17,7 @@ impl<'a> Elaborator<'a, '_> {
             ExprKind::Call(name, arguments) => {
                 this.named_property(scope.resolve_name(name), name.span, arguments, span, scope)
             }
+            ExprKind::Binder(ast::Binder::With, copies, body) => this.polyadic(copies, body, scope).map(Property::Mu),
             ExprKind::Name(name) => this.named_property(name, span, &[], span, scope),
             ExprKind::Binder(ast::Binder::Forall | ast::Binder::Exists, ..) | ExprKind::Prefix(ast::Prefix::Not, _) => {
                 this.trace_formula(written, scope).map(Property::Traces)
@@ -54,6 +55,7 @@ impl<'a> Elaborator<'a, '_> {
                 let (left, right) = (self.system(systems[0], scope), self.system(systems[1], scope));
                 Ok(Property::Included([left?, right?]))
             }
+            "unwinding" => self.unwinding(&arguments).map(Property::Mu),
             _ if policy::NAMES.contains(&name) => self.policy(&arguments).map(Property::Policy),
             _ if opacity::NAMES.contains(&name) => self.opacity(&arguments).map(Property::Opacity),
             _ => Err(self.unknown(
@@ -61,7 +63,7 @@ impl<'a> Elaborator<'a, '_> {
                 name_span,
                 Kind::Template,
                 scope,
-                &[&["included"][..], &policy::NAMES, &opacity::NAMES].concat(),
+                &[&["included", "unwinding"][..], &policy::NAMES, &opacity::NAMES].concat(),
             )),
         }
     }

@@ -43,8 +43,14 @@ pub enum Binding<'a> {
     /// One run or copy of a system, in a property over several.
     Copy(Subject),
     /// A variable that ranges over events, at one of them.
-    #[allow(dead_code)]
     Event(Label),
+    /// A variable that ranges over a type around steps, at one of its values.
+    Constant(twinproof_model::Expr),
+    /// The variable of a fixpoint, and whether an even number of negations is around that.
+    Fixpoint {
+        node: twinproof_model::mu::NodeId,
+        positive: bool,
+    },
 }
 
 /// A list, the innermost first, that scopes share.
@@ -111,10 +117,15 @@ impl<'a> Scope<'a> {
         (written, scope)
     }
 
-    /// The same for the name in a call, which must stand for a name.
+    /// The same for the name in a call, if it is a template's parameter.
+    pub fn resolve_argument(&self, name: &ast::Name) -> Option<(&'a ast::Expr, Self)> {
+        let Some(Binding::Argument(argument, bindings)) = self.get(&name.text) else { return None };
+        Some(Self { bindings: bindings.clone(), ..self.clone() }.resolve(argument))
+    }
+
+    /// The same where it must stand for a name.
     pub fn resolve_name(&self, name: &'a ast::Name) -> &'a str {
-        let Some(Binding::Argument(argument, bindings)) = self.get(&name.text) else { return &name.text };
-        Self { bindings: bindings.clone(), ..self.clone() }.resolve(argument).0.as_name().unwrap_or(&name.text)
+        self.resolve_argument(name).and_then(|(argument, _)| argument.as_name()).unwrap_or(&name.text)
     }
 }
 

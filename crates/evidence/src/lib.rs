@@ -6,6 +6,7 @@ pub mod attack;
 pub mod first_order;
 pub mod inclusion;
 pub mod leak;
+pub mod mu;
 mod replay;
 pub mod strategy;
 
@@ -31,6 +32,8 @@ pub enum Evidence {
     Leak(leak::Leak),
     /// For a policy, opacity or `included`.
     Antichain(inclusion::Certificate),
+    /// For or against a formula of the mu-calculus.
+    Strategy(Box<mu::Strategy>),
 }
 
 /// What an engine found out.
@@ -81,6 +84,9 @@ pub fn verify(property: &Property, evidence: &Evidence, budget: &Budget) -> Resu
             attack.separates(pair, budget).map(|()| Verdict::Violated)
         }
         (Property::Opacity(opacity), Evidence::Leak(leak)) => leak.replay(opacity, budget).map(|_| Verdict::Violated),
+        (Property::Mu(formula), Evidence::Strategy(strategy)) => {
+            strategy.replay(formula, budget).map(|_| strategy.verdict())
+        }
         (_, Evidence::Antichain(certificate)) => certificate.proves(property, budget).map(|()| Verdict::Holds),
         _ => Err(invalid("it is evidence for another kind of property")),
     }
@@ -92,6 +98,7 @@ pub fn replay(property: &Property, evidence: &mut Evidence, budget: &Budget) -> 
         (Property::Opacity(opacity), Evidence::Leak(leak)) => {
             leak.replay(opacity, budget).map(|found| leak.estimates = found)
         }
+        (Property::Mu(formula), Evidence::Strategy(strategy)) => strategy.illustrate(formula, budget),
         (_, evidence) => require(verify(property, evidence, budget)? == Verdict::Violated, "it is no counterexample"),
     }
 }

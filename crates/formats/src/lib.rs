@@ -9,6 +9,7 @@ mod named;
 pub mod pgsolver;
 #[cfg(test)]
 mod tests;
+pub mod write;
 
 /// Why a file was refused, and where.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]

@@ -127,7 +127,8 @@ impl Exploration {
         self.outcome(vertex).map(Outcome::winner)
     }
 
-    fn successors(&self, vertex: Vertex) -> &[Vertex] {
+    /// Of an expanded vertex.
+    pub fn successors(&self, vertex: Vertex) -> &[Vertex] {
         let node = &self.nodes[vertex as usize];
         &self.edges[node.first as usize..node.end as usize]
     }

@@ -12,6 +12,7 @@ mod graph;
 mod halt;
 mod interpreter;
 pub mod ltl;
+pub mod mu;
 mod opacity;
 mod policy;
 pub mod program;

@@ -7,6 +7,7 @@ mod attack;
 pub mod diagnostics;
 pub mod json;
 mod leak;
+pub mod mu;
 mod runs;
 mod story;
 pub mod terminal;
@@ -39,6 +40,8 @@ pub fn tell(property: &Property, finding: &Finding) -> Story {
         (Property::Included(pair), _) => attack::inclusion_holds(pair),
         (Property::Opacity(opacity), Some(Evidence::Leak(found))) => leak::against(opacity, found),
         (Property::Opacity(opacity), _) => leak::holds(opacity),
+        (Property::Mu(formula), Some(Evidence::Strategy(found))) => mu::tell(formula, Some(found)),
+        (Property::Mu(formula), _) => mu::tell(formula, None),
         (Property::Traces(_), _) => Story::new("The formula holds on the runs of the model."),
     }
 }

@@ -17,7 +17,9 @@
 
 mod engines;
 mod error;
+pub mod export;
 pub mod files;
+pub mod games;
 mod project;
 
 pub use error::Error;

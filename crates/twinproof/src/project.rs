@@ -136,7 +136,10 @@ impl Loader {
         }
 
         let wanted = checks.len();
+        let library = self.sources.add("<library>", include_str!("library.twin"));
+        let library = parse_file(library, &self.sources.get(library).text, &mut self.errors);
         let input = Input {
+            library: &library,
             files: files.iter().map(|(file, _)| file).collect(),
             models,
             checks,

@@ -61,12 +61,14 @@ impl Game {
         self.labels[vertex as usize] = label(owner, priority);
     }
 
-    /// Turns a game in which the lowest priority decides into one in which the highest does.
-    pub fn invert_priorities(&mut self) {
+    /// Turns a game in which the lowest priority decides into one in which the highest does. Gives the number
+    /// that each priority was subtracted from.
+    pub fn invert_priorities(&mut self) -> Priority {
         let top = self.vertices().map(|vertex| self.priority(vertex)).max().unwrap_or(0).next_multiple_of(2);
         for vertex in self.vertices() {
             self.relabel(vertex, self.owner(vertex), top - self.priority(vertex));
         }
+        top
     }
 
     #[inline]

@@ -14,34 +14,41 @@ const COMPARISON: u8 = 6;
 const ARITHMETIC: u8 = 7;
 const CAST: u8 = 13;
 
-/// An operator and how tightly it binds.
+/// Each operator, and how tightly it binds.
+const OPERATORS: &[(&str, Infix, u8)] = &[
+    ("<==>", Infix::Iff, 1),
+    ("==>", Infix::Implies, 2),
+    ("||", Infix::Or, 3),
+    ("&&", Infix::And, 4),
+    ("until", Infix::Until, TEMPORAL),
+    ("unless", Infix::Unless, TEMPORAL),
+    ("release", Infix::Release, TEMPORAL),
+    ("==", Infix::Equal, COMPARISON),
+    ("!=", Infix::NotEqual, COMPARISON),
+    ("<", Infix::Less, COMPARISON),
+    ("<=", Infix::AtMost, COMPARISON),
+    (">", Infix::Greater, COMPARISON),
+    (">=", Infix::AtLeast, COMPARISON),
+    ("|", Infix::BitOr, ARITHMETIC),
+    ("^", Infix::BitXor, 8),
+    ("&", Infix::BitAnd, 9),
+    ("<<", Infix::ShiftLeft, 10),
+    (">>", Infix::ShiftRight, 10),
+    ("+", Infix::Add, 11),
+    ("-", Infix::Subtract, 11),
+    ("*", Infix::Multiply, 12),
+    ("/", Infix::Divide, 12),
+    ("%", Infix::Remainder, 12),
+];
+
+impl Infix {
+    pub fn symbol(self) -> &'static str {
+        OPERATORS.iter().find(|(_, op, _)| *op == self).map_or("", |(symbol, ..)| symbol)
+    }
+}
+
 fn infix(text: &str) -> Option<(Infix, u8)> {
-    Some(match text {
-        "<==>" => (Infix::Iff, 1),
-        "==>" => (Infix::Implies, 2),
-        "||" => (Infix::Or, 3),
-        "&&" => (Infix::And, 4),
-        "until" => (Infix::Until, TEMPORAL),
-        "unless" => (Infix::Unless, TEMPORAL),
-        "release" => (Infix::Release, TEMPORAL),
-        "==" => (Infix::Equal, COMPARISON),
-        "!=" => (Infix::NotEqual, COMPARISON),
-        "<" => (Infix::Less, COMPARISON),
-        "<=" => (Infix::AtMost, COMPARISON),
-        ">" => (Infix::Greater, COMPARISON),
-        ">=" => (Infix::AtLeast, COMPARISON),
-        "|" => (Infix::BitOr, ARITHMETIC),
-        "^" => (Infix::BitXor, 8),
-        "&" => (Infix::BitAnd, 9),
-        "<<" => (Infix::ShiftLeft, 10),
-        ">>" => (Infix::ShiftRight, 10),
-        "+" => (Infix::Add, 11),
-        "-" => (Infix::Subtract, 11),
-        "*" => (Infix::Multiply, 12),
-        "/" => (Infix::Divide, 12),
-        "%" => (Infix::Remainder, 12),
-        _ => return None,
-    })
+    OPERATORS.iter().find(|(symbol, ..)| *symbol == text).map(|&(_, op, level)| (op, level))
 }
 
 fn combine(op: Infix, left: Expr, right: Expr) -> Expr {

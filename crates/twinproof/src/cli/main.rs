@@ -2,9 +2,12 @@
 
 mod certify;
 mod check;
+mod export;
 mod options;
 mod output;
+mod play;
 mod progress;
+mod solve;
 
 use std::process::ExitCode;
 
@@ -28,6 +31,12 @@ enum Command {
     Check(check::Arguments),
     /// Verifies stored evidence against the model, without any search
     Certify(certify::Arguments),
+    /// Solves a parity game in PGSolver's format
+    Solve(solve::Arguments),
+    /// Lets you play the losing side of a mu-calculus check against the winning strategy
+    Play(play::Arguments),
+    /// Writes a system, or the game of a check, in another tool's format
+    Export(export::Arguments),
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -44,6 +53,9 @@ fn run(command: Command) -> Result<Exit, Error> {
     match command {
         Command::Check(arguments) => check::run(&arguments),
         Command::Certify(arguments) => certify::run(&arguments),
+        Command::Solve(arguments) => solve::run(&arguments),
+        Command::Play(arguments) => play::run(&arguments),
+        Command::Export(arguments) => export::run(&arguments),
     }
 }
 

@@ -34,9 +34,14 @@ pub fn complain(text: &str) {
 
 /// Refuses, before any work is done, a path that cannot be written or that would destroy input.
 pub fn require_writable(path: &Path, project: &Project) -> Result<(), Error> {
+    require_free(path, project.has_read(path))
+}
+
+/// The same for a command without a project.
+pub fn require_free(path: &Path, is_input: bool) -> Result<(), Error> {
     let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
     let reason = match () {
-        () if project.has_read(path) => "it is one of the input files",
+        () if is_input => "it is one of the input files",
         () if path.is_dir() => "it is a folder",
         () if !folder.is_dir() => "its folder does not exist",
         () => return Ok(()),

@@ -1,0 +1,295 @@
+//! The game of a formula, in packed positions. It must agree with [`twinproof_model::mu::Referee`].
+
+use twinproof_budget::{Budget, Stop};
+use twinproof_games::Rules;
+use twinproof_graph::{NONE, Space, StateTable, Steps, shortest_path};
+use twinproof_model::game::{Player, Priority, Vertex};
+use twinproof_model::mu::{ATTACKER, DEFENDER, Formula, Node, NodeId, Selector, continuations, for_each_tuple};
+use twinproof_model::{Failure, Fault, Halt};
+
+use crate::quotient::{Merged, Observations, merge};
+
+pub enum Interruption {
+    Halted(Halt),
+    /// The game has more moves than it was allowed.
+    Outgrown,
+}
+
+impl From<Halt> for Interruption {
+    fn from(halt: Halt) -> Self {
+        Self::Halted(halt)
+    }
+}
+
+impl From<Stop> for Interruption {
+    fn from(stop: Stop) -> Self {
+        Self::Halted(stop.into())
+    }
+}
+
+/// One copy, as the game moves it.
+pub struct Side {
+    /// Its place among the spaces. Copies of one system share theirs.
+    pub space: usize,
+    /// With it, states are classes and labels are classes of events.
+    pub merged: Option<Merged>,
+    /// For each label.
+    selectors: Vec<Vec<Selector>>,
+    observations: Observations,
+}
+
+impl Side {
+    /// A state of the space that this state stands for.
+    pub fn original(&self, state: u32) -> u32 {
+        self.merged.as_ref().map_or(state, |merged| merged.originals[state as usize])
+    }
+
+    pub fn image(&self, original: u32) -> u32 {
+        self.merged.as_ref().map_or(original, |merged| merged.classes[original as usize])
+    }
+}
+
+/// Rows of a node and a number for each copy, numbered as they come.
+struct Rows {
+    table: StateTable,
+    words: Vec<u64>,
+}
+
+impl Rows {
+    fn new(copies: usize) -> Self {
+        Self { table: StateTable::new(copies / 2 + 1), words: vec![0; copies / 2 + 1] }
+    }
+
+    /// The numbers of the copies that the node does not need are left out.
+    #[inline]
+    fn intern(&mut self, id: NodeId, node: &Node, numbers: &[u32]) -> Result<(u32, bool), Stop> {
+        self.words.fill(0);
+        self.words[0] = id.into();
+        for actor in node.needs.ones() {
+            self.words[actor.div_ceil(2)] |= u64::from(numbers[actor]) << (32 * ((actor + 1) % 2));
+        }
+        self.table.intern(&self.words)
+    }
+
+    #[inline]
+    fn get(&self, row: u32) -> impl Iterator<Item = u32> {
+        self.table.get(row).iter().flat_map(|&word| [word as u32, (word >> 32) as u32])
+    }
+}
+
+pub struct Arena<'a> {
+    pub formula: &'a Formula,
+    pub spaces: Vec<Space>,
+    pub sides: Vec<Side>,
+    /// Vertex 0 is the start, and has no node.
+    positions: Rows,
+    /// Each node that has tests with what they read, and whether one of them passes.
+    tested: Rows,
+    passes: Vec<bool>,
+    /// The states of the position that is being expanded, and its moves with their merit.
+    states: Vec<u32>,
+    moves: Vec<(u8, Vertex)>,
+    allowance: usize,
+    has_stepped: bool,
+    budget: &'a Budget,
+}
+
+impl<'a> Arena<'a> {
+    pub fn new(formula: &'a Formula, budget: &'a Budget) -> Result<Self, Halt> {
+        let (systems, places) = formula.systems();
+        let spaces = systems.into_iter().map(|system| Space::new(system, budget)).collect::<Result<Vec<_>, _>>()?;
+        let sides = formula.actors.iter().zip(places).map(|(actor, space)| {
+            let selectors = spaces[space].events().labels().map(|label| actor.selectors_of(label)).collect();
+            Side { space, merged: None, selectors, observations: Observations::default() }
+        });
+        let (sides, copies) = (sides.collect(), formula.actors.len());
+        let (positions, tested) = (Rows::new(copies), Rows::new(copies));
+        let (passes, states, moves) = Default::default();
+        Ok(Self {
+            formula,
+            spaces,
+            sides,
+            positions,
+            tested,
+            passes,
+            states,
+            moves,
+            allowance: 0,
+            has_stepped: false,
+            budget,
+        })
+    }
+
+    /// Forgets the positions, and allows the new game so many moves.
+    pub fn restart(&mut self, allowance: usize) -> Result<(), Stop> {
+        self.allowance = allowance;
+        self.positions = Rows::new(self.sides.len());
+        self.positions.words[0] = NONE.into();
+        self.positions.table.intern(&self.positions.words).map(|_| ())
+    }
+
+    pub fn position_count(&self) -> usize {
+        self.positions.table.count()
+    }
+
+    /// The node of a vertex other than the start, and each copy that it needs with its state.
+    pub fn position(&self, vertex: Vertex) -> Option<(NodeId, impl Iterator<Item = (usize, u32)>)> {
+        let mut row = self.positions.get(vertex);
+        let node = row.next().filter(|&node| node != NONE)?;
+        Some((node, row.enumerate().filter(move |&(actor, _)| self.formula.node(node).needs.contains(actor))))
+    }
+
+    /// The transitions of the systems that are explored already.
+    pub fn known_size(&self) -> usize {
+        self.spaces.iter().filter_map(Space::explored).map(|graph| graph.edge_count()).sum()
+    }
+
+    /// Reduces every copy, unless a system that is still to be explored has more than `most` transitions.
+    pub fn reduce(&mut self, most: usize) -> Result<bool, Halt> {
+        for space in self.spaces.iter_mut().filter(|space| space.explored().is_none()) {
+            let (mut known, mut transitions) = (space.initial().iter().max().map_or(0, |last| last + 1), 0);
+            let mut state = 0;
+            while state < known {
+                let edges = space.edges(state)?;
+                known = edges.iter().fold(known, |known, edge| known.max(edge.target + 1));
+                (state, transitions) = (state + 1, transitions + edges.len());
+                if transitions > most {
+                    return Ok(false);
+                }
+            }
+        }
+        for (side, actor) in self.sides.iter_mut().zip(&self.formula.actors) {
+            let space = &mut self.spaces[side.space];
+            let (merged, selectors) = merge(space, actor, &side.selectors, &mut side.observations, self.budget)?;
+            (side.merged, side.selectors) = (Some(merged), selectors);
+        }
+        Ok(true)
+    }
+
+    /// Why the verdict says less than it seems to, if it does.
+    pub fn vacuity(&self) -> Option<String> {
+        if let Some(space) = self.spaces.iter().find(|space| space.initial().is_empty()) {
+            return Some(format!("`{}` has no initial state, so every formula holds.", space.system().name()));
+        }
+        let is_modal = self.formula.nodes.iter().any(|node| !node.modalities.is_empty());
+        (is_modal && !self.has_stepped)
+            .then(|| "Only the initial states were looked at: the formula takes no step from them.".to_owned())
+    }
+
+    fn passes_a_test(&mut self, id: NodeId, node: &Node) -> Result<bool, Halt> {
+        let mut observed = vec![0; self.sides.len()];
+        for actor in node.needs.ones() {
+            let side = &mut self.sides[actor];
+            let state = side.original(self.states[actor]);
+            observed[actor] = side.observations.of(state, &self.spaces[side.space], &self.formula.actors[actor])?;
+        }
+        let (row, is_new) = self.tested.intern(id, node, &observed)?;
+        if is_new {
+            let state_of = |actor: usize| {
+                let side = &self.sides[actor];
+                self.spaces[side.space].valuation(side.original(self.states[actor]))
+            };
+            let mut results = node.tests.iter().map(|test| test.holds(&self.formula.actors, state_of));
+            match results.find(|result| *result != Ok(false)) {
+                Some(Err(fault)) => return Err(self.failure(fault, node)?),
+                passed => self.passes.push(passed.is_some()),
+            }
+        }
+        Ok(self.passes[row as usize])
+    }
+
+    /// A fault in a test, with the states of all copies and a run of the first to its state.
+    fn failure(&mut self, fault: Fault, node: &Node) -> Result<Halt, Halt> {
+        let mut failure = Failure { fault, trace: Vec::new(), variables: Vec::new() };
+        for (place, actor) in node.needs.ones().enumerate() {
+            let (side, name) = (&self.sides[actor], &self.formula.actors[actor].name);
+            let (space, state) = (&mut self.spaces[side.space], side.original(self.states[actor]));
+            let described = space.system().describe(&space.state(state), false).into_iter();
+            let qualified = |variable: &str| [name, variable].join(if variable.is_empty() { "" } else { "." });
+            failure.variables.extend(described.map(|(variable, value)| (qualified(&variable), value)));
+            let initial = space.initial().to_vec();
+            if place == 0
+                && let Some(path) = shortest_path(space, &initial, self.budget, |_, other| other == state)?
+            {
+                failure.trace = path.edges.iter().map(|edge| space.events().label(edge.label).clone()).collect();
+            }
+        }
+        Ok(Halt::Failed(Box::new(failure)))
+    }
+
+    fn start(&mut self, successors: &mut Vec<Vertex>) -> Result<(), Interruption> {
+        let (root, node) = (self.formula.root, self.formula.node(self.formula.root));
+        let initial = self.sides.iter().enumerate().map(|(actor, side)| {
+            let mut states: Vec<_> = self.spaces[side.space].initial().iter().map(|&state| side.image(state)).collect();
+            states.sort_unstable();
+            states.dedup();
+            states.truncate(if node.needs.contains(actor) { usize::MAX } else { 1 });
+            states
+        });
+        for_each_tuple(&initial.collect::<Vec<_>>(), |states| {
+            self.budget.check()?;
+            self.allowance = self.allowance.checked_sub(1).ok_or(Interruption::Outgrown)?;
+            successors.push(self.positions.intern(root, node, states)?.0);
+            Ok(())
+        })
+    }
+
+    /// The state of `actor` that is the same as another copy's, if two are of one system.
+    fn twin(&self, actor: usize, node: &Node) -> Option<u32> {
+        let side = &self.sides[actor];
+        let other = node.needs.ones().find(|&other| other != actor && self.sides[other].space == side.space)?;
+        Some(side.image(self.sides[other].original(self.states[other])))
+    }
+
+    /// Fills `moves`. The defender does best to leave a `mu`, and then to copy what the attacker did.
+    fn gather(&mut self, node: &Node) -> Result<(), Halt> {
+        let formula = self.formula;
+        let merit = |next: &Node, copies: bool| 2 * u8::from(Player::of(next.priority) == DEFENDER) + u8::from(copies);
+        for &id in &node.jumps {
+            self.moves
+                .push((merit(formula.node(id), false), self.positions.intern(id, formula.node(id), &self.states)?.0));
+        }
+        for (actor, modalities) in node.movers() {
+            let (side, state, twin) = (&self.sides[actor], self.states[actor], self.twin(actor, node));
+            let edges = match &side.merged {
+                Some(merged) => merged.graph.edges(state),
+                None => self.spaces[side.space].edges(state)?,
+            };
+            for edge in edges {
+                self.states[actor] = edge.target;
+                for id in continuations(modalities, &side.selectors[edge.label as usize]) {
+                    let (vertex, _) = self.positions.intern(id, formula.node(id), &self.states)?;
+                    self.moves.push((merit(formula.node(id), twin == Some(edge.target)), vertex));
+                    self.has_stepped = true;
+                }
+            }
+            self.states[actor] = state;
+        }
+        Ok(())
+    }
+}
+
+impl Rules for Arena<'_> {
+    type Error = Interruption;
+
+    fn expand(&mut self, vertex: Vertex, successors: &mut Vec<Vertex>) -> Result<(Player, Priority), Interruption> {
+        if vertex == 0 {
+            return self.start(successors).map(|()| (ATTACKER, 0));
+        }
+        self.states.clear();
+        self.states.extend(self.positions.get(vertex));
+        let id = self.states.remove(0);
+        let node = self.formula.node(id);
+        if !node.tests.is_empty() && self.passes_a_test(id, node)? {
+            return Ok((node.owner.opponent(), node.priority));
+        }
+        self.moves.clear();
+        self.gather(node)?;
+        if node.owner == DEFENDER {
+            self.moves.sort_by_key(|&(merit, _)| std::cmp::Reverse(merit));
+        }
+        successors.extend(self.moves.iter().map(|&(_, next)| next));
+        self.allowance = self.allowance.checked_sub(self.moves.len()).ok_or(Interruption::Outgrown)?;
+        Ok((node.owner, node.priority))
+    }
+}

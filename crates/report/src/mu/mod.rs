@@ -1,0 +1,135 @@
+//! The stories of mu-calculus formulas and of unwinding: a lost play, or the relation that was found.
+
+mod session;
+
+pub use session::Session;
+use twinproof_evidence::mu::{Ending, Play, Relation, Strategy};
+use twinproof_model::game::Player;
+use twinproof_model::mu::{DEFENDER, Formula};
+use twinproof_model::{Label, State, System};
+
+use crate::runs::{changes, listed};
+use crate::{Section, Story, Table};
+
+/// How many of the steps that a copy cannot take are named.
+const MOST_NAMED: usize = 4;
+
+pub(crate) fn tell(formula: &Formula, strategy: Option<&Strategy>) -> Story {
+    match strategy {
+        Some(Strategy { play: Some(play), .. }) => lost(formula, play),
+        Some(Strategy { relation: Some(relation), .. }) => unwinds(relation),
+        _ if formula.unwinding.is_some() => Story::new("An unwinding relation exists."),
+        _ => Story::new("Whatever steps the formula demands, there are answers that keep it true."),
+    }
+}
+
+fn lost(formula: &Formula, play: &Play) -> Story {
+    let taken = formula.actors.iter().enumerate().filter_map(|(actor, copy)| {
+        let steps = play.plies.iter().filter_map(|ply| ply.step.as_ref()).filter(|(mover, _)| *mover == actor);
+        let events: Vec<&str> = steps.map(|(_, step)| &*step.event).collect();
+        (!events.is_empty()).then(|| format!("`{}` takes {}", copy.name, listed(&events)))
+    });
+    let taken = taken.collect::<Vec<_>>().join(" and ");
+    let moment = if taken.is_empty() { "at the start".to_owned() } else { format!("after {taken}") };
+    let others = if play.plies.iter().any(|ply| ply.was_open) { ", and no other answer does better" } else { "" };
+    let what = if formula.unwinding.is_some() { "No unwinding relation exists" } else { "The formula fails" };
+    let story = Story::new(format!("{what}: {moment}, {}{others}.", why_lost(formula, play)));
+    let story = story.with(Section::Table(history(formula, play, false)));
+    let caveat = "Unwinding is sufficient for a policy and not necessary, so this refutes none.";
+    formula.unwinding.iter().fold(story, |story, _| story.with(Section::Paragraph(caveat.into())))
+}
+
+fn unwinds(relation: &Relation) -> Story {
+    let count = relation.pairs.len();
+    if count == 0 {
+        return Story::new("The empty relation unwinds, since no confidential event has to be accounted for.");
+    }
+    let mut table = Table::new(["the state after", "is simulated by the state after"]);
+    let spelt = |trace: &Vec<Label>| if trace.is_empty() { "(no event)".to_owned() } else { trace.join(" ") };
+    relation.traces.iter().for_each(|pair| _ = table.row(pair.iter().map(spelt)));
+    let pairs = if count == 1 { "1 pair".to_owned() } else { format!("{count} pairs") };
+    let story = Story::new(format!("An unwinding relation of {pairs} exists.")).with(Section::Table(table));
+    match count - relation.traces.len() {
+        0 => story,
+        more => story.with(Section::Paragraph(format!("... and {more} more, all of which `--evidence` stores."))),
+    }
+}
+
+/// Why a finished play is lost, as a clause.
+fn why_lost(formula: &Formula, play: &Play) -> String {
+    let Some(last) = play.plies.last() else { return "there is no initial state to start from".into() };
+    let node = formula.node(last.node);
+    match play.ending.expect("the play has ended") {
+        Ending::Test(test) => format!("`{}` is {}", node.tests[test].text, node.tests[test].expected),
+        Ending::Repeats(since) => {
+            let cycle = play.plies[since..].iter().map(|ply| formula.node(ply.node));
+            let outermost = cycle.max_by_key(|node| node.priority).expect("a cycle has a move");
+            let variable = outermost.variable.as_deref().unwrap_or_default();
+            if Player::of(outermost.priority) == DEFENDER {
+                format!("the play can go round for ever, which `nu {variable}` allows")
+            } else {
+                format!("the play can go round for ever, and `mu {variable}` must come to an end")
+            }
+        }
+        Ending::Stuck => {
+            let tests = node.tests.iter().map(|test| format!("`{}` is {}", test.text, !test.expected));
+            let steps = node.movers().map(|(actor, modalities)| {
+                let mut wanted: Vec<_> =
+                    modalities.iter().map(|m| format!("`{}`", formula.show_selector(actor, m.selector))).collect();
+                wanted.dedup();
+                if wanted.len() > MOST_NAMED {
+                    let more = wanted.drain(MOST_NAMED - 1..).count();
+                    wanted.push(format!("any of {more} more"));
+                }
+                format!("`{}` cannot take {}", formula.actors[actor].name, wanted.join(" or "))
+            });
+            match tests.chain(steps).collect::<Vec<_>>().join(" and ") {
+                reasons if reasons.is_empty() => format!("what is left to show is `{}`", formula.show(last.node)),
+                reasons => reasons,
+            }
+        }
+    }
+}
+
+/// The tree view (Milushev, 6.6): the steps of the copies side by side. A step shares a row with the answers to it.
+fn history(formula: &Formula, play: &Play, numbers: bool) -> Table {
+    let copies = &formula.actors;
+    let headings = copies.iter().map(|copy| format!("{} in {}", copy.name, copy.system.name()));
+    let mut table = Table::new(std::iter::once(String::new()).chain(headings));
+    let mut states: Vec<&State> = play.start.iter().collect();
+    let start = copies.iter().zip(&states).map(|(copy, state)| changes(&copy.system, None, state, numbers));
+    table.row(std::iter::once("start".to_owned()).chain(start));
+    let (mut last_mover, mut cycle_start) = (usize::MAX, None);
+    for (number, ply) in play.plies.iter().enumerate() {
+        if play.ending == Some(Ending::Repeats(number)) {
+            (last_mover, cycle_start) = (usize::MAX, Some(table.rows.len()));
+        }
+        let Some((actor, step)) = &ply.step else { continue };
+        if *actor <= last_mover {
+            let number = table.rows.len().to_string();
+            table.row(std::iter::once(number).chain(copies.iter().map(|_| String::new())));
+        }
+        let changed = changes(&copies[*actor].system, Some(states[*actor]), &step.to, numbers);
+        let cell = if changed.is_empty() { step.event.to_string() } else { format!("{} -> {changed}", step.event) };
+        table.rows.last_mut().expect("there is a row").cells[actor + 1] = cell;
+        (states[*actor], last_mover) = (&step.to, *actor);
+    }
+    let last = table.rows.len() - 1;
+    match cycle_start.filter(|&row| row <= last) {
+        Some(row) => table.rows[row].mark = Some("repeats from here".into()),
+        None => table.rows[last].mark = play.ending.map(|_| "lost here".into()),
+    }
+    table
+}
+
+/// A whole state on one line. An automaton without names shows its numbers, which are those of its `.aut` file.
+pub fn show_state(system: &System, state: &State) -> String {
+    match (system.kind(), state) {
+        (twinproof_model::SystemKind::Determinize(inner), State::Set { one_of }) => {
+            let mut members: Vec<_> = one_of.iter().take(MOST_NAMED).map(|member| show_state(inner, member)).collect();
+            members.extend((one_of.len() > MOST_NAMED).then(|| format!("{} more", one_of.len() - MOST_NAMED)));
+            format!("{{{}}}", members.join(" | "))
+        }
+        _ => changes(system, None, state, true),
+    }
+}

@@ -1,0 +1,45 @@
+//! `twinproof play`.
+
+use std::io::{BufRead, stdin};
+use std::sync::Arc;
+
+use signal_hook::consts::SIGINT;
+use twinproof::report::{Story, terminal};
+use twinproof::{Error, Outcome, Project, Verdict};
+
+use crate::options::{Models, Resources};
+use crate::{Exit, output, progress};
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    #[command(flatten)]
+    models: Models,
+    #[command(flatten)]
+    resources: Resources,
+}
+
+pub fn run(arguments: &Arguments) -> Result<Exit, Error> {
+    let budget = arguments.resources.budget();
+    let project = progress::showing("loading", &budget, || Project::load_within(&arguments.models.request(), &budget))?;
+    let (check, _) = project.game_check()?;
+    let outcome = progress::showing(&check.name, &budget, || project.run(check, true, &budget))?;
+    if outcome.verdict == Verdict::Unknown || outcome.evidence.is_none() {
+        return output::say(&terminal::outcome(&outcome)).map(|()| Exit::Unknown);
+    }
+    // The story of a violation would give the play away.
+    let outcome = Outcome { story: Story::new("The game is solved."), ..outcome };
+    output::say(&terminal::outcome(&outcome))?;
+    // From here on there is no work whose results Ctrl-C should wait for.
+    _ = signal_hook::flag::register_conditional_default(SIGINT, Arc::new(true.into()));
+    project.play(&outcome, converse).map(|()| Exit::Success)
+}
+
+fn converse(screen: &str) -> Result<Option<String>, Error> {
+    output::say(&format!("{screen}\n> "))?;
+    let mut line = Vec::new();
+    match stdin().lock().read_until(b'\n', &mut line) {
+        Ok(0) => output::say("\n").map(|()| None),
+        Ok(_) => Ok(Some(String::from_utf8_lossy(&line).into_owned())),
+        Err(error) => Err(Error::usage(format!("cannot read the input: {error}"))),
+    }
+}

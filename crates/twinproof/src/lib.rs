@@ -25,7 +25,7 @@ mod project;
 pub use error::Error;
 pub use project::{Project, Request};
 pub use twinproof_budget::{Budget, Limits};
-pub use twinproof_evidence::{Evidence, Rejection, Verdict};
+pub use twinproof_evidence::{self as evidence, Evidence, Rejection, Verdict};
 pub use twinproof_model::{self as model, Check};
 pub use twinproof_report::{self as report, Outcome};
 

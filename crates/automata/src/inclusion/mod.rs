@@ -5,6 +5,8 @@
 mod antichain;
 mod race;
 mod search;
+#[cfg(test)]
+mod tests;
 
 use twinproof_model::question::Allowance;
 

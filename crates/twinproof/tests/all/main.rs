@@ -1,4 +1,8 @@
 //! Tests through the library's face and the command line. They are one program, since each takes long to link.
 
 mod examples;
+mod opacity;
+mod policies;
+mod random;
+mod spaces;
 mod support;

@@ -4,6 +4,9 @@
 //! Wißmann's algorithm, a round signs only the states whose successors moved, and the largest piece of a block keeps its
 //! number, so long chains cost no more than wide graphs.
 
+#[cfg(test)]
+mod tests;
+
 use std::hash::BuildHasher;
 
 use fixedbitset::FixedBitSet;

@@ -5,6 +5,8 @@
 
 use std::ops::Not;
 
+use rustc_hash::FxHashMap;
+
 use crate::Numbered;
 
 /// A formula in an [`Ltl`] table. `!formula` is its negation.
@@ -25,6 +27,18 @@ pub enum Operator {
     /// The second holds up to and including the first time that the first holds, or for ever.
     Release(Formula, Formula),
 }
+
+/// Something that must hold at the next position. A word satisfies a formula if and only if promises can be kept from
+/// position to position, and no `until` is put off at every position from some point on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Promise {
+    pub formula: Formula,
+    /// It is an `until` that was due already.
+    pub is_put_off: bool,
+}
+
+/// Sorted sets of promises, of which one must be kept. None includes another.
+pub type Options = Vec<Vec<Promise>>;
 
 #[derive(Clone, Debug)]
 pub struct Ltl {
@@ -179,6 +193,17 @@ impl Ltl {
         loops_to: Option<usize>,
         holds: impl Fn(usize, usize) -> bool,
     ) -> bool {
+        self.truth_table(root, length, loops_to, holds)[root.index()].first().is_none_or(|truth| *truth)
+    }
+
+    /// The same for each subformula, by its [`Formula::index`], and for each position.
+    pub fn truth_table(
+        &self,
+        root: Formula,
+        length: usize,
+        loops_to: Option<usize>,
+        holds: impl Fn(usize, usize) -> bool,
+    ) -> Vec<Vec<bool>> {
         let mut table: Vec<Vec<bool>> = vec![Vec::new(); self.formulas().len()];
         for formula in self.subformulas(root) {
             let operator = self.operator(formula);
@@ -199,6 +224,76 @@ impl Ltl {
             }
             table[formula.index()] = row;
         }
-        table[root.index()].first().is_none_or(|truth| *truth)
+        table
     }
+
+    /// The ways to keep promises at one position. `known` gives the truth there of each atom that it is asked for, and
+    /// of any other formula that it can.
+    pub fn advance<E>(
+        &self,
+        due: &[Promise],
+        known: &mut dyn FnMut(Formula) -> Result<Option<bool>, E>,
+    ) -> Result<Options, E> {
+        let mut step = Advance { ltl: self, known, done: FxHashMap::default() };
+        due.iter().try_fold(vec![Vec::new()], |options, promise| step.and(options, promise.formula))
+    }
+}
+
+impl Promise {
+    pub fn of(formula: Formula) -> Self {
+        Self { formula, is_put_off: false }
+    }
+}
+
+struct Advance<'a, E> {
+    ltl: &'a Ltl,
+    known: &'a mut dyn FnMut(Formula) -> Result<Option<bool>, E>,
+    done: FxHashMap<Formula, Options>,
+}
+
+impl<E> Advance<'_, E> {
+    fn options(&mut self, formula: Formula) -> Result<Options, E> {
+        if let Some(options) = self.done.get(&formula) {
+            return Ok(options.clone());
+        }
+        let again = |is_put_off| vec![vec![Promise { formula, is_put_off }]];
+        let options = match (self.known)(formula)?.map_or(self.ltl.operator(formula), Operator::Truth) {
+            Operator::Truth(truth) => vec![Vec::new(); usize::from(truth)],
+            Operator::Atom(..) => unreachable!("atoms are known"),
+            Operator::And(a, b) => self.options(a).and_then(|first| self.and(first, b))?,
+            Operator::Or(a, b) => self.options(a).and_then(|first| self.or(first, b))?,
+            Operator::Next(a) => vec![vec![Promise::of(a)]],
+            Operator::Until(a, b) => self.and(again(true), a).and_then(|later| self.or(later, b))?,
+            Operator::Release(a, b) => self.or(again(false), a).and_then(|rest| self.and(rest, b))?,
+        };
+        self.done.insert(formula, options.clone());
+        Ok(options)
+    }
+
+    fn and(&mut self, first: Options, second: Formula) -> Result<Options, E> {
+        if first.is_empty() {
+            return Ok(first);
+        }
+        let second = self.options(second)?;
+        Ok(least(first.iter().flat_map(|a| second.iter().map(move |b| [&a[..], b].concat())).collect()))
+    }
+
+    fn or(&mut self, first: Options, second: Formula) -> Result<Options, E> {
+        Ok(if first == [[]] { first } else { least([first, self.options(second)?].concat()) })
+    }
+}
+
+fn least(mut options: Options) -> Options {
+    for option in &mut options {
+        option.sort_unstable();
+        option.dedup();
+    }
+    options.sort_by_key(Vec::len);
+    let mut kept = Options::new();
+    for option in options {
+        if !kept.iter().any(|smaller| smaller.iter().all(|promise| option.binary_search(promise).is_ok())) {
+            kept.push(option);
+        }
+    }
+    kept
 }

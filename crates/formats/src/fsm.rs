@@ -11,7 +11,7 @@ use twinproof_model::{Automaton, Edge, Label, Numbered, SILENT};
 
 use crate::FormatError;
 use crate::lines::{error, lines};
-use crate::named::{Named, refuse_audible_tau};
+use crate::named::{self, Named};
 
 /// Names can hold spaces, so spaces separate only where tabs do not give enough fields.
 fn fields(line: &str, least: usize) -> Vec<&str> {
@@ -92,7 +92,7 @@ pub fn read(text: &str) -> Result<Automaton, FormatError> {
             .ok_or_else(|| error(text, name, format!("there is no state `{name}`")))? as u32;
     }
     named.initial = (0..initial.unwrap_or(1).min(names.len()) as u32).collect();
-    let events = 0..named.events.count() as u32;
+    let events = 1..named.events.count() as u32;
     named.controllable = initial.is_none().then(|| events.filter(|event| !uncontrollable.contains(event)).collect());
     Ok(named.finish(names))
 }
@@ -125,7 +125,8 @@ impl<'a> Reader<'a> {
                 return Err(error(text, line, "expected a transition: its event, its target, and `o` or `uo`"));
             }
         };
-        let (label, is_observable) = (self.named.events.intern(name), flag(text, observation, ["o", "uo"])?);
+        let (label, is_observable) =
+            (self.named.events.intern(&named::label(name)), flag(text, observation, ["o", "uo"])?);
         if !control.map_or(Ok(true), |control| flag(text, control, ["c", "uc"]))? {
             self.uncontrollable.insert(label);
         }
@@ -140,9 +141,7 @@ impl<'a> Reader<'a> {
                 observation,
                 format!("an earlier line says the opposite about whether `{name}` is observable"),
             ));
-        } else if is_observable {
-            refuse_audible_tau(text, name, name)?;
-        } else {
+        } else if !is_observable {
             self.named.unobservable.insert(label);
         }
         self.named.transitions.push((source, Edge { label, target: 0 }));
@@ -175,7 +174,12 @@ pub fn write(automaton: &Automaton, out: &mut dyn Write) -> io::Result<()> {
         )?;
         for edge in edges {
             let label = automaton.events.label(edge.label);
-            write!(out, "{}\t{}\t", field(label)?, automaton.state_name(edge.target))?;
+            write!(
+                out,
+                "{}\t{}\t",
+                field(label.strip_suffix('\'').filter(|name| named::label(name) == **label).unwrap_or(label))?,
+                automaton.state_name(edge.target)
+            )?;
             if graph.initial.len() == 1 {
                 write!(out, "{}\t", if controllable.contains(label) { "c" } else { "uc" })?;
             }
@@ -193,7 +197,7 @@ mod tests {
     #[test]
     fn both_forms_are_read_as_users_save_them() {
         let desops = "2\r\n\r\n('a', 1)\t0\t2\r\ngo on\tend\tc\to\t0.5\t\r\ntau\t('a',1)\tuc\tUO\t0.5\r\n\r\nend 1 1\r\nslip end uc uo";
-        let expected = "initial ('a', 1); final end; ('a', 1) tau ('a', 1); ('a', 1) go on end; end slip end; unobservable slip; controllable go on";
+        let expected = "initial ('a', 1); final end; ('a', 1) go on end; ('a', 1) tau' ('a', 1); end slip end; unobservable tau' slip; controllable go on";
         assert_eq!(summary(&read(desops).unwrap()), expected);
         let veip = "3  2\n\np\t1\t1\na\tr\tuo\n\nq\t0\t0\n\nr\t1\t0\n";
         assert_eq!(summary(&read(veip).unwrap()), "initial p q; final p r; p a r; unobservable a");
@@ -217,7 +221,6 @@ mod tests {
                 ("1\np\t0\t0\na\tp\tc\to", "a\tp\tc\to", "expected a state"),
                 ("4000000000\np\t0\t0", "4000000000", "the file has 1"),
                 ("2\np\t0\t0\np\t0\t0", "p", "listed twice"),
-                ("1\np\t0\t1\ntau\tp\tc\to", "tau", "silent event"),
             ],
         );
     }

@@ -1,10 +1,9 @@
 //! Collects an automaton whose states and events have names.
 
-use fixedbitset::FixedBitSet;
-use twinproof_model::{Automaton, Edge, Events, Graph, Label, Numbered, SILENT, TAU};
+use std::borrow::Cow;
 
-use crate::FormatError;
-use crate::lines::error;
+use fixedbitset::FixedBitSet;
+use twinproof_model::{Automaton, Edge, Events, Graph, Label, Numbered, TAU};
 
 #[derive(Default)]
 pub struct Named {
@@ -24,18 +23,13 @@ impl Named {
         finals.extend(self.finals.iter().map(|state| *state as usize));
         let graph =
             Graph::from_transitions(self.transitions.iter().copied(), self.initial.into_iter().collect(), finals);
-        let labels = |events: Numbered<u32>| {
-            events.into_iter().filter(|event| *event != SILENT).map(|event| self.events.label(event).clone()).collect()
-        };
+        let labels = |events: Numbered<u32>| events.into_iter().map(|event| self.events.label(event).clone()).collect();
         let (unobservable, controllable) = (labels(self.unobservable), self.controllable.map(labels));
         Automaton { unobservable, controllable, ..Automaton::new(graph, self.events, Some(names)) }
     }
 }
 
-/// An event of this name is silent here, so one that the file lets the observer see would be lost.
-pub fn refuse_audible_tau(text: &str, place: &str, label: &str) -> Result<(), FormatError> {
-    if label != TAU {
-        return Ok(());
-    }
-    Err(error(text, place, "`tau` is the name of the silent event, and here it can be observed").help("rename it"))
+/// In these formats `tau` is an event like any other, so it gets a prime that tells it from the silent one.
+pub fn label(name: &str) -> Cow<'_, str> {
+    if name.trim_end_matches('\'') == TAU { format!("{name}'").into() } else { name.into() }
 }

@@ -1,5 +1,6 @@
 //! Graphs whose edges are worked out on demand, and their unfolding into flat arrays.
 
+use twinproof_budget::Budget;
 use twinproof_model::{Edge, Graph, GraphBuilder, Halt, SILENT};
 
 use crate::{NONE, entry};
@@ -52,6 +53,12 @@ pub struct Unfolding {
 }
 
 impl Unfolding {
+    pub fn new<'a>(roots: impl IntoIterator<Item = &'a u32>) -> Self {
+        let mut unfolding = Self::default();
+        roots.into_iter().for_each(|root| _ = unfolding.number(*root));
+        unfolding
+    }
+
     /// The number that a state has in the copy. A state that is new becomes a root.
     #[inline]
     pub fn number(&mut self, state: u32) -> u32 {
@@ -63,21 +70,20 @@ impl Unfolding {
         *number
     }
 
-    /// The states and edges copied so far.
-    pub fn work(&self) -> u64 {
-        (self.builder.closed().state_count() + self.builder.closed().edge_count()) as u64
-    }
-
-    /// Copies one more state, or says that none is left.
-    #[inline]
-    pub fn advance(&mut self, graph: &mut impl Steps) -> Result<bool, Halt> {
-        let Some(&state) = self.originals.get(self.builder.closed().state_count()) else { return Ok(false) };
-        for edge in graph.edges(state)? {
-            let target = self.number(edge.target);
-            self.builder.push(edge.label, target);
+    /// Copies states until it has so many states and edges in all, and says whether any is left.
+    pub fn advance(&mut self, graph: &mut impl Steps, until: u64, budget: &Budget) -> Result<bool, Halt> {
+        while let Some(&state) = self.originals.get(self.builder.closed().state_count()) {
+            if (self.builder.closed().state_count() + self.builder.closed().edge_count()) as u64 >= until {
+                return Ok(true);
+            }
+            budget.check()?;
+            for edge in graph.edges(state)? {
+                let target = self.number(edge.target);
+                self.builder.push(edge.label, target);
+            }
+            self.builder.close_state(graph.is_final(state)?)?;
         }
-        self.builder.close_state(graph.is_final(state)?)?;
-        Ok(true)
+        Ok(false)
     }
 
     /// The copy, without initial states, and for each of its states the original.

@@ -109,6 +109,11 @@ fn spread(hash: u32) -> u64 {
 }
 
 impl Subsets {
+    /// Sets are numbered from 0.
+    pub fn count(&self) -> SetId {
+        self.sets.len() as SetId
+    }
+
     #[inline]
     pub fn size(&self, set: SetId) -> u32 {
         self.sets[set as usize].size

@@ -1,7 +1,7 @@
 //! Writes the stages of a proof in the terms that the checker reads.
 
 use twinproof_budget::Budget;
-use twinproof_evidence::inclusion::{Certificate, Claim, Classes};
+use twinproof_evidence::inclusion::{Certificate, Claim, Classes, guarded_name};
 use twinproof_graph::Quotient;
 use twinproof_model::Halt;
 
@@ -9,7 +9,7 @@ use crate::reading::Reading;
 use crate::solve::Proof;
 
 pub fn write(proof: Proof, reading: &mut Reading, budget: &Budget) -> Result<Certificate, Halt> {
-    let Proof { unfolded, guarded, mut decision } = proof;
+    let Proof { unfolded, guarded, guard_sets, mut decision } = proof;
     let (mut states, mut positions) = (Vec::new(), Vec::new());
     for space in reading.spaces.iter_mut() {
         let graph = space.explore()?;
@@ -28,10 +28,7 @@ pub fn write(proof: Proof, reading: &mut Reading, budget: &Budget) -> Result<Cer
         positions[phases[phase as usize].system][state as usize] * phases.len() as u64 + u64::from(phase)
     };
     let count = unfolded.quotient.graph.state_count() as u64;
-    let guarded_name = |&(state, beside): &(u32, Option<u32>)| match beside {
-        Some(beside) => 2 * (u64::from(state) * count + u64::from(beside)) + 1,
-        None => 2 * u64::from(state),
-    };
+    let guarded_name = |&(state, beside): &(u32, Option<u32>)| guarded_name(count, state, beside);
     let reversal = decision.reversal.as_ref();
     let last = reversal.map(|stage| &stage.quotient).or(guarded.as_ref().map(|stage| &stage.quotient));
     let (claims, sets) = decision.search.claims(&mut &last.unwrap_or(&unfolded.quotient).graph, budget)?;
@@ -39,6 +36,7 @@ pub fn write(proof: Proof, reading: &mut Reading, budget: &Budget) -> Result<Cer
         states,
         unfolded: classes(&unfolded.names, reading_name, &unfolded.quotient),
         guarded: guarded.as_ref().map(|stage| classes(&stage.names, guarded_name, &stage.quotient)),
+        guard_sets,
         reversed: reversal.map(|stage| classes(&stage.origins, |origin| *origin, &stage.quotient)),
         sets,
         claims: claims.into_iter().map(|claim| Claim(claim.state, claim.set, claim.spent, claim.covers)).collect(),

@@ -5,9 +5,9 @@ use twinproof_budget::Budget;
 use twinproof_evidence::Evidence;
 use twinproof_evidence::attack::{Attack, Change};
 use twinproof_evidence::leak::Leak;
-use twinproof_graph::{Space, spell};
-use twinproof_model::question::{Guard, Question};
-use twinproof_model::{Demand, Events, Halt, Policy, Property, Run, SILENT};
+use twinproof_graph::spell;
+use twinproof_model::question::Guard;
+use twinproof_model::{Demand, Halt, Policy, Property, Run, SILENT};
 
 use crate::guarded::Guarded;
 use crate::reading::Reading;
@@ -23,93 +23,91 @@ pub fn establish_depth(property: &Property, depth: usize, budget: &Budget) {
     }
 }
 
-/// The evidence for a word of the left automaton. `None` if it inserts an event that is not admissible, which only
-/// happens to a word from a search that was not `guarded`.
+/// The evidence for a word of the left automaton, but for what [`admit`] adds.
 pub fn counterexample(
     property: &Property,
-    spaces: &mut [Space],
+    reading: &mut Reading,
     word: &[u32],
-    guarded: bool,
     budget: &Budget,
-) -> Result<Option<Evidence>, Halt> {
-    let events: Vec<&Events> = spaces.iter().map(Space::events).collect();
-    let (count, question) = (events[0].count() as u32, property.question(&events, false));
+) -> Result<Evidence, Halt> {
+    let (question, count) = (reading.question.clone(), reading.spaces[0].events().count() as u32);
     let mark = if matches!(property, Property::Opacity(_)) { 2 * count } else { count };
-    let mut reading = Reading::new(&question, spaces);
-    let mut runs = Runs { reading: &mut reading, mark, budget };
-    let (run, marked) = runs.spelling(question.left, word)?.expect("the left automaton has the word");
-    if let Property::Opacity(_) = property {
-        let moment = marked.expect("every word has a mark");
-        return Ok(Some(Evidence::Leak(Leak { run, moment, was_secret: word.contains(&mark), estimates: Vec::new() })));
-    }
-    let mut attack = Attack { run, change: None, closest: runs.closest(question.right, word)?.map(|(run, ..)| run) };
-    if let Property::Policy(policy @ Policy { demand: Demand::Change { .. }, .. }) = property {
-        let after = marked.expect("every word has a mark");
-        attack.change = Some(match word.iter().find(|letter| **letter > mark) {
-            None => Change::Delete { after },
-            Some(letter) => {
-                Change::Insert { after, event: spaces[0].events().label(letter - mark).clone(), admitted_by: None }
-            }
-        });
-        if policy.admissible().is_some() && !word.contains(&mark) {
-            let question = policy.question(spaces[0].events(), true);
-            let mut reading = Reading::new(&question, spaces);
-            if !(Runs { reading: &mut reading, mark, budget }).admit(&question, word, guarded, &mut attack)? {
-                return Ok(None);
-            }
+    let real_word = with_erased_letters(reading, word, budget)?;
+    let real = spelling(reading, question.left, &real_word, mark, budget)?.filter(|real| real.is_whole);
+    let Spelling { run, marked, .. } = real.expect("the left automaton has the word");
+    let after = || marked.expect("every word has a mark");
+    let change = match (property, word.iter().find(|letter| **letter > mark)) {
+        (Property::Opacity(_), other_mark) => {
+            return Ok(Evidence::Leak(Leak {
+                run,
+                moment: after(),
+                was_secret: other_mark.is_none(),
+                estimates: Vec::new(),
+            }));
         }
-    }
-    Ok(Some(Evidence::Attack(attack)))
+        (Property::Policy(Policy { demand: Demand::Change { .. }, .. }), inserted) => Some(match inserted {
+            None => Change::Delete { after: after() },
+            Some(letter) => Change::Insert {
+                after: after(),
+                event: reading.spaces[0].events().label(letter - mark).clone(),
+                admitted_by: None,
+            },
+        }),
+        _ => None,
+    };
+    let closest = spelling(reading, question.right, word, mark, budget)?.map(|closest| closest.run);
+    Ok(Evidence::Attack(Attack { run, change, closest }))
 }
 
-struct Runs<'a, 'b> {
-    reading: &'a mut Reading<'b>,
+/// Adds the run that shows an insertion to be admissible, where the guard asks for one. False if there is none.
+pub fn admit(evidence: &mut Evidence, reading: &mut Reading, word: &[u32], budget: &Budget) -> Result<bool, Halt> {
+    let question = reading.question.clone();
+    let (Some(guard), Evidence::Attack(Attack { run, change: Some(Change::Insert { after, admitted_by, .. }), .. })) =
+        (&question.guard, evidence)
+    else {
+        return Ok(true);
+    };
+    let past = run.events().take(*after).filter_map(|label| reading.spaces[0].events().find(label));
+    let mark = word.iter().copied().filter(|letter| *letter >= guard.ends_from);
+    let watched: Vec<u32> = past.chain(mark).filter(|letter| guard.watches.contains(*letter as usize)).collect();
+    *admitted_by = spelling(reading, guard.start, &watched, guard.ends_from, budget)?
+        .filter(|found| found.is_whole)
+        .map(|found| found.run);
+    Ok(admitted_by.is_some())
+}
+
+/// A shortest run for as much of a word as an automaton has.
+struct Spelling {
+    run: Run,
+    /// How many steps come before the mark.
+    marked: Option<usize>,
+    is_whole: bool,
+}
+
+fn spelling(
+    reading: &mut Reading,
+    phase: u32,
+    word: &[u32],
     mark: u32,
-    budget: &'a Budget,
+    budget: &Budget,
+) -> Result<Option<Spelling>, Halt> {
+    let roots = reading.starts(phase)?;
+    let Some((path, is_whole)) = spell(reading, &roots, word, |letter| letter == SILENT, budget)? else {
+        return Ok(None);
+    };
+    let (run, marked) = reading.run(&path, mark)?;
+    Ok(Some(Spelling { run, marked, is_whole }))
 }
 
-impl Runs<'_, '_> {
-    /// A shortest run for as much of the word as the automaton has, where its mark is, and whether it has it all.
-    fn closest(&mut self, phase: u32, word: &[u32]) -> Result<Option<(Run, Option<usize>, bool)>, Halt> {
-        let roots = self.reading.starts(phase)?;
-        let Some((path, is_whole)) = spell(self.reading, &roots, word, |letter| letter == SILENT, self.budget)? else {
-            return Ok(None);
-        };
-        let (run, marked) = self.reading.run(&path, self.mark)?;
-        Ok(Some((run, marked, is_whole)))
-    }
-
-    fn spelling(&mut self, phase: u32, word: &[u32]) -> Result<Option<(Run, Option<usize>)>, Halt> {
-        Ok(self.closest(phase, word)?.filter(|(.., is_whole)| *is_whole).map(|(run, marked, _)| (run, marked)))
-    }
-
-    /// Finds the run that shows the attack's insertion to be admissible, or says that there is none.
-    fn admit(&mut self, question: &Question, word: &[u32], guarded: bool, attack: &mut Attack) -> Result<bool, Halt> {
-        let guard = question.guard.as_ref().expect("the question is guarded");
-        let Some(Change::Insert { after, admitted_by, .. }) = &mut attack.change else { return Ok(true) };
-        // The word leaves out events that the guard watches, so not every run with that word will do.
-        if guarded && guard.watches.intersection(&guard.erases).next().is_some() {
-            let full_word = self.with_erased_letters(question, guard, word)?;
-            let (run, marked) = self.spelling(question.left, &full_word)?.expect("the left automaton has the word");
-            (attack.run, *after) = (run, marked.expect("every word has a mark"));
-        }
-        let events = self.reading.spaces[0].events();
-        let past = attack.run.events().take(*after).filter_map(|label| events.find(label));
-        let marks = word.iter().copied().filter(|letter| *letter > self.mark);
-        let watched: Vec<u32> = past.chain(marks).filter(|letter| guard.watches.contains(*letter as usize)).collect();
-        *admitted_by = self.spelling(guard.start, &watched)?.map(|(run, _)| run);
-        Ok(admitted_by.is_some())
-    }
-
-    fn with_erased_letters(&mut self, question: &Question, guard: &Guard, word: &[u32]) -> Result<Vec<u32>, Halt> {
-        let starts =
-            question.starts().into_iter().map(|phase| self.reading.starts(phase)).collect::<Result<Vec<_>, _>>()?;
-        let keeping = Guard { erases: FixedBitSet::new(), ..guard.clone() };
-        let mut product = Guarded::new(self.reading, &keeping);
-        let roots = product.starts(&starts)?.swap_remove(0);
-        let is_free = |letter: u32| guard.erases.contains(letter as usize);
-        let (path, _) =
-            spell(&mut product, &roots, word, is_free, self.budget)?.expect("the left automaton has the word");
-        Ok(path.edges.iter().map(|edge| edge.label).filter(|letter| *letter != SILENT).collect())
-    }
+/// A word leaves out events that a guard may watch, so not every run with that word will do. This puts some back.
+fn with_erased_letters(reading: &mut Reading, word: &[u32], budget: &Budget) -> Result<Vec<u32>, Halt> {
+    let question = reading.question.clone();
+    let Some(guard) = question.guard.as_ref().filter(|guard| !guard.watches.is_disjoint(&guard.erases)) else {
+        return Ok(word.to_vec());
+    };
+    let (starts, keeping) = (reading.all_starts()?, Guard { erases: FixedBitSet::new(), ..guard.clone() });
+    let mut product = Guarded::new(reading, &keeping, &starts, true, budget)?;
+    let (roots, is_free) = (product.starts[0].clone(), |letter: u32| guard.erases.contains(letter as usize));
+    let (path, _) = spell(&mut product, &roots, word, is_free, budget)?.expect("the left automaton has the word");
+    Ok(path.edges.iter().map(|edge| edge.label).filter(|letter| *letter != SILENT).collect())
 }

@@ -12,38 +12,40 @@ mod vacuity;
 
 use twinproof_budget::Budget;
 use twinproof_evidence::{Evidence, Finding, Verdict};
-use twinproof_graph::Space;
-use twinproof_model::{Events, Halt, Property};
+use twinproof_model::{Halt, Property};
 
-use crate::reading::Reading;
+pub use crate::reading::Reading;
 use crate::solve::{Solution, solve};
 
 /// Decides a property that has [`Property::inclusion_systems`].
 pub fn decide(property: &Property, wants_certificate: bool, budget: &Budget) -> Result<Finding, Halt> {
-    let systems = property.inclusion_systems().expect("the property translates to an inclusion");
-    let mut spaces = systems.iter().map(|system| Space::new(system, budget)).collect::<Result<Vec<_>, _>>()?;
     let progress = |depth: usize| explain::establish_depth(property, depth, budget);
-    // Admissibility squares the state space, and most answers do not depend on it.
-    for guarded in [false, true] {
-        let events: Vec<&Events> = spaces.iter().map(Space::events).collect();
-        let question = property.question(&events, guarded);
-        let mut reading = Reading::new(&question, &mut spaces);
-        match solve(&mut reading, wants_certificate, &progress, budget)? {
-            Solution::Excluded(word) => {
-                if let Some(evidence) = explain::counterexample(property, &mut spaces, &word, guarded, budget)? {
-                    return Ok(Finding { verdict: Verdict::Violated, evidence: Some(evidence), notes: Vec::new() });
-                }
-            }
-            Solution::Included(proof) => {
-                let written = proof.map(|proof| certificate::write(*proof?, &mut reading, budget)).transpose();
-                let mut notes = vacuity::notes(property, &mut spaces, budget);
-                let certificate = written.unwrap_or_else(|halt| {
-                    notes.push(format!("There is no certificate, because {halt}."));
-                    None
-                });
-                return Ok(Finding { verdict: Verdict::Holds, evidence: certificate.map(Evidence::Antichain), notes });
-            }
+    let violated = |evidence| Ok(Finding { verdict: Verdict::Violated, evidence: Some(evidence), notes: Vec::new() });
+    // Admissibility can square the state space, and most answers do not depend on it.
+    let mut reading = Reading::new(property, budget)?;
+    let mut solution = solve(&mut reading, wants_certificate, &progress, budget)?;
+    if let Solution::Excluded(word) = &solution {
+        let mut evidence = explain::counterexample(property, &mut reading, word, budget)?;
+        reading = reading.with_guard(property, true);
+        if explain::admit(&mut evidence, &mut reading, word, budget)? {
+            return violated(evidence);
+        }
+        solution = solve(&mut reading, wants_certificate, &progress, budget)?;
+    }
+    match solution {
+        Solution::Excluded(word) => {
+            let mut evidence = explain::counterexample(property, &mut reading, &word, budget)?;
+            explain::admit(&mut evidence, &mut reading, &word, budget)?;
+            violated(evidence)
+        }
+        Solution::Included(proof) => {
+            let written = proof.map(|proof| certificate::write(*proof?, &mut reading, budget)).transpose();
+            let mut notes = vacuity::notes(property, &mut reading.spaces, budget);
+            let certificate = written.unwrap_or_else(|halt| {
+                notes.push(format!("There is no certificate, because {halt}."));
+                None
+            });
+            Ok(Finding { verdict: Verdict::Holds, evidence: certificate.map(Evidence::Antichain), notes })
         }
     }
-    unreachable!("a word of the guarded question is admissible")
 }

@@ -1,13 +1,15 @@
 //! The automata of a question as one lazy graph. A state is `system state * phases + phase`.
 
-use twinproof_budget::Stop;
+use std::sync::Arc;
+
+use twinproof_budget::{Budget, Stop};
 use twinproof_graph::{Path, Space, Steps, entry};
 use twinproof_model::question::{Facts, Phase, Question, When};
-use twinproof_model::{Edge, Halt, MAX_INDEX, Run, SILENT, Step};
+use twinproof_model::{Edge, Events, Halt, MAX_INDEX, Property, Run, SILENT, Step};
 
-pub struct Reading<'a> {
-    pub question: &'a Question,
-    pub spaces: &'a mut [Space],
+pub struct Reading {
+    pub question: Arc<Question>,
+    pub spaces: Vec<Space>,
     /// By state of the system, once it is known.
     is_secret: Vec<Option<bool>>,
     /// By phase.
@@ -15,15 +17,33 @@ pub struct Reading<'a> {
     edges: Vec<Edge>,
 }
 
-impl<'a> Reading<'a> {
-    pub fn new(question: &'a Question, spaces: &'a mut [Space]) -> Self {
+impl Reading {
+    /// Explores the parts of a property's [`Property::inclusion_systems`], and reads its question without a guard.
+    pub fn new(property: &Property, budget: &Budget) -> Result<Self, Halt> {
+        let systems = property.inclusion_systems().expect("the property translates to an inclusion");
+        let spaces = systems.iter().map(|system| Space::new(system, budget)).collect::<Result<_, _>>()?;
+        Ok(Self::of(property, spaces, false))
+    }
+
+    /// The same systems under the question with or without its guard.
+    pub fn with_guard(self, property: &Property, guarded: bool) -> Self {
+        Self::of(property, self.spaces, guarded)
+    }
+
+    fn of(property: &Property, spaces: Vec<Space>, guarded: bool) -> Self {
+        let question = property.question(&spaces.iter().map(Space::events).collect::<Vec<&Events>>(), guarded);
         let can_be_silent = |phase: &Phase| {
             let has_silent_event = spaces[phase.system].explored().is_none_or(|graph| graph.has_silent_edges());
             let moves = phase.moves.iter().skip(usize::from(!has_silent_event)).flatten().flatten();
             moves.chain(phase.jumps.iter().map(|jump| &jump.to)).any(|to| to.letter == SILENT)
         };
         let can_be_silent = question.phases.iter().map(can_be_silent).collect();
-        Self { question, spaces, is_secret: Vec::new(), can_be_silent, edges: Vec::new() }
+        Self { question: Arc::new(question), spaces, is_secret: Vec::new(), can_be_silent, edges: Vec::new() }
+    }
+
+    /// The initial states of the left automaton, the right one and the guard, if there is one.
+    pub fn all_starts(&self) -> Result<Vec<Vec<u32>>, Stop> {
+        self.question.starts().into_iter().map(|phase| self.starts(phase)).collect()
     }
 
     /// The state of the system, and the phase.
@@ -44,7 +64,8 @@ impl<'a> Reading<'a> {
     }
 
     #[inline]
-    fn facts(&mut self, phase: &Phase, state: u32) -> Result<Facts, Halt> {
+    fn facts(&mut self, state: u32, phase: u32) -> Result<Facts, Halt> {
+        let phase = &self.question.phases[phase as usize];
         let space = &mut self.spaces[phase.system];
         let is_secret = match &self.question.secret {
             None => false,
@@ -64,8 +85,8 @@ impl<'a> Reading<'a> {
         let (mut steps, mut marked) = (Vec::new(), None);
         for (source, edge) in path.transitions() {
             let ((from, phase), to) = (self.split(source), self.split(edge.target));
+            let facts = self.facts(from, phase)?;
             let phase = &self.question.phases[phase as usize];
-            let facts = self.facts(phase, from)?;
             let space = &mut self.spaces[system];
             let mut read = None;
             phase.steps(from, facts, space.edges(from)?, |step, target, event| {
@@ -80,12 +101,12 @@ impl<'a> Reading<'a> {
     }
 }
 
-impl Steps for Reading<'_> {
+impl Steps for Reading {
     #[inline]
     fn edges(&mut self, state: u32) -> Result<&[Edge], Halt> {
-        let (phases, (state, phase)) = (&self.question.phases, self.split(state));
+        let (state, phase) = self.split(state);
+        let (facts, phases) = (self.facts(state, phase)?, &self.question.phases);
         let (phase, count, mut greatest) = (&phases[phase as usize], phases.len() as u64, 0);
-        let facts = self.facts(phase, state)?;
         self.edges.clear();
         phase.steps(state, facts, self.spaces[phase.system].edges(state)?, |to, target, _| {
             let target = u64::from(target) * count + u64::from(to.phase);
@@ -103,8 +124,8 @@ impl Steps for Reading<'_> {
     #[inline]
     fn is_final(&mut self, state: u32) -> Result<bool, Halt> {
         let (state, phase) = self.split(state);
-        let phase = &self.question.phases[phase as usize];
-        Ok(phase.is_accepting(self.facts(phase, state)?))
+        let facts = self.facts(state, phase)?;
+        Ok(self.question.phases[phase as usize].is_accepting(facts))
     }
 
     fn may_be_silent(&self) -> bool {

@@ -1,18 +1,18 @@
 //! The plan of the search: first on the lazy automata, where a short attack is found at once, and if that drags on, on
 //! their quotient by branching bisimilarity, forwards and backwards. The clock is work, so every run follows one plan.
 
+use std::ops::ControlFlow::{self, Break, Continue};
+
 use twinproof_automata::inclusion::{Answer, Decision, Search, Sides, race};
 use twinproof_budget::Budget;
 use twinproof_graph::{Equivalence, Quotient, Steps, Unfolding, reduce};
 use twinproof_model::Halt;
-use twinproof_model::question::Allowance;
+use twinproof_model::question::{Allowance, Guard};
 
 use crate::guarded::Guarded;
 use crate::reading::Reading;
 
-/// The lazy search may do this much work for each unit of unfolding, and this much for each known edge before it.
-const LAZY_SHARE: u64 = 1;
-const HEAD_START: u64 = 1;
+/// How much work the search and the unfolding do in one turn.
 const SLICE: u64 = 1 << 14;
 
 pub enum Solution {
@@ -21,9 +21,15 @@ pub enum Solution {
     Excluded(Vec<u32>),
 }
 
+/// A state, alone or beside one of the guard.
+type Beside = (u32, Option<u32>);
+type Sets = Vec<Vec<u32>>;
+
 pub struct Proof {
     pub unfolded: Stage<u32>,
-    pub guarded: Option<Stage<(u32, Option<u32>)>>,
+    pub guarded: Option<Stage<Beside>>,
+    /// What the states of the guard stand for, if they are sets.
+    pub guard_sets: Option<Sets>,
     pub decision: Decision,
 }
 
@@ -36,11 +42,16 @@ pub struct Stage<Name> {
     starts: Vec<Vec<u32>>,
 }
 
+/// Why the plan ends early: a lazy search has the solution, or the work was halted.
+type Early = Result<Solution, Halt>;
+
 struct Plan<'a> {
     allowance: Option<Allowance>,
     wants_proof: bool,
     /// Whether a lazy search has shown the inclusion, so that the rest is only for the proof.
     is_included: bool,
+    /// The work that a lazy search may do before any unfolding: about one pass over the edges that are known.
+    head_start: u64,
     progress: &'a (dyn Fn(usize) + Sync),
     budget: &'a Budget,
 }
@@ -51,98 +62,107 @@ pub fn solve(
     progress: &(dyn Fn(usize) + Sync),
     budget: &Budget,
 ) -> Result<Solution, Halt> {
-    let mut plan =
-        Plan { allowance: reading.question.allowance.clone(), wants_proof, is_included: false, progress, budget };
+    let known = reading.spaces.iter().filter_map(|space| space.explored());
+    let head_start = SLICE + known.map(|graph| graph.edge_count() as u64).sum::<u64>();
+    let mut plan = Plan {
+        allowance: reading.question.allowance.clone(),
+        wants_proof,
+        is_included: false,
+        head_start,
+        progress,
+        budget,
+    };
     match plan.follow(reading) {
-        Err(halt) if plan.is_included => Ok(Solution::Included(Some(Err(halt)))),
-        other => other,
+        Break(Err(halt)) if plan.is_included => Ok(Solution::Included(Some(Err(halt)))),
+        Break(early) => early,
+        Continue(solution) => Ok(solution),
     }
 }
 
+fn go_on<T>(result: Result<T, impl Into<Halt>>) -> ControlFlow<Early, T> {
+    result.map_or_else(|halt| Break(Err(halt.into())), Continue)
+}
+
 impl Plan<'_> {
-    fn follow(&mut self, reading: &mut Reading) -> Result<Solution, Halt> {
-        let question = reading.question;
-        let starts = question.starts().into_iter().map(|phase| reading.starts(phase)).collect::<Result<Vec<_>, _>>()?;
-        let known = reading.spaces.iter().filter_map(|space| space.explored());
-        let head_start = SLICE + HEAD_START * known.map(|graph| graph.edge_count() as u64).sum::<u64>();
-        let (unfolded, guarded) = match &question.guard {
-            None => match self.probe(reading, &starts, head_start)? {
-                Ok(unfolded) => (unfolded, None),
-                Err(solution) => return Ok(solution),
-            },
+    fn follow(&mut self, reading: &mut Reading) -> ControlFlow<Early, Solution> {
+        let (question, starts) = (reading.question.clone(), go_on(reading.all_starts())?);
+        let (unfolded, guarded, guard_sets) = match &question.guard {
+            None => (self.probe(&mut [(reading, starts)])?.1, None, None),
             Some(guard) => {
-                let mut lazy = Guarded::new(reading, guard);
-                let lazy_starts = lazy.starts(&starts)?;
-                if let Some(solution) =
-                    self.search(&mut Search::new(self.sides(&lazy_starts)), &mut lazy, head_start)?
-                {
-                    return Ok(solution);
-                }
-                let unfolded = self.reduce(Unfolding::default(), reading, &starts)?;
-                let mut reduced = &unfolded.quotient.graph;
-                let mut product = Guarded::new(&mut reduced, guard);
-                let starts = product.starts(&unfolded.starts)?;
-                let Stage { names, quotient, starts } = match self.probe(&mut product, &starts, head_start)? {
-                    Ok(stage) => stage,
-                    Err(solution) => return Ok(solution),
-                };
-                let names = names.into_iter().map(|state| product.split(state)).collect();
-                (unfolded, Some(Stage { names, quotient, starts }))
+                let mut lazy = go_on(Guarded::new(reading, guard, &starts, true, self.budget))?;
+                self.search(&mut Search::new(self.sides(&lazy.starts)), &mut lazy, self.head_start)?;
+                let unfolded = go_on(self.reduce(Unfolding::default(), reading, &starts))?;
+                let (guarded, sets) = self.add_guard(&unfolded, guard)?;
+                (unfolded, Some(guarded), sets)
             }
         };
-        let (graph, starts) = match &guarded {
-            Some(stage) => (&stage.quotient.graph, &stage.starts),
-            None => (&unfolded.quotient.graph, &unfolded.starts),
-        };
-        let decision = race(graph, &self.sides(starts), self.wants_proof, self.progress, self.budget)?;
-        Ok(match decision.answer {
+        let (quotient, starts) =
+            guarded.as_ref().map_or((&unfolded.quotient, &unfolded.starts), |last| (&last.quotient, &last.starts));
+        let decision = go_on(race(&quotient.graph, &self.sides(starts), self.wants_proof, self.progress, self.budget))?;
+        Continue(match decision.answer {
             Answer::Excluded(word) => Solution::Excluded(word),
-            Answer::Included => {
-                Solution::Included(self.wants_proof.then(|| Ok(Box::new(Proof { unfolded, guarded, decision }))))
-            }
+            Answer::Included => Solution::Included(
+                self.wants_proof.then(|| Ok(Box::new(Proof { unfolded, guarded, guard_sets, decision }))),
+            ),
         })
+    }
+
+    /// The smaller of the two forms of the product with the guard.
+    fn add_guard(&mut self, before: &Stage<u32>, guard: &Guard) -> ControlFlow<Early, (Stage<Beside>, Option<Sets>)> {
+        let [mut first, mut second] = [&before.quotient.graph; 2];
+        let mut with_sets = go_on(Guarded::new(&mut first, guard, &before.starts, true, self.budget))?;
+        let mut with_states = go_on(Guarded::new(&mut second, guard, &before.starts, false, self.budget))?;
+        let mut forms = [&mut with_sets, &mut with_states].map(|form| {
+            let starts = form.starts.clone();
+            (form, starts)
+        });
+        let (smaller, Stage { names, quotient, starts }) = self.probe(&mut forms)?;
+        let product = &forms[smaller].0;
+        let sets = product.subsets.as_ref().filter(|_| self.wants_proof);
+        let sets = sets.map(|sets| (0..sets.count()).map(|set| sets.members(set).collect()).collect());
+        Continue((
+            Stage { names: names.into_iter().map(|state| product.split(state)).collect(), quotient, starts },
+            sets,
+        ))
     }
 
     fn sides(&self, starts: &[Vec<u32>]) -> Sides {
         Sides { left: starts[0].clone(), right: starts[1].clone(), allowance: self.allowance.clone() }
     }
 
-    /// Goes on with a lazy search, and gives the solution if that settles it.
-    fn search(&mut self, search: &mut Search, graph: &mut impl Steps, until: u64) -> Result<Option<Solution>, Halt> {
+    /// Goes on with a lazy search until it has done so much work.
+    fn search(&mut self, search: &mut Search, graph: &mut impl Steps, until: u64) -> ControlFlow<Early> {
         while !self.is_included && search.work() < until {
             let depth = search.depth();
-            match search.run(graph, until.min(search.work() + SLICE), self.budget)? {
-                Some(Answer::Excluded(word)) => return Ok(Some(Solution::Excluded(word))),
+            match go_on(search.run(graph, until.min(search.work() + SLICE), self.budget))? {
+                Some(Answer::Excluded(word)) => return Break(Ok(Solution::Excluded(word))),
                 Some(Answer::Included) if self.wants_proof => self.is_included = true,
-                Some(Answer::Included) => return Ok(Some(Solution::Included(None))),
+                Some(Answer::Included) => return Break(Ok(Solution::Included(None))),
                 None if search.depth() > depth => (self.progress)(search.depth()),
                 None => {}
             }
         }
-        Ok(None)
+        Continue(())
     }
 
-    /// Searches a lazy graph and unfolds it by turns, until one of the two is done.
-    fn probe(
-        &mut self,
-        graph: &mut impl Steps,
-        starts: &[Vec<u32>],
-        head_start: u64,
-    ) -> Result<Result<Stage<u32>, Solution>, Halt> {
-        let (mut search, mut unfolding) = (Search::new(self.sides(starts)), Unfolding::default());
-        starts.iter().flatten().for_each(|state| _ = unfolding.number(*state));
+    /// Takes turns at searching the first of some equivalent lazy graphs, each given with its initial states, and at
+    /// unfolding them all. Gives the first that is unfolded in full.
+    fn probe<G: Steps>(&mut self, forms: &mut [(&mut G, Vec<Vec<u32>>)]) -> ControlFlow<Early, (usize, Stage<u32>)> {
+        let mut search = Search::new(self.sides(&forms[0].1));
+        let mut unfoldings: Vec<Unfolding> =
+            forms.iter().map(|(_, starts)| Unfolding::new(starts.iter().flatten())).collect();
         let mut until = 0;
-        while unfolding.work() >= until {
-            if let Some(solution) = self.search(&mut search, graph, head_start.max(LAZY_SHARE * until))? {
-                return Ok(Err(solution));
-            }
-            until = unfolding.work() + SLICE;
-            while unfolding.work() < until && unfolding.advance(graph)? {
-                self.budget.check()?;
+        loop {
+            until += SLICE;
+            self.search(&mut search, forms[0].0, self.head_start.max(until))?;
+            for (form, (graph, starts)) in forms.iter_mut().enumerate() {
+                if !go_on(unfoldings[form].advance(*graph, until, self.budget))? {
+                    let unfolding = unfoldings.swap_remove(form);
+                    drop((search, unfoldings));
+                    return Continue((form, go_on(self.reduce(unfolding, *graph, starts))?));
+                }
             }
         }
-        drop(search);
-        self.reduce(unfolding, graph, starts).map(Ok)
     }
 
     fn reduce(
@@ -153,9 +173,7 @@ impl Plan<'_> {
     ) -> Result<Stage<u32>, Halt> {
         let mut starts: Vec<Vec<u32>> =
             starts.iter().map(|states| states.iter().map(|s| unfolding.number(*s)).collect()).collect();
-        while unfolding.advance(graph)? {
-            self.budget.check()?;
-        }
+        unfolding.advance(graph, u64::MAX, self.budget)?;
         let (unfolded, names) = unfolding.finish();
         let quotient = reduce(&unfolded, Equivalence::Branching, false, self.budget)?;
         for states in &mut starts {

@@ -4,14 +4,16 @@
 //! and the checker makes sure that no merge adds a word. The claims are checked on the last stage.
 
 mod claims;
+mod guard;
 mod merge;
 
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 use twinproof_budget::Budget;
-use twinproof_model::question::{Facts, Guard, Question};
+use twinproof_model::question::{Facts, Question};
 use twinproof_model::{Events, Graph, Interpreter, Property, State, System};
 
+pub use self::guard::guarded_name;
 use self::merge::{Named, merge};
 use crate::{Rejection, invalid, require};
 
@@ -22,9 +24,12 @@ pub struct Certificate {
     /// Classes of the question's states. The i-th listed state in phase `p` of `n` is called `i * n + p`.
     pub unfolded: Classes,
     /// Classes of the left automaton beside its guard, where the proof needs one. With `n` classes before, class `q`
-    /// alone is called `2 * q`, and beside the guard's class `g` it is called `2 * (q * n + g) + 1`.
+    /// alone is called `2 * q`, and beside the guard's state `g` it is called `2 * (g * n + q) + 1`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub guarded: Option<Classes>,
+    /// If these are given, the guard is deterministic and they are its states: sets of classes, in increasing order.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub guard_sets: Option<Vec<Vec<u32>>>,
     /// Classes of the automata turned round, where the proof goes backwards. Class `q` of the stage before is called
     /// `2 * q` in the left automaton and `2 * q + 1` in the right one.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -61,7 +66,7 @@ impl Certificate {
         let mut automata = unfold(&question, &mut listed, &self.unfolded, budget)?;
         if let Some(classes) = &self.guarded {
             let guard = question.guard.as_ref().ok_or_else(|| invalid("the property has no guard"))?;
-            automata = add_guard(&automata, guard, classes, budget)?;
+            automata = guard::add(&automata, guard, self.guard_sets.as_deref(), classes, budget)?;
         }
         if let Some(classes) = &self.reversed {
             automata = reverse(&automata, classes, budget)?;
@@ -131,28 +136,6 @@ fn class(graph: &Graph, number: u64) -> Result<u32, Rejection> {
         .ok()
         .filter(|state| graph.states().contains(state))
         .ok_or_else(|| invalid("a class has an unknown state"))
-}
-
-fn add_guard(before: &Automata, guard: &Guard, classes: &Classes, budget: &Budget) -> Result<Automata, Rejection> {
-    let (graph, count) = (&before.graph, before.graph.state_count().max(1) as u64);
-    let name = |state: u32, beside: Option<u32>| match beside {
-        Some(beside) => 2 * (u64::from(state) * count + u64::from(beside)) + 1,
-        None => 2 * u64::from(state),
-    };
-    let left =
-        before.starts[0].iter().flat_map(|state| before.starts[2].iter().map(|beside| name(*state, Some(*beside))));
-    let starts = [left.collect(), before.starts[1].iter().map(|state| name(*state, None)).collect()];
-    merge(classes, &starts, budget, |own, edges| {
-        let mut push = |label, state, beside| edges.push(Named { label, target: name(state, beside) });
-        let state = class(graph, if own % 2 == 0 { own / 2 } else { own / 2 / count })?;
-        if own % 2 == 0 {
-            graph.edges(state).iter().for_each(|edge| push(edge.label, edge.target, None));
-        } else {
-            let beside = class(graph, own / 2 % count)?;
-            guard.steps((state, graph.edges(state)), (beside, graph.edges(beside)), push);
-        }
-        Ok(graph.is_final(state))
-    })
 }
 
 fn reverse(before: &Automata, classes: &Classes, budget: &Budget) -> Result<Automata, Rejection> {

@@ -8,7 +8,7 @@ use twinproof_model::{Automaton, Edge, Numbered};
 use self::tree::{Element, Item};
 use crate::FormatError;
 use crate::lines::error;
-use crate::named::{Named, refuse_audible_tau};
+use crate::named::{self, Named};
 
 /// A range of a few bytes can declare any number of states.
 const MAX_STATES: usize = 1 << 24;
@@ -121,13 +121,11 @@ impl Reader<'_> {
             }
         }
         for (written, name, flags) in events {
-            let (known, event) = (self.named.events.count() as u32, self.named.events.intern(name));
-            if flags & OBSERVABLE != 0 {
-                refuse_audible_tau(self.text, written, name)?;
-            } else {
+            let (known, event) = (self.named.events.count() as u32, self.named.events.intern(&named::label(name)));
+            if flags & OBSERVABLE == 0 {
                 self.named.unobservable.insert(event);
             }
-            if (1..known).contains(&event) {
+            if event < known {
                 return Err(error(self.text, written, format!("the event `{name}` is listed twice")));
             }
             self.named
@@ -210,8 +208,7 @@ impl Reader<'_> {
 
     fn transitions(&mut self, section: &Element) -> Result<(), FormatError> {
         // A file may leave out its list of states, or of events.
-        let (adds_states, adds_events) =
-            (self.names.is_empty(), self.named.events.count() == 1 && self.named.unobservable.is_empty());
+        let (adds_states, adds_events) = (self.names.is_empty(), self.named.events.count() == 1);
         let mut mentions = Vec::new();
         for item in &section.items {
             match item {
@@ -234,14 +231,9 @@ impl Reader<'_> {
                     "this transition needs a source, an event and a target",
                 ));
             };
-            if !self.named.unobservable.contains(&twinproof_model::SILENT) {
-                refuse_audible_tau(self.text, event.written, event.value)?;
-            }
-            let label = if adds_events {
-                Some(self.named.events.intern(event.value))
-            } else {
-                self.named.events.find(event.value)
-            };
+            let label = named::label(event.value);
+            let label =
+                if adds_events { Some(self.named.events.intern(&label)) } else { self.named.events.find(&label) };
             let label = label.ok_or_else(|| {
                 error(self.text, event.written, format!("the alphabet has no event `{}`", event.value))
             })?;
@@ -296,8 +288,8 @@ mod tests {
             "initial idle; final 2 #3; idle go 3; 3 slip #3; 2 wait idle; unobservable slip wait; controllable go wait";
         assert_eq!(summary(&read(text).unwrap()), expected);
         assert_eq!(
-            summary(&read("<Generator><T> p a q </T><I> p </I></Generator>").unwrap()),
-            "initial p; final ; p a q; controllable "
+            summary(&read("<Generator><T> p tau q </T><I> p </I></Generator>").unwrap()),
+            "initial p; final ; p tau' q; controllable "
         );
     }
 
@@ -323,7 +315,6 @@ mod tests {
                 ("<Generator><T> p a </T></Generator>", "p", "needs a source"),
                 ("<Generator><S> p </S><T> p a q </T></Generator>", "q", "no state `q`"),
                 ("<Generator><A> b </A><T> p a q </T></Generator>", "a", "no event `a`"),
-                ("<Generator><T> p tau q </T></Generator>", "tau", "silent event"),
                 (
                     "<Generator><S><Consecutive> 1 4000000000 </Consecutive></S><T/></Generator>",
                     "<Consecutive>",

@@ -8,7 +8,7 @@ use twinproof_model::{Automaton, Edge, Numbered, SILENT};
 
 use crate::FormatError;
 use crate::lines::{error, lines, offset};
-use crate::named::{Named, refuse_audible_tau};
+use crate::named::{self, Named};
 
 /// A short formula can stand for very many transitions.
 const MAX_TRANSITIONS: usize = 1 << 27;
@@ -93,10 +93,10 @@ pub fn read(text: &str) -> Result<Automaton, FormatError> {
         }
         None => {
             let event = |written: &&str| match unquoted(written) {
-                symbol if silent.contains(&symbol) => Ok(vec![SILENT]),
-                symbol => refuse_audible_tau(text, written, &symbol).map(|()| vec![named.events.intern(&symbol)]),
+                symbol if silent.contains(&symbol) => vec![SILENT],
+                symbol => vec![named.events.intern(&named::label(&symbol))],
             };
-            symbols.iter().map(event).collect::<Result<_, _>>()?
+            symbols.iter().map(event).collect()
         }
     };
     let count = |(_, edge): &(u32, Edge)| events.get(edge.label as usize).map_or(MAX_TRANSITIONS + 1, Vec::len);

@@ -1,5 +1,6 @@
 //! The table of declarations, and their elaboration on first use.
 
+use std::rc::Rc;
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
@@ -9,7 +10,7 @@ use twinproof_source::{Diagnostic, Span};
 use twinproof_syntax::ast::{self, DeclarationKind};
 
 use crate::scope::Scope;
-use crate::{Checked, Elaborator, Reported, all};
+use crate::{Checked, Elaborator, Reported, all, workflow};
 
 pub type ItemId = usize;
 
@@ -50,6 +51,7 @@ pub enum Meaning<'a> {
     Function(Arc<Function>),
     Event(usize, EventType),
     System(System),
+    Workflow(Rc<workflow::Declared<'a>>),
     /// A procedure, a set of events or a template. What they mean depends on where they are used.
     Written(&'a DeclarationKind),
 }
@@ -156,9 +158,10 @@ impl<'a> Elaborator<'a, '_> {
                 DeclarationKind::Enumeration(_) | DeclarationKind::Type(_) => (Kind::Type, None),
                 DeclarationKind::Function { .. } | DeclarationKind::Procedure { .. } => (Kind::Function, None),
                 DeclarationKind::Events(_) => (Kind::Set, None),
-                DeclarationKind::Automaton(_) | DeclarationKind::Program(_) | DeclarationKind::System(_) => {
-                    (Kind::System, None)
-                }
+                DeclarationKind::Automaton(_)
+                | DeclarationKind::Program(_)
+                | DeclarationKind::System(_)
+                | DeclarationKind::Workflow(_) => (Kind::System, None),
                 DeclarationKind::Template { .. } => (Kind::Template, None),
             };
             let id = self.add(item(&declaration.name, kind, Origin::Declared(declaration, position.unwrap_or(0))));
@@ -312,6 +315,7 @@ impl<'a> Elaborator<'a, '_> {
             }
             DeclarationKind::Automaton(automaton) => Meaning::System(self.automaton(&declaration.name, automaton)?),
             DeclarationKind::Program(program) => Meaning::System(self.program(&declaration.name, program, id)?),
+            DeclarationKind::Workflow(written) => Meaning::Workflow(self.workflow(&declaration.name, written)?),
             DeclarationKind::System(written) => Meaning::System(self.named_system(Some(name), written, scope)?),
             written @ (DeclarationKind::Procedure { .. }
             | DeclarationKind::Events(_)

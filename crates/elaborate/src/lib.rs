@@ -8,6 +8,7 @@ mod automaton;
 mod coerce;
 mod events;
 mod expr;
+mod first_order;
 mod items;
 mod mu;
 mod opacity;
@@ -20,6 +21,7 @@ mod states;
 mod system;
 mod trace_formula;
 mod types;
+mod workflow;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use twinproof_budget::Budget;

@@ -7,7 +7,7 @@ use twinproof_syntax::ast::{self, DeclarationKind, ExprKind};
 use crate::arguments::Arguments;
 use crate::items::{Kind, Meaning};
 use crate::scope::Scope;
-use crate::{Checked, Elaborator, opacity, policy};
+use crate::{Checked, Elaborator, opacity, policy, workflow};
 
 impl<'a> Elaborator<'a, '_> {
     pub fn property(&mut self, written: &'a ast::Expr, scope: &Scope<'a>) -> Checked<Property> {
@@ -58,12 +58,13 @@ impl<'a> Elaborator<'a, '_> {
             "unwinding" => self.unwinding(&arguments).map(Property::Mu),
             _ if policy::NAMES.contains(&name) => self.policy(&arguments).map(Property::Policy),
             _ if opacity::NAMES.contains(&name) => self.opacity(&arguments).map(Property::Opacity),
+            _ if workflow::NAMES.contains(&name) => self.workflow_claim(&arguments).map(Property::Workflow),
             _ => Err(self.unknown(
                 name,
                 name_span,
                 Kind::Template,
                 scope,
-                &[&["included", "unwinding"][..], &policy::NAMES, &opacity::NAMES].concat(),
+                &[&["included", "unwinding"][..], &policy::NAMES, &opacity::NAMES, &workflow::NAMES].concat(),
             )),
         }
     }

@@ -2,6 +2,7 @@
 
 use std::rc::Rc;
 
+use twinproof_model::first_order::Term;
 use twinproof_model::{Label, System, Type, VarId};
 use twinproof_source::Span;
 use twinproof_syntax::ast;
@@ -40,6 +41,8 @@ pub enum Binding<'a> {
         level: usize,
         ty: Type,
     },
+    /// A member of a sort, in a first-order formula.
+    Element(Term),
     /// One run or copy of a system, in a property over several.
     Copy(Subject),
     /// A variable that ranges over events, at one of them.

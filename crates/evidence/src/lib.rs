@@ -32,6 +32,8 @@ pub enum Evidence {
     Leak(leak::Leak),
     /// For a policy, opacity or `included`.
     Antichain(inclusion::Certificate),
+    /// For or against a claim about a workflow.
+    FirstOrder(first_order::Witness),
     /// For or against a formula of the mu-calculus.
     Strategy(Box<mu::Strategy>),
 }
@@ -87,6 +89,7 @@ pub fn verify(property: &Property, evidence: &Evidence, budget: &Budget) -> Resu
         (Property::Mu(formula), Evidence::Strategy(strategy)) => {
             strategy.replay(formula, budget).map(|_| strategy.verdict())
         }
+        (Property::Workflow(claim), Evidence::FirstOrder(witness)) => witness.decides(claim, budget),
         (_, Evidence::Antichain(certificate)) => certificate.proves(property, budget).map(|()| Verdict::Holds),
         _ => Err(invalid("it is evidence for another kind of property")),
     }

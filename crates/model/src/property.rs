@@ -2,6 +2,7 @@
 
 use twinproof_source::Span;
 
+use crate::first_order::WorkflowClaim;
 use crate::mu::Formula;
 use crate::question::Question;
 use crate::{Events, Opacity, Policy, System, TraceFormula};
@@ -20,6 +21,7 @@ pub enum Property {
     /// Every trace that ends in a final state of the first does so in the second.
     Included([System; 2]),
     Opacity(Opacity),
+    Workflow(WorkflowClaim),
     /// A formula of the polyadic mu-calculus, or `unwinding`.
     Mu(Formula),
     Traces(TraceFormula),

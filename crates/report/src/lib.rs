@@ -5,12 +5,14 @@
 
 mod attack;
 pub mod diagnostics;
+mod first_order;
 pub mod json;
 mod leak;
 pub mod mu;
 mod runs;
 mod story;
 pub mod terminal;
+mod workflow;
 
 use twinproof_evidence::{Evidence, Finding, Verdict};
 use twinproof_model::Property;
@@ -40,6 +42,7 @@ pub fn tell(property: &Property, finding: &Finding) -> Story {
         (Property::Included(pair), _) => attack::inclusion_holds(pair),
         (Property::Opacity(opacity), Some(Evidence::Leak(found))) => leak::against(opacity, found),
         (Property::Opacity(opacity), _) => leak::holds(opacity),
+        (Property::Workflow(claim), evidence) => workflow::tell(claim, evidence.as_ref()),
         (Property::Mu(formula), Some(Evidence::Strategy(found))) => mu::tell(formula, Some(found)),
         (Property::Mu(formula), _) => mu::tell(formula, None),
         (Property::Traces(_), _) => Story::new("The formula holds on the runs of the model."),

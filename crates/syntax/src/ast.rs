@@ -43,6 +43,7 @@ pub enum DeclarationKind {
     Events(Expr),
     Automaton(Automaton),
     Program(Program),
+    Workflow(crate::workflow::Workflow),
     System(Expr),
     Template {
         parameters: Vec<Name>,

@@ -3,5 +3,6 @@
 pub mod ast;
 mod lexer;
 mod parser;
+pub mod workflow;
 
 pub use parser::{MAX_NESTING, parse_expression, parse_file};

@@ -9,7 +9,7 @@ use crate::lexer::Kind;
 
 /// The words that start a declaration both in a file and in a program.
 const SHARED: [&str; 5] = ["const", "enum", "type", "fn", "proc"];
-const FILE_ONLY: [&str; 6] = ["use", "events", "automaton", "system", "property", "check"];
+const FILE_ONLY: [&str; 7] = ["use", "events", "automaton", "system", "workflow", "property", "check"];
 
 impl Parser<'_> {
     pub(super) fn file(mut self) -> File {
@@ -62,6 +62,7 @@ impl Parser<'_> {
             "automaton" => DeclarationKind::Automaton(self.automaton()?),
             "system" if self.at("=") => DeclarationKind::System(self.definition(Self::expression)?),
             "system" => DeclarationKind::Program(self.program()?),
+            "workflow" => DeclarationKind::Workflow(self.workflow()?),
             "property" => {
                 let parameters = if self.eat("(") { self.list(")", Self::name)? } else { Vec::new() };
                 DeclarationKind::Template { parameters, body: self.definition(Self::formula)? }

@@ -5,6 +5,7 @@ mod expression;
 mod statement;
 #[cfg(test)]
 mod tests;
+mod workflow;
 
 use twinproof_source::{Diagnostic, FileId, Span};
 
@@ -33,6 +34,7 @@ struct Reported;
 type Parsed<T> = Result<T, Reported>;
 
 struct Parser<'a> {
+    source: &'a str,
     tokens: Vec<Token<'a>>,
     position: usize,
     depth: usize,
@@ -45,7 +47,7 @@ struct Parser<'a> {
 impl<'a> Parser<'a> {
     fn new(file: FileId, source: &'a str, errors: &'a mut Vec<Diagnostic>) -> Self {
         let tokens = tokens(file, source, errors);
-        Self { tokens, position: 0, depth: 0, in_formula: false, errors, skipped_words: Vec::new() }
+        Self { source, tokens, position: 0, depth: 0, in_formula: false, errors, skipped_words: Vec::new() }
     }
 
     fn peek(&self) -> Token<'a> {

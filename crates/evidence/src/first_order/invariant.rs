@@ -1,0 +1,121 @@
+//! Inductive invariants and their checker, which asks one satisfiability query for each formula and edge.
+
+use serde::{Deserialize, Serialize};
+use twinproof_budget::{Budget, Stop};
+use twinproof_model::first_order::{Formula, Location, Structure, TransitionSystem, Vocabulary};
+use twinproof_sat::{Answer, Model, Prover};
+
+use crate::Rejection;
+
+/// Limits on the depth of terms, tried in turn while the prover neither proves nor refutes.
+const DEPTHS: [u32; 3] = [1, 3, 6];
+
+/// For each location, formulas that hold whenever a run is there.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Invariant {
+    pub locations: Vec<Vec<Formula>>,
+}
+
+/// One of the things that an invariant must do.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Duty {
+    HoldAtStart,
+    SurviveEdge(usize),
+    ImplySafety { location: usize },
+}
+
+/// A counterexample to induction. Its state need not be reachable.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Gap {
+    pub duty: Duty,
+    /// What could not be shown.
+    pub formula: Formula,
+    /// A state in which the duty fails, with the inputs of the step. `None` if the prover could not decide.
+    pub state: Option<Structure>,
+}
+
+impl Invariant {
+    /// What is to be proved of `system`, together with one more formula for each location.
+    pub fn strengthening(system: &TransitionSystem, formulas: &[Formula]) -> Self {
+        let both =
+            |(location, formula): (&Location, &Formula)| [formula.conjuncts(), location.safe.conjuncts()].concat();
+        Self { locations: system.locations.iter().zip(formulas).map(both).collect() }
+    }
+
+    /// Accepts exactly if this proves `system` safe for all sizes of its sorts.
+    pub fn check(&self, system: &TransitionSystem, budget: &Budget) -> Result<(), Rejection> {
+        let vocabulary = &system.vocabulary;
+        if self.locations.len() != system.locations.len()
+            || !self.locations.iter().flatten().all(|formula| vocabulary.is_state_formula(formula))
+        {
+            return Err(Rejection::Invalid("the invariant is not about this model".to_owned()));
+        }
+        self.gap(system, budget)?.map_or(Ok(()), |gap| Err(Rejection::Invalid(gap.describe(system))))
+    }
+
+    /// The first duty that this invariant, which must be well formed, is not shown to fulfil.
+    pub fn gap(&self, system: &TransitionSystem, budget: &Budget) -> Result<Option<Gap>, Stop> {
+        let unproved = |duty, premises: &[Formula], guard: &Formula, formula: &Formula, goal: Formula| {
+            let model = counterexample(&system.vocabulary, premises, guard, goal, budget)?;
+            let gap =
+                |model: Model| Gap { duty, formula: formula.clone(), state: model.exact.then_some(model.structure) };
+            Ok::<_, Stop>(model.map(gap))
+        };
+        let at_start = self.locations[0]
+            .iter()
+            .map(|formula| unproved(Duty::HoldAtStart, &[], &Formula::TRUE, formula, system.initially(formula)));
+        let along_edges = system.edges.iter().enumerate().flat_map(|(index, edge)| {
+            self.locations[edge.to].iter().map(move |formula| {
+                let premises = &self.locations[edge.from];
+                unproved(Duty::SurviveEdge(index), premises, &edge.guard, formula, edge.precondition(formula))
+            })
+        });
+        let safety = system.locations.iter().zip(&self.locations).enumerate().flat_map(|(location, (at, premises))| {
+            let duty = Duty::ImplySafety { location };
+            at.safe.conjuncts().iter().map(move |part| unproved(duty, premises, &Formula::TRUE, part, part.clone()))
+        });
+        at_start.chain(along_edges).chain(safety).find_map(Result::transpose).transpose()
+    }
+}
+
+fn counterexample(
+    vocabulary: &Vocabulary,
+    premises: &[Formula],
+    guard: &Formula,
+    goal: Formula,
+    budget: &Budget,
+) -> Result<Option<Model>, Stop> {
+    budget.check()?;
+    if goal == Formula::TRUE || premises.contains(&goal) {
+        return Ok(None);
+    }
+    let (denial, mut undecided) = (!goal, None);
+    for depth in DEPTHS {
+        let mut prover = Prover::new(vocabulary, depth, budget);
+        let assumptions: Vec<_> =
+            [&denial, guard].into_iter().chain(premises).map(|it| prover.assumption(it)).collect();
+        match prover.solve(&assumptions)? {
+            Answer::Impossible => return Ok(None),
+            Answer::Possible(model) if model.exact => return Ok(Some(model)),
+            Answer::Possible(model) => undecided = Some(model),
+        }
+    }
+    Ok(undecided)
+}
+
+impl Gap {
+    /// One sentence without its full stop.
+    pub fn describe(&self, system: &TransitionSystem) -> String {
+        let formula = system.vocabulary.show(&self.formula);
+        let does_not = if self.state.is_some() { "does not" } else { "could not be shown to" };
+        match self.duty {
+            Duty::HoldAtStart => format!("`{formula}` {does_not} hold at the start"),
+            Duty::SurviveEdge(edge) => {
+                format!("the invariant before {} {does_not} ensure `{formula}` after it", system.edges[edge].name)
+            }
+            Duty::ImplySafety { location } => {
+                format!("the invariant {} {does_not} imply `{formula}`", system.locations[location].name)
+            }
+        }
+    }
+}

@@ -1,0 +1,62 @@
+//! Attacks on the secrecy of workflows, replayed against the definition of noninterference.
+
+use std::collections::BTreeSet;
+
+use serde::{Deserialize, Serialize};
+use twinproof_budget::Budget;
+use twinproof_model::first_order::{Agents, Element, Formula, Run, Structure, Symbol, Workflow};
+
+use super::run::{check_shape, check_size};
+use crate::{Rejection, require};
+
+/// Two runs that the observer must not be able to tell apart, and can. Edges are moves of the control flow.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Leak {
+    pub runs: [Run; 2],
+}
+
+impl Leak {
+    /// Accepts exactly if this is an attack on `workflow` by such agents.
+    pub fn replay(&self, workflow: &Workflow, agents: Agents, budget: &Budget) -> Result<(), Rejection> {
+        let (system, control, [first, second]) = (workflow.system(&Formula::TRUE), workflow.control_flow(), &self.runs);
+        check_shape(&system, first)?;
+        check_shape(&system, second)?;
+        check_size(first, workflow.blocks.iter().map(|block| block.variables.len()).max().unwrap_or(0))?;
+        let same_path = first.steps.iter().map(|step| step.edge).eq(second.steps.iter().map(|step| step.edge));
+        require(first.start == second.start && same_path, "the runs do not share their start and their path")?;
+
+        let (mut informed, mut causal) = (BTreeSet::new(), BTreeSet::new());
+        let mut now = [first.start.clone(), second.start.clone()];
+        for (one, other) in first.steps.iter().zip(&second.steps) {
+            budget.check()?;
+            let Some(block) = control.moves[one.edge].block.map(|block| &workflow.blocks[block]) else { continue };
+            for oracle in &workflow.oracles {
+                let public = |tuple| workflow.is_declassified(oracle, tuple, &now[0]);
+                let secret = !differing(oracle.symbol, &one.inputs, &other.inputs).any(public);
+                require(secret, "an oracle's answers differ where they are declassified")?;
+            }
+            for tuple in block.choice.iter().flat_map(|&choice| differing(choice, &one.inputs, &other.inputs)) {
+                require(informed.contains(&tuple[0]), "an agent chooses differently before it has seen a difference")?;
+                causal.insert(tuple[0]);
+            }
+            now = [block.execute(&now[0], &one.inputs), block.execute(&now[1], &other.inputs)];
+            informed.extend((0..first.start.size(workflow.agents)).filter(|&agent| tells_apart(workflow, &now, agent)));
+        }
+        let allowed = match agents {
+            Agents::Stubborn => 0,
+            Agents::CausalUpTo(count) => count as usize,
+            Agents::Causal => usize::MAX,
+        };
+        require(causal.len() <= allowed, "too many agents choose differently")?;
+        require(tells_apart(workflow, &now, first.start.get(workflow.observer, &[])), "the observer sees no difference")
+    }
+}
+
+fn tells_apart(workflow: &Workflow, [first, second]: &[Structure; 2], agent: Element) -> bool {
+    workflow.view(first, agent) != workflow.view(second, agent)
+}
+
+/// The tuples of `relation` that are in exactly one of two structures.
+fn differing<'a>(relation: Symbol, one: &'a Structure, other: &'a Structure) -> impl Iterator<Item = &'a [Element]> {
+    one.differences(other).filter(move |(symbol, _)| *symbol == relation).map(|(_, tuple)| tuple)
+}

@@ -1,0 +1,59 @@
+//! Replays runs of first-order systems with the plain interpreter.
+
+use twinproof_budget::Budget;
+use twinproof_model::first_order::{Run, Structure, Symbol, TransitionSystem, Update, Vocabulary};
+
+use crate::{Rejection, require};
+
+/// The most assignments that the interpreter is asked to try for one formula.
+const ASSIGNMENT_LIMIT: f64 = 1e9;
+
+/// The states of `run`, if it is a run of `system` that ends in an unsafe state.
+pub fn replay_violation(system: &TransitionSystem, run: &Run, budget: &Budget) -> Result<Vec<Structure>, Rejection> {
+    let end = check_shape(system, run)?;
+    let mut states = vec![run.start.clone()];
+    for step in &run.steps {
+        budget.check()?;
+        let edge = &system.edges[step.edge];
+        let next = edge.step(&states[states.len() - 1], &step.inputs);
+        states.push(next.ok_or_else(|| Rejection::Invalid(format!("{} is taken where it is not allowed", edge.name)))?);
+    }
+    require(!states[run.steps.len()].satisfies(&system.locations[end].safe), "the run ends in a safe state")?;
+    Ok(states)
+}
+
+/// Checks that `run` starts in a first state, sets only inputs and follows edges. Returns where it ends.
+pub(super) fn check_shape(system: &TransitionSystem, run: &Run) -> Result<usize, Rejection> {
+    let vocabulary = &system.vocabulary;
+    let is_first = |(symbol, _, _)| is_state_function(vocabulary, symbol);
+    require(
+        run.start.fits(vocabulary) && run.start.entries().all(is_first),
+        "the run does not start in a first state",
+    )?;
+    check_size(run, width(system))?;
+    run.steps.iter().try_fold(0, |location, step| {
+        let only_inputs = step.inputs.fits(vocabulary)
+            && step.inputs.sizes() == run.start.sizes()
+            && step.inputs.entries().all(|(symbol, _, _)| vocabulary[symbol].input);
+        require(only_inputs, "a step sets something that is not an input")?;
+        let edge = system.edges.get(step.edge).filter(|edge| edge.from == location);
+        edge.map(|edge| edge.to).ok_or_else(|| Rejection::Invalid("the steps do not follow the model".to_owned()))
+    })
+}
+
+/// Refuses a universe in which `width` variables have too many values.
+pub(super) fn check_size(run: &Run, width: usize) -> Result<(), Rejection> {
+    let largest = f64::from(run.start.sizes().iter().copied().max().unwrap_or(1));
+    require(largest.powi(width.max(2) as i32) <= ASSIGNMENT_LIMIT, "the run's universe is too large to replay")
+}
+
+fn is_state_function(vocabulary: &Vocabulary, symbol: Symbol) -> bool {
+    vocabulary[symbol].result.is_some() && !vocabulary[symbol].input
+}
+
+/// The most variables that have values at once while `system` is interpreted.
+fn width(system: &TransitionSystem) -> usize {
+    let of_update = |update: &Update| update.parameters.len() + update.reads().width();
+    let of_edges = system.edges.iter().flat_map(|edge| edge.updates.iter().map(of_update).chain([edge.guard.width()]));
+    of_edges.chain(system.locations.iter().map(|location| location.safe.width())).max().unwrap_or(0)
+}

@@ -1,0 +1,4 @@
+//! The engine on systems that are not workflows.
+
+mod mutex;
+mod random;

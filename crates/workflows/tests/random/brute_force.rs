@@ -1,0 +1,126 @@
+//! The definitions, read directly: every run and every pair of runs on one small universe.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+use twinproof_model::first_order::{Agents, Element, Formula, Structure, Symbol, Workflow};
+
+/// The search gives up, having found nothing, after so many states.
+const MOST_STATES: usize = 3000;
+
+struct Explorer<'a> {
+    workflow: &'a Workflow,
+    states: Vec<Structure>,
+    numbers: FxHashMap<Structure, usize>,
+    /// For each block, the tuples of the inputs that it reads. A subset of them is a bit mask.
+    inputs: Vec<Vec<(Symbol, Vec<Element>)>>,
+    successors: FxHashMap<(usize, usize), Vec<usize>>,
+}
+
+impl<'a> Explorer<'a> {
+    /// Its states are the first ones.
+    fn new(workflow: &'a Workflow, sizes: [u32; 2]) -> Self {
+        let (empty, vocabulary) = (Structure::new(sizes.to_vec()), &workflow.vocabulary);
+        let (constants, sorts): (Vec<_>, Vec<_>) = vocabulary.constants().unzip();
+        let first = |values: Vec<Element>| {
+            let mut state = empty.clone();
+            constants.iter().zip(values).for_each(|(&constant, value)| state.set(constant, &[], value));
+            state
+        };
+        let states: Vec<_> = empty.tuples(&sorts).map(first).collect();
+        let inputs = workflow.blocks.iter().map(|block| {
+            let read = Formula::And(block.changes.iter().map(|change| block.condition(change)).collect()).symbols();
+            let read = read.into_iter().filter(|&symbol| vocabulary[symbol].input);
+            read.flat_map(|it| empty.tuples(&vocabulary[it].parameters).map(move |tuple| (it, tuple))).collect()
+        });
+        let numbers = states.iter().cloned().zip(0..).collect();
+        Self { workflow, states, numbers, inputs: inputs.collect(), successors: FxHashMap::default() }
+    }
+
+    /// The next state for each subset of the block's inputs.
+    fn successors(&mut self, block: Option<usize>, state: usize) -> Vec<usize> {
+        let Some(block) = block else { return vec![state] };
+        let all = self.successors.entry((block, state)).or_insert_with(|| {
+            let successor = |mask: usize| {
+                let mut inputs = Structure::new(self.states[state].sizes().to_vec());
+                for (bit, (input, tuple)) in self.inputs[block].iter().enumerate() {
+                    inputs.set(*input, tuple, (mask >> bit & 1) as Element);
+                }
+                let next = self.workflow.blocks[block].execute(&self.states[state], &inputs);
+                *self.numbers.entry(next.clone()).or_insert_with(|| {
+                    self.states.push(next);
+                    self.states.len() - 1
+                })
+            };
+            (0..1 << self.inputs[block].len()).map(successor).collect()
+        });
+        all.clone()
+    }
+
+    /// The inputs of `block` that may differ between two runs, if the agents in `free` may choose as they like.
+    fn may_differ(&self, block: Option<usize>, first: usize, free: u32) -> usize {
+        let differs = |(input, tuple): &(Symbol, Vec<Element>)| match self
+            .workflow
+            .oracles
+            .iter()
+            .find(|oracle| oracle.symbol == *input)
+        {
+            Some(oracle) => !self.workflow.is_declassified(oracle, tuple, &self.states[first]),
+            None => free >> tuple[0] & 1 == 1,
+        };
+        let inputs = block.iter().flat_map(|&block| &self.inputs[block]);
+        inputs.enumerate().map(|(bit, input)| usize::from(differs(input)) << bit).sum()
+    }
+
+    /// The agents who see a difference.
+    fn noticing(&self, first: usize, second: usize) -> u32 {
+        let view = |state: usize, agent| self.workflow.view(&self.states[state], agent);
+        let agents = 0..self.states[first].size(self.workflow.agents);
+        agents.map(|agent| u32::from(view(first, agent) != view(second, agent)) << agent).sum()
+    }
+}
+
+pub fn finds_breach(workflow: &Workflow, condition: &Formula, sizes: [u32; 2]) -> bool {
+    let (mut explorer, control) = (Explorer::new(workflow, sizes), workflow.control_flow());
+    let mut pending: Vec<_> = (0..explorer.states.len()).map(|state| (0, state)).collect();
+    let mut seen: FxHashSet<_> = pending.iter().copied().collect();
+    while let Some((point, state)) = pending.pop().filter(|_| seen.len() < MOST_STATES) {
+        if !explorer.states[state].satisfies(condition) {
+            return true;
+        }
+        for step in control.moves.iter().filter(|step| step.from == point) {
+            let next = explorer.successors(step.block, state).into_iter().map(|next| (step.to, next));
+            pending.extend(next.filter(|&next| seen.insert(next)));
+        }
+    }
+    false
+}
+
+pub fn finds_leak(workflow: &Workflow, agents: Agents, sizes: [u32; 2]) -> bool {
+    let (mut explorer, control) = (Explorer::new(workflow, sizes), workflow.control_flow());
+    let size = match agents {
+        Agents::Stubborn => 0,
+        Agents::CausalUpTo(count) => count.min(sizes[0]),
+        Agents::Causal => sizes[0],
+    };
+    let coalitions = (0..1u32 << sizes[0]).filter(|coalition| coalition.count_ones() == size);
+    let starts = explorer.states.len();
+    let mut pending: Vec<_> = coalitions.flat_map(|causal| (0..starts).map(move |it| (0, it, it, causal, 0))).collect();
+    let (mut seen, mut done): (FxHashSet<_>, _) = (pending.iter().copied().collect(), 0);
+    while let Some(&(point, first, second, causal, informed)) = pending.get(done).filter(|_| done < MOST_STATES) {
+        done += 1;
+        let noticing = explorer.noticing(first, second);
+        if noticing >> explorer.states[first].get(workflow.observer, &[]) & 1 == 1 {
+            return true;
+        }
+        let informed = (informed | noticing) & causal;
+        for step in control.moves.iter().filter(|step| step.from == point) {
+            let (firsts, seconds) = (explorer.successors(step.block, first), explorer.successors(step.block, second));
+            let free = explorer.may_differ(step.block, first, informed);
+            for difference in (0..firsts.len()).filter(|difference| difference & !free == 0) {
+                let pairs =
+                    (0..firsts.len()).map(|mask| (step.to, firsts[mask], seconds[mask ^ difference], causal, informed));
+                pending.extend(pairs.filter(|&pair| seen.insert(pair)));
+            }
+        }
+    }
+    false
+}

@@ -241,13 +241,15 @@ impl<'a> Arena<'a> {
         Some(side.image(self.sides[other].original(self.states[other])))
     }
 
-    /// Fills `moves`. The defender does best to leave a `mu`, and then to copy what the attacker did.
+    /// Fills `moves`. The defender does best to bring two copies into one state, and next to leave a `mu`.
     fn gather(&mut self, node: &Node) -> Result<(), Halt> {
         let formula = self.formula;
-        let merit = |next: &Node, copies: bool| 2 * u8::from(Player::of(next.priority) == DEFENDER) + u8::from(copies);
+        let merit = |next: &Node, copies: bool| 2 * u8::from(copies) + u8::from(Player::of(next.priority) == DEFENDER);
+        let is_copy = |actor| self.twin(actor, node) == Some(self.states[actor]);
+        let are_alike = !node.jumps.is_empty() && node.needs.ones().any(is_copy);
         for &id in &node.jumps {
             self.moves
-                .push((merit(formula.node(id), false), self.positions.intern(id, formula.node(id), &self.states)?.0));
+                .push((merit(formula.node(id), are_alike), self.positions.intern(id, formula.node(id), &self.states)?.0));
         }
         for (actor, modalities) in node.movers() {
             let (side, state, twin) = (&self.sides[actor], self.states[actor], self.twin(actor, node));

@@ -87,7 +87,16 @@ impl<'a> Board<'a> {
         }
         let outcomes = vec![Outcome::new(Player::Even, None); game.vertex_count()];
         let unsolved = game.vertex_count();
-        let mut board = Self { game, predecessors, slots, outcomes, trail: Vec::new(), unsolved, work: 0, budget };
+        let mut board = Self {
+            game,
+            predecessors,
+            slots,
+            outcomes,
+            trail: Vec::with_capacity(unsolved),
+            unsolved,
+            work: 0,
+            budget,
+        };
         for (player, vertices) in [Player::Even, Player::Odd].into_iter().zip(settled) {
             board.settle(player, vertices)?;
         }

@@ -91,8 +91,8 @@ pub fn solve_from<R: Rules>(rules: &mut R, budget: &Budget) -> Result<Exploratio
         expanded: Vec::new(),
         widened: 0,
     };
-    // The number of edges at the last review.
-    let mut reviewed = 0;
+    // The number of edges at the last review, and at the last one that found the open moves not enough.
+    let (mut reviewed, mut stalled) = (0, 0);
     while part.outcome(0).is_none() {
         budget.check()?;
         let size = part.edges.len();
@@ -100,7 +100,8 @@ pub fn solve_from<R: Rules>(rules: &mut R, budget: &Budget) -> Result<Exploratio
             && let Some(vertex) = part.queue.pop_front()
         {
             part.expand(vertex, rules)?;
-        } else if size > reviewed + reviewed / 2 || !part.widen() {
+        } else if size > stalled + stalled / 2 || !part.widen() {
+            stalled = if part.queue.is_empty() { size } else { stalled };
             part.review(budget)?;
             reviewed = size;
         }

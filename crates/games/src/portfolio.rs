@@ -15,6 +15,7 @@ use crate::promotion::Promotion;
 
 /// How many passes over the game promotion gets before anything else is tried.
 const HEAD_START: u64 = 32;
+const MOST_BUCKETS: usize = 1 << 12;
 
 /// Finds both players' winning regions and strategies.
 pub fn solve(game: &Game, budget: &Budget) -> Result<Solution, Stop> {
@@ -41,10 +42,24 @@ fn prepare<'a>(game: &'a Game, budget: &'a Budget) -> Result<(Board<'a>, Vec<Ver
     Ok((Board::new(game, predecessors, budget)?, order))
 }
 
+/// A counting sort on the leading bits of the priorities, which needs no second copy of the vertices.
 pub(crate) fn by_priority(game: &Game) -> Vec<Vertex> {
-    let mut keyed: Vec<_> = game.vertices().map(|vertex| (game.priority(vertex), vertex)).collect();
-    keyed.sort_unstable_by_key(|&(priority, _)| Reverse(priority));
-    keyed.iter().map(|&(_, vertex)| vertex).collect()
+    let top = game.vertices().map(|vertex| game.priority(vertex)).max().unwrap_or(0);
+    let shift = (top as usize / game.vertex_count().clamp(1, MOST_BUCKETS) + 1).next_power_of_two().ilog2();
+    let bucket = |vertex| ((top - game.priority(vertex)) >> shift) as usize;
+    let mut ends = vec![0; (top >> shift) as usize + 2];
+    game.vertices().for_each(|vertex| ends[bucket(vertex) + 1] += 1);
+    (1..ends.len()).for_each(|place| ends[place] += ends[place - 1]);
+    let mut order = vec![0; game.vertex_count()];
+    for vertex in game.vertices() {
+        order[ends[bucket(vertex)]] = vertex;
+        ends[bucket(vertex)] += 1;
+    }
+    let mut start = 0;
+    for &end in ends.iter().filter(|_| shift > 0) {
+        order[std::mem::replace(&mut start, end)..end].sort_by_cached_key(|&vertex| Reverse(game.priority(vertex)));
+    }
+    order
 }
 
 fn solve_by_components(board: &mut Board, budget: &Budget) -> Result<(), Stop> {

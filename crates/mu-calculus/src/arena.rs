@@ -7,6 +7,7 @@ use twinproof_model::game::{Player, Priority, Vertex};
 use twinproof_model::mu::{ATTACKER, DEFENDER, Formula, Node, NodeId, Selector, continuations, for_each_tuple};
 use twinproof_model::{Failure, Fault, Halt};
 
+use crate::guide::Guide;
 use crate::quotient::{Merged, Observations, merge};
 
 pub enum Interruption {
@@ -36,6 +37,9 @@ pub struct Side {
     /// For each label.
     selectors: Vec<Vec<Selector>>,
     observations: Observations,
+    /// A copy of the same system that is moved by the same events, so that one may keep up with the other.
+    twin: Option<usize>,
+    guide: Guide,
 }
 
 impl Side {
@@ -47,6 +51,16 @@ impl Side {
     pub fn image(&self, original: u32) -> u32 {
         self.merged.as_ref().map_or(original, |merged| merged.classes[original as usize])
     }
+}
+
+/// The defender tries the least move first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Rank {
+    /// Whether it leaves twins in different states.
+    differs: bool,
+    stays_in_mu: bool,
+    /// From the way out of its loop.
+    distance: u32,
 }
 
 /// Rows of a node and a number for each copy, numbered as they come.
@@ -86,9 +100,11 @@ pub struct Arena<'a> {
     /// Each node that has tests with what they read, and whether one of them passes.
     tested: Rows,
     passes: Vec<bool>,
-    /// The states of the position that is being expanded, and its moves with their merit.
+    /// The states of the position that is being expanded, and its moves.
     states: Vec<u32>,
-    moves: Vec<(u8, Vertex)>,
+    moves: Vec<(Rank, Vertex)>,
+    /// How many moves the game has, and may have.
+    made: usize,
     allowance: usize,
     has_stepped: bool,
     budget: &'a Budget,
@@ -100,9 +116,23 @@ impl<'a> Arena<'a> {
         let spaces = systems.into_iter().map(|system| Space::new(system, budget)).collect::<Result<Vec<_>, _>>()?;
         let sides = formula.actors.iter().zip(places).map(|(actor, space)| {
             let selectors = spaces[space].events().labels().map(|label| actor.selectors_of(label)).collect();
-            Side { space, merged: None, selectors, observations: Observations::default() }
+            Side {
+                space,
+                merged: None,
+                selectors,
+                observations: Observations::default(),
+                twin: None,
+                guide: Guide::default(),
+            }
         });
-        let (sides, copies) = (sides.collect(), formula.actors.len());
+        let (mut sides, copies): (Vec<_>, _) = (sides.collect(), formula.actors.len());
+        for actor in 0..copies {
+            let unused = |actor: usize| sides[actor].selectors.iter().map(Vec::is_empty);
+            let is_twin = |&other: &usize| {
+                other != actor && sides[other].space == sides[actor].space && unused(other).eq(unused(actor))
+            };
+            sides[actor].twin = (0..copies).find(is_twin);
+        }
         let (positions, tested) = (Rows::new(copies), Rows::new(copies));
         let (passes, states, moves) = Default::default();
         Ok(Self {
@@ -114,6 +144,7 @@ impl<'a> Arena<'a> {
             passes,
             states,
             moves,
+            made: 0,
             allowance: 0,
             has_stepped: false,
             budget,
@@ -122,7 +153,7 @@ impl<'a> Arena<'a> {
 
     /// Forgets the positions, and allows the new game so many moves.
     pub fn restart(&mut self, allowance: usize) -> Result<(), Stop> {
-        self.allowance = allowance;
+        (self.made, self.allowance) = (0, allowance);
         self.positions = Rows::new(self.sides.len());
         self.positions.words[0] = NONE.into();
         self.positions.table.intern(&self.positions.words).map(|_| ())
@@ -228,46 +259,61 @@ impl<'a> Arena<'a> {
         });
         for_each_tuple(&initial.collect::<Vec<_>>(), |states| {
             self.budget.check()?;
-            self.allowance = self.allowance.checked_sub(1).ok_or(Interruption::Outgrown)?;
+            self.count_moves(1)?;
             successors.push(self.positions.intern(root, node, states)?.0);
             Ok(())
         })
     }
 
-    /// The state of `actor` that is the same as another copy's, if two are of one system.
-    fn twin(&self, actor: usize, node: &Node) -> Option<u32> {
+    /// The state of `actor` that is the same as its twin's.
+    fn mirrored(&self, actor: usize, node: &Node) -> Option<u32> {
         let side = &self.sides[actor];
-        let other = node.needs.ones().find(|&other| other != actor && self.sides[other].space == side.space)?;
-        Some(side.image(self.sides[other].original(self.states[other])))
+        let twin = side.twin.filter(|&twin| node.needs.contains(twin))?;
+        Some(side.image(self.sides[twin].original(self.states[twin])))
     }
 
-    /// Fills `moves`. The defender does best to bring two copies into one state, and next to leave a `mu`.
-    fn gather(&mut self, node: &Node) -> Result<(), Halt> {
+    /// Fills `moves`.
+    fn gather(&mut self, id: NodeId, node: &Node) -> Result<(), Halt> {
         let formula = self.formula;
-        let merit = |next: &Node, copies: bool| 2 * u8::from(copies) + u8::from(Player::of(next.priority) == DEFENDER);
-        let is_copy = |actor| self.twin(actor, node) == Some(self.states[actor]);
-        let are_alike = !node.jumps.is_empty() && node.needs.ones().any(is_copy);
-        for &id in &node.jumps {
-            self.moves
-                .push((merit(formula.node(id), are_alike), self.positions.intern(id, formula.node(id), &self.states)?.0));
+        let rank = |next: &Node, mirrors: bool, distance| Rank {
+            differs: !mirrors,
+            stays_in_mu: next.priority % 2 == 1,
+            distance,
+        };
+        let is_mirrored = |actor| self.mirrored(actor, node) == Some(self.states[actor]);
+        let are_alike = !node.jumps.is_empty() && node.needs.ones().any(is_mirrored);
+        for &next in &node.jumps {
+            let (vertex, _) = self.positions.intern(next, formula.node(next), &self.states)?;
+            self.moves.push((rank(formula.node(next), are_alike, 0), vertex));
         }
+        let is_search = node.owner == DEFENDER && node.priority % 2 == 1 && node.jumps.is_empty();
         for (actor, modalities) in node.movers() {
-            let (side, state, twin) = (&self.sides[actor], self.states[actor], self.twin(actor, node));
-            let edges = match &side.merged {
-                Some(merged) => merged.graph.edges(state),
-                None => self.spaces[side.space].edges(state)?,
+            let (state, mirrored) = (self.states[actor], self.mirrored(actor, node));
+            let Side { space, merged, selectors, guide, .. } = &mut self.sides[actor];
+            let (edges, distances) = match merged {
+                Some(Merged { graph, .. }) => {
+                    let distances = is_search.then(|| guide.distances((id, modalities), (graph, selectors), self.made));
+                    (graph.edges(state), distances.flatten())
+                }
+                None => (self.spaces[*space].edges(state)?, None),
             };
             for edge in edges {
                 self.states[actor] = edge.target;
-                for id in continuations(modalities, &side.selectors[edge.label as usize]) {
-                    let (vertex, _) = self.positions.intern(id, formula.node(id), &self.states)?;
-                    self.moves.push((merit(formula.node(id), twin == Some(edge.target)), vertex));
+                for next in continuations(modalities, &selectors[edge.label as usize]) {
+                    let (vertex, _) = self.positions.intern(next, formula.node(next), &self.states)?;
+                    let distance = distances.filter(|_| next == id).map_or(0, |table| table[edge.target as usize]);
+                    self.moves.push((rank(formula.node(next), mirrored == Some(edge.target), distance), vertex));
                     self.has_stepped = true;
                 }
             }
             self.states[actor] = state;
         }
         Ok(())
+    }
+
+    fn count_moves(&mut self, more: usize) -> Result<(), Interruption> {
+        self.made += more;
+        if self.made > self.allowance { Err(Interruption::Outgrown) } else { Ok(()) }
     }
 }
 
@@ -286,12 +332,12 @@ impl Rules for Arena<'_> {
             return Ok((node.owner.opponent(), node.priority));
         }
         self.moves.clear();
-        self.gather(node)?;
+        self.gather(id, node)?;
         if node.owner == DEFENDER {
-            self.moves.sort_by_key(|&(merit, _)| std::cmp::Reverse(merit));
+            self.moves.sort_by_key(|&(rank, _)| rank);
         }
         successors.extend(self.moves.iter().map(|&(_, next)| next));
-        self.allowance = self.allowance.checked_sub(self.moves.len()).ok_or(Interruption::Outgrown)?;
+        self.count_moves(self.moves.len())?;
         Ok((node.owner, node.priority))
     }
 }

@@ -4,6 +4,7 @@
 //! copy is reduced by what the formula can tell of it, and the game starts again on the quotients.
 
 mod arena;
+mod guide;
 mod quotient;
 mod relation;
 mod strategy;

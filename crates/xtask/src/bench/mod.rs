@@ -1,5 +1,6 @@
 //! Times Twinproof beside whichever peers are on `PATH`, and checks that their answers agree. Each job has a module.
 
+mod games;
 mod measure;
 mod policies;
 
@@ -16,6 +17,10 @@ type Job = fn(&Bench) -> Result<()>;
 
 const JOBS: &[(&str, Job)] = &[
     ("policies", policies::run), //
+    ("random-games", games::random),
+    ("huge-game", games::huge),
+    ("game-files", games::files),
+    ("formulas", games::formulas),
 ];
 
 pub struct Bench {

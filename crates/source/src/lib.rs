@@ -1,5 +1,7 @@
 //! Source files, places in them, and the errors that point at those places.
 
+pub mod sexp;
+
 use std::ops::Range;
 
 /// A file among [`Sources`].

@@ -2,11 +2,14 @@
 
 mod bench;
 
+use std::env::consts::EXE_EXTENSION;
 use std::error::Error;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
 
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
+
+const Z3_VERSION: &str = "5.5.0.0";
 
 const USAGE: &str = "usage: cargo xtask run ARGUMENT...   builds twinproof and runs it
        cargo xtask test [ARGUMENT...]  runs the tests
@@ -30,18 +33,37 @@ fn exit_code(command: &mut Command) -> Result<u8> {
     Ok(command.status()?.code().map_or(4, |code| code as u8))
 }
 
-/// The optimised binary.
+/// Z3 from its makers' wheel, which is fetched on first use.
+fn z3() -> Result<PathBuf> {
+    let folder = target().join(format!("z3-{Z3_VERSION}"));
+    let program = folder.join("bin/z3").with_extension(EXE_EXTENSION);
+    if !program.is_file() {
+        let mut pip = Command::new("python3");
+        pip.args(["-m", "pip", "install", "--quiet", "--no-deps", "--only-binary=:all:", "--upgrade", "--target"]);
+        if !exit_code(pip.arg(&folder).arg(format!("z3-solver=={Z3_VERSION}"))).is_ok_and(|code| code == 0) {
+            return Err("Z3 could not be fetched, which takes `python3` with `pip`".into());
+        }
+    }
+    Ok(program)
+}
+
+/// The optimised binary, with Z3 beside it.
 fn build() -> Result<PathBuf> {
     if exit_code(&mut cargo(&["build", "--release", "--package", "twinproof"]))? != 0 {
         return Err("the build failed".into());
     }
-    Ok(target().join("release/twinproof").with_extension(std::env::consts::EXE_EXTENSION))
+    let [binary, beside] =
+        ["twinproof", "z3"].map(|name| target().join("release").join(name).with_extension(EXE_EXTENSION));
+    // It may be of another version, or not there.
+    _ = std::fs::remove_file(&beside);
+    std::fs::hard_link(z3()?, beside)?;
+    Ok(binary)
 }
 
 fn run(arguments: &[String]) -> Result<u8> {
     match arguments.split_first().map(|(task, rest)| (task.as_str(), rest)) {
         Some(("run", rest)) => exit_code(Command::new(build()?).args(rest)),
-        Some(("test", rest)) => exit_code(cargo(&["test", "--workspace"]).args(rest)),
+        Some(("test", rest)) => exit_code(cargo(&["test", "--workspace"]).args(rest).env("TWINPROOF_Z3", z3()?)),
         Some(("bench", rest)) => bench::run(rest).map(|()| 0),
         _ => Err(USAGE.into()),
     }

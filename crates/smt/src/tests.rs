@@ -1,0 +1,127 @@
+//! Simplification, printing and projection against Z3 and against trying all values.
+
+use fastrand::Rng;
+use twinproof_budget::{Budget, Limits, Stop};
+use twinproof_model::Halt;
+
+use crate::words::WORD_OPS;
+use crate::*;
+
+const WORD: Sort = Sort::Bits(3);
+
+/// A term over these leaves, which are two integers, two words and a truth value.
+fn random(terms: &Terms, leaves: &[Term; 5], sort: Sort, depth: usize, rng: &mut Rng) -> Term {
+    let (pick, small) = (rng.usize(..8), rng.i32(-4..5));
+    let (op, _) = WORD_OPS[rng.usize(..WORD_OPS.len() - 2)];
+    let mut next = |sort| random(terms, leaves, sort, depth.saturating_sub(1), rng);
+    match (sort, pick) {
+        (Sort::Bool, _) if depth == 0 => leaves[4],
+        (_, 0..3) if depth == 0 => terms.constant(small, sort),
+        _ if depth == 0 => leaves[pick % 2 + 2 * usize::from(sort == WORD)],
+        (_, 0) => terms.ite(next(Sort::Bool), next(sort), next(sort)),
+        (Sort::Bool, 1) => terms.or(next(sort), next(sort)),
+        (Sort::Bool, 2) => terms.not(terms.equal(next(sort), next(sort))),
+        (Sort::Bool, 3) => terms.equal(next(Sort::Int), next(Sort::Int)),
+        (Sort::Bool, 4) => terms.equal(next(WORD), next(WORD)),
+        (Sort::Bool, 5) => terms.word(WORD_OPS[13 + small as usize % 2].0, next(WORD), next(WORD)),
+        (Sort::Bool, _) => terms.at_most(next(Sort::Int), next(Sort::Int)),
+        (Sort::Int, 1) => terms.multiply(next(sort), next(sort)),
+        (Sort::Int, 2) => terms.divide(next(sort), next(sort)),
+        (Sort::Int, 3) => terms.modulo(next(sort), next(sort)),
+        (Sort::Int, 4) => terms.natural(next(WORD)),
+        (Sort::Int, 5) => terms.subtract(next(sort), next(sort)),
+        (Sort::Int, _) => terms.add(next(sort), next(sort)),
+        (_, 1) => terms.truncate(next(Sort::Int), 3),
+        _ => terms.word(op, next(sort), next(sort)),
+    }
+}
+
+fn leaves(terms: &Terms) -> [Term; 5] {
+    [("x", Sort::Int), ("y", Sort::Int), ("u", WORD), ("w", WORD), ("p", Sort::Bool)]
+        .map(|(name, sort)| terms.variable(name, sort))
+}
+
+#[test]
+fn simplified_terms_mean_what_folding_and_the_solver_say() {
+    let solver = Solver::new(&Budget::unlimited());
+    let (terms, rng) = (&solver.terms, &mut Rng::with_seed(1));
+    let variables = leaves(terms);
+    for round in 0..3000 {
+        let small = |variable| terms.constant(rng.i32(-5..6), terms.sort(variable));
+        let mut values = variables.map(small);
+        values[4] = terms.truth(rng.bool());
+        let sort = [Sort::Bool, Sort::Int, WORD][round % 3];
+        let folded = random(terms, &values, sort, 3, &mut rng.clone());
+        let term = random(terms, &variables, sort, 3, rng);
+        assert_eq!(terms.instance(term, &variables, &values), folded, "{}", terms.text(&[term]));
+        let read = terms.parse(&terms.text(&[term]), &variables).unwrap()[0];
+        assert_eq!(terms.instance(read, &variables, &values), folded);
+        if round % 10 == 0 {
+            let fixed = terms.all(variables.iter().zip(values).map(|(variable, value)| terms.equal(*variable, value)));
+            assert!(solver.is_unsat(&[fixed, terms.not(terms.equal(term, folded))], UNLIMITED).unwrap());
+        }
+    }
+}
+
+#[test]
+fn alternations_agree_with_trying_all_values() {
+    let solver = Solver::new(&Budget::unlimited());
+    let (terms, rng) = (&solver.terms, &mut Rng::with_seed(2));
+    let variables @ [x, y, u, w, p] = leaves(terms);
+    let rows = |sorts: [Sort; 2]| (0..3).flat_map(move |a| (0..8).map(move |b| [(a, sorts[0]), (b, sorts[1])]));
+    let rows: Vec<_> =
+        rows([Sort::Int, WORD]).map(|row| row.map(|(value, sort)| terms.constant(value, sort))).collect();
+    for _ in 0..60 {
+        let goal = terms.all([terms.within(y, 0, 2), p, random(terms, &variables, Sort::Bool, 3, rng)]);
+        let is_met =
+            |goal| rows.iter().any(|&[a, b]| terms.instance(goal, &[y, w, p], &[a, b, Term::TRUE]) == Term::TRUE);
+        let (mut alternation, premise) = (Alternation::new(vec![y, w, p], goal), terms.within(x, 0, 2));
+        match alternation.decide(premise, 100, UNLIMITED, &solver).unwrap() {
+            Validity::Refuted(model) => assert!(!is_met(terms.substitution(model.pairs(&[x, u])).apply(goal))),
+            Validity::Valid => {
+                let played = terms.instance(goal, &[y, w, p], &alternation.strategy(&solver));
+                assert!(rows.iter().all(|row| terms.instance(played, &[x, u], row) == Term::TRUE));
+            }
+            Validity::Unknown => panic!("{} is finite", terms.text(&[goal])),
+        }
+    }
+}
+
+#[test]
+fn horn_clauses_give_an_invariant() {
+    let solver = Solver::new(&Budget::unlimited());
+    let (terms, x) = (&solver.terms, solver.terms.fresh(Sort::Int));
+    let counter = |bad: i32| Horn {
+        predicates: vec![vec![x]],
+        clauses: vec![
+            Clause { from: None, guard: Term::TRUE, to: Some((0, vec![terms.integer(0)])) },
+            Clause { from: Some(0), guard: terms.within(x, 0, 8), to: Some((0, vec![terms.add(x, terms.integer(3))])) },
+            Clause { from: Some(0), guard: terms.at_most(terms.integer(bad), x), to: None },
+        ],
+    };
+    let Solution::Found(found) = solver.solve_horn(&counter(12), UNLIMITED).unwrap() else { panic!("12 is too far") };
+    let at = |value: i32| terms.instance(found[0], &[x], &[terms.integer(value)]);
+    assert_eq!([at(9), at(12)], [Term::TRUE, Term::FALSE]);
+    assert!(matches!(solver.solve_horn(&counter(9), UNLIMITED).unwrap(), Solution::Impossible));
+}
+
+#[test]
+fn a_question_that_is_too_hard_ends_with_its_effort_or_its_budget() {
+    let ask = |effort, time| {
+        let solver = Solver::new(&Budget::new(&Limits { time, ..Limits::default() }));
+        let terms = &solver.terms;
+        let cubes = [0; 3].map(|_| terms.fresh(Sort::Int)).map(|x| terms.multiply(x, terms.multiply(x, x)));
+        solver.solve(&[terms.equal(terms.add(cubes[0], terms.add(cubes[1], cubes[2])), terms.integer(42))], effort)
+    };
+    assert!(matches!(ask(1000, None), Ok(Answer::Unknown)));
+    assert!(matches!(ask(UNLIMITED, Some(std::time::Duration::from_millis(100))), Err(Halt::Stopped(Stop::Timeout))));
+}
+
+#[test]
+fn text_that_is_no_term_is_refused() {
+    let terms = Terms::default();
+    let deep = format!("({}p{})", "(not ".repeat(100_000), ")".repeat(100_000));
+    for text in ["(z)", "((+ x p))", "((bvadd u #x00))", "((ite x x x))", "((ite))", "(x", "((_ bv1 0))", &deep] {
+        assert!(terms.parse(text, &leaves(&terms)).is_none(), "{text}");
+    }
+}

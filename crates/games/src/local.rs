@@ -104,6 +104,7 @@ pub fn solve_from<R: Rules>(rules: &mut R, budget: &Budget) -> Result<Exploratio
             stalled = if part.queue.is_empty() { size } else { stalled };
             part.review(budget)?;
             reviewed = size;
+            budget.establish(format!("{} positions of the game are explored", part.expanded.len()));
         }
         part.spread();
     }
@@ -117,11 +118,6 @@ impl Exploration {
             Stage::Decided(outcome) => Some(outcome),
             _ => None,
         }
-    }
-
-    /// How many vertices had their moves computed.
-    pub fn expanded(&self) -> usize {
-        self.expanded.len()
     }
 
     fn winner(&self, vertex: Vertex) -> Option<Player> {

@@ -2,13 +2,17 @@
 
 use twinproof_budget::{Budget, Stop};
 use twinproof_games::Rules;
-use twinproof_graph::{NONE, Space, StateTable, Steps, shortest_path};
+use twinproof_graph::{NONE, Space, Steps, shortest_path};
 use twinproof_model::game::{Player, Priority, Vertex};
-use twinproof_model::mu::{ATTACKER, DEFENDER, Formula, Node, NodeId, Selector, continuations, for_each_tuple};
-use twinproof_model::{Failure, Fault, Halt};
+use twinproof_model::mu::{ATTACKER, DEFENDER, Formula, Node, NodeId, Selector, continuations, nth_tuple};
+use twinproof_model::{Failure, Fault, Halt, Numbered};
 
 use crate::guide::Guide;
 use crate::quotient::{Merged, Observations, merge};
+use crate::rows::Rows;
+
+/// Initial tuples can be far too many to list, and one may already refute the formula.
+const START_BATCH: usize = 1 << 10;
 
 pub enum Interruption {
     Halted(Halt),
@@ -63,39 +67,13 @@ struct Rank {
     distance: u32,
 }
 
-/// Rows of a node and a number for each copy, numbered as they come.
-struct Rows {
-    table: StateTable,
-    words: Vec<u64>,
-}
-
-impl Rows {
-    fn new(copies: usize) -> Self {
-        Self { table: StateTable::new(copies / 2 + 1), words: vec![0; copies / 2 + 1] }
-    }
-
-    /// The numbers of the copies that the node does not need are left out.
-    #[inline]
-    fn intern(&mut self, id: NodeId, node: &Node, numbers: &[u32]) -> Result<(u32, bool), Stop> {
-        self.words.fill(0);
-        self.words[0] = id.into();
-        for actor in node.needs.ones() {
-            self.words[actor.div_ceil(2)] |= u64::from(numbers[actor]) << (32 * ((actor + 1) % 2));
-        }
-        self.table.intern(&self.words)
-    }
-
-    #[inline]
-    fn get(&self, row: u32) -> impl Iterator<Item = u32> {
-        self.table.get(row).iter().flat_map(|&word| [word as u32, (word >> 32) as u32])
-    }
-}
-
 pub struct Arena<'a> {
     pub formula: &'a Formula,
     pub spaces: Vec<Space>,
     pub sides: Vec<Side>,
-    /// Vertex 0 is the start, and has no node.
+    /// For each copy, its initial states.
+    initial: Vec<Vec<u32>>,
+    /// Vertex 0 is the start.
     positions: Rows,
     /// Each node that has tests with what they read, and whether one of them passes.
     tested: Rows,
@@ -134,11 +112,12 @@ impl<'a> Arena<'a> {
             sides[actor].twin = (0..copies).find(is_twin);
         }
         let (positions, tested) = (Rows::new(copies), Rows::new(copies));
-        let (passes, states, moves) = Default::default();
+        let (initial, passes, states, moves) = Default::default();
         Ok(Self {
             formula,
             spaces,
             sides,
+            initial,
             positions,
             tested,
             passes,
@@ -155,15 +134,20 @@ impl<'a> Arena<'a> {
     pub fn restart(&mut self, allowance: usize) -> Result<(), Stop> {
         (self.made, self.allowance) = (0, allowance);
         self.positions = Rows::new(self.sides.len());
-        self.positions.words[0] = NONE.into();
-        self.positions.table.intern(&self.positions.words).map(|_| ())
+        let initial = self.sides.iter().enumerate().map(|(actor, side)| {
+            let states = self.spaces[side.space].initial().iter().map(|&state| side.image(state));
+            let is_needed = self.formula.node(self.formula.root).needs.contains(actor);
+            states.collect::<Numbered<_>>().into_iter().take(if is_needed { usize::MAX } else { 1 }).collect()
+        });
+        self.initial = initial.collect();
+        self.positions.intern_start(0).map(drop)
     }
 
     pub fn position_count(&self) -> usize {
-        self.positions.table.count()
+        self.positions.count()
     }
 
-    /// The node of a vertex other than the start, and each copy that it needs with its state.
+    /// The node of a vertex, once the initial states are chosen, and each copy that it needs with its state.
     pub fn position(&self, vertex: Vertex) -> Option<(NodeId, impl Iterator<Item = (usize, u32)>)> {
         let mut row = self.positions.get(vertex);
         let node = row.next().filter(|&node| node != NONE)?;
@@ -248,21 +232,18 @@ impl<'a> Arena<'a> {
         Ok(Halt::Failed(Box::new(failure)))
     }
 
-    fn start(&mut self, successors: &mut Vec<Vertex>) -> Result<(), Interruption> {
-        let (root, node) = (self.formula.root, self.formula.node(self.formula.root));
-        let initial = self.sides.iter().enumerate().map(|(actor, side)| {
-            let mut states: Vec<_> = self.spaces[side.space].initial().iter().map(|&state| side.image(state)).collect();
-            states.sort_unstable();
-            states.dedup();
-            states.truncate(if node.needs.contains(actor) { usize::MAX } else { 1 });
-            states
-        });
-        for_each_tuple(&initial.collect::<Vec<_>>(), |states| {
-            self.budget.check()?;
+    /// The attacker picks among one batch of initial tuples, or passes on to the next batch.
+    fn start(&mut self, batch: u32, successors: &mut Vec<Vertex>) -> Result<(), Interruption> {
+        let (root, first) = (self.formula.root, batch as usize * START_BATCH);
+        for number in first..=first + START_BATCH {
+            let Some(states) = nth_tuple(&self.initial, number) else { break };
+            successors.push(match number - first {
+                START_BATCH => self.positions.intern_start(batch + 1)?,
+                _ => self.positions.intern(root, self.formula.node(root), &states)?.0,
+            });
             self.count_moves(1)?;
-            successors.push(self.positions.intern(root, node, states)?.0);
-            Ok(())
-        })
+        }
+        Ok(())
     }
 
     /// The state of `actor` that is the same as its twin's.
@@ -321,12 +302,12 @@ impl Rules for Arena<'_> {
     type Error = Interruption;
 
     fn expand(&mut self, vertex: Vertex, successors: &mut Vec<Vertex>) -> Result<(Player, Priority), Interruption> {
-        if vertex == 0 {
-            return self.start(successors).map(|()| (ATTACKER, 0));
-        }
         self.states.clear();
         self.states.extend(self.positions.get(vertex));
         let id = self.states.remove(0);
+        if id == NONE {
+            return self.start(self.states[0], successors).map(|()| (ATTACKER, 0));
+        }
         let node = self.formula.node(id);
         if !node.tests.is_empty() && self.passes_a_test(id, node)? {
             return Ok((node.owner.opponent(), node.priority));

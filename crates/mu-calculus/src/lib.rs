@@ -7,6 +7,7 @@ mod arena;
 mod guide;
 mod quotient;
 mod relation;
+mod rows;
 mod strategy;
 #[cfg(test)]
 mod tests;

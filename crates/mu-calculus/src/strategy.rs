@@ -35,7 +35,9 @@ pub fn write(arena: &mut Arena, part: &Exploration, budget: &Budget) -> Result<S
             pairs.extend(written(vertex)[1..].first_chunk().copied());
         }
         let choice = outcome(vertex).choice();
-        choices.extend(choice.map(|next| [vertex, next].map(&mut written)));
+        // To the checker, all batches of initial tuples are one position.
+        choices
+            .extend(choice.filter(|&next| arena.position(next).is_some()).map(|next| [vertex, next].map(&mut written)));
         let successors = if choice.is_some() { choice.as_slice() } else { part.successors(vertex) };
         pending.extend(successors.iter().filter(|&&next| !seen.put(next as usize)));
     }

@@ -78,8 +78,11 @@ impl<'a> Duel<'a> {
         self.positions.last().cloned().unwrap_or_default()
     }
 
+    /// Its moves are in the order of their copies and events.
     pub fn turn(&mut self) -> Result<Turn, Halt> {
-        self.replay.referee.turn(&self.position())
+        let mut turn = self.replay.referee.turn(&self.position())?;
+        turn.moves.sort_by(|a, b| a.step.cmp(&b.step));
+        Ok(turn)
     }
 
     fn vertex(&self) -> u32 {

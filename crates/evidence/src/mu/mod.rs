@@ -62,7 +62,7 @@ impl Strategy {
 
     pub fn replay<'a>(&self, formula: &'a Formula, budget: &Budget) -> Result<Replay<'a>, Rejection> {
         require(self.classes.len() == formula.actors.len(), "it is for another number of copies")?;
-        let (referee, winner) = (Referee::new(formula, budget), if self.defends { DEFENDER } else { ATTACKER });
+        let (referee, winner) = (Referee::new(formula, budget)?, if self.defends { DEFENDER } else { ATTACKER });
         let mut replay =
             Replay { referee, winner, leaders: Vec::new(), positions: Numbered::default(), game: Game::default() };
         let mut listed = Vec::new();
@@ -76,6 +76,7 @@ impl Strategy {
             };
             choices.insert(from, to);
         }
+        replay.narrow_start(choices.get(&Position::default()).filter(|_| !self.defends));
         replay.follow(&choices, budget)?;
         Ok(replay)
     }
@@ -126,6 +127,16 @@ impl Replay<'_> {
         }
         self.leaders.push(leaders);
         Ok(members.iter().map(|class| class[0]).collect())
+    }
+
+    /// Keeps only initial states that lead to the attacker's first choice, since all tuples can be too many to list.
+    /// Taking moves from the winner lets no wrong strategy through.
+    fn narrow_start(&mut self, chosen: Option<&Position>) {
+        let each = chosen.iter().flat_map(|chosen| &chosen.states).zip(&self.leaders).zip(&mut self.referee.initial);
+        for ((&wanted, leaders), initial) in each {
+            initial.retain(|state| wanted == IDLE || wanted == *leaders.get(state).unwrap_or(state));
+            initial.truncate(1);
+        }
     }
 
     /// The position that stands for this one and all that are alike.

@@ -123,19 +123,12 @@ impl Formula {
     }
 }
 
-/// Calls `visit` with every way to take one state from each list, until it fails.
-pub fn for_each_tuple<E>(lists: &[Vec<u32>], mut visit: impl FnMut(&[u32]) -> Result<(), E>) -> Result<(), E> {
-    let Some(mut tuple) = lists.iter().map(|list| list.first().copied()).collect::<Option<Vec<_>>>() else {
-        return Ok(());
+/// The way of that number, if there are so many, to take one state from each list.
+pub fn nth_tuple(lists: &[Vec<u32>], mut number: usize) -> Option<Vec<u32>> {
+    let take = |list: &Vec<u32>| {
+        let state = list[number.checked_rem(list.len())?];
+        number /= list.len();
+        Some(state)
     };
-    let mut counters = vec![0; lists.len()];
-    loop {
-        visit(&tuple)?;
-        let Some(turning) = (0..lists.len()).rfind(|&list| counters[list] + 1 < lists[list].len()) else {
-            return Ok(());
-        };
-        counters[turning] += 1;
-        counters[turning + 1..].fill(0);
-        (turning..lists.len()).for_each(|list| tuple[list] = lists[list][counters[list]]);
-    }
+    lists.iter().map(take).collect::<Option<_>>().filter(|_| number == 0)
 }

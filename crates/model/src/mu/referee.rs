@@ -2,7 +2,7 @@
 
 use twinproof_budget::Budget;
 
-use super::{ATTACKER, Formula, NodeId, Selector, continuations, for_each_tuple};
+use super::{ATTACKER, Formula, NodeId, Selector, continuations, nth_tuple};
 use crate::game::{Player, Priority};
 use crate::{Halt, Interpreter, Label, State, Value, evaluate};
 
@@ -36,6 +36,8 @@ pub type Outlook = (Vec<Value>, Vec<(Selector, u32)>);
 
 pub struct Referee<'a> {
     pub formula: &'a Formula,
+    /// For each copy, the states that the attacker may start it in.
+    pub initial: Vec<Vec<u32>>,
     systems: Vec<Interpreter>,
     system_of: Vec<usize>,
     /// For each copy and each event met so far, its selectors.
@@ -44,10 +46,13 @@ pub struct Referee<'a> {
 }
 
 impl<'a> Referee<'a> {
-    pub fn new(formula: &'a Formula, budget: &Budget) -> Self {
+    pub fn new(formula: &'a Formula, budget: &Budget) -> Result<Self, Halt> {
         let (systems, system_of) = formula.systems();
-        let systems = systems.into_iter().map(|system| Interpreter::new(system, budget)).collect();
-        Self { formula, systems, selectors: vec![Vec::new(); system_of.len()], system_of, budget: budget.clone() }
+        let mut systems: Vec<_> = systems.into_iter().map(|system| Interpreter::new(system, budget)).collect();
+        let initial = systems.iter_mut().map(Interpreter::initial).collect::<Result<Vec<_>, _>>()?;
+        let initial = system_of.iter().map(|&system| initial[system].clone()).collect();
+        let selectors = vec![Vec::new(); system_of.len()];
+        Ok(Self { formula, initial, systems, system_of, selectors, budget: budget.clone() })
     }
 
     pub fn system(&mut self, actor: usize) -> &mut Interpreter {
@@ -84,13 +89,12 @@ impl<'a> Referee<'a> {
         Ok(turn)
     }
 
-    fn first_turn(&mut self) -> Result<Turn, Halt> {
-        let initial = (0..self.system_of.len()).map(|actor| self.system(actor).initial());
+    fn first_turn(&self) -> Result<Turn, Halt> {
         let mut moves = Vec::new();
-        for_each_tuple(&initial.collect::<Result<Vec<_>, _>>()?, |states| {
-            moves.push(Move { step: None, to: Position { node: Some(self.formula.root), states: states.to_vec() } });
-            self.budget.check()
-        })?;
+        while let Some(states) = nth_tuple(&self.initial, moves.len()) {
+            self.budget.check()?;
+            moves.push(Move { step: None, to: Position { node: Some(self.formula.root), states } });
+        }
         Ok(Turn { owner: ATTACKER, priority: 0, moves, lost_to: None })
     }
 

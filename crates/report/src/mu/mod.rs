@@ -5,8 +5,8 @@ mod session;
 pub use session::Session;
 use twinproof_evidence::mu::{Ending, Play, Relation, Strategy};
 use twinproof_model::game::Player;
-use twinproof_model::mu::{DEFENDER, Formula};
-use twinproof_model::{Label, State, System};
+use twinproof_model::mu::{DEFENDER, Formula, Modality, continuations};
+use twinproof_model::{Label, State, Step, System, SystemKind};
 
 use crate::runs::{changes, listed};
 use crate::{Section, Story, Table};
@@ -73,22 +73,33 @@ fn why_lost(formula: &Formula, play: &Play) -> String {
         }
         Ending::Stuck => {
             let tests = node.tests.iter().map(|test| format!("`{}` is {}", test.text, !test.expected));
-            let steps = node.movers().map(|(actor, modalities)| {
-                let mut wanted: Vec<_> =
-                    modalities.iter().map(|m| format!("`{}`", formula.show_selector(actor, m.selector))).collect();
-                wanted.dedup();
-                if wanted.len() > MOST_NAMED {
-                    let more = wanted.drain(MOST_NAMED - 1..).count();
-                    wanted.push(format!("any of {more} more"));
+            let steps = node.movers().map(|(actor, modalities)| cannot_take(formula, actor, modalities));
+            match (tests.chain(steps).collect::<Vec<_>>().join(" and "), &last.step) {
+                (reasons, _) if !reasons.is_empty() => reasons,
+                _ if node.owner != DEFENDER => "nothing is left to show".into(),
+                (_, Some((actor, step))) => {
+                    format!("that last `{}` of `{}` is forbidden", step.event, formula.actors[*actor].name)
                 }
-                format!("`{}` cannot take {}", formula.actors[actor].name, wanted.join(" or "))
-            });
-            match tests.chain(steps).collect::<Vec<_>>().join(" and ") {
-                reasons if reasons.is_empty() => format!("what is left to show is `{}`", formula.show(last.node)),
-                reasons => reasons,
+                (_, None) => "what is left to show is `false`".into(),
             }
         }
     }
+}
+
+/// Names the events that would have done, or else the sets as they were written.
+fn cannot_take(formula: &Formula, actor: usize, modalities: &[Modality]) -> String {
+    let copy = &formula.actors[actor];
+    let would_do = |label: &&Label| continuations(modalities, &copy.selectors_of(label)).next().is_some();
+    let events = copy.system.events();
+    let mut wanted: Vec<&str> =
+        events.audible().chain(events.labels().take(1)).filter(would_do).map(|label| &**label).collect();
+    if wanted.is_empty() || !copy.system.unlisted_events().is_empty() {
+        wanted = modalities.iter().map(|modality| formula.show_selector(actor, modality.selector)).collect();
+        wanted.dedup();
+    }
+    let mut named: Vec<_> = wanted.iter().take(MOST_NAMED).map(|event| format!("`{event}`")).collect();
+    named.extend((wanted.len() > MOST_NAMED).then(|| format!("{} more", wanted.len() - MOST_NAMED)));
+    format!("`{}` cannot take {}", copy.name, named.join(" or "))
 }
 
 /// The tree view (Milushev, 6.6): the steps of the copies side by side. A step shares a row with the answers to it.
@@ -109,8 +120,7 @@ fn history(formula: &Formula, play: &Play, numbers: bool) -> Table {
             let number = table.rows.len().to_string();
             table.row(std::iter::once(number).chain(copies.iter().map(|_| String::new())));
         }
-        let changed = changes(&copies[*actor].system, Some(states[*actor]), &step.to, numbers);
-        let cell = if changed.is_empty() { step.event.to_string() } else { format!("{} -> {changed}", step.event) };
+        let cell = show_step(&copies[*actor].system, states[*actor], step, numbers);
         table.rows.last_mut().expect("there is a row").cells[actor + 1] = cell;
         (states[*actor], last_mover) = (&step.to, *actor);
     }
@@ -122,10 +132,16 @@ fn history(formula: &Formula, play: &Play, numbers: bool) -> Table {
     table
 }
 
+/// The event, and what it changes.
+fn show_step(system: &System, before: &State, step: &Step, numbers: bool) -> String {
+    let changed = changes(system, Some(before), &step.to, numbers);
+    if changed.is_empty() { step.event.to_string() } else { format!("{} -> {changed}", step.event) }
+}
+
 /// A whole state on one line. An automaton without names shows its numbers, which are those of its `.aut` file.
 pub fn show_state(system: &System, state: &State) -> String {
     match (system.kind(), state) {
-        (twinproof_model::SystemKind::Determinize(inner), State::Set { one_of }) => {
+        (SystemKind::Determinize(inner), State::Set { one_of }) => {
             let mut members: Vec<_> = one_of.iter().take(MOST_NAMED).map(|member| show_state(inner, member)).collect();
             members.extend((one_of.len() > MOST_NAMED).then(|| format!("{} more", one_of.len() - MOST_NAMED)));
             format!("{{{}}}", members.join(" | "))

@@ -2,10 +2,10 @@
 //! come out.
 
 use twinproof_evidence::mu::Duel;
-use twinproof_model::Halt;
-use twinproof_model::mu::{DEFENDER, Formula, Move, Turn};
+use twinproof_model::mu::{Actor, DEFENDER, Formula, Move, Position, Turn};
+use twinproof_model::{Halt, Step};
 
-use super::{history, show_state, why_lost};
+use super::{history, show_state, show_step, why_lost};
 use crate::runs::listed;
 use crate::terminal::sections;
 use crate::{Section, Story, Table};
@@ -93,8 +93,11 @@ impl<'a> Session<'a> {
         }
         parts.push(match self.duel.play().ending {
             Some(_) => {
-                let options =
-                    if self.decisions.is_empty() { "You had no choice." } else { "Type `back`, `restart` or `quit`." };
+                let options = if self.decisions.is_empty() {
+                    "You had no move to choose, so type `quit`."
+                } else {
+                    "Type `back`, `restart` or `quit`."
+                };
                 Section::Paragraph(format!("You lose: {}. {options}", why_lost(self.formula, self.duel.play())))
             }
             None => self.menu(&turn, MOST_ROWS),
@@ -117,22 +120,21 @@ impl<'a> Session<'a> {
     }
 
     fn menu(&self, turn: &Turn, most: usize) -> Section {
-        let (copies, is_first) = (&self.formula.actors, self.duel.position().node.is_none());
+        let (copies, now) = (&self.formula.actors, self.duel.position());
+        let state = |position: &Position, actor: usize| self.duel.replay.referee.state(actor, position.states[actor]);
         let describe = |Move { step, to }: &Move| {
-            let state = |actor: usize| {
-                show_state(&copies[actor].system, &self.duel.replay.referee.state(actor, to.states[actor]))
-            };
             let then = to.node.map(|node| self.formula.show_briefly(node)).unwrap_or_default();
             match step {
                 Some((actor, event)) => {
-                    let target =
-                        Some(state(*actor)).filter(|state| !state.is_empty()).map(|state| format!(" -> {state}"));
-                    format!("{} takes {event}{}, then {then}", copies[*actor].name, target.unwrap_or_default())
+                    let step = Step { event: event.clone(), to: state(to, *actor) };
+                    let step = show_step(&copies[*actor].system, &state(&now, *actor), &step, true);
+                    format!("{} takes {step}, then {then}", copies[*actor].name)
                 }
-                None if is_first => {
-                    let each =
-                        (0..copies.len()).map(|actor| format!("{} starts at {}", copies[actor].name, state(actor)));
-                    each.collect::<Vec<_>>().join("; ")
+                None if now.node.is_none() => {
+                    let start = |(actor, copy): (usize, &Actor)| {
+                        format!("{} starts at {}", copy.name, show_state(&copy.system, &state(to, actor)))
+                    };
+                    copies.iter().enumerate().map(start).collect::<Vec<_>>().join("; ")
                 }
                 None => format!("go on with {then}"),
             }

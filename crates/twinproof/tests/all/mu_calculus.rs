@@ -110,6 +110,13 @@ fn a_shallow_question_leaves_a_huge_system_unexplored() {
     assert!(!holds(&models, "with a in All, b in All :: nu X :: [a._] <b._> X && [a.on1] [a.on2] [a.off1] false"));
 }
 
+#[test]
+fn one_of_very_many_initial_tuples_refutes_a_formula() {
+    let models = "system Any { var x: 0..=999; }";
+    assert!(!holds(models, "with a in Any, b in Any, c in Any, d in Any :: a.x + 1000 * b.x + c.x + d.x != 5432"));
+    assert!(holds("system Any { var x: 0..=49; }", "with a in Any, b in Any :: a.x + b.x < 99"));
+}
+
 /// Source, event and target. Event 0 is silent.
 type Steps = BTreeSet<(u32, usize, u32)>;
 

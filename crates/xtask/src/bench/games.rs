@@ -94,7 +94,13 @@ struct Oink {
 
 fn best_of_oink(bench: &Bench, game: &Path) -> Result<Option<Oink>> {
     let mut best: Option<(&str, Measurement)> = None;
-    for solver in OINK_SOLVERS {
+    // The later solvers are the quickest only on small games.
+    let tried = match game.metadata()?.len() >> 20 {
+        0..10 => OINK_SOLVERS.len(),
+        10..100 => 3,
+        _ => 2,
+    };
+    for solver in OINK_SOLVERS.into_iter().take(tried) {
         let Some(mut oink) = bench.peer("oink") else { return Ok(None) };
         oink.args(["--solver", solver]).arg(game);
         // Its limit is in whole seconds, and leaves out the loading.

@@ -2,7 +2,7 @@
 
 use num_traits::{Signed, ToPrimitive};
 use rustc_hash::FxHashSet;
-use twinproof_model::{EventSet, Expr, ExprKind, Label, Notion, Opacity, System, SystemKind, Type};
+use twinproof_model::{Control, EventSet, Expr, ExprKind, Label, Notion, Opacity, System, SystemKind, Type};
 use twinproof_source::Diagnostic;
 
 use crate::arguments::Arguments;
@@ -15,8 +15,9 @@ pub const NAMES: [&str; 4] = ["opacity", "strong_opacity", "initial_opacity", "s
 impl<'a> Elaborator<'a, '_> {
     pub fn opacity(&mut self, arguments: &Arguments<'a>) -> Checked<Opacity> {
         let name = arguments.property();
-        let names = ["secret", "observable", "initial", "delay"];
-        let system = self.signature(arguments, 1, &names[..if name == "initial_opacity" { 3 } else { 4 }])?[0];
+        let names = ["secret", "observable", "initial", "delay", "controllable", "supervisor_sees"];
+        let system =
+            self.signature(arguments, 1, &names[..if name == "initial_opacity" { 3 } else { names.len() }])?[0];
         let plant = self.system(system, &arguments.scope)?;
         let observable = match self.optional_set(arguments, "observable", &plant) {
             Ok(None) => self.observable_in_files(&plant, arguments),
@@ -30,13 +31,40 @@ impl<'a> Elaborator<'a, '_> {
             "strong_opacity" => Notion::Strong { delay: delay? },
             _ => Notion::Weak { delay: delay?, both_ways: name == "secrecy" },
         };
-        restarted.and(observable).map(|observable| Opacity { system, secret, observable, notion })
+        let observable = restarted.and(observable)?;
+        Ok(Opacity { control: self.control(&plant, &observable, arguments)?, system, secret, observable, notion })
+    }
+
+    /// By default a supervisor controls what every file lets it, and sees what no file hides or the attacker sees.
+    fn control(&mut self, plant: &System, observable: &EventSet, arguments: &Arguments<'a>) -> Checked<Control> {
+        let [controllable, sees] =
+            ["controllable", "supervisor_sees"].map(|name| self.optional_set(arguments, name, plant));
+        let automata = plant.automata();
+        let marked = || {
+            automata
+                .iter()
+                .filter_map(|automaton| Some((automaton, EventSet::exactly(automaton.controllable.as_ref()?))))
+        };
+        let in_files = || {
+            let free =
+                marked().map(|(automaton, own)| EventSet::exactly(automaton.events.audible()).without(&own)).collect();
+            marked()
+                .next()
+                .map(|_| EventSet::union(marked().map(|(_, own)| own).collect()).without(&EventSet::union(free)))
+        };
+        let hidden = EventSet::exactly(automata.iter().flat_map(|automaton| &automaton.unobservable));
+        Ok(Control {
+            controllable: controllable?.or_else(in_files),
+            sees: sees?.unwrap_or_else(|| hidden.without(observable).complement()),
+        })
     }
 
     fn observable_in_files(&mut self, system: &System, arguments: &Arguments<'a>) -> Checked<EventSet> {
         let automata = system.automata();
         let hidden: FxHashSet<&Label> = automata.iter().flat_map(|automaton| &automaton.unobservable).collect();
-        for automaton in automata.iter().filter(|automaton| automaton.controllable.is_some()) {
+        for automaton in
+            automata.iter().filter(|automaton| automaton.controllable.is_some() || !automaton.unobservable.is_empty())
+        {
             let own: FxHashSet<&Label> = automaton.unobservable.iter().collect();
             if let Some(label) = automaton.events.audible().find(|label| hidden.contains(label) && !own.contains(label))
             {

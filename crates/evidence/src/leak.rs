@@ -7,9 +7,6 @@ use twinproof_model::{Expr, Interpreter, Notion, Numbered, Opacity, Run, State};
 use crate::replay::{follow, states};
 use crate::{Rejection, invalid, require};
 
-/// How many states of an estimate are kept to be shown.
-const SHOWN_STATES: usize = 6;
-
 /// A run whose observation gives the secret away.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Leak {
@@ -30,6 +27,38 @@ pub struct Estimate {
     pub secret_states: usize,
     /// The first few.
     pub examples: Vec<State>,
+}
+
+impl Estimate {
+    /// How many states are kept to be shown.
+    pub const EXAMPLES: usize = 6;
+}
+
+/// What an observation tells.
+#[derive(Clone, Debug)]
+pub struct Knowledge {
+    pub estimate: Estimate,
+    pub revealed: Option<Revelation>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+pub struct Revelation {
+    /// False where it is known that the state was not secret, which `secrecy` forbids too.
+    pub was_secret: bool,
+    /// How many events have been seen since the moment in question. `None` for some that are not counted.
+    pub events_ago: Option<u64>,
+}
+
+/// What a monitor makes of an event.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Sighting {
+    Seen,
+    Unobservable,
+    /// No run with the observation so far goes on with it.
+    Impossible,
+    /// The system has no such event.
+    Unknown,
 }
 
 fn keep(system: &mut Interpreter, states: &[u32], formula: &Expr, wanted: bool) -> Result<Vec<u32>, Rejection> {
@@ -56,7 +85,7 @@ impl Leak {
         let mut at_moment = Vec::new();
         for seen in 0..=observation.len() {
             let estimate = system.reach(arrivals[seen].clone(), is_unseen)?;
-            let examples = estimate.iter().take(SHOWN_STATES).map(|state| system.state(*state)).collect();
+            let examples = estimate.iter().take(Estimate::EXAMPLES).map(|state| system.state(*state)).collect();
             estimates.push(Estimate {
                 states: estimate.len(),
                 secret_states: keep(system, &estimate, secret, true)?.len(),

@@ -286,6 +286,23 @@ impl Subsets {
         Ok(())
     }
 
+    /// The same for one letter.
+    pub fn successor(
+        &mut self,
+        graph: &mut impl Steps,
+        set: SetId,
+        letter: u32,
+        budget: &Budget,
+    ) -> Result<SetId, Halt> {
+        let mut found = Vec::new();
+        self.successors(graph, set, &[letter], &mut found, budget).map(|()| found[0])
+    }
+
+    /// A measure of the memory in use.
+    pub fn stored_words(&self) -> usize {
+        self.words.len() + self.sets.len() + self.successors.len()
+    }
+
     /// The letters, in order, on which a set has a successor that is not empty.
     pub fn letters(&self, graph: &mut impl Steps, set: SetId) -> Result<Vec<u32>, Halt> {
         let mut letters = Bitmap::default();

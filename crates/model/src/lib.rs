@@ -30,7 +30,7 @@ pub use graph::{Edge, Graph, GraphBuilder, MAX_INDEX};
 pub use halt::{Failure, Fault, FaultKind, Halt};
 pub use interpreter::Interpreter;
 pub use num_bigint::BigInt;
-pub use opacity::{Notion, Opacity};
+pub use opacity::{Control, Notion, Opacity};
 pub use policy::{Corrections, Demand, Insertion, Place, Policy, Role};
 pub use program::Program;
 pub use property::{Check, Property};

@@ -10,6 +10,15 @@ pub struct Opacity {
     pub secret: Expr,
     pub observable: EventSet,
     pub notion: Notion,
+    pub control: Control,
+}
+
+/// What a supervisor that is to repair a leak can do. The verdict does not depend on it.
+#[derive(Clone, Debug)]
+pub struct Control {
+    /// `None` if nothing says.
+    pub controllable: Option<EventSet>,
+    pub sees: EventSet,
 }
 
 /// A delay counts observed events, and `None` has no bound.

@@ -1,6 +1,6 @@
 //! The stories of opacity: the run, and what the observer knows after each event that it sees.
 
-use twinproof_evidence::leak::{Estimate, Leak};
+use twinproof_evidence::leak::{Estimate, Leak, Revelation};
 use twinproof_model::{Notion, Opacity, System};
 
 use crate::runs::{changes, lines, listed};
@@ -41,21 +41,15 @@ pub fn against(opacity: &Opacity, leak: &Leak) -> Story {
     };
     let observation: Vec<&str> =
         run.events().map(|event| &**event).filter(|event| opacity.observable.contains(event)).collect();
-    let (since, not) = (seen(&run.steps[leak.moment..]) as u64, if leak.was_secret { "" } else { "not " });
-    let (knowledge, mark) = match opacity.notion {
-        Notion::Initial => ("started in a secret state".to_owned(), "the secret start".to_owned()),
-        Notion::Strong { .. } if leak.moment == 0 => {
-            ("has been in a secret state".into(), "every run that looks the same passes a secret state".into())
-        }
-        Notion::Strong { .. } => (
-            format!("has been in a secret state within the last {}", events(since)),
-            "from here on, every run that looks the same passes a secret state".into(),
-        ),
-        Notion::Weak { .. } if since == 0 => (format!("is {not}in a secret state"), "revealed".into()),
-        Notion::Weak { .. } => {
-            (format!("was {not}in a secret state {} ago", events(since)), "revealed by what follows".into())
-        }
-    };
+    let since = seen(&run.steps[leak.moment..]) as u64;
+    let knowledge =
+        revelation_text(opacity.notion, Revelation { was_secret: leak.was_secret, events_ago: Some(since) });
+    let mark = String::from(match opacity.notion {
+        Notion::Initial => "the secret start",
+        Notion::Strong { .. } => "from here on, every run that looks the same passes a secret state",
+        Notion::Weak { .. } if since == 0 => "revealed",
+        Notion::Weak { .. } => "revealed by what follows",
+    });
     let who = if observation.is_empty() {
         "Before seeing anything, the observer".into()
     } else {
@@ -79,7 +73,21 @@ pub fn against(opacity: &Opacity, leak: &Leak) -> Story {
     Story::new(format!("{who} knows that the system {knowledge}.")).with(Section::Table(table))
 }
 
-fn knowledge_text(system: &System, estimate: &Estimate) -> String {
+/// What is known of the system, to follow "the system".
+pub fn revelation_text(notion: Notion, Revelation { was_secret, events_ago }: Revelation) -> String {
+    let not = if was_secret { "" } else { "not " };
+    match (notion, events_ago) {
+        (Notion::Initial, _) => "started in a secret state".into(),
+        (Notion::Strong { delay: None }, _) | (Notion::Strong { .. }, None) => "has been in a secret state".into(),
+        (Notion::Strong { .. }, Some(0)) => "has just been in a secret state".into(),
+        (Notion::Strong { .. }, Some(ago)) => format!("has been in a secret state within the last {}", events(ago)),
+        (Notion::Weak { .. }, Some(0)) => format!("is {not}in a secret state"),
+        (Notion::Weak { .. }, Some(ago)) => format!("was {not}in a secret state {} ago", events(ago)),
+        (Notion::Weak { .. }, None) => format!("was {not}in a secret state at an earlier moment"),
+    }
+}
+
+pub fn knowledge_text(system: &System, estimate: &Estimate) -> String {
     let mut names: Vec<String> = estimate.examples.iter().map(|state| changes(system, None, state, true)).collect();
     names.sort();
     names.dedup();

@@ -4,12 +4,12 @@ use std::io::{self, Write};
 use std::sync::Arc;
 
 use twinproof_budget::Budget;
-use twinproof_formats::pgsolver;
-use twinproof_formats::write::{aut, dot};
+use twinproof_formats::write::{aut, dot, twin};
+use twinproof_formats::{fsm, pgsolver};
 use twinproof_graph::Space;
 use twinproof_model::game::{Solution, Vertex};
 use twinproof_model::mu::Formula;
-use twinproof_model::{Graph, Halt};
+use twinproof_model::{Automaton, Graph, Halt, SystemKind};
 use twinproof_mu_calculus::WholeGame;
 use twinproof_report::mu::show_state;
 
@@ -20,23 +20,63 @@ pub struct ExploredSystem {
     graph: Arc<Graph>,
 }
 
+/// A way to write an automaton.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Notation {
+    Aut,
+    Dot,
+    Fsm,
+    Twin,
+}
+
+impl Notation {
+    /// The one that an extension in lower case stands for.
+    pub fn of(extension: &str) -> Option<Self> {
+        let known =
+            [("aut", Self::Aut), ("dot", Self::Dot), ("gv", Self::Dot), ("fsm", Self::Fsm), ("twin", Self::Twin)];
+        known.into_iter().find(|(known, _)| *known == extension).map(|(_, notation)| notation)
+    }
+
+    /// What it cannot say about a graph, as whole sentences.
+    pub fn losses(self, graph: &Graph) -> Vec<&'static str> {
+        if self == Self::Aut { aut::losses(graph) } else { Vec::new() }
+    }
+}
+
+/// Only [`Notation::Twin`] uses the name.
+pub fn write(automaton: &Automaton, name: &str, notation: Notation, out: &mut dyn Write) -> io::Result<()> {
+    match notation {
+        Notation::Aut => aut::write(&automaton.graph, &automaton.events, out),
+        Notation::Dot => dot::graph(&automaton.graph, &automaton.events, |state| automaton.state_name(state), out),
+        Notation::Fsm => fsm::write(automaton, out),
+        Notation::Twin => twin::automaton(name, automaton, out),
+    }
+}
+
 impl ExploredSystem {
-    pub fn write_aut(&self, out: &mut dyn Write) -> io::Result<()> {
-        aut::write(&self.graph, self.space.events(), out)
+    pub fn graph(&self) -> &Graph {
+        &self.graph
     }
 
-    /// What [`Self::write_aut`] cannot say, as whole sentences.
-    pub fn aut_losses(&self) -> Vec<&'static str> {
-        aut::losses(&self.graph)
-    }
-
-    pub fn write_dot(&self, out: &mut dyn Write) -> io::Result<()> {
-        dot::graph(
-            &self.graph,
-            self.space.events(),
-            |state| show_state(self.space.system(), &self.space.state(state)),
-            out,
-        )
+    pub fn write(&self, notation: Notation, out: &mut dyn Write) -> io::Result<()> {
+        let (system, events) = (self.space.system(), self.space.events());
+        match (notation, system.kind()) {
+            (Notation::Dot, _) => {
+                dot::graph(&self.graph, events, |state| show_state(system, &self.space.state(state)), out)
+            }
+            (_, SystemKind::Automaton(automaton)) => write(automaton, "Exported", notation, out),
+            _ => {
+                let unobservable =
+                    system.automata().iter().flat_map(|automaton| automaton.unobservable.clone()).collect();
+                let (graph, events) = (self.graph.clone(), events.clone());
+                write(
+                    &Automaton { graph, events, names: None, unobservable, controllable: None, event_bits: None },
+                    "Exported",
+                    notation,
+                    out,
+                )
+            }
+        }
     }
 }
 

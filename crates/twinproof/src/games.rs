@@ -53,18 +53,13 @@ fn read<T>(path: &Path, reader: impl FnOnce(&str) -> Result<T, FormatError>) -> 
 impl Project {
     /// The only check, which must be one that is decided by a game.
     pub fn game_check(&self) -> Result<(&Check, &Formula), Error> {
-        let error = match self.checks() {
-            [check @ Check { property: Property::Mu(formula), .. }] => return Ok((check, formula)),
-            [check] => Diagnostic::new(check.span, "this check is not a game")
-                .note("games are formulas that start with `with`, templates of them, and `unwinding`"),
-            [] => Diagnostic::unplaced("there is no check").help("state one with `-e`"),
-            several => {
-                let names: Vec<_> = several.iter().map(|check| check.name.as_str()).collect();
-                Diagnostic::unplaced("there is more than one check")
-                    .help(format!("name one of {} with `--only`", names.join(", ")))
-            }
-        };
-        Err(Error::Input { errors: vec![error], sources: self.sources.clone() })
+        match self.only_check()? {
+            check @ Check { property: Property::Mu(formula), .. } => Ok((check, formula)),
+            check => Err(self.error(
+                Diagnostic::new(check.span, "this check is not a game")
+                    .note("games are formulas that start with `with`, templates of them, and `unwinding`"),
+            )),
+        }
     }
 
     /// Lets a person play against the strategy in the outcome of [`Self::game_check`]. `converse` shows a screen, and

@@ -20,6 +20,7 @@ mod error;
 pub mod export;
 pub mod files;
 pub mod games;
+pub mod opacity;
 mod project;
 
 pub use error::Error;

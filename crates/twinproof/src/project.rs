@@ -68,6 +68,23 @@ impl Project {
         &self.checks
     }
 
+    /// For commands that work on one check.
+    pub fn only_check(&self) -> Result<&Check, Error> {
+        match self.checks() {
+            [check] => Ok(check),
+            [] => Err(Diagnostic::unplaced("there is no check").help("state one with `-e`").into()),
+            several => {
+                let names: Vec<_> = several.iter().map(|check| check.name.as_str()).collect();
+                let error = Diagnostic::unplaced("there is more than one check");
+                Err(error.help(format!("name one of {} with `--only`", names.join(", "))).into())
+            }
+        }
+    }
+
+    pub(crate) fn error(&self, error: Diagnostic) -> Error {
+        Error::Input { errors: vec![error], sources: self.sources.clone() }
+    }
+
     /// The system of [`Request::system`], or else the only one there is.
     pub fn system(&self) -> Result<&System, Error> {
         match (&self.requested, &self.declared[..]) {

@@ -2,3 +2,4 @@
 
 pub mod aut;
 pub mod dot;
+pub mod twin;

@@ -4,6 +4,7 @@ use std::io::{self, Write};
 use std::path::PathBuf;
 
 use clap::ValueEnum;
+use twinproof::export::{self, Notation};
 use twinproof::{Budget, Error, Project, Request, files};
 
 use crate::options::{Models, Resources};
@@ -13,10 +14,10 @@ use crate::{Exit, output, progress};
 pub struct Arguments {
     #[command(flatten)]
     models: Models,
-    /// The system to write, if there are several; any expression for one. With -e or --only, that check's game is written
+    /// The system to write, if there are several; any expression for one. With -e or --only, that check's game is written, or for opacity the automaton of all revealing observations
     #[arg(long, value_name = "SYSTEM", conflicts_with_all = ["property", "only"])]
     system: Option<String>,
-    /// [default: the extension of --output, else aut for a system and pg for a game]
+    /// [default: the extension of --output, else aut for a system, pg for a game and twin for opacity]
     #[arg(long, value_enum, ignore_case = true)]
     format: Option<Format>,
     /// Name each vertex of a PGSolver game after its position
@@ -31,11 +32,15 @@ pub struct Arguments {
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
 enum Format {
-    /// A system, for CADP and mCRL2
+    /// An automaton, for CADP and mCRL2
     Aut,
-    /// A system, or a game with the winning strategies marked, for Graphviz
+    /// An automaton, or a game with the winning strategies marked, for Graphviz
     #[value(alias = "gv")]
     Dot,
+    /// An automaton, for DESops
+    Fsm,
+    /// An automaton, for Twinproof
+    Twin,
     /// A game, for PGSolver and Oink
     #[value(alias = "gm")]
     Pg,
@@ -45,30 +50,44 @@ pub fn run(arguments: &Arguments) -> Result<Exit, Error> {
     let by_extension = arguments.output.as_ref().and_then(|path| Format::from_str(&files::extension(path), true).ok());
     let format = arguments.format.or(by_extension);
     let mut request = Request { system: arguments.system.clone(), ..arguments.models.request() };
-    let is_game = request.property.is_some() || request.only.is_some() || format == Some(Format::Pg);
-    match format {
-        Some(Format::Aut) if is_game => return Err(Error::usage("a game is written as `pg` or `dot`, not as `aut`")),
-        Some(Format::Pg) if request.system.is_some() => {
-            return Err(Error::usage("a system is written as `aut` or `dot`, not as `pg`"));
-        }
-        _ if !is_game => request.only = Some(Vec::new()),
-        _ => {}
+    let is_check = request.system.is_none()
+        && (request.property.is_some() || request.only.is_some() || format == Some(Format::Pg));
+    if !is_check {
+        request.only = Some(Vec::new());
     }
     let budget = arguments.resources.budget();
     let project = progress::showing("loading", &budget, || Project::load_within(&request, &budget))?;
     arguments.output.iter().try_for_each(|path| output::require_writable(path, &project))?;
-    let export = if is_game { game } else { system };
-    export(arguments, &project, format == Some(Format::Dot), &budget).map(|()| Exit::Success)
+    let notation = |default| match format {
+        None => Ok(default),
+        Some(Format::Aut) => Ok(Notation::Aut),
+        Some(Format::Dot) => Ok(Notation::Dot),
+        Some(Format::Fsm) => Ok(Notation::Fsm),
+        Some(Format::Twin) => Ok(Notation::Twin),
+        Some(Format::Pg) => Err(Error::usage("only a game is written as `pg`")),
+    };
+    match format {
+        _ if !is_check => system(arguments, &project, notation(Notation::Aut)?, &budget),
+        _ if project.opacity_check().is_ok() => monitor(arguments, &project, notation(Notation::Twin)?, &budget),
+        None | Some(Format::Pg | Format::Dot) => game(arguments, &project, format == Some(Format::Dot), &budget),
+        _ => project.game_check().and(Err(Error::usage("a game is written as `pg` or `dot`"))),
+    }?;
+    Ok(Exit::Success)
 }
 
-fn system(arguments: &Arguments, project: &Project, as_dot: bool, budget: &Budget) -> Result<(), Error> {
+fn system(arguments: &Arguments, project: &Project, notation: Notation, budget: &Budget) -> Result<(), Error> {
     let system = progress::showing("exploring", budget, || project.explore_system(budget))?;
-    if as_dot {
-        return deliver(arguments, |out| system.write_dot(out));
-    }
-    deliver(arguments, |out| system.write_aut(out))?;
-    system.aut_losses().into_iter().for_each(|loss| output::complain(&format!("note: {loss}\n")));
+    deliver(arguments, |out| system.write(notation, out))?;
+    notation.losses(system.graph()).into_iter().for_each(|loss| output::complain(&format!("note: {loss}\n")));
     Ok(())
+}
+
+fn monitor(arguments: &Arguments, project: &Project, notation: Notation, budget: &Budget) -> Result<(), Error> {
+    if notation == Notation::Aut {
+        return Err(Error::usage("`aut` cannot mark the revealing states of a monitor; write `twin`, `fsm` or `dot`"));
+    }
+    let automaton = progress::showing("exploring", budget, || project.revealing_observations(budget))?;
+    deliver(arguments, |out| export::write(&automaton, "Revealing", notation, out))
 }
 
 fn game(arguments: &Arguments, project: &Project, as_dot: bool, budget: &Budget) -> Result<(), Error> {

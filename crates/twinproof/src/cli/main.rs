@@ -3,10 +3,12 @@
 mod certify;
 mod check;
 mod export;
+mod monitor;
 mod options;
 mod output;
 mod play;
 mod progress;
+mod repair;
 mod solve;
 
 use std::process::ExitCode;
@@ -35,8 +37,12 @@ enum Command {
     Solve(solve::Arguments),
     /// Lets you play the losing side of a mu-calculus check against the winning strategy
     Play(play::Arguments),
-    /// Writes a system, or the game of a check, in another tool's format
+    /// Writes a system, the game of a check, or the observations that reveal a secret
     Export(export::Arguments),
+    /// Reads observed events, and tells after each what the attacker of an opacity check knows
+    Monitor(monitor::Arguments),
+    /// Makes an opacity check hold, by the supervisor that forbids least
+    Repair(repair::Arguments),
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -56,6 +62,8 @@ fn run(command: Command) -> Result<Exit, Error> {
         Command::Solve(arguments) => solve::run(&arguments),
         Command::Play(arguments) => play::run(&arguments),
         Command::Export(arguments) => export::run(&arguments),
+        Command::Monitor(arguments) => monitor::run(&arguments),
+        Command::Repair(arguments) => repair::run(&arguments),
     }
 }
 

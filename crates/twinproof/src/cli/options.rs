@@ -34,12 +34,18 @@ pub struct Resources {
     /// The time for each check; `inf` has no limit
     #[arg(long, value_name = "SECONDS", default_value = "60", value_parser = seconds)]
     timeout: Duration,
-    /// The memory for the process, such as 500M or 4G [default: 80% of the machine's]
-    #[arg(long, value_name = "SIZE", value_parser = bytes)]
-    memory: Option<u64>,
+    #[command(flatten)]
+    memory: Memory,
     /// How many threads may work at once [default: one for each core]
     #[arg(long, value_name = "N")]
     threads: Option<NonZeroUsize>,
+}
+
+#[derive(clap::Args)]
+pub struct Memory {
+    /// The memory for the process, such as 500M or 4G [default: 80% of the machine's]
+    #[arg(long, value_name = "SIZE", value_parser = bytes)]
+    memory: Option<u64>,
 }
 
 fn seconds(text: &str) -> Result<Duration, String> {
@@ -67,10 +73,21 @@ static INTERRUPT: LazyLock<Arc<AtomicBool>> = LazyLock::new(|| {
     flag
 });
 
+impl Memory {
+    fn limit(&self) -> Option<u64> {
+        self.memory.or_else(|| Some(*MACHINE_MEMORY / 5 * 4).filter(|bytes| *bytes > 0))
+    }
+
+    /// For a command that waits for input: it has no time limit, and Ctrl-C ends it at once.
+    pub fn endless_budget(&self) -> Budget {
+        Budget::new(&Limits { memory: self.limit(), ..Limits::default() })
+    }
+}
+
 impl Resources {
     /// A fresh budget, whose clock starts now.
     pub fn budget(&self) -> Budget {
-        let memory = self.memory.or_else(|| Some(*MACHINE_MEMORY / 5 * 4).filter(|bytes| *bytes > 0));
+        let memory = self.memory.limit();
         Budget::new(&Limits { time: Some(self.timeout), memory, threads: self.threads, interrupt: INTERRUPT.clone() })
     }
 }

@@ -2,9 +2,11 @@
 
 mod examples;
 mod game_commands;
+mod monitor;
 mod mu_calculus;
 mod opacity;
 mod policies;
 mod random;
+mod repair;
 mod spaces;
 mod support;

@@ -1,0 +1,59 @@
+//! `twinproof repair`.
+
+use std::io::Write;
+use std::path::PathBuf;
+
+use twinproof::export::{self, Notation};
+use twinproof::report::terminal;
+use twinproof::{Error, Project, Verdict, files};
+
+use crate::options::{Models, Resources};
+use crate::{Exit, output, progress};
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    #[command(flatten)]
+    models: Models,
+    /// Write the supervised system to this `.twin`, `.fsm`, `.aut` or `.dot` file [default: `.twin` to standard output]
+    #[arg(short, long, value_name = "FILE")]
+    output: Option<PathBuf>,
+    #[command(flatten)]
+    resources: Resources,
+}
+
+pub fn run(arguments: &Arguments) -> Result<Exit, Error> {
+    let notation = arguments.output.as_ref().map_or(Some(Notation::Twin), |path| Notation::of(&files::extension(path)));
+    let notation = notation.ok_or_else(|| Error::usage("the output must end in `.twin`, `.fsm`, `.aut` or `.dot`"))?;
+    let budget = arguments.resources.budget();
+    let project = progress::showing("loading", &budget, || Project::load_within(&arguments.models.request(), &budget))?;
+    arguments.output.iter().try_for_each(|path| output::require_writable(path, &project))?;
+    let repair = match progress::showing("repairing", &budget, || project.repair(&budget)) {
+        Ok(Some(repair)) => repair,
+        Ok(None) => {
+            output::complain(
+                "No supervisor keeps the secret: whatever it forbids, events that it cannot control reveal it.\n",
+            );
+            return Ok(Exit::Failure);
+        }
+        Err(error) if budget.check().is_err() => {
+            output::complain(&error.styled());
+            return Ok(Exit::Unknown);
+        }
+        Err(error) => return Err(error),
+    };
+    let write = |out: &mut dyn Write| match notation {
+        Notation::Twin => repair.write_twin(out),
+        other => export::write(&repair.automaton, "Supervised", other, out),
+    };
+    let summary = format!(
+        "{}\n{}\n{}",
+        repair.story.summary,
+        terminal::sections(&repair.story),
+        terminal::outcome(&repair.recheck)
+    );
+    match &arguments.output {
+        Some(path) => output::write_file(path, write).and_then(|()| output::say(&summary))?,
+        None => output::emit(write).map(|()| output::complain(&summary))?,
+    }
+    Ok(if repair.recheck.verdict == Verdict::Holds { Exit::Success } else { Exit::Unknown })
+}

@@ -65,6 +65,9 @@ fn run(arguments: &[String]) -> Result<u8> {
         Some(("run", rest)) => exit_code(Command::new(build()?).args(rest)),
         Some(("test", rest)) => exit_code(cargo(&["test", "--workspace"]).args(rest).env("TWINPROOF_Z3", z3()?)),
         Some(("bench", rest)) => bench::run(rest).map(|()| 0),
+        Some((bench::measure::TASK, [limit, program, rest @ ..])) => {
+            bench::measure::run_and_report(limit.parse()?, program, rest).map(|()| 0)
+        }
         _ => Err(USAGE.into()),
     }
 }

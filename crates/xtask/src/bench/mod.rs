@@ -1,7 +1,8 @@
 //! Times Twinproof beside whichever peers are on `PATH`, and checks that their answers agree. Each job has a module.
 
+mod automata;
 mod games;
-mod measure;
+pub mod measure;
 mod policies;
 
 use std::fs::File;
@@ -16,7 +17,9 @@ use crate::{Result, USAGE};
 type Job = fn(&Bench) -> Result<()>;
 
 const JOBS: &[(&str, Job)] = &[
-    ("policies", policies::run), //
+    ("policies", policies::run),
+    ("inclusion", automata::inclusion),
+    ("opacity", automata::opacity),
     ("random-games", games::random),
     ("huge-game", games::huge),
     ("game-files", games::files),

@@ -66,10 +66,7 @@ fn compare(bench: &Bench, name: &str, lts: Lts, secret: &str) -> Result<()> {
     let merc =
         bench.peer("merc-lts").map(|mut merc| measure(merc.args(["refines", "weaktrace"]).args([hidden, blocked])));
     let merc = merc.transpose()?;
-    let answer = |output: &str| {
-        [("true", "holds"), ("false", "violated")].into_iter().find(|pair| pair.0 == output.trim()).map(|pair| pair.1)
-    };
-    let peers: Vec<_> = merc.iter().map(|merc| ("MERC", merc, answer(&merc.output))).collect();
+    let peers: Vec<_> = merc.iter().map(|merc| ("MERC", merc, merc.printed_verdict())).collect();
     bench.row(name, (&ours, ours.verdict()), &peers)
 }
 

@@ -182,6 +182,9 @@ impl<'a> Elaborator<'a, '_> {
         let Meaning::Value(value) = self.meaning(item)? else { unreachable!("the item is a value") };
         let kind = match value.kind() {
             ExprKind::Variable { variable, .. } => ExprKind::Variable { part, variable: *variable },
+            ExprKind::Call { function, .. } if value.reads_state() => {
+                ExprKind::Call { part, function: function.clone(), arguments: Vec::new() }
+            }
             constant => constant.clone(),
         };
         Ok(Expr::new(kind, value.ty().clone(), span))

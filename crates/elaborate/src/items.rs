@@ -135,7 +135,30 @@ impl<'a> Elaborator<'a, '_> {
         self.items.list.len() - 1
     }
 
+    /// Brings the names inside a system from another format into sight of the formulas about it.
+    pub fn adopt(&mut self, system: &System) {
+        let names = crate::foreign::names(system.kind());
+        if names.is_empty() || self.owners.iter().any(|(known, _)| known.is(system)) {
+            return;
+        }
+        let item = |name, kind, owner, meaning| Item {
+            name,
+            span: None,
+            kind,
+            owner,
+            origin: Origin::Outside,
+            meaning: Some(Some(meaning)),
+        };
+        let owner = self.items.list.len();
+        self.items.list.push(item(system.name().into(), Kind::System, None, Err(Reported)));
+        self.owners.push((system.clone(), owner));
+        for (name, value) in names {
+            self.add(item(name, Kind::Value, Some(owner), Ok(Meaning::Value(value))));
+        }
+    }
+
     pub fn add_model(&mut self, name: String, system: System) {
+        self.adopt(&system);
         let meaning = Some(Some(Ok(Meaning::System(system))));
         self.add(Item { name, span: None, kind: Kind::System, owner: None, origin: Origin::Outside, meaning });
     }

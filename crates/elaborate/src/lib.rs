@@ -9,6 +9,7 @@ mod coerce;
 mod events;
 mod expr;
 mod first_order;
+mod foreign;
 mod items;
 mod mu;
 mod opacity;
@@ -25,7 +26,7 @@ mod workflow;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use twinproof_budget::Budget;
-use twinproof_model::{Automaton, Check, System};
+use twinproof_model::{Check, System, SystemKind};
 use twinproof_source::{Diagnostic, Span};
 use twinproof_syntax::{MAX_NESTING, ast};
 
@@ -39,7 +40,7 @@ const MAX_DEPTH: usize = 4 * MAX_NESTING;
 const MAX_EXPANSION: usize = 1 << 22;
 
 /// Reads the file of an `import`, whose path is relative to the file that the name is in.
-pub type Importer<'a> = dyn FnMut(&ast::Name) -> Result<Automaton, Diagnostic> + 'a;
+pub type Importer<'a> = dyn FnMut(&ast::Name) -> Result<SystemKind, Diagnostic> + 'a;
 
 pub struct Input<'a> {
     /// Their declarations are used, and not their checks.

@@ -56,8 +56,10 @@ impl<'a> Elaborator<'a, '_> {
                         return this.fail(path.span, "expected a path in quotes");
                     };
                     let path = ast::Name { text: pieces.join("*"), span: path.span };
-                    let automaton = (this.import)(&path).map_err(|error| this.report(error))?;
-                    (path.text, SystemKind::Automaton(automaton.into()))
+                    let kind = (this.import)(&path).map_err(|error| this.report(error))?;
+                    let system = System::new(name.unwrap_or(&path.text), kind);
+                    this.adopt(&system);
+                    return Ok(system);
                 }
                 ExprKind::Call(operator, arguments) if operator.text == "hide" => {
                     let arguments = this.positional("hide", arguments, 2, span)?;

@@ -10,9 +10,6 @@ use crate::items::Kind;
 use crate::scope::{Binding, Scope, Subject};
 use crate::{Checked, Elaborator};
 
-/// How many runs one formula may name.
-const MAX_RUNS: usize = 32;
-
 /// A temporal formula in the making.
 #[derive(Default)]
 pub struct Temporal {
@@ -109,8 +106,8 @@ impl<'a> Elaborator<'a, '_> {
         if let Some(other) = outer.iter().find(|run| run.name == *name) {
             let error = Diagnostic::new(*span, format!("there are two runs named `{name}`"));
             return Err(self.report(error.label(other.span, "the other one")));
-        } else if outer.len() == MAX_RUNS {
-            return self.fail(*span, format!("a formula names at most {MAX_RUNS} runs"));
+        } else if outer.len() == TraceFormula::MAX_RUNS {
+            return self.fail(*span, format!("a formula names at most {} runs", TraceFormula::MAX_RUNS));
         } else if is_never_observed(&system) {
             let error = Diagnostic::new(written.span, format!("`{}` has no `observe;`", system.name()));
             return Err(self.report(error.note("a run of a program is the sequence of its states at `observe;`")));
@@ -195,21 +192,21 @@ impl<'a> Elaborator<'a, '_> {
             return self.fail(first.name.span, format!("a quantifier cannot range over `{domain}`"));
         };
         let inner = scope.with_bound(&first.name, domain.clone());
-        let mut whole = if universal { Formula::TRUE } else { Formula::FALSE };
+        let mut instances = Vec::new();
         for value in values {
             into.values.push((value, domain.clone()));
             let piece = self.nested(span, |this| this.over_values(universal, rest, body, span, &inner, into));
             into.values.pop();
             match piece? {
-                Piece::Runs(one) if universal => whole = into.ltl.and(whole, one),
-                Piece::Runs(one) => whole = into.ltl.or(whole, one),
+                Piece::Runs(one) => instances.push(if universal { one } else { !one }),
                 Piece::State(body) => {
                     let kind = ExprKind::Quantified { universal, domain: domain.clone(), body };
                     return self.affordable(Expr::new(kind, Type::Bool, span)).map(Piece::State);
                 }
             }
         }
-        Ok(Piece::Runs(whole))
+        let all = into.ltl.all(&instances);
+        Ok(Piece::Runs(if universal { all } else { !all }))
     }
 }
 

@@ -8,6 +8,7 @@ pub mod inclusion;
 pub mod leak;
 pub mod mu;
 mod replay;
+pub mod runs;
 pub mod strategy;
 
 use serde::{Deserialize, Serialize};
@@ -34,6 +35,8 @@ pub enum Evidence {
     Antichain(inclusion::Certificate),
     /// For or against a claim about a workflow.
     FirstOrder(first_order::Witness),
+    /// For or against a trace formula on finite systems.
+    Runs(runs::Runs),
     /// For or against a formula of the mu-calculus.
     Strategy(Box<mu::Strategy>),
 }
@@ -42,7 +45,7 @@ pub enum Evidence {
 #[derive(Clone, Debug)]
 pub struct Finding {
     pub verdict: Verdict,
-    /// A violation always has some. A proof has it if it was asked for and could be had.
+    /// A violation has some, unless it is that no run exists. A proof has it if it was asked for and could be had.
     pub evidence: Option<Evidence>,
     /// What the user should know beside the verdict, such as that it holds for an empty reason. Whole sentences.
     pub notes: Vec<String>,
@@ -62,6 +65,7 @@ impl From<Halt> for Rejection {
         match halt {
             Halt::Stopped(stop) => Rejection::Stopped(stop),
             Halt::Failed(failure) => Rejection::Invalid(format!("the model has a fault: {failure}")),
+            Halt::Refused(error) => Rejection::Invalid(error.message),
             Halt::Unsupported(reason) => Rejection::Invalid(reason),
         }
     }
@@ -90,6 +94,7 @@ pub fn verify(property: &Property, evidence: &Evidence, budget: &Budget) -> Resu
             strategy.replay(formula, budget).map(|_| strategy.verdict())
         }
         (Property::Workflow(claim), Evidence::FirstOrder(witness)) => witness.decides(claim, budget),
+        (Property::Traces(formula), Evidence::Runs(runs)) => runs.decide(formula, budget),
         (_, Evidence::Antichain(certificate)) => certificate.proves(property, budget).map(|()| Verdict::Holds),
         _ => Err(invalid("it is evidence for another kind of property")),
     }
@@ -102,6 +107,7 @@ pub fn replay(property: &Property, evidence: &mut Evidence, budget: &Budget) -> 
             leak.replay(opacity, budget).map(|found| leak.estimates = found)
         }
         (Property::Mu(formula), Evidence::Strategy(strategy)) => strategy.illustrate(formula, budget),
+        (Property::Traces(formula), Evidence::Runs(runs)) => runs.replay(formula, budget).map(drop),
         (_, evidence) => require(verify(property, evidence, budget)? == Verdict::Violated, "it is no counterexample"),
     }
 }

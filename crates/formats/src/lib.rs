@@ -7,6 +7,7 @@ mod lines;
 pub mod mata;
 mod named;
 pub mod pgsolver;
+pub mod smv;
 #[cfg(test)]
 mod tests;
 pub mod write;

@@ -204,6 +204,18 @@ impl Expr {
         self.0.depth
     }
 
+    /// Whether it has an operation that can be a fault.
+    pub fn can_fail(&self) -> bool {
+        use BinaryOp::*;
+        let is_risky = match self.kind() {
+            ExprKind::Binary(Divide | Remainder | ShiftLeft | ShiftRight, ..) | ExprKind::Index(..) => true,
+            ExprKind::Cast(_) => matches!(self.ty().scalar(), Type::Range { .. } | Type::Enum(_)),
+            ExprKind::Call { function, .. } => function.body.can_fail(),
+            _ => false,
+        };
+        is_risky || self.kind().operands().into_iter().any(Expr::can_fail)
+    }
+
     /// Calls `visit` with the part and number of each variable that may be read, also through calls.
     pub fn for_each_variable(&self, visit: &mut dyn FnMut(usize, VarId)) {
         match self.kind() {

@@ -2,7 +2,7 @@
 
 use num_bigint::BigInt;
 use twinproof_budget::Stop;
-use twinproof_source::Span;
+use twinproof_source::{Diagnostic, Span};
 
 use crate::expr::MAX_SHIFT;
 use crate::{Label, Type};
@@ -17,6 +17,9 @@ pub enum FaultKind {
     DivisionByZero,
     #[error("a shift by {0} is outside 0..={MAX_SHIFT}")]
     Shift(BigInt),
+    /// One that a file format defines.
+    #[error("{0}")]
+    Stated(String),
 }
 
 /// An operation that has no result.
@@ -47,6 +50,9 @@ pub enum Halt {
     /// The model is sound, but out of this method's reach, for the reason given.
     #[error("{0}")]
     Unsupported(String),
+    /// An error in the input that only exploring the model could show.
+    #[error("{}", .0.message)]
+    Refused(Box<Diagnostic>),
 }
 
 impl From<Fault> for Halt {

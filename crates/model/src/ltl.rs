@@ -143,6 +143,17 @@ impl Ltl {
         self.make(Operator::And(a, b))
     }
 
+    /// A conjunction, in a tree of logarithmic depth.
+    pub fn all(&mut self, operands: &[Formula]) -> Formula {
+        match operands.split_at(operands.len() / 2) {
+            ([], rest) => rest.first().copied().unwrap_or(Formula::TRUE),
+            (left, right) => {
+                let (left, right) = (self.all(left), self.all(right));
+                self.and(left, right)
+            }
+        }
+    }
+
     pub fn or(&mut self, a: Formula, b: Formula) -> Formula {
         self.make(Operator::Or(a, b))
     }

@@ -24,6 +24,8 @@ pub struct Program {
     pub instructions: Vec<Instruction>,
     /// For each instruction, the statement that it came from.
     pub spans: Vec<Span>,
+    /// The constraints that it was made from, if it was.
+    pub machine: Option<crate::Machine>,
     state_variables: usize,
     live_locals: Vec<Vec<VarId>>,
 }
@@ -164,7 +166,7 @@ impl Program {
         let (instructions, spans): (Vec<_>, _) = code.into_iter().unzip();
         let state_variables = variables.iter().take_while(|variable| !variable.is_local).count();
         let live_locals = live_locals(&instructions, state_variables, variables.len());
-        Self { variables, events, instructions, spans, state_variables, live_locals }
+        Self { variables, events, instructions, spans, machine: None, state_variables, live_locals }
     }
 
     pub fn state_variables(&self) -> &[Variable] {

@@ -3,7 +3,8 @@
 use twinproof_source::Span;
 
 use crate::ltl::{Formula, Ltl};
-use crate::{Expr, System};
+use crate::program::Instruction;
+use crate::{BinaryOp, Expr, ExprKind, Machine, Program, State, System, SystemKind, Type, Value};
 
 /// A quantifier prefix and a temporal body.
 #[derive(Clone, Debug)]
@@ -31,6 +32,9 @@ pub struct Quantifier {
 }
 
 impl TraceFormula {
+    /// How many runs one formula may name.
+    pub const MAX_RUNS: usize = 32;
+
     pub fn negated(&self) -> Self {
         let prefix = self.prefix.iter().map(|run| Quantifier { universal: !run.universal, ..run.clone() }).collect();
         Self { prefix, body: !self.body, is_negation: !self.is_negation, ..self.clone() }
@@ -61,5 +65,40 @@ impl TraceFormula {
     pub fn run_of(&self, part: usize) -> (usize, usize) {
         let run = self.prefix.partition_point(|run| run.first_part <= part) - 1;
         (run, part - self.prefix[run].first_part)
+    }
+}
+
+impl System {
+    /// Its constraints, if it is given by some.
+    pub fn machine(&self) -> Option<(&Program, &Machine)> {
+        let SystemKind::Program(program) = self.kind() else { return None };
+        Some((program, program.machine.as_ref()?))
+    }
+
+    /// The system whose paths are this one's runs for a trace formula, and whether their first state is to be left out.
+    /// A program is turned into one that has an event at each `observe` and nowhere else.
+    pub fn observed(&self) -> (System, bool) {
+        let SystemKind::Program(program) = self.kind() else { return (self.clone(), false) };
+        let turned = |(instruction, span): (&Instruction, &Span)| match *instruction {
+            Instruction::Observe { next } => (Instruction::Emit { event: None, values: Vec::new(), next }, *span),
+            // The values are still computed, since that can be a fault.
+            Instruction::Emit { ref values, next, .. } => {
+                let same =
+                    |v: &Expr| Expr::new(ExprKind::Binary(BinaryOp::Equal, v.clone(), v.clone()), Type::Bool, *span);
+                let condition = Expr::join(BinaryOp::And, &values.iter().map(same).collect::<Vec<_>>(), *span);
+                (Instruction::Assume { condition, next }, *span)
+            }
+            _ => (instruction.clone(), *span),
+        };
+        let code = program.instructions.iter().zip(&program.spans).map(turned).collect();
+        let program = Program::new(program.variables.clone(), Vec::new(), code);
+        (System::new(self.name(), SystemKind::Program(program.into())), true)
+    }
+}
+
+impl State {
+    /// A state of a [`Machine`], as the runs of trace formulas have it.
+    pub fn of_machine(values: Vec<Value>) -> Self {
+        State::Program { at: 0, values }
     }
 }

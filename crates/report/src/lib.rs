@@ -14,6 +14,7 @@ pub mod repair;
 mod runs;
 mod story;
 pub mod terminal;
+mod trace_formula;
 mod workflow;
 
 use twinproof_evidence::{Evidence, Finding, Verdict};
@@ -47,7 +48,10 @@ pub fn tell(property: &Property, finding: &Finding) -> Story {
         (Property::Workflow(claim), evidence) => workflow::tell(claim, evidence.as_ref()),
         (Property::Mu(formula), Some(Evidence::Strategy(found))) => mu::tell(formula, Some(found)),
         (Property::Mu(formula), _) => mu::tell(formula, None),
-        (Property::Traces(_), _) => Story::new("The formula holds on the runs of the model."),
+        (Property::Traces(formula), Some(Evidence::Runs(runs))) => {
+            trace_formula::tell(formula, finding.verdict, Some(runs))
+        }
+        (Property::Traces(formula), _) => trace_formula::tell(formula, finding.verdict, None),
     }
 }
 

@@ -17,7 +17,7 @@ fn decide(property: &Property, wants_certificate: bool, budget: &Budget) -> Resu
         }
         Property::Workflow(claim) => twinproof_workflows::decide(claim, budget),
         Property::Mu(formula) => twinproof_mu_calculus::decide(formula, wants_certificate, budget),
-        Property::Traces(_) => Err(Halt::Unsupported("no engine decides trace formulas".into())),
+        Property::Traces(formula) => twinproof_hyperltl::decide(formula, budget),
     }
 }
 
@@ -33,7 +33,7 @@ impl Project {
             };
             let (story, finding) = match finding {
                 Ok(finding) => (tell(&check.property, &finding), finding),
-                Err(halt @ Halt::Failed(_)) => return Err(self.explain(&halt)),
+                Err(halt @ (Halt::Failed(_) | Halt::Refused(_))) => return Err(self.explain(&halt)),
                 Err(halt) => {
                     let story = tell_unknown(&halt.to_string(), budget.established().as_deref());
                     (story, Finding { verdict: Verdict::Unknown, evidence: None, notes: Vec::new() })
@@ -56,6 +56,7 @@ impl Project {
             Halt::Failed(failure) => {
                 Error::Input { errors: vec![diagnostics::from_failure(failure)], sources: self.sources.clone() }
             }
+            Halt::Refused(error) => Error::Input { errors: vec![(**error).clone()], sources: self.sources.clone() },
             other => Error::usage(format!("the work was not finished, because {other}")),
         }
     }
@@ -64,7 +65,11 @@ impl Project {
 /// No violation is reported that the checker has not accepted.
 fn replayed(property: &Property, mut finding: Finding, budget: &Budget) -> Result<Result<Finding, Halt>, Error> {
     let result = match (finding.verdict, &mut finding.evidence) {
-        (Verdict::Violated, Some(evidence)) => replay(property, evidence, budget),
+        (Verdict::Violated, Some(evidence)) | (_, Some(evidence @ Evidence::Runs(_))) => {
+            replay(property, evidence, budget)
+        }
+        // That no run exists has no counterexample.
+        (Verdict::Violated, None) if matches!(property, Property::Traces(_)) => Ok(()),
         (Verdict::Violated, None) => Err(Rejection::Invalid("there is none".into())),
         _ => Ok(()),
     };

@@ -4,8 +4,8 @@ use std::borrow::Cow;
 use std::path::Path;
 
 use twinproof_budget::Budget;
-use twinproof_formats::{FormatError, aut, faudes, fsm, mata};
-use twinproof_model::Automaton;
+use twinproof_formats::{FormatError, aut, faudes, fsm, mata, smv};
+use twinproof_model::{Automaton, Check, Program, Property, System};
 use twinproof_source::{Diagnostic, Sources, Span};
 
 /// The text of a file in UTF-8, or in UTF-16 with a byte order mark. An error's place goes into `sources`.
@@ -54,7 +54,29 @@ pub fn read_automaton(path: &Path, sources: &mut Sources, budget: &Budget) -> Re
         "mata" => read_with(path, sources, mata::read),
         _ => {
             let error = Diagnostic::unplaced(format!("cannot tell the format of `{}` from its name", path.display()));
-            Err(error.note("models end in `.twin`, `.aut`, `.fsm`, `.gen` or `.mata`"))
+            Err(error.note("models end in `.twin`, `.aut`, `.fsm`, `.gen`, `.mata` or `.smv`"))
         }
     }
+}
+
+/// A NuSMV model. Its text is kept, since faults point into it.
+pub fn read_machine(path: &Path, sources: &mut Sources) -> Result<Program, Diagnostic> {
+    let text = read_text(path, sources)?;
+    let file = sources.add(path.display().to_string(), text);
+    smv::read(file, &sources.get(file).text)
+}
+
+pub fn is_formula(path: &Path) -> bool {
+    smv::Dialect::of(&extension(path), "").is_some()
+}
+
+/// A formula file, as a check that is named after it.
+pub fn read_formula(path: &Path, models: &[System], sources: &mut Sources) -> Result<Check, Diagnostic> {
+    let text = read_text(path, sources)?;
+    let dialect = smv::Dialect::of(&extension(path), &text).expect("it is a formula");
+    let file = sources.add(path.display().to_string(), text);
+    let text = &sources.get(file).text;
+    let property = Property::Traces(smv::read_formula(file, text, dialect, models)?);
+    let name = path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
+    Ok(Check { name, span: Span::new(file, 0..text.trim_end().len()), property })
 }

@@ -18,7 +18,8 @@ const MAX_USE_DEPTH: usize = 200;
 /// What to load.
 #[derive(Clone, Debug, Default)]
 pub struct Request {
-    /// `.twin` files, and models in other formats, which are named `M1`, `M2`, ... in this order.
+    /// `.twin` files, and models in other formats, which are named `M1`, `M2`, ... in this order. A formula
+    /// file is a check on those models.
     pub files: Vec<PathBuf>,
     /// More text in the language. Its paths are relative to the working directory.
     pub text: Option<String>,
@@ -130,6 +131,7 @@ struct Loader {
 impl Loader {
     fn load(mut self, request: &Request, budget: &Budget) -> Result<Project, Error> {
         let models = self.read_files(request, budget);
+        let mut formulas = self.read_formulas(request, &models);
         let mut parse = |name: &str, text: &Option<String>| {
             let file = self.sources.add(name, text.as_ref()?);
             parse_expression(file, &self.sources.get(file).text, &mut self.errors)
@@ -141,7 +143,7 @@ impl Loader {
         let in_files = files.iter().filter(|(_, is_root)| *is_root && request.property.is_none());
         let mut checks: Vec<_> = in_files.flat_map(|(file, _)| &file.checks).chain(&property).collect();
         if let Some(only) = &request.only {
-            let names = || checks.iter().map(|(name, _)| &name.text);
+            let names = || checks.iter().map(|(name, _)| &name.text).chain(formulas.iter().map(|check| &check.name));
             let missing = only.iter().filter(|wanted| !names().any(|name| name == *wanted));
             let missing: Vec<_> = missing
                 .map(|name| Diagnostic::unplaced(format!("there is no check named `{name}`")).suggest(name, names()))
@@ -150,6 +152,7 @@ impl Loader {
                 self.errors = missing;
             }
             checks.retain(|(name, _)| only.contains(&name.text));
+            formulas.retain(|check| only.contains(&check.name));
         }
 
         let wanted = checks.len();
@@ -170,7 +173,7 @@ impl Loader {
         match output {
             Some(output) if errors.is_empty() && output.checks.len() == wanted => Ok(Project {
                 sources,
-                checks: output.checks,
+                checks: [output.checks, formulas].concat(),
                 declared: output.declared,
                 requested: output.systems.into_iter().next(),
                 paths,
@@ -182,7 +185,11 @@ impl Loader {
 
     /// Parses the `.twin` files, and gives the other models with their names.
     fn read_files(&mut self, request: &Request, budget: &Budget) -> Vec<(String, System)> {
-        let (own, foreign): (Vec<_>, Vec<_>) = request.files.iter().partition(|path| files::extension(path) == "twin");
+        let (own, foreign): (Vec<_>, Vec<_>) = request
+            .files
+            .iter()
+            .filter(|path| !files::is_formula(path))
+            .partition(|path| files::extension(path) == "twin");
         for path in own {
             if let Some(position) = self.twin_file(path, None, 0) {
                 self.files[position].1 = true;
@@ -195,12 +202,9 @@ impl Loader {
         let mut models = Vec::new();
         for (number, path) in (1..).zip(&foreign) {
             let name = format!("M{number}");
-            match self.automaton(path, budget) {
-                Ok(automaton) => {
-                    let system = System::new(
-                        if foreign.len() == 1 { "M" } else { &name },
-                        SystemKind::Automaton(automaton.into()),
-                    );
+            match self.model(path, budget) {
+                Ok(kind) => {
+                    let system = System::new(if foreign.len() == 1 { "M" } else { &name }, kind);
                     models.extend((number == 1).then(|| ("M".to_owned(), system.clone())));
                     models.push((name, system));
                 }
@@ -208,6 +212,23 @@ impl Loader {
             }
         }
         models
+    }
+
+    fn read_formulas(&mut self, request: &Request, models: &[(String, System)]) -> Vec<Check> {
+        let models: Vec<System> =
+            models.iter().filter(|(name, _)| name != "M").map(|(_, model)| model.clone()).collect();
+        let (mut checks, is_wanted) = (Vec::<Check>::new(), request.property.is_none() && !self.is_incomplete);
+        for path in request.files.iter().filter(|path| is_wanted && files::is_formula(path)) {
+            self.imported.extend(path.canonicalize());
+            match files::read_formula(path, &models, &mut self.sources) {
+                Ok(check) if checks.iter().any(|other| other.name == check.name) => {
+                    checks.push(Check { name: path.display().to_string(), ..check });
+                }
+                Ok(check) => checks.push(check),
+                Err(error) => self.errors.push(error),
+            }
+        }
+        checks
     }
 
     fn give_up(&mut self, error: Diagnostic) {
@@ -251,8 +272,11 @@ impl Loader {
         self.folders.get(&path.span.file).map_or_else(|| path.text.clone().into(), |folder| folder.join(&path.text))
     }
 
-    fn automaton(&mut self, path: &Path, budget: &Budget) -> Result<twinproof_model::Automaton, Diagnostic> {
+    fn model(&mut self, path: &Path, budget: &Budget) -> Result<SystemKind, Diagnostic> {
         self.imported.extend(path.canonicalize());
+        if files::extension(path) == "smv" {
+            return files::read_machine(path, &mut self.sources).map(|program| SystemKind::Program(program.into()));
+        }
         let automaton = files::read_automaton(path, &mut self.sources, budget)?;
         match automaton.event_bits.as_ref().map(|own| (own, self.event_bits.get_or_insert_with(|| own.clone()))) {
             Some((own, first)) if own != first => {
@@ -260,11 +284,11 @@ impl Loader {
                     Diagnostic::unplaced(format!("`{}` has other variables than the file before it", path.display()));
                 Err(error.note(format!("events over {} never match those over {}", own.join(" "), first.join(" "))))
             }
-            _ => Ok(automaton),
+            _ => Ok(SystemKind::Automaton(automaton.into())),
         }
     }
 
-    fn import(&mut self, path: &ast::Name, budget: &Budget) -> Result<twinproof_model::Automaton, Diagnostic> {
-        self.automaton(&self.beside(path), budget).map_err(|error| error.label(path.span, "imported here"))
+    fn import(&mut self, path: &ast::Name, budget: &Budget) -> Result<SystemKind, Diagnostic> {
+        self.model(&self.beside(path), budget).map_err(|error| error.label(path.span, "imported here"))
     }
 }

@@ -1,0 +1,144 @@
+//! The search for runs of the existential quantifiers that satisfy the body beside given universal ones.
+//!
+//! It lists the product of the given runs, the other systems and the promises of the body, and looks for a fair cycle.
+
+use twinproof_model::game::{Adjacency, ComponentFinder};
+use twinproof_model::ltl::{Formula, Operator, Promise};
+use twinproof_model::{Expr, ExprKind, Halt, Numbered, TraceFormula, evaluate};
+
+use super::walker::{Meter, Point, Scene, Walker};
+use crate::{Rejection, require};
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+struct Node {
+    position: usize,
+    /// Of the existential runs.
+    points: Vec<Point>,
+    promises: Vec<Promise>,
+    /// For each fairness condition of those, whether it holds.
+    is_fair: Vec<bool>,
+}
+
+/// Why an expression has no value yet.
+enum Blocked {
+    Open((usize, usize)),
+    Halted(Halt),
+}
+
+fn truth(condition: &Expr, first_part: usize, scene: &Scene) -> Result<bool, Blocked> {
+    scene.first_part.set(first_part);
+    match (evaluate(condition, scene), scene.open.get()) {
+        (_, Some(open)) => Err(Blocked::Open(open)),
+        (value, None) => value.map(|value| value.as_bool()).map_err(|fault| Blocked::Halted(fault.into())),
+    }
+}
+
+/// Whether an expression reads a part from `first` on.
+fn reads_from(expr: &Expr, first: usize) -> bool {
+    let is_own = match expr.kind() {
+        ExprKind::Variable { part, .. } | ExprKind::Among { part, .. } | ExprKind::Final { part } => *part >= first,
+        ExprKind::Call { part, function, .. } => reads_from(&function.body, first.saturating_sub(*part)),
+        _ => false,
+    };
+    is_own || (expr.reads_state() && expr.kind().operands().into_iter().any(|operand| reads_from(operand, first)))
+}
+
+/// For each subformula that is only about the given runs, its truth at each position. For the others, nothing.
+fn foregone(formula: &TraceFormula, scenes: &[Scene], first: usize, loops_to: usize) -> Vec<Vec<bool>> {
+    let row = |atom: &Expr| match reads_from(atom, first) {
+        true => None,
+        false => scenes.iter().map(|scene| truth(atom, 0, scene).ok()).collect(),
+    };
+    let atoms: Vec<Option<Vec<bool>>> = formula.atoms.iter().map(row).collect();
+    let holds = |atom: usize, position: usize| atoms[atom].as_ref().is_some_and(|row| row[position]);
+    let mut table = formula.ltl.truth_table(formula.body, scenes.len(), Some(loops_to), holds);
+    for part in formula.ltl.subformulas(formula.body) {
+        let operator = formula.ltl.operator(part);
+        let is_open = matches!(operator, Operator::Atom(atom, _) if atoms[atom].is_none());
+        if is_open || operator.operands().any(|operand| table[operand.index()].is_empty()) {
+            table[part.index()].clear();
+        }
+    }
+    table
+}
+
+/// Fails if there are such runs. Otherwise it gives the first position that no beginning of some gets past, if any.
+pub fn exclude(
+    formula: &TraceFormula,
+    walkers: &mut [Walker],
+    given: &[Vec<Point>],
+    loops_to: Option<usize>,
+    meter: &Meter,
+) -> Result<Option<usize>, Rejection> {
+    let count = given[0].len();
+    let foregone = formula.prefix.get(count).zip(loops_to).map_or_else(Vec::new, |(first, loops_to)| {
+        let scenes: Vec<Scene> = given.iter().map(|points| Scene::new(formula, walkers, points, meter)).collect();
+        foregone(formula, &scenes, first.first_part, loops_to)
+    });
+    let fairness = walkers.iter().zip(&formula.prefix).skip(count);
+    let fairness: Vec<(&Expr, usize)> =
+        fairness.flat_map(|(walker, run)| walker.fairness().iter().map(|c| (c, run.first_part))).collect();
+
+    let mut successors = |from: Option<&Node>, position: usize| -> Result<Vec<Node>, Rejection> {
+        let mut pending = vec![given[position].clone()];
+        for (run, walker) in walkers[count..].iter_mut().enumerate() {
+            let options = walker.after(from.map(|node| &node.points[run]), meter)?;
+            let pairs = pending.iter().flat_map(|row| options.iter().map(move |point| (row, point)));
+            pending = pairs
+                .map(|(row, point)| meter.spend(8).map(|()| [row, std::slice::from_ref(point)].concat()))
+                .collect::<Result<_, _>>()?;
+        }
+        let (due, mut found) =
+            (from.map_or_else(|| vec![Promise::of(formula.body)], |node| node.promises.clone()), Vec::new());
+        while let Some(points) = pending.pop() {
+            meter.spend(8)?;
+            let scene = Scene::new(formula, walkers, &points, meter);
+            let mut known = |part: Formula| match (
+                foregone.get(part.index()).and_then(|row| row.get(position)),
+                formula.ltl.operator(part),
+            ) {
+                (None, Operator::Atom(atom, wanted)) => {
+                    truth(&formula.atoms[atom], 0, &scene).map(|is| Some(is == wanted))
+                }
+                (truth, _) => Ok(truth.copied()),
+            };
+            let step = formula.ltl.advance(&due, &mut known).and_then(|options| {
+                let is_fair = fairness.iter().map(|(condition, first_part)| truth(condition, *first_part, &scene));
+                Ok((options, is_fair.collect::<Result<Vec<_>, _>>()?))
+            });
+            match step {
+                Ok((options, is_fair)) => found.extend(options.into_iter().map(|promises| Node {
+                    position,
+                    points: points[count..].into(),
+                    promises,
+                    is_fair: is_fair.clone(),
+                })),
+                Err(Blocked::Open(open)) => pending.extend(scene.split(open)?),
+                Err(Blocked::Halted(halt)) => return Err(halt.into()),
+            }
+        }
+        Ok(found)
+    };
+
+    let undone = "the body can hold beside these runs";
+    let (mut nodes, mut edges): (Numbered<Node>, _) =
+        (successors(None, 0)?.into_iter().collect(), Adjacency::default());
+    let mut expanded = 0;
+    while let Some(node) = nodes.get_index(expanded) {
+        let next = Some(node.position + 1).filter(|next| *next < given.len()).or(loops_to);
+        let found = successors(Some(node), next.ok_or_else(|| crate::invalid(undone))?)?;
+        edges.push(found.into_iter().map(|node| nodes.insert_full(node).0 as u32));
+        expanded += 1;
+    }
+    let all: Vec<u32> = (0..nodes.len() as u32).collect();
+    let components = ComponentFinder::new(all.len()).split(&all, |node| edges.of(node), meter.budget)?;
+    for members in components.lists() {
+        let (first, each) = (&nodes[members[0] as usize], || members.iter().map(|member| &nodes[*member as usize]));
+        let is_cycle = members.len() > 1 || edges.of(members[0]).contains(&members[0]);
+        let is_never_kept =
+            |promise: &Promise| promise.is_put_off && each().all(|node| node.promises.contains(promise));
+        let is_fair = (0..fairness.len()).all(|condition| each().any(|node| node.is_fair[condition]));
+        require(!is_cycle || !is_fair || first.promises.iter().any(is_never_kept), undone)?;
+    }
+    Ok(Some(nodes.iter().map(|node| node.position + 1).max().unwrap_or(0)).filter(|position| *position < given.len()))
+}

@@ -1,0 +1,370 @@
+//! Writes out the instances of modules, and turns assignments and conditions into the constraints of one machine.
+
+use rustc_hash::FxHashMap;
+use twinproof_model::program::Variable;
+use twinproof_model::{BinaryOp, Constraint, Expr, ExprKind, Numbered, Program, Type, Value, VarId, evaluate};
+use twinproof_source::{Diagnostic, Span};
+
+use super::Read;
+use super::modules::{Item, Module, Sort};
+use super::names::{Entity, MAX_ITEMS, Names};
+use super::operators::{cases, compare, constant_integer, convert, integer, word_type};
+use super::terms::{Form, Term};
+use super::values::{Reader, within};
+
+struct Flattener<'m> {
+    modules: FxHashMap<&'m str, &'m Module<'m>>,
+    names: Names<'m>,
+    /// The module of each instance, and those that are being written out.
+    instances: Vec<&'m Module<'m>>,
+    open: Vec<&'m str>,
+    declarations: Vec<Declaration<'m>>,
+}
+
+/// What a [`Variable`] does not say.
+struct Declaration<'m> {
+    section: &'m str,
+    /// Its values, where its type has others too.
+    values: Option<Vec<Expr>>,
+    /// Where its first value is assigned, and where its next one is.
+    assigned: [Option<Span>; 2],
+}
+
+pub fn flatten<'m>(modules: &'m [Module<'m>]) -> Read<Program> {
+    let mut by_name = FxHashMap::default();
+    if let Some(twice) = modules.iter().find(|module| by_name.insert(module.name.text, *module).is_some()) {
+        return Err(Diagnostic::new(twice.name.span, format!("there are two modules named `{}`", twice.name.text)));
+    }
+    let main = by_name.get("main").copied().or(modules.first().filter(|_| modules.len() == 1));
+    let main = main.ok_or_else(|| Diagnostic::new(modules[0].name.span, "there is no module named `main`"))?;
+    let names = Names::new(symbols(modules));
+    let mut flat =
+        Flattener { modules: by_name, names, instances: Vec::new(), open: Vec::new(), declarations: Vec::new() };
+    flat.instantiate(main, String::new(), &[], main.name.span)?;
+    for (instance, module) in flat.instances.clone().into_iter().enumerate() {
+        flat.names.instance = instance;
+        module.items.iter().try_for_each(|item| flat.constrain(item))?;
+    }
+    flat.constrain_the_unassigned()?;
+    let Names { machine, variables, .. } = flat.names;
+    for (constraints, first) in [(&machine.initial, 0), (&machine.steps, variables.len())] {
+        refuse_cycles(constraints, first, &variables)?;
+    }
+    Ok(machine.into_program(variables, main.name.span))
+}
+
+/// The names in all sets of values, and the numbers that stand beside names.
+fn symbols(modules: &[Module]) -> Numbered<String> {
+    let mut symbols = Numbered::default();
+    for item in modules.iter().flat_map(|module| &module.items) {
+        let mut sort = match item {
+            Item::Variable(_, _, sort) => sort,
+            Item::Constant(name) => {
+                symbols.insert((*name).to_owned());
+                continue;
+            }
+            _ => continue,
+        };
+        while let Sort::Array(_, element) = sort {
+            sort = element;
+        }
+        if let Sort::Values(set) = sort
+            && is_symbolic(set)
+        {
+            symbols.extend(set.operands.iter().filter_map(|member| match (member.form, &member.operands[..]) {
+                (Form::Name(text) | Form::Number(text), _) => Some(text.to_owned()),
+                (Form::Prefix("-"), [Term { form: Form::Number(text), .. }]) => Some(format!("-{text}")),
+                _ => None,
+            }));
+        }
+    }
+    symbols
+}
+
+fn is_symbolic(values: &Term) -> bool {
+    values.form == Form::Set && values.operands.iter().any(|member| matches!(member.form, Form::Name(_)))
+}
+
+impl<'m> Flattener<'m> {
+    fn instantiate(
+        &mut self,
+        module: &'m Module<'m>,
+        prefix: String,
+        arguments: &'m [Term<'m>],
+        span: Span,
+    ) -> Read<()> {
+        let (name, wanted) = (module.name.text, module.parameters.len());
+        if self.open.contains(&name) {
+            return Err(Diagnostic::new(span, format!("the module `{name}` contains itself")));
+        } else if self.open.len() == super::MAX_DEPTH {
+            return Err(super::terms::too_deep(span));
+        } else if arguments.len() != wanted {
+            return Err(Diagnostic::new(
+                span,
+                format!("`{name}` has {wanted} parameters, and is given {}", arguments.len()),
+            ));
+        }
+        for (parameter, argument) in module.parameters.iter().zip(arguments) {
+            self.add(
+                format!("{prefix}{}", parameter.text),
+                Entity::Parameter(argument, self.names.instance),
+                parameter.span,
+            )?;
+        }
+        let outer = std::mem::replace(&mut self.names.instance, self.instances.len());
+        self.instances.push(module);
+        self.names.prefixes.push(prefix);
+        self.open.push(name);
+        for item in &module.items {
+            if let Item::Define(name, term) = item {
+                self.full_name(name)
+                    .and_then(|full| self.add(full, Entity::Definition(term, self.names.instance), name.span))?;
+            }
+        }
+        for item in &module.items {
+            if let Item::Variable(section, name, sort) = item {
+                self.full_name(name).and_then(|full| self.declare(section, full, sort, name.span))?;
+            }
+        }
+        self.open.pop();
+        self.names.instance = outer;
+        Ok(())
+    }
+
+    fn full_name(&mut self, term: &'m Term<'m>) -> Read<String> {
+        match &self.names.paths(term)?[..] {
+            [(name, tests)] if tests.is_empty() => Ok(name.clone()),
+            _ => Err(Diagnostic::new(term.span, "here an index must be constant")),
+        }
+    }
+
+    fn add(&mut self, name: String, entity: Entity<'m>, span: Span) -> Read<()> {
+        if self.names.variables.len() + self.instances.len() > MAX_ITEMS {
+            return Err(Diagnostic::new(span, format!("a model has at most {MAX_ITEMS} variables and instances")));
+        } else if self.names.entities.insert(name.clone(), entity).is_some() {
+            return Err(Diagnostic::new(span, format!("`{name}` is declared twice")));
+        }
+        // Elements may be declared one by one.
+        let mut rest = name.as_str();
+        while let Some((array, index)) = rest.strip_suffix(']').and_then(|open| open.rsplit_once('[')) {
+            let index: i64 = index.parse().expect("it was written as a number");
+            if let Entity::Array(low, high) =
+                self.names.entities.entry(array.into()).or_insert(Entity::Array(index, index))
+            {
+                (*low, *high) = (index.min(*low), index.max(*high));
+            }
+            rest = array;
+        }
+        Ok(())
+    }
+
+    fn bounds(&mut self, range: &'m Term<'m>) -> Read<(i64, i64)> {
+        if range.form != Form::Infix("..") {
+            return Err(Diagnostic::new(range.span, "expected a range, such as `0..7`"));
+        }
+        let [low, high] = [0, 1].map(|end| constant_integer(&self.names.value(&range.operands[end])?));
+        Some((low?, high?))
+            .filter(|(low, high)| low <= high)
+            .ok_or_else(|| Diagnostic::new(range.span, "this range is empty"))
+    }
+
+    fn declare(&mut self, section: &'m str, name: String, sort: &'m Sort<'m>, span: Span) -> Read<()> {
+        let (ty, values) = match sort {
+            Sort::Boolean => (Type::Bool, None),
+            Sort::Word { signed, width } => {
+                (word_type(constant_integer(&self.names.value(width)?)?, *signed, width.span)?, None)
+            }
+            Sort::Values(set) if set.form == Form::Set && !set.operands.is_empty() => {
+                let members = set.operands.iter().map(|member| self.names.value(member)).collect::<Read<Vec<_>>>()?;
+                let ty = if is_symbolic(set) {
+                    self.names.symbol_type.clone()
+                } else if *members[0].ty() == Type::Bool {
+                    Type::Bool
+                } else {
+                    let numbers = members.iter().map(constant_integer).collect::<Read<Vec<_>>>()?;
+                    let (low, high) =
+                        numbers.iter().fold((i64::MAX, i64::MIN), |(low, high), n| (low.min(*n), high.max(*n)));
+                    Type::Range { low, high }
+                };
+                let members = members.iter().map(|member| convert(member, &ty)).collect::<Read<Vec<_>>>()?;
+                (ty, Some(members))
+            }
+            Sort::Values(range) => self.bounds(range).map(|(low, high)| (Type::Range { low, high }, None))?,
+            Sort::Array(range, element) => {
+                let (low, high) = self.bounds(range)?;
+                return (low..=high).try_for_each(|at| self.declare(section, format!("{name}[{at}]"), element, span));
+            }
+            Sort::Instance(term) => {
+                let (Form::Name(module) | Form::Call(module)) = term.form else { unreachable!("it was parsed so") };
+                let unknown = || Diagnostic::new(term.span, format!("there is no module or type named `{module}`"));
+                let found = self.modules.get(module).copied();
+                let found = found.ok_or_else(|| unknown().suggest(module, self.modules.keys().chain(&["boolean"])))?;
+                self.add(name.clone(), Entity::Instance, span)?;
+                return self.instantiate(found, name + ".", &term.operands, term.span);
+            }
+        };
+        self.add(name.clone(), Entity::Variable(self.declarations.len()), span)?;
+        self.names.machine.inputs.extend((section == "IVAR").then_some(self.declarations.len()));
+        self.names.variables.push(Variable { name, ty, is_local: false, span });
+        self.declarations.push(Declaration { section, values, assigned: [None; 2] });
+        Ok(())
+    }
+
+    fn reads_next(&self, expr: &Expr) -> bool {
+        let mut found = false;
+        expr.for_each_variable(&mut |_, variable| found |= variable >= self.declarations.len());
+        found
+    }
+
+    /// Adds a constraint on the initial state, or on a step.
+    fn require(&mut self, is_step: bool, condition: Expr, sets: Option<VarId>) -> Read<()> {
+        if !is_step && self.reads_next(&condition) {
+            return Err(Diagnostic::new(
+                condition.span(),
+                "only `TRANS` and the assignment of a `next` can read `next`",
+            ));
+        }
+        let machine = &mut self.names.machine;
+        let mut pending = vec![condition];
+        while let Some(condition) = pending.pop() {
+            match condition.kind() {
+                // What may be a fault stays behind what guards it.
+                ExprKind::Binary(BinaryOp::And, a, b) if sets.is_none() && !b.can_fail() => {
+                    pending.extend([b.clone(), a.clone()])
+                }
+                _ => {
+                    if is_step { &mut machine.steps } else { &mut machine.initial }.push(Constraint { condition, sets })
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn constrain(&mut self, item: &'m Item<'m>) -> Read<()> {
+        match item {
+            Item::Define(name, term) => {
+                let name = self.full_name(name)?;
+                let function = self.names.definition(&name, term, self.names.instance)?;
+                let function = function.filter(|function| !self.reads_next(&function.body));
+                self.names.machine.definitions.extend(function);
+            }
+            Item::Condition("INVAR", term) => {
+                for is_step in [false, true] {
+                    self.names.is_next = is_step;
+                    self.names.condition(term).and_then(|condition| self.require(is_step, condition, None))?;
+                }
+            }
+            Item::Condition(word @ ("INIT" | "TRANS"), term) => {
+                self.names.condition(term).and_then(|condition| self.require(*word == "TRANS", condition, None))?;
+            }
+            Item::Condition(word, term) => {
+                let condition = self.names.condition(term)?;
+                if self.reads_next(&condition) {
+                    return Err(Diagnostic::new(term.span, format!("`{word}` cannot read `next`")));
+                }
+                self.names.machine.fairness.push(condition);
+            }
+            Item::Assign(left, right) => match (left.form, &left.operands[..]) {
+                (Form::Call(when @ ("init" | "next")), [target]) => self.assign(target, right, when == "next")?,
+                _ => {
+                    self.assign(left, right, false)?;
+                    self.names.is_next = true;
+                    self.assign(left, right, true)?;
+                }
+            },
+            Item::Variable(..) | Item::Constant(_) => {}
+        }
+        self.names.is_next = false;
+        Ok(())
+    }
+
+    fn assign(&mut self, target: &'m Term<'m>, right: &'m Term<'m>, is_step: bool) -> Read<()> {
+        let name = self.full_name(target)?;
+        let fail = |what: &str| Diagnostic::new(target.span, format!("`{name}` {what}"));
+        let Some(&Entity::Variable(id)) = self.names.entities.get(&name) else {
+            return Err(
+                fail("is not a variable").suggest(&name, self.names.variables.iter().map(|variable| &variable.name))
+            );
+        };
+        let declaration = &mut self.declarations[id];
+        if let Some(first) = declaration.assigned[usize::from(is_step)].replace(target.span) {
+            return Err(fail("is assigned twice").label(first, "first here"));
+        } else if declaration.section == "IVAR" || (declaration.section == "FROZENVAR" && is_step) {
+            return Err(fail(&format!("is declared by `{}`, so it cannot be assigned", declaration.section)));
+        }
+        let variable = self.names.variable(id, is_step, target.span);
+        let (values, own) = (declaration.values.as_deref(), id + usize::from(is_step) * self.names.variables.len());
+        let takes = |names: &mut Names<'m>, value: &Expr| {
+            let (value, span) = (convert(value, variable.ty())?, value.span());
+            let mut reads_itself = false;
+            value.for_each_variable(&mut |_, read| reads_itself |= read == own);
+            if reads_itself {
+                return Err(fail("is assigned a value that depends on itself"));
+            }
+            let is_it = compare(BinaryOp::Equal, &variable, &value);
+            let Some(is_allowed) = values.map(|values| among(&value, values)) else { return Ok(is_it) };
+            if is_allowed.is_closed() && evaluate(&is_allowed, &[] as &[Value]) == Ok(Value::Bool(true)) {
+                return Ok(is_it);
+            }
+            let trap = names.trap(format!("`{name}` is given a value outside its type"), span)?;
+            Ok(cases(&[is_allowed, Expr::truth(true, span)], &[is_it, trap], span))
+        };
+        let condition = self.names.choice(right, &|names, low, high| {
+            let Some(high) = high else { return takes(names, low) };
+            let (first, last) = (constant_integer(low)?, constant_integer(high)?);
+            if first > last {
+                return Err(Diagnostic::new(low.span(), "this range is empty"));
+            }
+            // Its two ends are checked against a range, and every member against a list.
+            let step = if values.is_some() { 1 } else { last.abs_diff(first).max(1) as usize };
+            let each = (first..=last).step_by(step).take(MAX_ITEMS).map(|n| takes(names, &integer(n, low.span())));
+            let mut options = each.collect::<Read<Vec<_>>>()?;
+            options.extend(values.is_none().then(|| within(&variable, low, Some(high))).transpose()?);
+            Ok(Expr::join(BinaryOp::Or, &options, low.span()))
+        })?;
+        self.require(is_step, condition, Some(id))
+    }
+
+    fn constrain_the_unassigned(&mut self) -> Read<()> {
+        for (id, is_step) in (0..self.declarations.len()).flat_map(|id| [(id, false), (id, true)]) {
+            let (declaration, span) = (&self.declarations[id], self.names.variables[id].span);
+            let variable = self.names.variable(id, is_step, span);
+            let condition = match &declaration.values {
+                _ if declaration.assigned[usize::from(is_step)].is_some() => continue,
+                _ if is_step && declaration.section == "FROZENVAR" => {
+                    compare(BinaryOp::Equal, &variable, &self.names.variable(id, false, span))
+                }
+                Some(values) => among(&variable, values),
+                None => continue,
+            };
+            self.require(is_step, condition, Some(id))?;
+        }
+        Ok(())
+    }
+}
+
+fn among(value: &Expr, values: &[Expr]) -> Expr {
+    let each: Vec<Expr> = values.iter().map(|member| compare(BinaryOp::Equal, value, member)).collect();
+    Expr::join(BinaryOp::Or, &each, value.span())
+}
+
+/// Fails if assignments need each other's results, which are the variables from `first` on.
+fn refuse_cycles(constraints: &[Constraint], first: VarId, variables: &[Variable]) -> Read<()> {
+    let (mut needs, mut users) = (vec![0usize; variables.len()], vec![Vec::new(); variables.len()]);
+    for (condition, id) in constraints.iter().filter_map(|constraint| Some((&constraint.condition, constraint.sets?))) {
+        let mut read = Numbered::default();
+        condition.for_each_variable(&mut |_, variable| read.extend(variable.checked_sub(first)));
+        read.swap_remove(&id);
+        needs[id] = read.len();
+        read.into_iter().for_each(|other| users[other].push(id));
+    }
+    let mut ready: Vec<VarId> = (0..variables.len()).filter(|id| needs[*id] == 0).collect();
+    while let Some(id) = ready.pop() {
+        for &user in &users[id] {
+            needs[user] -= 1;
+            ready.extend((needs[user] == 0).then_some(user));
+        }
+    }
+    let Some(stuck) = needs.iter().position(|count| *count > 0).map(|id| &variables[id]) else { return Ok(()) };
+    Err(Diagnostic::new(stuck.span, format!("the assignments that `{}` depends on form a cycle", stuck.name)))
+}

@@ -1,0 +1,91 @@
+//! The operators of each tool, as its own parser ranks them.
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Grammar {
+    NuSmv,
+    AutoHyper,
+    /// Between AutoHyper's braces.
+    AutoHyperAtom,
+    HyperQb,
+    HyperLasso,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Grouping {
+    Left,
+    Right,
+    /// Two in a row need brackets.
+    Never,
+}
+
+use Grouping::*;
+
+const COMPARISONS: &[&str] = &["=", "!=", "<", ">", "<=", ">="];
+
+/// The rank of a prefix operator that binds tighter than any infix one.
+pub const TIGHTEST: usize = 100;
+
+impl Grammar {
+    /// The infix operators, from the loosest.
+    fn levels(self) -> &'static [(&'static [&'static str], Grouping)] {
+        match self {
+            Self::NuSmv => &[
+                (&["->"], Right),
+                (&["<->"], Left),
+                (&["?"], Right),
+                (&["|", "xor", "xnor"], Left),
+                (&["&"], Left),
+                (COMPARISONS, Left),
+                (&["in"], Left),
+                (&["union"], Left),
+                (&[".."], Never),
+                (&["<<", ">>"], Left),
+                (&["+", "-"], Left),
+                (&["*", "/", "mod"], Left),
+                (&["::"], Left),
+            ],
+            Self::AutoHyper => &[
+                (&["<->", "xor"], Never),
+                (&["->"], Left),
+                (&["|"], Left),
+                (&["&"], Left),
+                (&["U", "W", "M", "R"], Left),
+            ],
+            Self::AutoHyperAtom => {
+                &[(&["|"], Left), (&["&"], Left), (COMPARISONS, Left), (&["-"], Left), (&["+"], Left), (&["*"], Left)]
+            }
+            Self::HyperQb => {
+                &[(&["="], Right), (&["->"], Right), (&["|"], Left), (&["&"], Left), (&["U"], Right), (&["R"], Right)]
+            }
+            Self::HyperLasso => &[
+                (&["?", "xor"], Never),
+                (&["|"], Left),
+                (&["&"], Left),
+                (&["->", "<->"], Right),
+                (COMPARISONS, Never),
+                (&["U", "V"], Never),
+                (&["in"], Left),
+                (&["+", "-", "*", "mod", "union"], Left),
+            ],
+        }
+    }
+
+    pub fn infix(self, text: &str) -> Option<(usize, Grouping)> {
+        self.levels().iter().enumerate().find(|(_, level)| level.0.contains(&text)).map(|(rank, level)| (rank, level.1))
+    }
+
+    /// The rank of the loosest infix operator that its operand may have.
+    pub fn prefix(self, text: &str) -> Option<usize> {
+        match (self, text) {
+            (Self::NuSmv, "-") => self.infix("::").map(|(rank, _)| rank),
+            (Self::AutoHyperAtom, "!") => self.infix("=").map(|(rank, _)| rank),
+            (Self::HyperQb, "~") | (Self::AutoHyperAtom | Self::HyperLasso, "-") => Some(TIGHTEST),
+            (Self::NuSmv | Self::AutoHyper | Self::HyperLasso, "!") => Some(TIGHTEST),
+            _ => None,
+        }
+    }
+
+    pub fn is_temporal(self) -> bool {
+        !matches!(self, Self::NuSmv | Self::AutoHyperAtom)
+    }
+}

@@ -1,0 +1,231 @@
+//! The one question to which every formula comes down: are there runs for its first block of quantifiers, read as
+//! `exists`, that make the rest true? The blocks after the first alternate.
+
+use std::ops::Range;
+
+use rustc_hash::FxHashMap;
+use twinproof_bdd::{Bdd, Manager};
+use twinproof_budget::{Budget, Stop};
+use twinproof_model::ltl::{Formula, Ltl, Operator};
+use twinproof_model::{BinaryOp, Expr, ExprKind, Halt, TraceFormula, Type, UnaryOp};
+
+use crate::compile::{Compiler, Data, Feature};
+use crate::layout::{Bits, Field, Layout, Tie};
+use crate::listing::View;
+use crate::machine::Cone;
+use crate::paths::Path;
+use crate::process::Process;
+use crate::reading::{Read, Reader};
+use crate::source::{Shape, Source};
+
+/// A definition that reads more bits than this gets a bit of the state, so that comparing two costs little.
+const MAX_INLINED_BITS: usize = 16;
+
+/// What one run of the formula needs of its system.
+pub enum Copy<'a> {
+    Machine(Cone<'a>),
+    Listed(View),
+}
+
+pub struct Query<'a> {
+    pub formula: &'a TraceFormula,
+    pub blocks: Vec<Range<usize>>,
+    /// Runs may end, and the body must fail within their length.
+    pub is_finite: bool,
+    /// The body with its atoms taken apart.
+    pub ltl: Ltl,
+    pub body: Formula,
+    atoms: Vec<&'a Expr>,
+    /// For each formula, the runs that it reads as a mask, and whether it is temporal.
+    facts: Vec<(u32, bool)>,
+    pub copies: Vec<Copy<'a>>,
+    /// For each run, whether every path of it goes on to a run.
+    pub is_lasting: Vec<bool>,
+    /// The first field of each feature, in the run that its part belongs to.
+    places: FxHashMap<(usize, Feature), usize>,
+    layout: Layout,
+}
+
+/// For each position and each run of the first block, its fields.
+pub struct Witness {
+    pub rows: Vec<Vec<Vec<u64>>>,
+    pub loops_to: Option<usize>,
+}
+
+/// A query in the variables of one manager.
+pub struct Encoded {
+    pub bits: Vec<Bits>,
+    pub runs: Vec<Process>,
+    pub atoms: Vec<Bdd>,
+}
+
+impl Copy<'_> {
+    fn fields(&self) -> &[Field] {
+        match self {
+            Self::Machine(cone) => &cone.fields,
+            Self::Listed(view) => &view.fields,
+        }
+    }
+}
+
+/// The body over the smallest atoms, so that each piece can go to the runs that it is about.
+fn take_apart(formula: &TraceFormula) -> (Ltl, Formula, Vec<&Expr>) {
+    fn split<'a>(expr: &'a Expr, ltl: &mut Ltl, atoms: &mut Vec<&'a Expr>) -> Formula {
+        match expr.kind() {
+            ExprKind::Unary(UnaryOp::Not, a) => !split(a, ltl, atoms),
+            ExprKind::Binary(op @ (BinaryOp::And | BinaryOp::Or | BinaryOp::Implies), a, b) => {
+                let (a, b) = (split(a, ltl, atoms), split(b, ltl, atoms));
+                if *op == BinaryOp::And { ltl.and(a, b) } else { ltl.or(if *op == BinaryOp::Or { a } else { !a }, b) }
+            }
+            _ => {
+                atoms.push(expr);
+                ltl.atom(atoms.len() - 1)
+            }
+        }
+    }
+    let (mut ltl, mut atoms, mut new) = (Ltl::default(), Vec::new(), FxHashMap::default());
+    let pieces: Vec<Formula> = formula.atoms.iter().map(|atom| split(atom, &mut ltl, &mut atoms)).collect();
+    for old in formula.ltl.subformulas(formula.body) {
+        let made = match formula.ltl.operator(old) {
+            Operator::Atom(atom, is_true) => {
+                if is_true {
+                    pieces[atom]
+                } else {
+                    !pieces[atom]
+                }
+            }
+            Operator::Truth(truth) => ltl.make(Operator::Truth(truth)),
+            Operator::And(a, b) => ltl.and(new[&a], new[&b]),
+            Operator::Or(a, b) => ltl.or(new[&a], new[&b]),
+            Operator::Next(a) => ltl.next(new[&a]),
+            Operator::Until(a, b) => ltl.until(new[&a], new[&b]),
+            Operator::Release(a, b) => ltl.release(new[&a], new[&b]),
+        };
+        new.insert(old, made);
+    }
+    (ltl, new[&formula.body], atoms)
+}
+
+impl<'a> Query<'a> {
+    /// The first quantifier of the formula counts as `exists`. If it is `forall`, the first block is empty.
+    pub fn new(formula: &'a TraceFormula, sources: &[&(Source<'a>, Shape)], budget: &Budget) -> Result<Self, Halt> {
+        let (prefix, (ltl, body, atoms)) = (&formula.prefix, take_apart(formula));
+        let mut ends: Vec<usize> = vec![0];
+        ends.extend((0..prefix.len()).filter(|run| prefix[*run].universal != (*run > 0 && prefix[run - 1].universal)));
+        ends.push(prefix.len());
+        let blocks = ends.windows(2).map(|pair| pair[0]..pair[1]).collect();
+
+        let is_wide = |part: usize, body: &Expr| {
+            let Source::Machine(outline, _) = &sources[formula.run_of(part).0].0 else { return false };
+            let width = |id: usize| Field::new(String::new(), &outline.program.variables[id].ty).width();
+            *body.ty() == Type::Bool
+                && outline.read_by(body).into_iter().map(width).sum::<usize>() > MAX_INLINED_BITS
+                && !body.can_fail()
+        };
+        let mut reader = Reader::default();
+        let reads: Vec<Read> = atoms.iter().map(|atom| reader.read(atom, &is_wide)).collect();
+        let all: Read = reads.iter().flatten().cloned().collect();
+        let (mut copies, mut places) = (Vec::new(), FxHashMap::default());
+        for (run, (source, _)) in sources.iter().enumerate() {
+            let own =
+                all.iter().filter(|(part, _)| formula.run_of(*part).0 == run).map(|key| (key, reader.sources[key]));
+            copies.push(match source {
+                Source::Machine(outline, _) => {
+                    let (mut variables, mut calls) = (Vec::new(), Vec::new());
+                    for (key, expr) in own {
+                        places.insert(
+                            key.clone(),
+                            match key.1 {
+                                Feature::Variable(id) => *variables.push_mut(id),
+                                Feature::Final => continue,
+                                _ => outline.program.state_variables().len() + calls.len(),
+                            },
+                        );
+                        calls.extend(matches!(key.1, Feature::Definition(_)).then_some(expr));
+                    }
+                    Copy::Machine(Cone::new(outline, variables, &calls))
+                }
+                Source::Listed(listing) => {
+                    let (mut features, mut field) = (Vec::new(), 0);
+                    for (key, expr) in own {
+                        places.insert(key.clone(), field);
+                        field += expr.ty().scalar_count();
+                        features.push((formula.run_of(key.0).1, &key.1, expr.ty()));
+                    }
+                    Copy::Listed(listing.view(&features, budget)?)
+                }
+            });
+        }
+
+        let tie = |read: &Read, is_arithmetic| {
+            let fields = read.iter().filter_map(|key| Some((formula.run_of(key.0).0, *places.get(key)?)));
+            Tie { fields: fields.collect(), is_arithmetic }
+        };
+        let mut ties: Vec<Tie> = reads
+            .iter()
+            .map(|read| tie(read, false))
+            .chain(reader.comparisons.iter().map(|read| tie(read, true)))
+            .collect();
+        for (run, copy) in copies.iter().enumerate() {
+            ties.extend(if let Copy::Machine(cone) = copy { cone.ties(run) } else { Vec::new() });
+        }
+        let layout = Layout::new(&copies.iter().map(Copy::fields).collect::<Vec<_>>(), &ties);
+
+        let mut facts: Vec<(u32, bool)> = Vec::new();
+        for operator in ltl.formulas().map(|formula| ltl.operator(formula)) {
+            let own = match operator {
+                Operator::Atom(atom, _) => {
+                    (reads[atom].iter().fold(0, |mask, key| mask | 1 << formula.run_of(key.0).0), false)
+                }
+                _ => (0, matches!(operator, Operator::Next(_) | Operator::Until(..) | Operator::Release(..))),
+            };
+            facts.push(
+                operator.operands().map(|operand| facts[operand.index()]).fold(own, |a, b| (a.0 | b.0, a.1 | b.1)),
+            );
+        }
+        let is_finite = sources.iter().any(|(_, shape)| shape.ending.is_some());
+        let is_lasting = sources.iter().map(|(_, shape)| shape.ending.is_none() && !shape.is_restricted).collect();
+        Ok(Self { formula, blocks, is_finite, ltl, body, atoms, facts, copies, is_lasting, places, layout })
+    }
+
+    /// Whether a formula reads only runs of the first block.
+    pub fn is_outermost(&self, formula: Formula) -> bool {
+        u64::from(self.facts[formula.index()].0) >> self.blocks[0].end == 0
+    }
+
+    pub fn is_temporal(&self, formula: Formula) -> bool {
+        self.facts[formula.index()].1
+    }
+
+    /// Where each condition holds, and where it is a fault.
+    pub fn conditions(&self, manager: &Manager, bits: &[Bits], conditions: &[&Expr]) -> Vec<(Bdd, Bdd)> {
+        let features = |part: usize, feature: &Feature, ty: &Type| {
+            let run = self.formula.run_of(part).0;
+            let Some(&first) = self.places.get(&(part, feature.clone())) else {
+                return (*feature == Feature::Final).then(|| Data::Truth(manager.constant(false)));
+            };
+            let mut fields = (first..).map(|field| bits[run].number(manager, self.copies[run].fields(), field, 0));
+            Some(Data::assemble(ty, &mut || fields.next().expect("there is no last")))
+        };
+        let mut compiler = Compiler::new(manager, &features);
+        conditions.iter().map(|condition| compiler.condition(condition)).collect()
+    }
+
+    pub fn encode(&self, manager: &Manager) -> Encoded {
+        let bits = self.layout.allocate(manager);
+        let runs = self.copies.iter().zip(&bits).map(|(copy, bits)| match copy {
+            Copy::Machine(cone) => cone.process(manager, bits).0,
+            Copy::Listed(view) => view.process(manager, bits),
+        });
+        let runs = runs.collect();
+        let atoms = self.conditions(manager, &bits, &self.atoms).into_iter().map(|(holds, _)| holds).collect();
+        Encoded { bits, runs, atoms }
+    }
+}
+
+impl Witness {
+    pub fn read(path: &Path, runs: &[Bits]) -> Result<Self, Stop> {
+        let rows = path.states.iter().map(|state| runs.iter().map(|bits| bits.read(state)).collect());
+        Ok(Self { rows: rows.collect::<Result<_, _>>()?, loops_to: path.loops_to })
+    }
+}

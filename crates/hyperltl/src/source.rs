@@ -1,0 +1,99 @@
+//! What the runs of a formula range over, in either form, and the way back from fields to the model's own states.
+
+use twinproof_budget::Budget;
+use twinproof_evidence::runs::Runs;
+use twinproof_model::{Halt, Numbered, State, System};
+use twinproof_source::Diagnostic;
+
+use crate::listing::Listing;
+use crate::machine::{Outline, Whole};
+use crate::query::{Copy, Witness};
+
+/// How long a lasso may get when what the formula does not depend on is filled in.
+const MAX_FILLED: usize = 1 << 14;
+
+/// How many states a message shows at each end of a run.
+const SHOWN_STATES: usize = 6;
+
+pub enum Source<'a> {
+    Machine(&'a Outline<'a>, Box<Whole<'a>>),
+    Listed(Box<Listing>),
+}
+
+pub struct Shape {
+    pub has_run: bool,
+    /// Fairness, or inputs that cannot be taken, keep some paths from going on to a run.
+    pub is_restricted: bool,
+    /// A run that ends.
+    pub ending: Option<Vec<State>>,
+}
+
+impl<'a> Source<'a> {
+    pub fn survey(system: &System, outline: Option<&'a Outline<'a>>, budget: &Budget) -> Result<(Self, Shape), Halt> {
+        match outline {
+            Some(outline) => Whole::survey(system, outline, budget)
+                .map(|(whole, shape)| (Self::Machine(outline, whole.into()), shape)),
+            None => Listing::survey(system, budget).map(|(listing, shape)| (Self::Listed(listing.into()), shape)),
+        }
+    }
+
+    /// A listed state is a row of one number.
+    fn complete(&self, copy: &Copy, from: Option<&[u64]>, row: &[u64]) -> Result<Vec<u64>, Halt> {
+        Ok(match (self, copy) {
+            (Self::Machine(_, whole), Copy::Machine(cone)) => whole.complete(cone, from, row)?,
+            (Self::Listed(listing), Copy::Listed(view)) => {
+                vec![listing.complete(view, from.map(|from| from[0] as u32), row).into()]
+            }
+            _ => unreachable!("a copy is of its source's kind"),
+        })
+    }
+
+    fn state(&self, row: &[u64]) -> State {
+        match self {
+            Self::Machine(_, whole) => whole.state(row),
+            Self::Listed(listing) => listing.space.state(row[0] as u32),
+        }
+    }
+}
+
+/// The runs that a witness stands for. Its loop is repeated until the states that were left out repeat too. `None` if
+/// that takes too long.
+pub fn realize(witness: &Witness, runs: &[(&Source, &Copy)], budget: &Budget) -> Result<Option<Runs>, Halt> {
+    let mut visited: Numbered<(usize, Vec<Vec<u64>>)> = Numbered::default();
+    let (mut position, mut loops_to) = (Some(0), None);
+    while let (Some(now), None) = (position, loops_to) {
+        budget.check()?;
+        if visited.len() > MAX_FILLED + witness.rows.len() {
+            return Ok(None);
+        }
+        let before = |run: usize| visited.last().map(|(_, states)| &states[run][..]);
+        let rows = runs.iter().zip(&witness.rows[now]).enumerate();
+        let states = rows
+            .map(|(run, ((source, copy), row))| source.complete(copy, before(run), row))
+            .collect::<Result<_, _>>()?;
+        let (index, is_new) = visited.insert_full((now, states));
+        loops_to = (!is_new).then_some(index);
+        position = Some(now + 1).filter(|next| *next < witness.rows.len()).or(witness.loops_to);
+    }
+    let states = |rows: &[Vec<u64>]| runs.iter().zip(rows).map(|((source, _), row)| source.state(row)).collect();
+    Ok(Some(Runs::new(visited.iter().map(|(_, rows)| states(rows)).collect(), loops_to)))
+}
+
+/// A run as lines of text, each with what has changed.
+pub fn lines(system: &System, states: &[State]) -> Vec<String> {
+    let line = |position: usize| {
+        let before = position.checked_sub(1).map(|last| system.describe(&states[last], true)).unwrap_or_default();
+        let changed = system.describe(&states[position], true).into_iter().filter(|item| !before.contains(item));
+        let changed: Vec<String> =
+            changed.map(|(name, value)| if name.is_empty() { value } else { format!("{name} = {value}") }).collect();
+        format!("{}: {}", position + 1, if changed.is_empty() { "no change".into() } else { changed.join(", ") })
+    };
+    match states.len().checked_sub(SHOWN_STATES).filter(|tail| *tail > SHOWN_STATES) {
+        Some(tail) => (0..SHOWN_STATES).map(line).chain(["...".into()]).chain((tail..states.len()).map(line)).collect(),
+        None => (0..states.len()).map(line).collect(),
+    }
+}
+
+pub fn shown(error: Diagnostic, heading: &str, system: &System, states: &[State]) -> Diagnostic {
+    lines(system, states).into_iter().fold(error.note(format!("{heading}:")), Diagnostic::note)
+}

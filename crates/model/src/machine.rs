@@ -1,0 +1,92 @@
+//! Systems that are given by constraints on a step, as NuSMV's are.
+//!
+//! Each is also a program, which tries all values and assumes the constraints, so every engine can run it. Engines
+//! that can do better with the constraints find them in [`Program::machine`].
+
+use std::sync::Arc;
+
+use twinproof_source::Span;
+
+use crate::program::{Instruction, Target, Variable};
+use crate::{Expr, ExprKind, Fault, FaultKind, Function, Program, Type, Value, VarId};
+
+/// With `n` variables, variable `n + v` is `v` after the step.
+#[derive(Debug, Default)]
+pub struct Machine {
+    pub initial: Vec<Constraint>,
+    pub steps: Vec<Constraint>,
+    /// Trace formulas range over the runs on which each of these holds again and again.
+    pub fairness: Vec<Expr>,
+    /// These belong to the step that leaves a state. A state is stuck only if it is for all their values.
+    pub inputs: Vec<VarId>,
+    /// Named expressions over a state, for properties to use.
+    pub definitions: Vec<Arc<Function>>,
+    traps: Vec<(Span, String)>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Constraint {
+    pub condition: Expr,
+    /// It only says which values this variable gets, and allows some. Such constraints form no cycle.
+    pub sets: Option<VarId>,
+}
+
+impl Machine {
+    /// An expression that is a fault wherever it is evaluated, for a reason that [`Self::explain`] gives.
+    pub fn trap(&mut self, reason: String, span: Span) -> Expr {
+        self.traps.push((span, reason));
+        let zero = Expr::constant(Value::int(0), Type::Int, span);
+        let outside = Expr::new(ExprKind::Cast(zero.clone()), Type::Range { low: 1, high: 1 }, span);
+        Expr::new(ExprKind::Binary(crate::BinaryOp::Equal, outside, zero), Type::Bool, span)
+    }
+
+    pub fn explain(&self, fault: Fault) -> Fault {
+        let is_trap = matches!(fault.kind, FaultKind::Range { ty: Type::Range { low: 1, high: 1 }, .. });
+        match self.traps.iter().find(|(span, _)| is_trap && *span == fault.span) {
+            Some((_, reason)) => Fault { kind: FaultKind::Stated(reason.clone()), ..fault },
+            None => fault,
+        }
+    }
+
+    /// A program that observes each state, and takes each step silently.
+    pub fn into_program(self, mut variables: Vec<Variable>, span: Span) -> Program {
+        let count = variables.len();
+        variables.extend_from_within(..);
+        for later in &mut variables[count..] {
+            (later.name, later.is_local) = (format!("next({})", later.name), true);
+        }
+        let target = |variable: VarId| Target { variable, indices: Vec::new(), ty: variables[variable].ty.clone() };
+        let solve = |code: &mut Vec<(Instruction, Span)>, constraints: &[Constraint], first: VarId| {
+            // Each constraint comes as soon as all that it reads has a value.
+            let mut ready = vec![Vec::new(); count + 1];
+            for Constraint { condition, .. } in constraints {
+                let mut needs = 0;
+                condition.for_each_variable(&mut |_, variable| needs = needs.max((variable + 1).saturating_sub(first)));
+                ready[needs].push(condition.clone());
+            }
+            for (chosen, conditions) in ready.into_iter().enumerate() {
+                if let Some(variable) = chosen.checked_sub(1).map(|last| first + last) {
+                    let havoc = Instruction::Havoc { target: target(variable), next: code.len() + 1 };
+                    code.push((havoc, variables[variable].span));
+                }
+                for condition in conditions {
+                    let span = condition.span();
+                    code.push((Instruction::Assume { condition, next: code.len() + 1 }, span));
+                }
+            }
+        };
+        let mut code = Vec::new();
+        solve(&mut code, &self.initial, 0);
+        let top = code.len() + 1;
+        code.extend([(Instruction::Start { next: top }, span), (Instruction::Observe { next: top + 1 }, span)]);
+        solve(&mut code, &self.steps, count);
+        for (id, Variable { ty, span, .. }) in variables[..count].iter().enumerate() {
+            let value = Expr::new(ExprKind::Variable { part: 0, variable: count + id }, ty.clone(), *span);
+            code.push((Instruction::Assign { target: target(id), value, next: code.len() + 1 }, *span));
+        }
+        code.push((Instruction::Emit { event: None, values: Vec::new(), next: top }, span));
+        let mut program = Program::new(variables, Vec::new(), code);
+        program.machine = Some(self);
+        program
+    }
+}

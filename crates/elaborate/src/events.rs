@@ -167,11 +167,12 @@ impl<'a> Elaborator<'a, '_> {
     fn no_such_event(&mut self, text: &str, span: Span, systems: &[&System]) -> crate::Reported {
         let names: Vec<String> = systems.iter().map(|system| format!("`{}`", system.name())).collect();
         let error = Diagnostic::new(span, format!("`{text}` matches no event of {}", names.join(" or ")));
-        let has_values = text != event_name(text);
+        // Values are compared only once the name is right.
+        let has_values = systems.iter().any(|system| has_match(system, &Pattern::Name(event_name(text).into())));
         let labels = systems.iter().flat_map(|system| sample_labels(system));
         let labels = labels.map(|label| if has_values { label } else { event_name(&label).to_owned() });
         let sets = self.items.owned_by(None, Kind::Set).map(|item| self.items.name(item).to_owned());
-        let error = match nearest(text, labels.chain(sets)) {
+        let error = match nearest(if has_values { text } else { event_name(text) }, labels.chain(sets)) {
             _ if text == "i" => error.help("the silent event is called `tau`"),
             Some((_, label)) => error.help(format!("the nearest is `{label}`")),
             None => error.note("it has no events"),

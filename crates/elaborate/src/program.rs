@@ -153,19 +153,18 @@ impl<'a> Elaborator<'a, '_> {
         builder: &mut Builder,
     ) -> Checked<()> {
         let Variable { name, ty, span, .. } = builder.variables[variable].clone();
-        match is_started[variable].replace(false) {
+        match is_started[variable] {
             Some(false) => return self.fail(span, format!("the first value of `{name}` depends on itself")),
-            Some(true) => {}
-            None => {
-                let mut reads = Vec::new();
-                values[variable].iter().for_each(|value| value.for_each_variable(&mut |_, read| reads.push(read)));
-                self.nested(span, |this| {
-                    reads.into_iter().try_for_each(|read| this.initialize(read, values, is_started, builder))
-                })?;
-                builder.assign(&Target { variable, indices: Vec::new(), ty }, values[variable].clone(), span);
-            }
+            Some(true) => return Ok(()),
+            None => is_started[variable] = Some(false),
         }
+        let mut reads = Vec::new();
+        values[variable].iter().for_each(|value| value.for_each_variable(&mut |_, read| reads.push(read)));
+        let earlier = self.nested(span, |this| {
+            reads.into_iter().try_for_each(|read| this.initialize(read, values, is_started, builder))
+        });
+        builder.assign(&Target { variable, indices: Vec::new(), ty }, values[variable].clone(), span);
         is_started[variable] = Some(true);
-        Ok(())
+        earlier
     }
 }

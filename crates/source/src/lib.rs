@@ -96,7 +96,7 @@ impl Diagnostic {
     /// Suggests the candidate that `written` is probably a misspelling of, if there is one.
     pub fn suggest<S: AsRef<str>>(self, written: &str, candidates: impl IntoIterator<Item = S>) -> Self {
         match nearest(written, candidates) {
-            Some((distance, name)) if distance <= written.len().max(3) / 3 + usize::from(written.len() > 3) => {
+            Some((distance, name)) if distance <= (written.len() + 1) / 3 => {
                 self.help(format!("did you mean `{}`?", name.as_ref()))
             }
             _ => self,

@@ -114,7 +114,10 @@ impl Body<'_> {
             ("M", &[a, b]) => !ltl.unless(!a, !b),
             ("R" | "V", &[a, b]) => ltl.release(a, b),
             _ => {
-                return Err(Diagnostic::new(term.span, format!("`{operator}` takes values, and not temporal formulas")));
+                return Err(Diagnostic::new(
+                    term.span,
+                    format!("`{operator}` takes values, and not temporal formulas"),
+                ));
             }
         })
     }

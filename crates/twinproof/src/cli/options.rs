@@ -2,7 +2,7 @@
 
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
-use std::sync::atomic::AtomicBool;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
@@ -65,11 +65,22 @@ static MACHINE_MEMORY: LazyLock<u64> = LazyLock::new(|| {
     machine.cgroup_limits().map_or(machine.total_memory(), |limits| limits.total_memory)
 });
 
-/// The first Ctrl-C sets this, so that work ends with what it has established. The second ends the process.
+/// How long after a Ctrl-C another one ends the process. Tools such as `timeout` send one signal twice.
+const GRACE: Duration = Duration::from_millis(300);
+
+/// Ctrl-C sets this, so that work ends with what it has established.
 static INTERRUPT: LazyLock<Arc<AtomicBool>> = LazyLock::new(|| {
-    let flag = Arc::new(AtomicBool::new(false));
-    _ = signal_hook::flag::register_conditional_default(SIGINT, flag.clone());
+    let [flag, is_impatient] = [(); 2].map(|()| Arc::new(AtomicBool::new(false)));
+    _ = signal_hook::flag::register_conditional_default(SIGINT, is_impatient.clone());
     _ = signal_hook::flag::register(SIGINT, flag.clone());
+    let interrupted = flag.clone();
+    std::thread::spawn(move || {
+        while !is_impatient.load(Ordering::Relaxed) {
+            let was_interrupted = interrupted.load(Ordering::Relaxed);
+            std::thread::sleep(GRACE);
+            is_impatient.store(was_interrupted, Ordering::Relaxed);
+        }
+    });
     flag
 });
 

@@ -1,28 +1,10 @@
 //! `solve`, `play` and `export`.
 
 use std::fs;
-use std::path::Path;
-use std::process::Command;
 
 use tempfile::TempDir;
 
-use crate::support::repository;
-
-/// Runs a command in `folder` with `typed` as its input, and gives its exit code and all that it printed.
-fn run(folder: &Path, arguments: &[&str], typed: &str) -> (i32, String) {
-    fs::write(folder.join("typed"), typed).unwrap();
-    let mut command = Command::new(env!("CARGO_BIN_EXE_twinproof"));
-    let input = fs::File::open(folder.join("typed")).unwrap();
-    let output =
-        command.current_dir(folder).args(arguments).stdin(input).env_remove("CLICOLOR_FORCE").output().unwrap();
-    (output.status.code().unwrap(), String::from_utf8([output.stdout, output.stderr].concat()).unwrap())
-}
-
-fn folder_with(name: &str, bytes: impl AsRef<[u8]>) -> TempDir {
-    let folder = TempDir::new().unwrap();
-    fs::write(folder.path().join(name), bytes).unwrap();
-    folder
-}
+use crate::support::{folder_with, repository, run};
 
 fn vending() -> TempDir {
     folder_with("m.twin", fs::read(repository().join("examples/games/vending.twin")).unwrap())

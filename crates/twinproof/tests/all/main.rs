@@ -1,7 +1,10 @@
 //! Tests through the library's face and the command line. They are one program, since each takes long to link.
 
+mod certificates;
+mod commands;
 mod examples;
 mod game_commands;
+mod language;
 mod monitor;
 mod mu_calculus;
 mod opacity;

@@ -21,7 +21,7 @@ fn traces(automaton: &Plain, only_final: bool) -> Traces {
 }
 
 #[derive(Clone)]
-struct Predicate {
+pub struct Predicate {
     kind: &'static str,
     visible: Vec<usize>,
     confidential: Vec<usize>,
@@ -90,7 +90,7 @@ impl Predicate {
 }
 
 /// A basic predicate, or a named policy with the predicates that it stands for.
-fn random_policy(rng: &mut Rng) -> (String, Vec<Predicate>) {
+pub fn random_policy(rng: &mut Rng) -> (String, Vec<Predicate>) {
     let confidential = [vec![0], vec![1], vec![0, 1], vec![0, 2]][rng.usize(..4)].clone();
     let others = |set: &[usize]| ALL.into_iter().filter(|event| !set.contains(event)).collect::<Vec<_>>();
     let kind = ["removal", "deletion", "insertion", "insertion"][rng.usize(..4)];

@@ -1,7 +1,10 @@
 //! What the tests share.
 
+use std::fs;
 use std::path::{Path, PathBuf};
+use std::process::Command;
 
+use tempfile::TempDir;
 use twinproof::report::json::EvidenceFile;
 use twinproof::{Budget, Check, Outcome, Project};
 
@@ -25,4 +28,23 @@ pub fn certified(project: &Project, check: &Check) -> Outcome {
         );
     }
     outcome
+}
+
+pub fn command(folder: &Path, arguments: &[&str]) -> Command {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_twinproof"));
+    command.current_dir(folder).args(arguments).env_remove("CLICOLOR_FORCE");
+    command
+}
+
+/// Runs a command in `folder` with `typed` as its input, and gives its exit code and all that it printed.
+pub fn run(folder: &Path, arguments: &[&str], typed: &str) -> (i32, String) {
+    fs::write(folder.join("typed"), typed).unwrap();
+    let output = command(folder, arguments).stdin(fs::File::open(folder.join("typed")).unwrap()).output().unwrap();
+    (output.status.code().unwrap(), String::from_utf8([output.stdout, output.stderr].concat()).unwrap())
+}
+
+pub fn folder_with(name: &str, bytes: impl AsRef<[u8]>) -> TempDir {
+    let folder = TempDir::new().unwrap();
+    fs::write(folder.path().join(name), bytes).unwrap();
+    folder
 }

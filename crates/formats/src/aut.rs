@@ -27,6 +27,25 @@ struct Stretch<'a> {
     labels: Vec<&'a str>,
 }
 
+/// A label as the key of a table. Most are short, and then compare as two words without a call.
+#[derive(PartialEq, Eq, Hash)]
+enum Key<'a> {
+    Short(usize, u64, u64),
+    Long(&'a str),
+}
+
+impl<'a> Key<'a> {
+    #[inline]
+    fn of(label: &'a str) -> Self {
+        let bytes = label.as_bytes();
+        match (bytes.first_chunk(), bytes.last_chunk()) {
+            _ if bytes.len() > 16 => Key::Long(label),
+            (Some(first), Some(last)) => Key::Short(bytes.len(), u64::from_le_bytes(*first), u64::from_le_bytes(*last)),
+            _ => Key::Short(bytes.len(), bytes.iter().fold(0, |word, byte| word << 8 | u64::from(*byte)), 0),
+        }
+    }
+}
+
 /// All states are final, and `tau` and `i` are silent.
 pub fn read(text: &str, threads: usize) -> Result<Automaton, FormatError> {
     let header = header(text)?;
@@ -103,7 +122,7 @@ fn split(mut text: &str, count: usize) -> impl Iterator<Item = &str> {
 }
 
 fn stretch<'a>(text: &str, piece: &'a str, header: &Header, body_length: usize) -> Result<Stretch<'a>, FormatError> {
-    let (mut stretch, mut numbers) = (Stretch::default(), FxHashMap::<&str, u32>::default());
+    let (mut stretch, mut numbers) = (Stretch::default(), FxHashMap::<Key, u32>::default());
     let share = header.transitions as f64 * piece.len() as f64 / body_length.max(1) as f64;
     stretch.transitions.reserve(((share * 1.2) as usize).min(piece.len() / 7));
     for line in lines(piece) {
@@ -126,11 +145,11 @@ fn stretch<'a>(text: &str, piece: &'a str, header: &Header, body_length: usize) 
             );
             return Err(error(text, line, message));
         }
-        let label = match numbers.get(written) {
+        let label = match numbers.get(&Key::of(written)) {
             Some(known) => *known,
             None => {
                 stretch.labels.push(label(written).map_err(|message| error(text, line, message))?);
-                *numbers.entry(written).or_insert(stretch.labels.len() as u32 - 1)
+                *numbers.entry(Key::of(written)).or_insert(stretch.labels.len() as u32 - 1)
             }
         };
         stretch.transitions.push((source as u32, Edge { label, target: target as u32 }));

@@ -50,8 +50,10 @@ struct Plan<'a> {
     wants_proof: bool,
     /// Whether a lazy search has shown the inclusion, so that the rest is only for the proof.
     is_included: bool,
-    /// The work that a lazy search may do before any unfolding: about one pass over the edges that are known.
+    /// The work that a lazy search may do before any unfolding: a fraction of a pass over the edges that are known.
     head_start: u64,
+    /// Whether all the edges are known. The unfolding is then sure to end soon, and the search waits for it.
+    is_explored: bool,
     progress: &'a (dyn Fn(usize) + Sync),
     budget: &'a Budget,
 }
@@ -63,12 +65,14 @@ pub fn solve(
     budget: &Budget,
 ) -> Result<Solution, Halt> {
     let known = reading.spaces.iter().filter_map(|space| space.explored());
-    let head_start = SLICE + known.map(|graph| graph.edge_count() as u64).sum::<u64>();
+    let head_start = SLICE + known.map(|graph| graph.edge_count() as u64).sum::<u64>() / 2;
+    let is_explored = reading.question.guard.is_none() && reading.spaces.iter().all(|space| space.explored().is_some());
     let mut plan = Plan {
         allowance: reading.question.allowance.clone(),
         wants_proof,
         is_included: false,
         head_start,
+        is_explored,
         progress,
         budget,
     };
@@ -154,7 +158,7 @@ impl Plan<'_> {
         let mut until = 0;
         loop {
             until += SLICE;
-            self.search(&mut search, forms[0].0, self.head_start.max(until))?;
+            self.search(&mut search, forms[0].0, self.head_start.max(if self.is_explored { 0 } else { until }))?;
             for (form, (graph, starts)) in forms.iter_mut().enumerate() {
                 if !go_on(unfoldings[form].advance(*graph, until, self.budget))? {
                     let unfolding = unfoldings.swap_remove(form);

@@ -8,11 +8,14 @@ use crate::items::{ItemId, Kind, Meaning};
 use crate::scope::{Binding, Scope};
 use crate::{Checked, Elaborator, all};
 
-/// A system's events, and for each that has too many values to list, `name(*)`.
+/// For each event that has too many values to list, `name(*)`.
+fn unlisted_labels(system: &System) -> impl Iterator<Item = String> {
+    system.unlisted_events().iter().map(|name| format!("{name}(*)")).filter(|label| system.has_event(label))
+}
+
+/// A system's events, with one label for each that is not listed.
 pub fn sample_labels(system: &System) -> impl Iterator<Item = String> {
-    let unlisted =
-        system.unlisted_events().iter().map(|name| format!("{name}(*)")).filter(|label| system.has_event(label));
-    system.events().audible().map(|label| label.to_string()).chain(unlisted)
+    system.events().audible().map(|label| label.to_string()).chain(unlisted_labels(system))
 }
 
 fn has_match(system: &System, pattern: &Pattern) -> bool {
@@ -24,7 +27,10 @@ fn has_match(system: &System, pattern: &Pattern) -> bool {
         {
             true
         }
-        _ => sample_labels(system).any(|label| pattern.matches(&label)),
+        _ => {
+            system.events().audible().any(|label| pattern.matches(label))
+                || unlisted_labels(system).any(|label| pattern.matches(&label))
+        }
     }
 }
 

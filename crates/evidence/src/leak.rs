@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 use twinproof_budget::Budget;
-use twinproof_model::{Expr, Interpreter, Notion, Numbered, Opacity, Run, State};
+use twinproof_model::{Expr, Interpreter, Label, Notion, Numbered, Opacity, Run, State};
 
 use crate::replay::{follow, states};
 use crate::{Rejection, invalid, require};
@@ -15,6 +15,9 @@ pub struct Leak {
     pub moment: usize,
     /// False where `secrecy` fails because the observer knows that the state was not secret.
     pub was_secret: bool,
+    /// The parts that estimates leave out. See [`Opacity::summarized`].
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub summarized: Vec<usize>,
     /// What the observer knows at the start and after each observed event. [`Leak::replay`] works it out.
     #[serde(default, skip_deserializing)]
     pub estimates: Vec<Estimate>,
@@ -61,6 +64,10 @@ pub enum Sighting {
     Unknown,
 }
 
+pub(crate) fn summarized(opacity: &Opacity, parts: &[usize]) -> Result<Opacity, Rejection> {
+    opacity.summarized(parts).ok_or_else(|| invalid("it leaves out a member that matters"))
+}
+
 fn keep(system: &mut Interpreter, states: &[u32], formula: &Expr, wanted: bool) -> Result<Vec<u32>, Rejection> {
     let mut kept = Vec::new();
     for &state in states {
@@ -72,8 +79,11 @@ fn keep(system: &mut Interpreter, states: &[u32], formula: &Expr, wanted: bool) 
 impl Leak {
     /// Checks that no run with the same observation hides the secret, and gives the estimates along the way.
     pub fn replay(&self, opacity: &Opacity, budget: &Budget) -> Result<Vec<Estimate>, Rejection> {
-        let system = &mut Interpreter::new(&opacity.system, budget);
-        states(system, &self.run)?;
+        states(&mut Interpreter::new(&opacity.system, budget), &self.run)?;
+        let summary = summarized(opacity, &self.summarized)?.system;
+        let is_followed = |event: &Label| summary.has_event(event) || !opacity.observable.contains(event);
+        require(self.run.events().all(is_followed), "it leaves out a member whose event is observed")?;
+        let system = &mut Interpreter::new(&summary, budget);
         let (secret, is_unseen) = (&opacity.secret, &|event: &str| !opacity.observable.contains(event));
         let observation: Vec<&str> =
             self.run.events().map(|event| &**event).filter(|event| !is_unseen(event)).collect();

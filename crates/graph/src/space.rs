@@ -31,6 +31,11 @@ impl Space {
         let systems = system.parts();
         let mut parts =
             systems.iter().map(|part| Part::new(part, systems.len() == 1, budget)).collect::<Result<Vec<_>, _>>()?;
+        if restart(system).is_some() {
+            // Any state of a part may be a start, so its own runs count whatever the others allow.
+            let failing = systems.iter().zip(&parts).find(|(_, part)| !part.failures.is_empty());
+            failing.map(|(system, _)| Self::new(system, budget)).transpose()?;
+        }
         if let (SystemKind::Watch([watched, _]), [inner @ .., watcher]) = (system.kind(), &mut parts[..]) {
             watcher.complete_over(Wiring::new(watched, inner, 0).events())?;
         }
@@ -180,15 +185,20 @@ fn nest(system: &System, states: &mut dyn Iterator<Item = State>) -> State {
     }
 }
 
+/// The formula for the states in which a system is restarted, and how many of its parts that concerns.
+fn restart(system: &System) -> Option<(&Expr, usize)> {
+    match system.kind() {
+        SystemKind::Watch([inner, _]) => restart(inner),
+        SystemKind::Restart(inner, formula) => Some((formula, inner.part_count())),
+        _ => None,
+    }
+}
+
 /// The initial states as rows of one state for each part, end to end.
 fn initial_tuples(system: &System, parts: &[Part], budget: &Budget) -> Result<Vec<u32>, Halt> {
-    let (restart, restarted) = match system.kind() {
-        SystemKind::Watch([inner, _]) => (inner.kind(), inner.part_count()),
-        kind => (kind, parts.len()),
-    };
-    let formula = if let SystemKind::Restart(_, formula) = restart { Some(formula) } else { None };
-    let options = |(index, part): (usize, &Part)| match formula {
-        Some(_) if index < restarted => part.graph.states().collect(),
+    let (formula, restarted) = restart(system).unzip();
+    let options = |(index, part): (usize, &Part)| match restarted {
+        Some(count) if index < count => part.graph.states().collect(),
         _ => part.graph.initial.clone(),
     };
     let options: Vec<Vec<u32>> = parts.iter().enumerate().map(options).collect();

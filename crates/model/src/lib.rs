@@ -20,6 +20,7 @@ pub mod program;
 mod property;
 pub mod question;
 mod state;
+mod summary;
 mod system;
 mod trace_formula;
 mod types;

@@ -33,6 +33,7 @@ pub fn write(proof: Proof, reading: &mut Reading, budget: &Budget) -> Result<Cer
     let last = reversal.map(|stage| &stage.quotient).or(guarded.as_ref().map(|stage| &stage.quotient));
     let (claims, sets) = decision.search.claims(&mut &last.unwrap_or(&unfolded.quotient).graph, budget)?;
     Ok(Certificate {
+        summarized: Vec::new(),
         states,
         unfolded: classes(&unfolded.names, reading_name, &unfolded.quotient),
         guarded: guarded.as_ref().map(|stage| classes(&stage.names, guarded_name, &stage.quotient)),

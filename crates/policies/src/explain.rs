@@ -42,6 +42,7 @@ pub fn counterexample(
                 run,
                 moment: after(),
                 was_secret: other_mark.is_none(),
+                summarized: Vec::new(),
                 estimates: Vec::new(),
             }));
         }

@@ -70,7 +70,14 @@ pub fn against(opacity: &Opacity, leak: &Leak) -> Story {
             table.row([(line.first + 1).to_string(), line.text(None)].into_iter().chain(known.into_iter().flatten()));
         row.mark = (line.first + line.steps == leak.moment).then(|| mark.clone());
     }
-    Story::new(format!("{who} knows that the system {knowledge}.")).with(Section::Table(table))
+    let story = Story::new(format!("{who} knows that the system {knowledge}.")).with(Section::Table(table));
+    if leak.summarized.is_empty() {
+        return story;
+    }
+    story.with(Section::Paragraph(format!(
+        "The last column leaves out {} members that have no bearing on the secret.",
+        leak.summarized.len()
+    )))
 }
 
 /// What is known of the system, to follow "the system".

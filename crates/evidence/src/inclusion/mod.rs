@@ -19,6 +19,9 @@ use crate::{Rejection, invalid, require};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Certificate {
+    /// For opacity, the parts that are replaced by their observers. See [`twinproof_model::Opacity::summarized`].
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub summarized: Vec<usize>,
     /// The reachable states of each system of the property.
     pub states: Vec<Vec<State>>,
     /// Classes of the question's states. The i-th listed state in phase `p` of `n` is called `i * n + p`.
@@ -55,6 +58,10 @@ struct Automata {
 
 impl Certificate {
     pub fn proves(&self, property: &Property, budget: &Budget) -> Result<(), Rejection> {
+        let property = match property {
+            Property::Opacity(opacity) => &Property::Opacity(crate::leak::summarized(opacity, &self.summarized)?),
+            other => other,
+        };
         let systems =
             property.inclusion_systems().ok_or_else(|| invalid("it is evidence for another kind of property"))?;
         require(systems.len() == self.states.len(), "it is about another number of systems")?;

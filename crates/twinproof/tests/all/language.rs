@@ -153,6 +153,14 @@ fn each_mistake_has_one_error_that_names_its_cause() {
 }
 
 #[test]
+fn a_fault_counts_even_if_the_states_chosen_as_initial_do_not_reach_it() {
+    let text = "system C { event a; var n: 0..=2 = 0; choose { n = 1; emit a; n = 3; } or { n = 2; emit a; emit a; } }";
+    let project =
+        Project::load(&Request::text(text).with_property("opacity(C, secret: final, initial: n == 2)")).unwrap();
+    assert_eq!(messages(project.run(&project.checks()[0], false, &Budget::unlimited())).len(), 1);
+}
+
+#[test]
 fn a_fault_counts_only_if_the_whole_system_reaches_it() {
     let counter = "system C { event up, h; var n: 0..=2 = 0; loop { emit up; n = n + 1; } }";
     for (partner, expected) in

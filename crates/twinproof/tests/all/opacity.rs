@@ -161,7 +161,9 @@ fn a_short_leak_in_a_plant_of_ten_to_the_forty_states_is_found() {
     let machine = |n| {
         format!(
             "automaton A{n} {{ init s0; {} }}\n",
-            (0..10).map(|s| format!("s{s} -> s{} on e{n}({s});", (s + 1) % 10)).collect::<String>()
+            (0..10)
+                .map(|s| format!("s{s} -> s{} on e{n}({s}); s{s} -> s0 on reset;", (s + 1) % 10))
+                .collect::<String>()
         )
     };
     let plant = format!("system T = {};\n", (0..40).map(|n| format!("A{n}")).collect::<Vec<_>>().join(" || "));
@@ -170,4 +172,39 @@ fn a_short_leak_in_a_plant_of_ten_to_the_forty_states_is_found() {
         ["opacity(T, secret: A3.s1 && A31.s1)".into()].into_iter(),
     );
     assert!(certified(&project, &project.checks()[0]).story.summary.contains("`e31(0)`"));
+}
+
+/// Sharing `reset`, the machines cannot be left out, but their wear can. Without it even a proof is quick.
+#[test]
+fn bystanders_do_not_multiply_the_work() {
+    for (reset, delay, expected) in [("broken -> ok on reset;", 1, Verdict::Violated), ("", 0, Verdict::Holds)] {
+        let steps = |n| {
+            format!("ok -> worn on wear{n}; ok -> ok on work{n}; worn -> broken on work{n}; broken -> ok on fix{n};")
+        };
+        let machines: String =
+            (0..40).map(|n| format!("automaton A{n} {{ init ok; {} {reset} }}\n", steps(n))).collect();
+        let plant = format!("system T = {};\n", (0..40).map(|n| format!("A{n}")).collect::<Vec<_>>().join(" || "));
+        let property = format!("opacity(T, secret: A7.broken, observable: !{{\"wear*\"}}, delay: {delay})");
+        let (project, _) = with_checks(machines + &plant, [property].into_iter());
+        assert_eq!(certified(&project, &project.checks()[0]).verdict, expected);
+    }
+}
+
+/// Wrapped in `hide`, a composition is the same system, and none of its members is replaced.
+#[test]
+fn replacing_members_by_their_observers_changes_no_answer() {
+    for seed in 0..120 {
+        let rng = &mut Rng::with_seed(seed);
+        let (first, second) = (Plain::random(rng, 5, true), Plain::random(rng, 4, true));
+        let case = Case { initial: None, ..Case::random(rng, &first) };
+        let other =
+            second.text("B").replace("event a, b, c, d;", "event u;").replace("on b", "on u").replace(" s", " t");
+        let other = if seed % 3 == 0 { other.replace(" on ", " on own_") } else { other };
+        let property = case.text().replace("observable: ", "observable: !{a, b, c, d, \"*u\"} | ");
+        let model = first.text("A") + &other + "system T = A || B; system Whole = hide(T, {});";
+        let (project, text) = with_checks(model, [property.clone(), property.replace("(T,", "(Whole,")].into_iter());
+        let [summarized, whole] =
+            [0, 1].map(|check| observed(certified(&project, &project.checks()[check]).evidence, &case.observable));
+        assert_eq!(summarized, whole, "{text}");
+    }
 }

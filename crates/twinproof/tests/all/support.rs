@@ -6,7 +6,7 @@ use std::process::Command;
 
 use tempfile::TempDir;
 use twinproof::report::json::EvidenceFile;
-use twinproof::{Budget, Check, Outcome, Project};
+use twinproof::{Budget, Check, Limits, Outcome, Project};
 
 pub fn repository() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("../..")
@@ -14,7 +14,8 @@ pub fn repository() -> PathBuf {
 
 /// Runs a check, and has the checker accept its evidence, if it has any, after a trip through an evidence file.
 pub fn certified(project: &Project, check: &Check) -> Outcome {
-    let outcome = project.run(check, true, &Budget::unlimited()).unwrap();
+    let outcome =
+        project.run(check, true, &Budget::new(&Limits { memory: Some(4 << 30), ..Limits::default() })).unwrap();
     let mut text = Vec::new();
     EvidenceFile::of(std::slice::from_ref(&outcome)).write(&mut text).unwrap();
     if let Some(evidence) = &EvidenceFile::parse(str::from_utf8(&text).unwrap()).unwrap().checks[0].evidence {

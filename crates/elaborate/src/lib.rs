@@ -16,6 +16,7 @@ mod opacity;
 mod policy;
 mod program;
 mod property;
+mod relational;
 mod scope;
 mod statement;
 mod states;

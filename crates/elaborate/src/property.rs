@@ -7,7 +7,7 @@ use twinproof_syntax::ast::{self, DeclarationKind, ExprKind};
 use crate::arguments::Arguments;
 use crate::items::{Kind, Meaning};
 use crate::scope::Scope;
-use crate::{Checked, Elaborator, opacity, policy, workflow};
+use crate::{Checked, Elaborator, opacity, policy, relational, workflow};
 
 impl<'a> Elaborator<'a, '_> {
     pub fn property(&mut self, written: &'a ast::Expr, scope: &Scope<'a>) -> Checked<Property> {
@@ -56,6 +56,7 @@ impl<'a> Elaborator<'a, '_> {
                 Ok(Property::Included([left?, right?]))
             }
             "unwinding" => self.unwinding(&arguments).map(Property::Mu),
+            _ if relational::NAMES.contains(&name) => self.relational(&arguments),
             _ if policy::NAMES.contains(&name) => self.policy(&arguments).map(Property::Policy),
             _ if opacity::NAMES.contains(&name) => self.opacity(&arguments).map(Property::Opacity),
             _ if workflow::NAMES.contains(&name) => self.workflow_claim(&arguments).map(Property::Workflow),
@@ -64,7 +65,14 @@ impl<'a> Elaborator<'a, '_> {
                 name_span,
                 Kind::Template,
                 scope,
-                &[&["included", "unwinding"][..], &policy::NAMES, &opacity::NAMES, &workflow::NAMES].concat(),
+                &[
+                    &["included", "unwinding"][..],
+                    &policy::NAMES,
+                    &relational::NAMES,
+                    &opacity::NAMES,
+                    &workflow::NAMES,
+                ]
+                .concat(),
             )),
         }
     }

@@ -7,6 +7,7 @@ pub mod first_order;
 pub mod inclusion;
 pub mod leak;
 pub mod mu;
+pub mod programs;
 mod replay;
 pub mod runs;
 pub mod strategy;
@@ -37,6 +38,8 @@ pub enum Evidence {
     FirstOrder(first_order::Witness),
     /// For or against a trace formula on finite systems.
     Runs(runs::Runs),
+    /// For or against a trace formula on programs with large data, or `constant_time`.
+    Programs(Box<programs::Witness>),
     /// For or against a formula of the mu-calculus.
     Strategy(Box<mu::Strategy>),
 }
@@ -95,6 +98,7 @@ pub fn verify(property: &Property, evidence: &Evidence, budget: &Budget) -> Resu
         }
         (Property::Workflow(claim), Evidence::FirstOrder(witness)) => witness.decides(claim, budget),
         (Property::Traces(formula), Evidence::Runs(runs)) => runs.decide(formula, budget),
+        (_, Evidence::Programs(witness)) => witness.decides(property, budget),
         (_, Evidence::Antichain(certificate)) => certificate.proves(property, budget).map(|()| Verdict::Holds),
         _ => Err(invalid("it is evidence for another kind of property")),
     }
@@ -108,6 +112,7 @@ pub fn replay(property: &Property, evidence: &mut Evidence, budget: &Budget) -> 
         }
         (Property::Mu(formula), Evidence::Strategy(strategy)) => strategy.illustrate(formula, budget),
         (Property::Traces(formula), Evidence::Runs(runs)) => runs.replay(formula, budget).map(drop),
+        (_, Evidence::Programs(witness)) => witness.decides(property, budget).map(drop),
         (_, evidence) => require(verify(property, evidence, budget)? == Verdict::Violated, "it is no counterexample"),
     }
 }

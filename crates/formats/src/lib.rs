@@ -3,6 +3,7 @@
 pub mod aut;
 pub mod faudes;
 pub mod fsm;
+pub mod hyena;
 mod lines;
 pub mod mata;
 mod named;

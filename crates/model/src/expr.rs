@@ -216,6 +216,16 @@ impl Expr {
         is_risky || self.kind().operands().into_iter().any(Expr::can_fail)
     }
 
+    /// Whether it asks of this part if it is final.
+    pub fn asks_if_final(&self, part: usize) -> bool {
+        let own = match self.kind() {
+            ExprKind::Final { part: asked } => *asked == part,
+            ExprKind::Call { part: first, function, .. } => *first <= part && function.body.asks_if_final(part - first),
+            _ => false,
+        };
+        own || self.reads_state() && self.kind().operands().into_iter().any(|operand| operand.asks_if_final(part))
+    }
+
     /// Calls `visit` with the part and number of each variable that may be read, also through calls.
     pub fn for_each_variable(&self, visit: &mut dyn FnMut(usize, VarId)) {
         match self.kind() {

@@ -3,6 +3,8 @@
 //! Every surface form and foreign format becomes a [`System`], and every check a [`Property`]. Engines take these and
 //! never see syntax. The evidence checker trusts this crate and nothing faster.
 
+mod conditions;
+mod constant_time;
 mod eval;
 mod events;
 mod expr;
@@ -25,6 +27,8 @@ mod system;
 mod trace_formula;
 mod types;
 
+pub use conditions::{conditions, replace_conditions};
+pub use constant_time::{ConstantTime, Site, SiteKind};
 pub use eval::{Valuation, evaluate};
 pub use events::{EventSet, Events, Label, Pattern, SILENT, TAU, event_name};
 pub use expr::{BinaryOp, Expr, ExprKind, Function, MAX_SHIFT, UnaryOp, VarId};

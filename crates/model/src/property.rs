@@ -5,7 +5,7 @@ use twinproof_source::Span;
 use crate::first_order::WorkflowClaim;
 use crate::mu::Formula;
 use crate::question::Question;
-use crate::{Events, Opacity, Policy, System, TraceFormula};
+use crate::{ConstantTime, Events, Expr, Opacity, Policy, System, TraceFormula};
 
 #[derive(Clone, Debug)]
 pub struct Check {
@@ -25,9 +25,21 @@ pub enum Property {
     /// A formula of the polyadic mu-calculus, or `unwinding`.
     Mu(Formula),
     Traces(TraceFormula),
+    /// With a condition like its atoms, which may be an invariant.
+    Hinted(TraceFormula, Expr),
+    ConstantTime(Box<ConstantTime>),
 }
 
 impl Property {
+    /// The trace formula that it is or translates to.
+    pub fn trace_formula(&self) -> Option<&TraceFormula> {
+        match self {
+            Property::Traces(formula) | Property::Hinted(formula, _) => Some(formula),
+            Property::ConstantTime(claim) => Some(&claim.formula),
+            _ => None,
+        }
+    }
+
     /// The systems of a property that translates to an inclusion, and `None` for any other.
     pub fn inclusion_systems(&self) -> Option<&[System]> {
         match self {

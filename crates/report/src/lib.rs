@@ -10,6 +10,7 @@ pub mod json;
 mod leak;
 pub mod monitor;
 pub mod mu;
+mod programs;
 pub mod repair;
 mod runs;
 mod story;
@@ -19,6 +20,7 @@ mod workflow;
 
 use twinproof_evidence::{Evidence, Finding, Verdict};
 use twinproof_model::Property;
+use twinproof_source::Sources;
 
 pub use story::{Row, Section, Story, Table};
 
@@ -37,7 +39,7 @@ pub struct Outcome {
 }
 
 /// Tells what an engine found, in the model's own names.
-pub fn tell(property: &Property, finding: &Finding) -> Story {
+pub fn tell(property: &Property, finding: &Finding, sources: &Sources) -> Story {
     match (property, &finding.evidence) {
         (Property::Policy(policy), Some(Evidence::Attack(found))) => attack::against_policy(policy, found),
         (Property::Policy(policy), _) => attack::policy_holds(policy),
@@ -51,7 +53,8 @@ pub fn tell(property: &Property, finding: &Finding) -> Story {
         (Property::Traces(formula), Some(Evidence::Runs(runs))) => {
             trace_formula::tell(formula, finding.verdict, Some(runs))
         }
-        (Property::Traces(formula), _) => trace_formula::tell(formula, finding.verdict, None),
+        (Property::Traces(formula) | Property::Hinted(formula, _), _) => programs::tell(formula, finding, sources),
+        (Property::ConstantTime(claim), _) => programs::constant_time(claim, finding, sources),
     }
 }
 

@@ -39,7 +39,7 @@ pub enum Solution {
 impl Solver {
     pub fn solve_horn(&self, horn: &Horn, effort: u32) -> Result<Solution, Halt> {
         self.count_question()?;
-        let (terms, mut script) = (&self.terms, OPTIONS.to_owned());
+        let (terms, mut script) = (&self.terms, String::new());
         for (number, parameters) in horn.predicates.iter().enumerate() {
             let sorts: Vec<String> = parameters.iter().map(|parameter| terms.sort(*parameter).to_string()).collect();
             _ = write!(script, "(declare-fun p{number} ({}) Bool)", sorts.join(" "));
@@ -63,7 +63,8 @@ impl Solver {
         }
         // A process has one logic for life.
         let mut process = Process::start(&self.budget)?;
-        let answer = process.ask(&(script + &self.limits(effort) + "(check-sat)"), &self.budget)?;
+        process.ask(OPTIONS, &self.budget)?;
+        let answer = self.check(&mut process, &(script + &self.limits(effort) + "(check-sat)"))?;
         Ok(match answer.as_deref() {
             Some("sat") => {
                 let model = process.ask("(set-option :rlimit 0)(get-model)", &self.budget)?;

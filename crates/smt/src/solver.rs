@@ -21,6 +21,8 @@ pub const UNLIMITED: u32 = 0;
 /// After so many crashes and error lines, a solver says so in place of trying again.
 const MAX_FAILURES: usize = 8;
 
+const WORK_OF_ASKING: u64 = 1000;
+
 thread_local! {
     /// Starting Z3 takes as long as a hundred small questions, so the solvers of a thread share one process. It ends
     /// with the thread.
@@ -41,7 +43,7 @@ impl Answer {
     }
 }
 
-/// How many questions each of the solvers that share it may ask. Rivals use it to be judged without a clock.
+/// How much [work](Solver::work) each of the solvers that share it may do. Rivals use it to be judged without a clock.
 #[derive(Clone)]
 pub struct Meter(Arc<AtomicU64>);
 
@@ -52,8 +54,8 @@ impl Default for Meter {
 }
 
 impl Meter {
-    pub fn limit(&self, questions: u64) {
-        self.0.fetch_min(questions, Ordering::Relaxed);
+    pub fn limit(&self, work: u64) {
+        self.0.fetch_min(work, Ordering::Relaxed);
     }
 }
 
@@ -62,18 +64,19 @@ pub struct Solver {
     pub terms: Terms,
     pub budget: Budget,
     pub meter: Meter,
-    questions: Cell<u64>,
+    work: Cell<u64>,
     failures: Cell<usize>,
 }
 
 impl Solver {
     pub fn new(budget: &Budget) -> Self {
         let (terms, meter) = (Terms::default(), Meter::default());
-        Self { terms, budget: budget.clone(), meter, questions: Cell::new(0), failures: Cell::new(0) }
+        Self { terms, budget: budget.clone(), meter, work: Cell::new(0), failures: Cell::new(0) }
     }
 
-    pub fn questions(&self) -> u64 {
-        self.questions.get()
+    /// What its questions have cost, in the unit of efforts.
+    pub fn work(&self) -> u64 {
+        self.work.get()
     }
 
     /// Whether the formulas can hold together. No question depends on an earlier one.
@@ -102,7 +105,7 @@ impl Solver {
 
     fn consult(&self, process: &mut Process, formula: Term, effort: u32) -> Result<Option<Answer>, Halt> {
         let (terms, variables) = (&self.terms, self.terms.variables(&[formula]));
-        let Some(answer) = process.ask(&self.script(formula, effort), &self.budget)? else { return Ok(None) };
+        let Some(answer) = self.check(process, &self.script(formula, effort))? else { return Ok(None) };
         let symbols = variables.iter().map(|variable| symbol(*variable)).collect::<Vec<_>>().join(" ");
         let values = if answer == "sat" { format!("(get-value ({symbols}))") } else { String::new() };
         let Some(values) = process.ask(&format!("(set-option :rlimit 0){values}(pop)"), &self.budget)? else {
@@ -122,6 +125,16 @@ impl Solver {
             "unknown" => Some(Answer::Unknown),
             _ => None,
         })
+    }
+
+    /// The answer to a script that ends with a check. Its work is counted.
+    pub(crate) fn check(&self, process: &mut Process, script: &str) -> Result<Option<String>, Halt> {
+        let printed = process.ask(&format!("(get-info :rlimit){script}(get-info :rlimit)"), &self.budget)?;
+        let lines: Vec<&str> = printed.iter().flat_map(|printed| printed.lines()).collect();
+        let [before, answer, after] = lines[..] else { return Ok(None) };
+        let [before, after] = [before, after].map(|line| line.trim_matches(|c: char| !c.is_ascii_digit()).parse());
+        self.work.update(|work| work + u64::saturating_sub(after.unwrap_or(0), before.unwrap_or(0)));
+        Ok(Some(answer.to_owned()))
     }
 
     fn script(&self, formula: Term, effort: u32) -> String {
@@ -156,8 +169,8 @@ impl Solver {
     }
 
     pub(crate) fn count_question(&self) -> Result<(), Stop> {
-        self.questions.update(|questions| questions + 1);
-        if self.questions() > self.meter.0.load(Ordering::Relaxed) { Err(Stop::Cancelled) } else { self.budget.check() }
+        self.work.update(|work| work + WORK_OF_ASKING);
+        if self.work() > self.meter.0.load(Ordering::Relaxed) { Err(Stop::Cancelled) } else { self.budget.check() }
     }
 
     fn count_failure(&self) -> Result<(), Halt> {

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use twinproof_model::program::{Instruction, Location};
-use twinproof_model::{Expr, Program, VarId};
+use twinproof_model::{BinaryOp, Expr, ExprKind, Program, VarId};
 
 pub(crate) struct Loop {
     /// The last place from which it jumps back.
@@ -42,9 +42,16 @@ pub(crate) fn find(program: &Program, is_pause: impl Fn(Location) -> bool) -> BT
         let assigned: BTreeSet<VarId> = instructions().filter_map(|step| Some(step.target()?.variable)).collect();
         let tests = instructions().filter_map(|step| {
             let Instruction::Branch { condition, then, otherwise } = step else { return None };
-            let mut changes = false;
-            condition.for_each_variable(&mut |_, variable| changes |= assigned.contains(&variable));
-            (changes && silent.contains(then) != silent.contains(otherwise)).then(|| condition.clone())
+            let changes = |expr: &Expr| {
+                let mut found = false;
+                expr.for_each_variable(&mut |_, variable| found |= assigned.contains(&variable));
+                found
+            };
+            // That two changing values differ may be decided in every round, and tells nothing of how many there are.
+            let is_comparison =
+                matches!(condition.kind(), ExprKind::Binary(BinaryOp::NotEqual, a, b) if changes(a) && changes(b));
+            (changes(condition) && !is_comparison && silent.contains(then) != silent.contains(otherwise))
+                .then(|| condition.clone())
         });
         let tests = tests.collect();
         (head, Loop { end, only_round: only_round(program, &silent), silent, assigned, tests })

@@ -99,16 +99,34 @@ impl Machine {
         Paths { location: 0, guard: Term::TRUE, values }
     }
 
+    /// Variables for all of the program's. Their names start with `name`.
+    pub(crate) fn any_values(&self, terms: &Terms, name: &str) -> Vec<Scalars> {
+        let each = self.program.variables.iter().enumerate().map(|(id, variable)| {
+            let readable: String = variable.name.chars().filter(char::is_ascii_alphanumeric).collect();
+            variables(terms, &format!("{name}.{id}.{readable}"), &variable.ty)
+        });
+        each.collect()
+    }
+
     /// Any state at a location. Its variables' names start with `name`, and the guard keeps them in their types.
     pub fn anywhere(&self, terms: &Terms, location: Location, name: &str) -> Paths {
-        let mut paths = Paths { location, ..self.entry(terms) };
+        let (mut paths, any) = (Paths { location, ..self.entry(terms) }, self.any_values(terms, name));
         for id in self.program.live(location) {
-            let variable = &self.program.variables[id];
-            let readable: String = variable.name.chars().filter(char::is_ascii_alphanumeric).collect();
-            paths.values[id] = variables(terms, &format!("{name}.{id}.{readable}"), &variable.ty);
-            paths.guard = terms.and(paths.guard, well_typed(terms, &paths.values[id], &variable.ty));
+            paths.values[id] = any[id].clone();
+            paths.guard = terms.and(paths.guard, well_typed(terms, &any[id], &self.program.variables[id].ty));
         }
         paths
+    }
+
+    /// False if no instruction has a fault on these values, which are to be [any](Self::any_values).
+    pub(crate) fn may_have_fault(&self, solver: &Solver, values: &[Scalars]) -> bool {
+        let parts = [values];
+        let mut evaluator = Evaluator::new(solver, &parts);
+        let is_risky = |instruction: &Instruction| {
+            instruction.target().is_some_and(|target| !target.indices.is_empty())
+                || instruction.expressions().any(|expr| evaluator.value(expr).is_err())
+        };
+        self.program.instructions.iter().any(is_risky) || evaluator.fault() != Term::FALSE
     }
 
     /// The scalars of the variables that matter where the paths are.

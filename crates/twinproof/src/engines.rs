@@ -7,7 +7,7 @@ use twinproof_evidence::{Evidence, Finding, Rejection, Verdict, replay, verify};
 use twinproof_model::{Check, Halt, Property};
 use twinproof_report::{Outcome, diagnostics, tell, tell_unknown};
 
-use crate::{Error, Project, on_large_stack};
+use crate::{Error, Project, on_large_stack, traces};
 
 fn decide(property: &Property, wants_certificate: bool, budget: &Budget) -> Result<Finding, Halt> {
     budget.check()?;
@@ -17,7 +17,11 @@ fn decide(property: &Property, wants_certificate: bool, budget: &Budget) -> Resu
         }
         Property::Workflow(claim) => twinproof_workflows::decide(claim, budget),
         Property::Mu(formula) => twinproof_mu_calculus::decide(formula, wants_certificate, budget),
-        Property::Traces(formula) => twinproof_hyperltl::decide(formula, budget),
+        Property::Traces(formula) => traces::decide(formula, wants_certificate, budget),
+        Property::Hinted(formula, hint) => {
+            twinproof_programs::decide(formula, std::slice::from_ref(hint), wants_certificate, budget)
+        }
+        Property::ConstantTime(claim) => traces::constant_time(claim, wants_certificate, budget),
     }
 }
 
@@ -32,7 +36,7 @@ impl Project {
                 Err(halt) => Err(halt),
             };
             let (story, finding) = match finding {
-                Ok(finding) => (tell(&check.property, &finding), finding),
+                Ok(finding) => (tell(&check.property, &finding, &self.sources), finding),
                 Err(halt @ (Halt::Failed(_) | Halt::Refused(_))) => return Err(self.explain(&halt)),
                 Err(halt) => {
                     let story = tell_unknown(&halt.to_string(), budget.established().as_deref());
@@ -68,6 +72,8 @@ fn replayed(property: &Property, mut finding: Finding, budget: &Budget) -> Resul
         (Verdict::Violated, Some(evidence)) | (_, Some(evidence @ Evidence::Runs(_))) => {
             replay(property, evidence, budget)
         }
+        // Runs that prove a negation are replayed like any others.
+        (_, Some(Evidence::Programs(witness))) if witness.has_runs() => witness.decides(property, budget).map(drop),
         // That no run exists has no counterexample.
         (Verdict::Violated, None) if matches!(property, Property::Traces(_)) => Ok(()),
         (Verdict::Violated, None) => Err(Rejection::Invalid("there is none".into())),

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::path::Path;
 
 use twinproof_budget::Budget;
-use twinproof_formats::{FormatError, aut, faudes, fsm, mata, smv};
+use twinproof_formats::{FormatError, aut, faudes, fsm, hyena, mata, smv};
 use twinproof_model::{Automaton, Check, Program, Property, System};
 use twinproof_source::{Diagnostic, Sources, Span};
 
@@ -54,7 +54,7 @@ pub fn read_automaton(path: &Path, sources: &mut Sources, budget: &Budget) -> Re
         "mata" => read_with(path, sources, mata::read),
         _ => {
             let error = Diagnostic::unplaced(format!("cannot tell the format of `{}` from its name", path.display()));
-            Err(error.note("models end in `.twin`, `.aut`, `.fsm`, `.gen`, `.mata` or `.smv`"))
+            Err(error.note("models end in `.twin`, `.aut`, `.fsm`, `.gen`, `.mata`, `.hyena` or `.smv`"))
         }
     }
 }
@@ -64,6 +64,19 @@ pub fn read_machine(path: &Path, sources: &mut Sources) -> Result<Program, Diagn
     let text = read_text(path, sources)?;
     let file = sources.add(path.display().to_string(), text);
     smv::read(file, &sources.get(file).text)
+}
+
+/// The programs of one of Hyena's files, and its queries as checks. Those are named after it, and numbered if several.
+pub fn read_hyena(path: &Path, sources: &mut Sources) -> Result<(Vec<System>, Vec<Check>), Diagnostic> {
+    let text = read_text(path, sources)?;
+    let file = sources.add(path.display().to_string(), text);
+    let hyena::File { programs, queries } = hyena::read(file, &sources.get(file).text)?;
+    let (stem, is_alone) = (path.file_stem().unwrap_or_default().to_string_lossy(), queries.len() == 1);
+    let checks = (1..).zip(queries).map(|(number, (span, formula))| {
+        let name = if is_alone { stem.to_string() } else { format!("{stem}.{number}") };
+        Check { name, span, property: Property::Traces(formula) }
+    });
+    Ok((programs, checks.collect()))
 }
 
 pub fn is_formula(path: &Path) -> bool {

@@ -22,6 +22,7 @@ pub mod files;
 pub mod games;
 pub mod opacity;
 mod project;
+mod traces;
 
 pub use error::Error;
 pub use project::{Project, Request};

@@ -130,8 +130,9 @@ struct Loader {
 
 impl Loader {
     fn load(mut self, request: &Request, budget: &Budget) -> Result<Project, Error> {
-        let models = self.read_files(request, budget);
+        let mut models = self.read_files(request, budget);
         let mut formulas = self.read_formulas(request, &models);
+        formulas.extend(self.read_queries(request, &mut models));
         let mut parse = |name: &str, text: &Option<String>| {
             let file = self.sources.add(name, text.as_ref()?);
             parse_expression(file, &self.sources.get(file).text, &mut self.errors)
@@ -156,7 +157,8 @@ impl Loader {
         }
 
         let wanted = checks.len();
-        let library = self.sources.add("<library>", include_str!("library.twin"));
+        let library =
+            self.sources.add("<library>", concat!(include_str!("library.twin"), include_str!("programs.twin")));
         let library = parse_file(library, &self.sources.get(library).text, &mut self.errors);
         let input = Input {
             library: &library,
@@ -188,7 +190,7 @@ impl Loader {
         let (own, foreign): (Vec<_>, Vec<_>) = request
             .files
             .iter()
-            .filter(|path| !files::is_formula(path))
+            .filter(|path| !files::is_formula(path) && files::extension(path) != "hyena")
             .partition(|path| files::extension(path) == "twin");
         for path in own {
             if let Some(position) = self.twin_file(path, None, 0) {
@@ -226,6 +228,20 @@ impl Loader {
                 }
                 Ok(check) => checks.push(check),
                 Err(error) => self.errors.push(error),
+            }
+        }
+        checks
+    }
+
+    /// The queries of Hyena's files. Where something else is asked, their programs become models instead.
+    fn read_queries(&mut self, request: &Request, models: &mut Vec<(String, System)>) -> Vec<Check> {
+        let mut checks = Vec::new();
+        for path in request.files.iter().filter(|path| files::extension(path) == "hyena") {
+            self.imported.extend(path.canonicalize());
+            match files::read_hyena(path, &mut self.sources) {
+                Ok((_, queries)) if request.property.is_none() && request.system.is_none() => checks.extend(queries),
+                Ok((programs, _)) => models.extend(programs.into_iter().map(|one| (one.name().to_owned(), one))),
+                Err(error) => self.give_up(error),
             }
         }
         checks

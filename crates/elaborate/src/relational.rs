@@ -1,0 +1,89 @@
+//! `constant_time`, and `hinted`, which gives a trace formula a guess at its invariant.
+
+use twinproof_model::{ConstantTime, Expr, ExprKind, Property, SystemKind};
+use twinproof_source::Diagnostic;
+use twinproof_syntax::ast;
+
+use crate::arguments::Arguments;
+use crate::items::Kind;
+use crate::scope::{Binding, Scope, Subject};
+use crate::{Checked, Elaborator, all};
+
+pub const NAMES: [&str; 2] = ["constant_time", "hinted"];
+
+/// The members of a set. Anything else is its only member.
+fn members<'a>(written: &'a ast::Expr, scope: &Scope<'a>) -> Vec<(&'a ast::Expr, Scope<'a>)> {
+    let (written, scope) = scope.resolve(written);
+    match &*written.kind {
+        ast::ExprKind::Set(members) => members.iter().map(|member| (member, scope.clone())).collect(),
+        _ => vec![(written, scope)],
+    }
+}
+
+impl<'a> Elaborator<'a, '_> {
+    pub fn relational(&mut self, arguments: &Arguments<'a>) -> Checked<Property> {
+        if arguments.property() == "hinted" { self.hinted(arguments) } else { self.constant_time(arguments) }
+    }
+
+    fn constant_time(&mut self, arguments: &Arguments<'a>) -> Checked<Property> {
+        let written = self.signature(arguments, 1, &["secret", "declassified"])?[0];
+        let system = self.system(written, &arguments.scope)?;
+        let (SystemKind::Program(program), None) = (system.kind(), system.machine()) else {
+            return self.fail(written.span, format!("`{}` is not a program with statements", system.name()));
+        };
+        let (scope, secrets) = (arguments.scope.reading(Subject::whole(&system)), self.required(arguments, "secret")?);
+        let secret =
+            all(members(secrets, &scope).into_iter().map(|(member, scope)| match self.expr(member, &scope)?.kind() {
+                ExprKind::Variable { variable, .. } => Ok(*variable),
+                _ => self.fail(member.span, format!("a secret is a whole `var` of `{}`", system.name())),
+            }));
+        let declassified = arguments.get("declassified").map(|set| members(set, &scope)).unwrap_or_default();
+        let declassified = all(declassified.into_iter().map(|(member, scope)| match self.expr(member, &scope)? {
+            known if known.asks_if_final(0) => self.fail(member.span, "only variables and values can be declassified"),
+            known => Ok(known),
+        }));
+        let (secret, declassified) = (secret?, declassified?);
+        if secret.is_empty() {
+            return self.fail(secrets.span, "there is no secret, so nothing could leak");
+        }
+        let claim = ConstantTime::new(system.name(), program.clone(), secret, &declassified, arguments.span);
+        Ok(Property::ConstantTime(claim.into()))
+    }
+
+    fn hinted(&mut self, arguments: &Arguments<'a>) -> Checked<Property> {
+        let written = self.signature(arguments, 1, &["invariant"])?[0];
+        let formula = self.trace_formula(written, &arguments.scope)?;
+        if formula.safety_form().is_none() {
+            let error = Diagnostic::new(written.span, "this formula has no use for an invariant");
+            return Err(self.report(error.note("hints are for `forall`s, then `exists`s, then a safety body")));
+        }
+        let (hint, scope) = arguments.scope.resolve(self.required(arguments, "invariant")?);
+        let runs = self.run_names(written, &arguments.scope)?.into_iter().zip(&formula.prefix);
+        let scope = runs.fold(scope, |scope, (name, run)| {
+            scope.with(name, Binding::Copy(Subject { system: run.system.clone(), first_part: run.first_part }))
+        });
+        let hint: Expr = self.condition(hint, &scope)?;
+        if formula.prefix.iter().any(|run| hint.asks_if_final(run.first_part)) {
+            return self.fail(hint.span(), "a hint cannot ask what is `final`");
+        }
+        Ok(Property::Hinted(formula, hint))
+    }
+
+    /// The names in the prefix of a formula that has no errors, also where a template gives them.
+    fn run_names(&mut self, written: &'a ast::Expr, scope: &Scope<'a>) -> Checked<Vec<&'a ast::Name>> {
+        let (written, scope) = scope.resolve(written);
+        let (name, given) = match &*written.kind {
+            ast::ExprKind::Binder(_, bindings, body) => {
+                return Ok(bindings.iter().map(|binding| &binding.name).chain(self.run_names(body, &scope)?).collect());
+            }
+            ast::ExprKind::Prefix(ast::Prefix::Not, operand) => return self.run_names(operand, &scope),
+            ast::ExprKind::Call(name, given) => (scope.resolve_name(name), &given[..]),
+            _ => (written.as_name().unwrap_or_default(), &[][..]),
+        };
+        if self.candidates(name, Kind::Template, &scope).is_empty() {
+            return Ok(Vec::new());
+        }
+        let (body, inner) = self.instantiate(name, written.span, given, written.span, &scope)?;
+        self.run_names(body, &inner)
+    }
+}

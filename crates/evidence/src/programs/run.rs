@@ -1,0 +1,54 @@
+//! A run of a program, given by its choices.
+
+use serde::{Deserialize, Serialize};
+use twinproof_budget::Budget;
+use twinproof_model::program::Instruction;
+use twinproof_model::{Failure, Halt, Program, Value};
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Run {
+    /// The state variables at each observation.
+    pub states: Vec<Vec<Value>>,
+    pub choices: Vec<Choices>,
+}
+
+/// Values for `any` and numbers of branches, so many times over.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Choices {
+    pub values: Vec<Value>,
+    pub times: u64,
+}
+
+impl Run {
+    /// Follows the choices on the plain interpreter, unless the run ends before it has made so many observations.
+    pub fn replay(
+        program: &Program,
+        choices: Vec<Choices>,
+        observations: usize,
+        budget: &Budget,
+    ) -> Result<Option<Run>, Halt> {
+        let rows = choices.iter().filter(|row| !row.values.is_empty());
+        let mut values = rows.flat_map(|row| (0..row.times).flat_map(|_| &row.values));
+        let (mut configuration, mut states) = (program.entry(), Vec::new());
+        loop {
+            budget.check()?;
+            let instruction = &program.instructions[configuration.location];
+            if let Instruction::Observe { .. } = instruction {
+                states.push(configuration.values[..program.state_variables().len()].to_vec());
+            }
+            if states.len() == observations {
+                break;
+            }
+            let chooses = matches!(instruction, Instruction::Havoc { .. } | Instruction::Choose(_));
+            match program.step(&mut configuration, chooses.then(|| values.next()).flatten()) {
+                Ok(true) => {}
+                Ok(false) => return Ok(None),
+                Err(fault) => {
+                    let (trace, variables) = (vec!["observe".into(); states.len()], program.describe(&configuration));
+                    return Err(Halt::Failed(Box::new(Failure { fault, trace, variables })));
+                }
+            }
+        }
+        Ok(Some(Run { states, choices }))
+    }
+}

@@ -1,0 +1,117 @@
+//! What is to be shown about several runs of programs.
+
+use std::sync::Arc;
+
+use twinproof_model::ltl::{Formula, Ltl};
+use twinproof_model::{Expr, Halt, SystemKind, TraceFormula, Value};
+use twinproof_smt::{Solver, Term};
+
+use crate::automaton::as_program;
+use crate::{Evaluator, Machine, Monitor, Pauses, Scalars, constants};
+
+#[derive(Clone)]
+pub struct Problem {
+    /// One for each run, the universal ones first.
+    pub machines: Vec<Arc<Machine>>,
+    /// How many are universal.
+    pub universal: usize,
+    pub atoms: Vec<Expr>,
+    pub monitor: Arc<Monitor>,
+    pub aim: Aim,
+}
+
+#[derive(Clone)]
+pub enum Aim {
+    /// However many observations the universal runs make, existential runs make as many and keep the body from failing.
+    Keep,
+    /// No run and no atom has a fault. All runs are universal.
+    NoFault,
+    /// No runs make as many observations as the given ones and keep the body from failing. All runs are universal, and
+    /// the atoms read the given ones first.
+    Break { given: Vec<Observed>, observations: usize },
+}
+
+/// A run that is known.
+#[derive(Clone)]
+pub struct Observed {
+    pub machine: Arc<Machine>,
+    /// The state variables at each observation.
+    pub states: Vec<Vec<Value>>,
+}
+
+impl Problem {
+    /// For `forall`s, then `exists`s, then a safety body.
+    pub fn new(formula: &TraceFormula) -> Result<Self, Halt> {
+        let mut machines = Vec::<Arc<Machine>>::new();
+        for (number, run) in formula.prefix.iter().enumerate() {
+            let program = match run.system.kind() {
+                SystemKind::Program(_) if formula.atoms.iter().any(|atom| atom.asks_if_final(number)) => {
+                    return Err(Halt::Unsupported("`final` cannot be asked of a program with such data".into()));
+                }
+                SystemKind::Program(program) if program.machine.is_none() => program.clone(),
+                SystemKind::Automaton(automaton) => as_program(automaton, run.span)?.into(),
+                _ => {
+                    let name = run.system.name();
+                    let reason = format!(
+                        "`{name}` is neither a program with statements nor an automaton, and only those can be compared with data this large"
+                    );
+                    return Err(Halt::Unsupported(reason));
+                }
+            };
+            machines.push(match formula.prefix[..number].iter().position(|other| other.system.is(&run.system)) {
+                Some(earlier) => machines[earlier].clone(),
+                None => Machine::new(program, Pauses::Observations)?.into(),
+            });
+        }
+        let universal = formula.prefix.iter().filter(|run| run.universal).count();
+        let monitor = Monitor::new(&formula.ltl, formula.body)?.into();
+        Ok(Self { machines, universal, atoms: formula.atoms.clone(), monitor, aim: Aim::Keep })
+    }
+
+    /// That no existential runs answer these universal ones.
+    pub fn against(&self, runs: Vec<Vec<Vec<Value>>>, observations: usize) -> Self {
+        let (universal, existential) = self.machines.split_at(self.universal);
+        let given = universal.iter().cloned().zip(runs).map(|(machine, states)| Observed { machine, states }).collect();
+        let aim = Aim::Break { given, observations };
+        Self { machines: existential.to_vec(), universal: existential.len(), aim, ..self.clone() }
+    }
+
+    /// That there is no fault, for each program and for the atoms, unless their text shows it.
+    pub fn fault_problems(&self, solver: &Solver) -> Result<Vec<Self>, Halt> {
+        let monitor = Arc::new(Monitor::new(&Ltl::default(), Formula::TRUE)?);
+        let about = |machines: &[Arc<Machine>], atoms: &[Expr]| {
+            let (machines, atoms, monitor) = (machines.to_vec(), atoms.to_vec(), monitor.clone());
+            Self { universal: machines.len(), machines, atoms, monitor, aim: Aim::NoFault }
+        };
+        let (mut problems, mut states) = (Vec::new(), Vec::new());
+        for (number, machine) in self.machines.iter().enumerate() {
+            states.push(machine.any_values(&solver.terms, &format!("r{number}")));
+            let is_new = !self.machines[..number].iter().any(|other| Arc::ptr_eq(other, machine));
+            if is_new && machine.may_have_fault(solver, &states[number]) {
+                problems.push(about(&self.machines[number..=number], &[]));
+            }
+        }
+        if !self.observe(solver, &states, 0).is_ok_and(|(_, fault)| fault == Term::FALSE) {
+            problems.push(about(&self.machines, &self.atoms));
+        }
+        Ok(problems)
+    }
+
+    /// The values that the atoms read when the runs are in these states, after `seen` earlier observations.
+    pub fn parts(&self, solver: &Solver, states: &[Vec<Scalars>], seen: usize) -> Vec<Vec<Scalars>> {
+        let given = if let Aim::Break { given, .. } = &self.aim { &given[..] } else { &[] };
+        let known = given.iter().map(|run| {
+            let pairs = run.states[seen].iter().zip(&run.machine.program.variables);
+            pairs.map(|(value, variable)| constants(&solver.terms, value, &variable.ty)).collect()
+        });
+        known.chain(states.iter().cloned()).collect()
+    }
+
+    /// The atoms there, and when one of them has a fault.
+    pub fn observe(&self, solver: &Solver, states: &[Vec<Scalars>], seen: usize) -> Result<(Vec<Term>, Term), Halt> {
+        let parts = self.parts(solver, states, seen);
+        let parts: Vec<&[Scalars]> = parts.iter().map(Vec::as_slice).collect();
+        let mut evaluator = Evaluator::new(solver, &parts);
+        Ok((evaluator.values(&self.atoms)?.concat(), evaluator.fault()))
+    }
+}

@@ -102,7 +102,7 @@ fn best_of_oink(bench: &Bench, game: &Path) -> Result<Option<Oink>> {
     };
     for solver in OINK_SOLVERS.into_iter().take(tried) {
         let Some(mut oink) = bench.peer("oink") else { return Ok(None) };
-        oink.args(["--solver", solver]).arg(game);
+        oink.arg(format!("--{solver}")).arg(game);
         // Its limit is in whole seconds, and leaves out the loading.
         let seconds = best.as_ref().map_or(20.0, |(_, run)| run.wall.ceil());
         let run = measure(oink.args(["--timeout", &seconds.to_string()]))?;
@@ -114,7 +114,7 @@ fn best_of_oink(bench: &Bench, game: &Path) -> Result<Option<Oink>> {
     let (Some((solver, run)), Some(mut oink)) = (best, bench.peer("oink")) else { return Ok(None) };
     let solution = bench.write("oink.sol", |_| Ok(()))?;
     if run.code == Some(0) {
-        oink.args(["--solver", solver]).args([game, &solution]).output()?;
+        oink.arg(format!("--{solver}")).args([game, &solution]).output()?;
     }
     let text = std::fs::read_to_string(solution)?;
     let even_wins = text.lines().skip(1).map(|line| line.split([' ', ';']).nth(1) == Some("0")).collect();

@@ -24,6 +24,8 @@ pub trait Rules {
 const NONE: u32 = u32::MAX;
 /// The number of edges at which cycles are first looked at.
 const FIRST_REVIEW: usize = 1 << 10;
+/// Longer ones are left to the reviews.
+const LONGEST_IDLE_CYCLE: usize = 64;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Stage {
@@ -38,6 +40,8 @@ struct Node {
     stage: Stage,
     owner: Player,
     priority: Priority,
+    /// Whether it is next to a cycle of Even's choices that Odd wins.
+    is_suspect: bool,
     /// Its edges are `first..end`, and those before `closed` are open.
     first: u32,
     closed: u32,
@@ -53,12 +57,18 @@ impl Node {
         stage: Stage::Unwanted,
         owner: Player::Even,
         priority: 0,
+        is_suspect: false,
         first: 0,
         closed: 0,
         end: 0,
         hopes: 0,
         watch: NONE,
     };
+
+    /// Whether it is Even's and undecided, and staying here for ever would lose.
+    fn is_idling(&self) -> bool {
+        self.stage == Stage::Expanded && self.owner == Player::Even && Player::of(self.priority) == Player::Odd
+    }
 }
 
 /// An open edge, in the list of its target.
@@ -75,6 +85,8 @@ pub struct Exploration {
     queue: VecDeque<Vertex>,
     /// Decided vertices whose watchers have not heard yet.
     news: VecDeque<Vertex>,
+    /// Suspect vertices that may have closed edges, or neighbours that are not suspect yet.
+    suspects: Vec<Vertex>,
     /// In the order of expansion. Those before `widened` have all their edges open.
     expanded: Vec<Vertex>,
     widened: usize,
@@ -88,6 +100,7 @@ pub fn solve_from<R: Rules>(rules: &mut R, budget: &Budget) -> Result<Exploratio
         watches: Vec::new(),
         queue: VecDeque::from([0]),
         news: VecDeque::new(),
+        suspects: Vec::new(),
         expanded: Vec::new(),
         widened: 0,
     };
@@ -107,6 +120,10 @@ pub fn solve_from<R: Rules>(rules: &mut R, budget: &Budget) -> Result<Exploratio
             budget.establish(format!("{} positions of the game are explored", part.expanded.len()));
         }
         part.spread();
+        while let Some(suspect) = part.suspects.pop() {
+            part.investigate(suspect);
+            part.spread();
+        }
     }
     Ok(part)
 }
@@ -149,6 +166,7 @@ impl Exploration {
         self.nodes.resize(known.max(self.nodes.len()), Node::NEW);
         let (node, first, end) = (&mut self.nodes[vertex as usize], first as u32, self.edges.len() as u32);
         *node = Node { stage: Stage::Expanded, owner, priority, first, closed: first, end, ..*node };
+        self.suspects.extend(node.is_suspect.then_some(vertex));
         self.expanded.push(vertex);
 
         if let Some(&won) = self.successors(vertex).iter().find(|&&next| self.winner(next) == Some(owner)) {
@@ -182,7 +200,7 @@ impl Exploration {
 
     /// Opens edges until `wanted` of them may still win, and decides the vertex if one has won or none may.
     fn open(&mut self, vertex: Vertex, wanted: u32) {
-        let Node { owner, mut closed, end, mut hopes, .. } = self.nodes[vertex as usize];
+        let Node { owner, is_suspect, mut closed, end, mut hopes, .. } = self.nodes[vertex as usize];
         while hopes < wanted && closed < end {
             let next = self.edges[closed as usize];
             closed += 1;
@@ -192,7 +210,8 @@ impl Exploration {
                 Stage::Decided(_) => continue,
                 Stage::Unwanted => {
                     target.stage = Stage::Queued;
-                    self.queue.push_back(next);
+                    // What is around an idle cycle is of use only once all of it is known.
+                    if is_suspect { self.queue.push_front(next) } else { self.queue.push_back(next) }
                 }
                 Stage::Queued | Stage::Expanded => {}
             }
@@ -204,6 +223,37 @@ impl Exploration {
         (node.closed, node.hopes) = (closed, hopes);
         if hopes == 0 {
             self.decide(vertex, owner.opponent(), None);
+        } else if wanted == 1 && self.is_on_idle_cycle(vertex) {
+            self.suspect(vertex);
+        }
+    }
+
+    /// Whether Even's latest choices lead from this vertex back to it, soon and through odd priorities alone.
+    fn is_on_idle_cycle(&self, vertex: Vertex) -> bool {
+        let choice = |&at: &Vertex| {
+            let node = &self.nodes[at as usize];
+            (node.is_idling() && !node.is_suspect && node.closed > node.first)
+                .then(|| self.edges[node.closed as usize - 1])
+        };
+        std::iter::successors(choice(&vertex), choice).take(LONGEST_IDLE_CYCLE).any(|next| next == vertex)
+    }
+
+    fn suspect(&mut self, vertex: Vertex) {
+        let was_suspect = std::mem::replace(&mut self.nodes[vertex as usize].is_suspect, true);
+        self.suspects.extend((!was_suspect).then_some(vertex));
+    }
+
+    /// Opens all edges around an idle cycle. Odd wins there only if none of them helps, and while one is closed a
+    /// review cannot tell.
+    fn investigate(&mut self, vertex: Vertex) {
+        if self.nodes[vertex as usize].is_idling() {
+            self.open(vertex, u32::MAX);
+            let Node { first, end, mut watch, .. } = self.nodes[vertex as usize];
+            (first..end).for_each(|edge| self.suspect(self.edges[edge as usize]));
+            while let Some(&Watch { source, earlier }) = self.watches.get(watch as usize) {
+                self.suspect(source);
+                watch = earlier;
+            }
         }
     }
 

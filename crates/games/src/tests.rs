@@ -185,13 +185,17 @@ fn solving_on_the_fly_gives_winning_strategies() {
 
 #[test]
 fn an_endless_game_is_left_once_its_first_vertex_is_decided() {
-    /// Vertex 0 leads to a loop on vertex 1, and to a path that never ends.
+    /// Odd chooses between a path that never ends, from vertex 4 on, and three vertices on which Even can only idle.
     struct Endless;
     impl Rules for Endless {
         type Error = Stop;
         fn expand(&mut self, vertex: Vertex, successors: &mut Vec<Vertex>) -> Result<(Player, Priority), Stop> {
-            successors.extend(if vertex == 0 { vec![2, 1] } else { vec![vertex + Vertex::from(vertex > 1)] });
-            Ok((Player::Odd, 1))
+            successors.extend(match vertex {
+                0 => vec![4, 1],
+                1..4 => vec![2, 3],
+                _ => vec![vertex + 1],
+            });
+            Ok((if vertex == 0 { Player::Odd } else { Player::Even }, 1))
         }
     }
     let part = solve_from(&mut Endless, &Budget::unlimited()).unwrap();

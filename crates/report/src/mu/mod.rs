@@ -68,7 +68,7 @@ fn why_lost(formula: &Formula, play: &Play) -> String {
             if Player::of(outermost.priority) == DEFENDER {
                 format!("the play can go round for ever, which `nu {variable}` allows")
             } else {
-                format!("the play can go round for ever, and `mu {variable}` must come to an end")
+                format!("the play can go round for ever without leaving `mu {variable}`")
             }
         }
         Ending::Stuck => {

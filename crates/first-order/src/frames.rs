@@ -1,9 +1,8 @@
 //! What property-directed reachability has learnt: at each location, cubes that take many loop iterations to reach.
 
-use std::collections::BTreeSet;
 use std::rc::Rc;
 
-use twinproof_model::first_order::{Formula, Structure, Symbol};
+use twinproof_model::first_order::{Formula, Structure};
 
 use crate::cube::Cube;
 use crate::graph::{Graph, Way};
@@ -79,28 +78,29 @@ impl<'a> Frames<'a> {
         let closing = graph.ways_in.iter().flatten().filter(|&&way| graph.goes_back(way));
         let mut lemmas = closing.filter_map(|&way| graph.edge(way)).flat_map(|edge| &self.lemmas[edge.from]);
         let is_fixpoint = lemmas.all(|lemma| lemma.level != level);
-        self.clock += 1;
-        for lemma in
-            self.lemmas.iter_mut().flatten().filter(|it| is_fixpoint && (level + 1..ALWAYS).contains(&it.level))
-        {
-            (lemma.level, lemma.since) = (ALWAYS, self.clock);
+        if is_fixpoint {
+            self.confirm(level);
         }
         is_fixpoint
+    }
+
+    /// Marks the lemmas above `level` as holding always.
+    pub fn confirm(&mut self, level: u32) {
+        self.clock += 1;
+        for lemma in self.lemmas.iter_mut().flatten().filter(|lemma| (level + 1..ALWAYS).contains(&lemma.level)) {
+            (lemma.level, lemma.since) = (ALWAYS, self.clock);
+        }
+    }
+
+    /// Forgets the lemmas that are not known to hold always.
+    pub fn retract(&mut self) {
+        self.lemmas.iter_mut().for_each(|lemmas| lemmas.retain(|lemma| lemma.level == ALWAYS));
     }
 
     /// The literals that short lemmas add to `cube`.
     pub fn consequences(&self, location: usize, cube: &Cube, level: u32) -> Vec<Formula> {
         let short = self.at(location, level).filter(|lemma| (2..=3).contains(&lemma.cube.literals.len()));
         short.flat_map(|lemma| lemma.cube.consequences(cube, &self.graph.system.vocabulary)).collect()
-    }
-
-    /// The relations of which the lemmas at `location` that do not hold always exclude tuples.
-    pub fn restless_relations(&self, location: usize) -> BTreeSet<Symbol> {
-        let literals =
-            self.lemmas[location].iter().filter(|lemma| lemma.level < ALWAYS).flat_map(|it| &it.cube.literals);
-        literals
-            .filter_map(|literal| if let Formula::Atom(relation, _) = literal { Some(*relation) } else { None })
-            .collect()
     }
 
     pub fn cubes(&self, level: u32) -> Vec<Vec<Cube>> {

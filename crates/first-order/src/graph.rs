@@ -103,6 +103,15 @@ impl<'a> Graph<'a> {
         &self.components[self.component_of[location]]
     }
 
+    /// Whether no path leads from `location` to `other`, judging by the order of their components.
+    pub fn is_after(&self, location: usize, other: usize) -> bool {
+        self.component_of[location] > self.component_of[other]
+    }
+
+    pub fn heads(&self, component: &Component) -> Vec<usize> {
+        component.locations.iter().copied().filter(|&location| self.is_loop_head(location)).collect()
+    }
+
     /// Whether `location` is the only entry to loops that all leave `symbols` as they are.
     pub fn is_sealed(&self, location: usize, symbols: &[Symbol]) -> bool {
         let component = self.component(location);

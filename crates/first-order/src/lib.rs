@@ -5,10 +5,12 @@
 
 mod attack;
 mod backward;
+mod blocking;
 mod conjecture;
 mod cube;
 mod frames;
 mod graph;
+mod houdini;
 mod pdr;
 mod projection;
 mod query;
@@ -30,7 +32,7 @@ use backward::Backward;
 use graph::Graph;
 use pdr::Pdr;
 
-/// The work that the guided search does in one turn. The weakest preconditions then get a quarter of that.
+/// The work that the guided search does in one turn. The weakest preconditions then get an eighth of that.
 const TURN: u64 = 400_000;
 /// When one method finds that universal formulas cannot prove a system, the other is only a second opinion, for formulas
 /// whose quantifiers alternate are approximated differently by each.
@@ -39,8 +41,8 @@ const TURNS_ALONE: u32 = 8;
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Outcome {
     Safe(Invariant),
-    /// A run to an unsafe state. Among runs that loop no more often it has the fewest members, sort by sort, then the
-    /// fewest steps, and no tuple of an input that it can do without.
+    /// A run to an unsafe state. Within the bounds at which it was found it has the fewest steps, then the fewest
+    /// members, sort by sort, and no tuple of an input that it can do without.
     Unsafe(Run),
     Unknown(Unknown),
 }
@@ -60,7 +62,7 @@ pub enum Method {
     /// Both, in turns.
     #[default]
     Both,
-    /// Property-directed reachability with conjectures from random runs. It is the faster.
+    /// Property-directed reachability with conjectures from a small instance. It is the faster.
     Guided,
     /// Weakest preconditions to a fixpoint. It ends on more systems.
     WeakestPreconditions,
@@ -175,7 +177,7 @@ impl<'a> ProofSearch<'a> {
         self.allowance += TURN;
         let mut found = Self::advance(&mut self.guided, |guided| guided.advance(self.allowance))?;
         if found.is_none() {
-            found = Self::advance(&mut self.backward, |backward| backward.advance(self.allowance / 4))?;
+            found = Self::advance(&mut self.backward, |backward| backward.advance(self.allowance / 8))?;
         }
         if let Some(excluded) = found {
             return trim::needed(self.graph, &excluded, self.budget).map(Progress::Found);

@@ -3,19 +3,21 @@
 
 use fastrand::Rng;
 use twinproof_budget::{Budget, Stop};
-use twinproof_model::first_order::{Assignment, Sort};
+use twinproof_model::first_order::{Assignment, Formula, Sort};
 use twinproof_sat::{Logic, Tables};
 
 use crate::cube::Cube;
-use crate::graph::{Graph, Way};
+use crate::graph::Graph;
 use crate::sweep::Sweep;
 use crate::unrolling::Unrolling;
 
 const MEMBERS: u32 = 3;
 const ROUNDS: u32 = 3;
-const BATCHES: usize = 4;
-/// A state that the solver does not reach within so many conflicts is taken to be unreachable.
-const CONFLICTS: u64 = 200;
+/// Batches of random runs, as long as they have taken no more than so much work.
+const BATCHES: usize = 32;
+const WORK: u64 = 2_000_000;
+/// The most sets of random states that are kept for one location.
+const MOST_STATES: usize = 100;
 
 /// Sixty-four runs at once, one in each bit.
 pub struct Lanes(pub Rng);
@@ -32,11 +34,17 @@ impl Logic for Lanes {
         let mut coin = || self.0.u64(..);
         let eager = (coin() | coin()) << 48;
         let (dense, sparse) = (coin() | eager, coin() & !eager);
-        (0..count).map(|_| (coin() | (dense & (coin() | (eager & coin())))) & !(sparse & coin())).collect()
+        let rare = sparse & coin();
+        let mut bit = || (coin() | (dense & (coin() | (eager & coin())))) & !(sparse & coin()) & !(rare & coin());
+        (0..count).map(|_| bit()).collect()
     }
 
     fn all(&mut self, bits: &[u64]) -> u64 {
         bits.iter().fold(u64::MAX, |all, bit| all & bit)
+    }
+
+    fn any(&mut self, bits: &[u64]) -> u64 {
+        bits.iter().fold(0, |any, bit| any | bit)
     }
 
     fn select(&mut self, condition: u64, then: u64, otherwise: u64) -> u64 {
@@ -47,7 +55,8 @@ impl Logic for Lanes {
 pub struct Samples<'a> {
     graph: &'a Graph<'a>,
     rng: Rng,
-    unrolling: Unrolling<'a>,
+    budget: &'a Budget,
+    unrolling: Option<Unrolling<'a>>,
     /// For the head of each loop, states with the lanes that are there.
     pub states: Vec<Vec<(u64, Tables<'a, u64>)>>,
     pub work: u64,
@@ -56,27 +65,35 @@ pub struct Samples<'a> {
 impl<'a> Samples<'a> {
     pub fn new(graph: &'a Graph<'a>, budget: &'a Budget) -> Result<Self, Stop> {
         let (vocabulary, states) = (&graph.system.vocabulary, vec![Vec::new(); graph.system.locations.len()]);
-        let unrolling = Unrolling::new(graph, MEMBERS, ROUNDS, budget)?;
-        let mut samples = Self { graph, rng: Rng::with_seed(0), work: unrolling.sweep.logic.work(), unrolling, states };
+        let mut samples = Self { graph, rng: Rng::with_seed(0), budget, unrolling: None, states, work: 0 };
+        let size = |sort: Sort| {
+            if vocabulary[sort].is_enumeration() { vocabulary[sort].members.len() } else { MEMBERS as usize }
+        };
         for _ in 0..BATCHES {
-            let all_present = |sort: Sort| vec![u64::MAX; samples.unrolling.sweep.state.present(sort).len()];
-            let present = vocabulary.sorts().map(all_present).collect();
+            if samples.work > WORK {
+                break;
+            }
+            let present = vocabulary.sorts().map(|sort| vec![u64::MAX; size(sort)]).collect();
             let sweep = Sweep::new(graph, Lanes(samples.rng.fork()), present, budget)?;
             samples.simulate(sweep)?;
         }
         Ok(samples)
     }
 
-    /// Looks for a reachable state in `cube`. If there is one, adds it and random states that follow it.
-    pub fn reach(&mut self, location: usize, cube: &Cube) -> Result<bool, Stop> {
-        let Sweep { logic, state, at, .. } = &mut self.unrolling.sweep;
-        let before = logic.work();
-        let outside = state.evaluate(logic, &cube.clause, &mut Assignment::new())?;
-        let reached = logic.solve_within(&[at[location], !outside], CONFLICTS)? == Some(true);
+    /// Spends so many `conflicts` looking for a reachable state in one of `cubes`. Adds it, and states that follow it.
+    pub fn reach(&mut self, location: usize, cubes: &[Cube], conflicts: u64) -> Result<bool, Stop> {
+        let found = match &mut self.unrolling {
+            Some(unrolling) => &mut unrolling.sweep,
+            none => &mut none.insert(Unrolling::new(self.graph, MEMBERS, ROUNDS, self.budget)?).sweep,
+        };
+        let Sweep { logic, state, at, .. } = found;
+        let (before, clauses) = (logic.work(), Formula::all(cubes.iter().map(|cube| cube.clause.clone())));
+        let outside = state.evaluate(logic, &clauses, &mut Assignment::new())?;
+        let reached = logic.solve_within(&[at[location], !outside], conflicts)? == Some(true);
         self.work += logic.work() - before;
         if reached {
-            let found = &self.unrolling.sweep;
             let sweep = found.map(Lanes(self.rng.fork()), |bit| if found.logic.value(bit) { u64::MAX } else { 0 });
+            self.states[location].push((1, sweep.state.clone()));
             self.simulate(sweep)?;
         }
         Ok(reached)
@@ -85,13 +102,12 @@ impl<'a> Samples<'a> {
     fn simulate(&mut self, mut sweep: Sweep<'a, Lanes>) -> Result<(), Stop> {
         let graph = self.graph;
         for component in &graph.components {
-            let closing = component.inside.iter().filter(|&&edge| graph.goes_back(Way::Edge(edge)));
-            let mut heads: Vec<_> = closing.map(|&edge| graph.system.edges[edge].to).collect();
-            heads.sort_unstable();
-            heads.dedup();
-            for edges in (0..ROUNDS).map(|_| &component.inside).chain([&component.exits]) {
-                for &head in heads.iter().filter(|&&head| !sweep.is_elsewhere(head)) {
-                    self.states[head].push((sweep.at[head], sweep.state.clone()));
+            let heads = graph.heads(component);
+            for (round, edges) in (0..ROUNDS).map(|_| &component.inside).chain([&component.exits]).enumerate() {
+                for &head in heads.iter().filter(|&&head| round % 2 == 1 && !sweep.is_elsewhere(head)) {
+                    if self.states[head].len() < MOST_STATES {
+                        self.states[head].push((sweep.at[head], sweep.state.clone()));
+                    }
                 }
                 for (position, &edge) in edges.iter().enumerate() {
                     let source = |edge: usize| graph.system.edges[edge].from;
@@ -99,7 +115,9 @@ impl<'a> Samples<'a> {
                     let is_last = edges.get(position + 1).is_none_or(|&next| source(next) != source(edge));
                     if !sweep.is_elsewhere(source(edge)) {
                         sweep.offer(edge, if is_last { u64::MAX } else { self.rng.u64(..) })?;
-                        self.work += 300;
+                        let written =
+                            graph.system.edges[edge].updates.iter().map(|it| sweep.state.table(it.symbol).len());
+                        self.work += 5 * written.sum::<usize>() as u64;
                     }
                 }
             }

@@ -11,6 +11,9 @@ use crate::sweep::{Offer, Sweep};
 /// The most wires in one unrolling. Each takes about 250 bytes.
 const MOST_WIRES: u64 = 1_000_000;
 
+/// The effort that goes into one attempt to make a run smaller.
+const CONFLICTS: u64 = 10_000;
+
 /// The runs in which no sort has more than `members`, and which close the loops of each component of the graph fewer
 /// than `rounds` times. A run may stop anywhere.
 pub struct Unrolling<'a> {
@@ -85,19 +88,17 @@ impl<'a> Unrolling<'a> {
         Ok(logic.any(&breaches))
     }
 
-    /// The smallest run for which `target`, which some run meets, is true.
+    /// The smallest run with `target`, which the latest solution has.
     pub fn smallest(mut self, target: Bit) -> Result<Run, Stop> {
         let mut demands = vec![target];
         let Sweep { logic: circuit, state, .. } = &mut self.sweep;
-        for sort in self.graph.system.vocabulary.sorts() {
-            lower(circuit, &mut demands, state.present(sort))?;
-        }
         let taken: Vec<_> = self.offers.iter().map(|offer| offer.taken).collect();
-        circuit.solve(&demands)?;
-        let at_least = count(circuit, &taken, taken.iter().filter(|&&bit| circuit.value(bit)).count() + 1);
-        lower(circuit, &mut demands, &at_least)?;
+        let exceeds = count(circuit, &taken, true_count(circuit, &taken) + 1);
+        lower(circuit, &mut demands, &taken, &exceeds)?;
+        for present in self.graph.system.vocabulary.sorts().map(|sort| state.present(sort)) {
+            lower(circuit, &mut demands, present, present)?;
+        }
 
-        circuit.solve(&demands)?;
         demands.extend(taken.iter().map(|&bit| if circuit.value(bit) { bit } else { !bit }));
         self.offers.retain(|offer| circuit.value(offer.taken));
         let vocabulary = &self.graph.system.vocabulary;
@@ -105,20 +106,27 @@ impl<'a> Unrolling<'a> {
         let tuples = inputs.filter(|(input, _)| vocabulary[*input].result.is_none()).flat_map(|(_, bits)| bits);
         thin(circuit, &mut demands, tuples.copied().collect())?;
 
-        circuit.solve(&demands)?;
         let read = |tables| state.read(tables, |bit| circuit.value(bit));
         let steps = self.offers.iter().map(|offer| Step { edge: offer.edge, inputs: read(&offer.inputs) });
         Ok(Run { start: read(&self.start), steps: steps.collect() })
     }
 }
 
-/// Demands the least value of a number whose n-th bit says that it exceeds n. The `demands` have a solution.
-fn lower(circuit: &mut Circuit, demands: &mut Vec<Bit>, exceeds: &[Bit]) -> Result<(), Stop> {
-    let value = |circuit: &Circuit| exceeds.iter().filter(|&&bit| circuit.value(bit)).count();
-    circuit.solve(demands)?;
-    let mut least = value(circuit);
-    while least > 0 && circuit.solve(&[&demands[..], &[!exceeds[least - 1]]].concat())? {
-        least = value(circuit);
+fn true_count(circuit: &Circuit, bits: &[Bit]) -> usize {
+    bits.iter().filter(|&&bit| circuit.value(bit)).count()
+}
+
+/// Demands as few true `bits` as can be. The n-th of `exceeds` says that there are more than n. The latest solution
+/// meets the `demands`, before and after.
+fn lower(circuit: &mut Circuit, demands: &mut Vec<Bit>, bits: &[Bit], exceeds: &[Bit]) -> Result<(), Stop> {
+    let (mut at_least, mut least) = (0, true_count(circuit, bits));
+    while at_least < least {
+        // Low bounds are quick to decide either way.
+        let bound = ((at_least + least) / 2).min(2 * at_least + 1);
+        match circuit.solve_within(&[&demands[..], &[!exceeds[bound]]].concat(), CONFLICTS)? {
+            Some(true) => least = true_count(circuit, bits),
+            _ => at_least = bound + 1,
+        }
     }
     demands.extend(exceeds.get(least).map(|&bit| !bit));
     Ok(())

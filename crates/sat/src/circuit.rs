@@ -72,6 +72,7 @@ pub struct Circuit {
     conjunctions: FxHashMap<SmallVec<[Bit; 4]>, Bit>,
     selections: FxHashMap<[Bit; 3], Bit>,
     clause: Vec<Lit>,
+    solution: Vec<lbool>,
 }
 
 impl Circuit {
@@ -80,7 +81,7 @@ impl Circuit {
         let truth = Bit(Lit::new(solver.new_var_default(), true));
         solver.add_clause_reuse(&mut vec![truth.0]);
         let (conjunctions, selections) = Default::default();
-        Self { solver, sparse: false, truth, conjunctions, selections, clause: Vec::new() }
+        Self { solver, sparse: false, truth, conjunctions, selections, clause: Vec::new(), solution: Vec::new() }
     }
 
     /// A circuit whose solver branches on no gate, so that a free bit is true only if something forces it.
@@ -116,12 +117,15 @@ impl Circuit {
         self.clause.extend(assumptions.iter().map(|bit| bit.0));
         let answer = self.solver.solve_limited(&self.clause);
         self.solver.cb().budget.check()?;
+        if answer == lbool::TRUE {
+            self.solver.get_model().clone_into(&mut self.solution);
+        }
         Ok((answer != lbool::UNDEF).then_some(answer == lbool::TRUE))
     }
 
-    /// The value of `bit` in the solution that was just found.
+    /// The value of `bit` in the latest solution, which must be younger than the bit.
     pub fn value(&self, bit: Bit) -> bool {
-        self.solver.value_lit(bit.0) == lbool::TRUE
+        (self.solution[bit.0.var().idx() as usize] == lbool::TRUE) == bit.0.sign()
     }
 
     /// Whether `assumption` had a part in the failure that was just found.

@@ -111,6 +111,9 @@ impl<'a, B: Copy + Eq + std::ops::Not<Output = B>> Tables<'a, B> {
         let truth = logic.truth();
         Ok(match formula {
             Formula::Bool(value) => signed(truth, *value),
+            Formula::Atom(relation, arguments) if let Some(row) = self.fixed_row(arguments, assignment) => {
+                self.table(*relation)[row]
+            }
             Formula::Atom(relation, arguments) => {
                 let rows = self.selected_rows(logic, *relation, arguments, assignment);
                 self.column(logic, *relation, &rows, 0)
@@ -169,9 +172,7 @@ impl<'a, B: Copy + Eq + std::ops::Not<Output = B>> Tables<'a, B> {
     fn cases(&self, logic: &mut impl Logic<Bit = B>, term: &Term, assignment: &Assignment) -> Cases<B> {
         let truth = logic.truth();
         match term {
-            Term::Variable(variable) => {
-                smallvec![(truth, assignment.iter().rfind(|(bound, _)| bound == variable).expect("it is bound").1)]
-            }
+            Term::Variable(variable) => smallvec![(truth, value(*variable, assignment))],
             Term::Member(_, member) => smallvec![(truth, *member)],
             Term::Apply(function, arguments) => {
                 let rows = self.selected_rows(logic, *function, arguments, assignment);
@@ -179,6 +180,16 @@ impl<'a, B: Copy + Eq + std::ops::Not<Output = B>> Tables<'a, B> {
                 (0..self.width(*function)).map(case).filter(|case| case.0 != !truth).collect()
             }
         }
+    }
+
+    /// The row that `arguments` pick, if they are all variables.
+    fn fixed_row(&self, arguments: &[Term], assignment: &Assignment) -> Option<usize> {
+        arguments.iter().try_fold(0, |row, argument| match *argument {
+            Term::Variable(variable) => {
+                Some(row * self.present(variable.sort).len() + value(variable, assignment) as usize)
+            }
+            _ => None,
+        })
     }
 
     /// The rows of the table of `symbol` that `arguments` can pick.
@@ -222,6 +233,10 @@ impl<'a, B: Copy + Eq + std::ops::Not<Output = B>> Tables<'a, B> {
         }
         structure
     }
+}
+
+fn value(variable: Variable, assignment: &Assignment) -> Element {
+    assignment.iter().rfind(|(bound, _)| *bound == variable).expect("every variable has a value").1
 }
 
 fn signed<B: std::ops::Not<Output = B>>(bit: B, positive: bool) -> B {

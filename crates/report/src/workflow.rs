@@ -195,6 +195,8 @@ struct Trail<'a> {
     observer: Element,
     informed: BTreeSet<Element>,
     secrets: Vec<String>,
+    /// Why they are secret.
+    reasons: Vec<String>,
     /// The agents who act on what they have learnt, in order.
     messengers: Vec<Element>,
     sight: String,
@@ -207,6 +209,7 @@ fn leak(workflow: &Workflow, leak: &Leak) -> Story {
         observer: first.start.get(workflow.observer, &[]),
         informed: BTreeSet::new(),
         secrets: Vec::new(),
+        reasons: Vec::new(),
         messengers: Vec::new(),
         sight: String::new(),
     };
@@ -216,12 +219,14 @@ fn leak(workflow: &Workflow, leak: &Leak) -> Story {
             states = trail.block(block, &states, [&one.inputs, &other.inputs]);
         }
     }
-    let Trail { timeline, observer, secrets, messengers, sight, .. } = trail;
+    let Trail { timeline, observer, secrets, reasons, messengers, sight, .. } = trail;
     let messengers: Vec<_> = messengers.into_iter().map(|agent| timeline.agent(agent)).collect();
     let route =
         if messengers.is_empty() { String::new() } else { format!(" through {}", messengers.join(" and then ")) };
     let summary = format!("{} learns the secret {}{route}: {sight}.", timeline.agent(observer), in_prose(secrets));
-    Story::new(summary).with(timeline.cast("attack", &first.start, true)).with(Section::Table(timeline.table))
+    let story =
+        Story::new(summary).with(timeline.cast("attack", &first.start, true)).with(Section::Table(timeline.table));
+    reasons.into_iter().map(Section::Paragraph).fold(story, Story::with)
 }
 
 impl Trail<'_> {
@@ -265,7 +270,8 @@ impl Trail<'_> {
                     if oracle.declassified != Formula::FALSE && !workflow.is_declassified(oracle, tuple, state) {
                         let values = oracle.parameters.iter().copied().zip(tuple.iter().copied()).collect();
                         let condition = workflow.vocabulary.show_instance(&oracle.declassified, &values);
-                        self.timeline.say("", format!("  declassified only when {condition}"));
+                        self.reasons
+                            .push(format!("`{text}` is declassified only when `{condition}`, which is false there."));
                     }
                 }
             }
@@ -279,9 +285,9 @@ impl Trail<'_> {
         let learner =
             fact.1.first().copied().filter(|&it| differs && workflow.is_visible(fact.0) && self.informed.insert(it));
         let mark = learner.map(|agent| match self.timeline.agent(agent) {
-            name if agent == self.observer => {
+            _ if agent == self.observer => {
                 self.sight = format!("after block {}, they see `{text}` in only one of two runs", number + 1);
-                format!("{name}, the observer, sees this")
+                "the observer sees this".to_owned()
             }
             name => format!("{name} learns the secret"),
         });

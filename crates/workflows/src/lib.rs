@@ -33,7 +33,7 @@ pub fn decide(claim: &WorkflowClaim, budget: &Budget) -> Result<Finding, Halt> {
     match invariant.gap(system, budget)? {
         None => found(Verdict::Holds, Content::Invariant(invariant), remarks::on_proof(claim)),
         Some(gap) if claim.inductive.is_some() => {
-            Ok(Finding { verdict: Verdict::Unknown, evidence: None, notes: remarks::on_gap(system, &gap) })
+            Ok(Finding { verdict: Verdict::Unknown, evidence: None, notes: remarks::on_gap(claim, &gap) })
         }
         Some(gap) => Err(Halt::Unsupported(format!("an invariant was found, but {}", gap.describe(system)))),
     }

@@ -1,7 +1,7 @@
 //! What the user should know beside a verdict.
 
 use twinproof_evidence::first_order::{Duty, Gap};
-use twinproof_model::first_order::{ClaimKind, Irregularity, Structure, Symbol, TransitionSystem, WorkflowClaim};
+use twinproof_model::first_order::{ClaimKind, Irregularity, Structure, Symbol, WorkflowClaim};
 
 pub fn on_proof(claim: &WorkflowClaim) -> Vec<String> {
     vec![match &claim.kind {
@@ -36,8 +36,9 @@ pub fn on_class(claim: &WorkflowClaim) -> String {
 }
 
 /// A counterexample to induction, in sentences.
-pub fn on_gap(system: &TransitionSystem, gap: &Gap) -> Vec<String> {
-    let (vocabulary, mut notes) = (&system.vocabulary, vec![format!("In it, {}.", gap.describe(system))]);
+pub fn on_gap(claim: &WorkflowClaim, gap: &Gap) -> Vec<String> {
+    let system = claim.system();
+    let (vocabulary, mut notes) = (&system.vocabulary, vec![format!("Induction fails: {}.", gap.describe(system))]);
     let Some(both) = &gap.state else { return notes };
     let tuples = |state: &Structure| {
         let rows = state.entries().filter(|(symbol, ..)| vocabulary[*symbol].result.is_none());
@@ -49,7 +50,9 @@ pub fn on_gap(system: &TransitionSystem, gap: &Gap) -> Vec<String> {
     let constant = |(symbol, sort): (Symbol, _)| {
         format!(", `{} == {}`", vocabulary[symbol].name, vocabulary.show_element(sort, state.get(symbol, &[])))
     };
-    let constants: String = vocabulary.constants().map(constant).collect();
+    let is_pair = matches!(claim.kind, ClaimKind::Noninterference(_));
+    let matters = |&(symbol, _): &(Symbol, _)| is_pair || symbol != claim.workflow.observer;
+    let constants: String = vocabulary.constants().filter(matters).map(constant).collect();
     notes.push(format!("Take a state, perhaps an unreachable one, with {}{constants}.", tuples(&state)));
     if let Duty::SurviveEdge(edge) = gap.duty
         && let Some(next) = system.edges[edge].step(&state, &inputs)

@@ -13,3 +13,4 @@ mod random;
 mod repair;
 mod spaces;
 mod support;
+mod workflows;

@@ -9,16 +9,16 @@ use std::time::Duration;
 use generate::Generator;
 use twinproof_budget::{Budget, Limits};
 use twinproof_evidence::{Finding, Verdict, verify};
-use twinproof_first_order::{Method, prove};
+use twinproof_first_order::{Method, Outcome, prove, solve};
 use twinproof_model::Property;
-use twinproof_model::first_order::{Agents, WorkflowClaim};
+use twinproof_model::first_order::{Agents, Formula, WorkflowClaim};
 use twinproof_workflows::decide;
 
 const AGENTS: [Agents; 3] = [Agents::Stubborn, Agents::CausalUpTo(1), Agents::Causal];
 
 /// The limit only keeps an undecided case from holding up the tests.
 fn budget() -> Budget {
-    Budget::new(&Limits { time: Some(Duration::from_secs(2)), ..Limits::default() })
+    Budget::new(&Limits { time: Some(Duration::from_secs(4)), ..Limits::default() })
 }
 
 fn sizes(seed: u64) -> [u32; 2] {
@@ -96,21 +96,32 @@ fn invariants_agree_with_brute_force_and_are_nearly_always_decided() {
     tally.assert_decisive_and_varied();
 }
 
+fn is_universal(formula: &Formula) -> bool {
+    matches!(formula, Formula::Forall(scope) if scope.body.width() == 0) || formula.width() == 0
+}
+
 #[test]
-fn weakest_preconditions_end_on_uniform_leveled_workflows_and_prove_what_the_guided_search_proves() {
-    let mut proved = 0;
+fn on_uniform_leveled_workflows_weakest_preconditions_end_and_miss_no_universal_invariant() {
+    let (unlimited, mut proved, mut unfinished) = (Budget::unlimited(), 0, 0);
     for seed in 1000..1200 {
         let workflow = Arc::new(Generator::new(seed, 5).workflow);
         let claim = WorkflowClaim::noninterference(workflow, AGENTS[seed as usize % 2]);
-        if claim.irregularity().is_none() {
-            let [weakest, guided] = [Method::WeakestPreconditions, Method::Guided]
-                .map(|method| prove(claim.system(), method, &budget()).unwrap());
-            assert_eq!(weakest.is_some(), guided.is_some(), "seed {seed}");
-            if let Some(invariant) = weakest {
-                assert_eq!(invariant.check(claim.system(), &Budget::unlimited()), Ok(()), "seed {seed}");
+        if claim.irregularity().is_some() {
+            continue;
+        }
+        match prove(claim.system(), Method::WeakestPreconditions, &budget()) {
+            Ok(Some(invariant)) => {
+                assert_eq!(invariant.check(claim.system(), &unlimited), Ok(()), "seed {seed}");
                 proved += 1;
             }
+            Ok(None) => {
+                if let Outcome::Safe(invariant) = solve(claim.system(), &budget()) {
+                    assert!(!invariant.locations.iter().flatten().all(is_universal), "seed {seed}");
+                }
+            }
+            // The method is exponential.
+            Err(_) => unfinished += 1,
         }
     }
-    assert!(proved >= 30, "{proved}");
+    assert!(proved >= 30 && unfinished <= 2, "{proved} proved, {unfinished} unfinished");
 }

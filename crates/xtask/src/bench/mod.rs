@@ -4,6 +4,7 @@ mod automata;
 mod games;
 pub mod measure;
 mod policies;
+mod workflows;
 
 use std::fs::File;
 use std::io::{BufWriter, Write};
@@ -24,6 +25,8 @@ const JOBS: &[(&str, Job)] = &[
     ("huge-game", games::huge),
     ("game-files", games::files),
     ("formulas", games::formulas),
+    ("figure-2", workflows::figure_2),
+    ("workflows", workflows::growth),
 ];
 
 pub struct Bench {

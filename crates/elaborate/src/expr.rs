@@ -147,6 +147,7 @@ impl<'a> Elaborator<'a, '_> {
             }
             None => return self.declared_value(name, span, scope),
         };
+        self.refer(span, scope.all(name).next().map(|(_, place)| place), || Some(kind.1.to_string()));
         Ok(Expr::new(kind.0, kind.1, span))
     }
 
@@ -180,6 +181,10 @@ impl<'a> Elaborator<'a, '_> {
     /// A declared value as it is read at `span`, where its program is this part of the state.
     pub fn value_of(&mut self, item: ItemId, part: usize, span: Span) -> Checked<Expr> {
         let Meaning::Value(value) = self.meaning(item)? else { unreachable!("the item is a value") };
+        self.refer(span, self.items.span(item), || match value.kind() {
+            ExprKind::Constant(constant) => Some(format!("{} = {}", value.ty(), value.ty().show(constant))),
+            _ => Some(value.ty().to_string()),
+        });
         let kind = match value.kind() {
             ExprKind::Variable { variable, .. } => ExprKind::Variable { part, variable: *variable },
             ExprKind::Call { function, .. } if value.reads_state() => {

@@ -232,7 +232,10 @@ impl<'a> Elaborator<'a, '_> {
         scope: &Scope<'a>,
     ) -> Checked<(Meaning<'a>, ItemId, usize)> {
         match self.candidates(name, kind, scope)[..] {
-            [(item, part)] => Ok((self.meaning(item)?, item, part)),
+            [(item, part)] => {
+                self.refer(span, self.items.span(item), || None);
+                Ok((self.meaning(item)?, item, part))
+            }
             [] => Err(self.unknown(name, span, kind, scope, &[])),
             ref several => {
                 let places = several.iter().filter_map(|(item, _)| self.items.span(*item)).collect();

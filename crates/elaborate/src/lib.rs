@@ -53,6 +53,17 @@ pub struct Input<'a> {
     pub checks: Vec<&'a (ast::Name, ast::Expr)>,
     /// Expressions for systems, such as a command line gives.
     pub systems: Vec<&'a ast::Expr>,
+    /// Whether to fill [`Output::references`].
+    pub wants_references: bool,
+}
+
+/// A use of a name.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Reference {
+    pub place: Span,
+    pub declaration: Span,
+    /// The type of a value, and for a constant the value too.
+    pub detail: Option<String>,
 }
 
 /// What has errors is left out.
@@ -62,6 +73,7 @@ pub struct Output {
     pub systems: Vec<System>,
     /// The systems that have names, in order of declaration.
     pub declared: Vec<(String, System)>,
+    pub references: Vec<Reference>,
 }
 
 pub fn elaborate(input: Input, import: &mut Importer, errors: &mut Vec<Diagnostic>, budget: &Budget) -> Output {
@@ -73,6 +85,7 @@ pub fn elaborate(input: Input, import: &mut Importer, errors: &mut Vec<Diagnosti
         expansion: 0,
         import,
         errors: Vec::new(),
+        references: input.wants_references.then(FxHashSet::default),
         budget,
     };
     input.models.into_iter().for_each(|(name, system)| elaborator.add_model(name, system));
@@ -105,7 +118,7 @@ pub fn elaborate(input: Input, import: &mut Importer, errors: &mut Vec<Diagnosti
             .into_iter()
             .filter(|error| seen.insert((error.message.clone(), error.labels.first().cloned()))),
     );
-    Output { checks, systems, declared }
+    Output { checks, systems, declared, references: elaborator.references.into_iter().flatten().collect() }
 }
 
 /// An error that has been recorded.
@@ -123,6 +136,7 @@ struct Elaborator<'a, 'b> {
     expansion: usize,
     import: &'a mut Importer<'b>,
     errors: Vec<Diagnostic>,
+    references: Option<FxHashSet<Reference>>,
     budget: &'a Budget,
 }
 
@@ -134,6 +148,12 @@ impl Elaborator<'_, '_> {
 
     fn fail<T>(&mut self, span: Span, message: impl Into<String>) -> Checked<T> {
         Err(self.report(Diagnostic::new(span, message)))
+    }
+
+    fn refer(&mut self, place: Span, declaration: Option<Span>, detail: impl FnOnce() -> Option<String>) {
+        if let (Some(references), Some(declaration)) = (&mut self.references, declaration) {
+            references.insert(Reference { place, declaration, detail: detail() });
+        }
     }
 
     /// Reports a name that means nothing, unless text with a syntax error may have declared it.

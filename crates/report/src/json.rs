@@ -25,6 +25,8 @@ struct Results<'a> {
 struct Result<'a> {
     name: &'a str,
     verdict: Verdict,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    expected: Option<Verdict>,
     seconds: f64,
     property: &'a str,
     summary: &'a str,
@@ -39,6 +41,7 @@ pub fn results(outcomes: &[Outcome], errors: &[Diagnostic], sources: &Sources) -
     let checks = outcomes.iter().map(|outcome| Result {
         name: &outcome.name,
         verdict: outcome.verdict,
+        expected: Some(outcome.expected).filter(|expected| *expected != Verdict::Holds),
         seconds: (outcome.seconds * 1e6).round() / 1e6,
         property: &outcome.property,
         summary: &outcome.story.summary,

@@ -13,6 +13,7 @@ pub mod mu;
 mod programs;
 pub mod repair;
 mod runs;
+pub mod sarif;
 mod story;
 pub mod terminal;
 mod trace_formula;
@@ -31,11 +32,19 @@ pub struct Outcome {
     /// The property as it was written.
     pub property: String,
     pub verdict: Verdict,
+    /// [`Verdict::Holds`], unless the check ends with `expect violated`.
+    pub expected: Verdict,
     pub seconds: f64,
     pub story: Story,
     /// What the user should know beside the verdict, such as that it holds for an empty reason.
     pub notes: Vec<String>,
     pub evidence: Option<Evidence>,
+}
+
+impl Outcome {
+    pub fn is_as_expected(&self) -> bool {
+        self.verdict == self.expected
+    }
 }
 
 /// Tells what an engine found, in the model's own names.

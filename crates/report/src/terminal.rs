@@ -41,6 +41,13 @@ pub fn outcome(outcome: &Outcome) -> String {
     }
     let mut text =
         format!("{style}{}{style:#}  {BOLD}{}{BOLD:#}: {property}\n", word(outcome.verdict), printable(&outcome.name));
+    if outcome.expected == Verdict::Violated {
+        text += &paragraph(if outcome.is_as_expected() {
+            "The check expects this."
+        } else {
+            "The check expects a violation."
+        });
+    }
     text += &paragraph(&outcome.story.summary);
     outcome.notes.iter().for_each(|note| text += &paragraph(note));
     text + &sections(&outcome.story)

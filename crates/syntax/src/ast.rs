@@ -15,6 +15,8 @@ pub struct File {
     pub uses: Vec<Name>,
     pub declarations: Vec<Declaration>,
     pub checks: Vec<(Name, Expr)>,
+    /// The names of the checks that end with `expect violated`.
+    pub expected_violations: Vec<String>,
     /// The words in text that had to be skipped. They may have declared something, so their absence is no new error.
     pub skipped_words: Vec<String>,
 }

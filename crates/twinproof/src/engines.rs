@@ -45,7 +45,17 @@ impl Project {
             };
             let Finding { verdict, evidence, notes } = finding;
             let (name, property) = (check.name.clone(), self.sources.text(check.span).to_owned());
-            Ok(Outcome { name, property, verdict, seconds: started.elapsed().as_secs_f64(), story, notes, evidence })
+            let expected = if self.expected_violations.contains(&name) { Verdict::Violated } else { Verdict::Holds };
+            Ok(Outcome {
+                name,
+                property,
+                verdict,
+                expected,
+                seconds: started.elapsed().as_secs_f64(),
+                story,
+                notes,
+                evidence,
+            })
         })
     }
 

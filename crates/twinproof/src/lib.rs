@@ -20,13 +20,15 @@ mod error;
 pub mod export;
 pub mod files;
 pub mod games;
+mod loader;
 pub mod opacity;
 mod project;
 mod traces;
 
 pub use error::Error;
-pub use project::{Project, Request};
+pub use project::{Analysis, Project, Request};
 pub use twinproof_budget::{Budget, Limits};
+pub use twinproof_elaborate::Reference;
 pub use twinproof_evidence::{self as evidence, Evidence, Rejection, Verdict};
 pub use twinproof_model::{self as model, Check};
 pub use twinproof_report::{self as report, Outcome};

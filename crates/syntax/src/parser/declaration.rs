@@ -28,8 +28,13 @@ impl Parser<'_> {
         } else if self.eat("check") {
             let name = self.name()?;
             self.expect(":")?;
-            file.checks.push((name, self.terminated(Self::formula)?));
-            Ok(())
+            let property = self.formula()?;
+            if self.eat("expect") && !self.eat("holds") {
+                self.expect("violated")?;
+                file.expected_violations.push(name.text.clone());
+            }
+            file.checks.push((name, property));
+            self.semicolon()
         } else if SHARED.contains(&keyword) || FILE_ONLY.contains(&keyword) {
             file.declarations.push(self.declaration()?);
             Ok(())

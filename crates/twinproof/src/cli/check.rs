@@ -1,14 +1,14 @@
 //! `twinproof check`.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use twinproof::report::json::{self, EvidenceFile};
-use twinproof::report::terminal;
+use twinproof::report::{sarif, terminal};
 use twinproof::{Error, Outcome, Project, Verdict};
 use twinproof_source::{Diagnostic, Sources};
 
 use crate::options::{Models, Resources};
-use crate::{Exit, output, progress};
+use crate::{Exit, output, progress, uri};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -22,6 +22,17 @@ pub struct Arguments {
     /// Store attacks and certificates in this file, for `certify`
     #[arg(long, value_name = "FILE")]
     evidence: Option<PathBuf>,
+    /// Write the checks that fail to this file, for code review tools
+    #[arg(long, value_name = "FILE")]
+    sarif: Option<PathBuf>,
+    /// Run only every N-th check, starting with the I-th
+    #[arg(long, value_name = "I/N", default_value = "1/1", value_parser = shard, hide_default_value = true)]
+    shard: (usize, usize),
+}
+
+fn shard(text: &str) -> Result<(usize, usize), &'static str> {
+    let numbers = text.split_once('/').and_then(|(own, count)| own.parse().ok().zip(count.parse().ok()));
+    numbers.filter(|(own, count)| (1..=*count).contains(own)).ok_or("expected I/N, with I from 1 to N")
 }
 
 pub fn run(arguments: &Arguments) -> Result<Exit, Error> {
@@ -39,9 +50,9 @@ pub fn run(arguments: &Arguments) -> Result<Exit, Error> {
     } else if outcomes.len() > 1 && finished.is_ok() {
         output::say(&format!("\n{}", terminal::tally(&outcomes)))?;
     }
-    let has = |verdict| outcomes.iter().any(|outcome| outcome.verdict == verdict);
+    let has = |verdict| outcomes.iter().any(|outcome| outcome.verdict == verdict && !outcome.is_as_expected());
     finished.map(|()| match () {
-        () if has(Verdict::Violated) => Exit::Failure,
+        () if has(Verdict::Violated) || has(Verdict::Holds) => Exit::Failure,
         () if has(Verdict::Unknown) => Exit::Unknown,
         () => Exit::Success,
     })
@@ -56,8 +67,9 @@ fn run_all(arguments: &Arguments, outcomes: &mut Vec<Outcome>) -> Result<(), Err
             .help("state a property with `-e`, or write `check name: property;` in a `.twin` file")
             .into());
     }
-    arguments.evidence.iter().try_for_each(|path| output::require_writable(path, &project))?;
-    for check in project.checks() {
+    arguments.evidence.iter().chain(&arguments.sarif).try_for_each(|path| output::require_writable(path, &project))?;
+    let checks = project.checks().iter().skip(arguments.shard.0 - 1).step_by(arguments.shard.1);
+    for check in checks.clone() {
         let budget = arguments.resources.budget();
         let outcome =
             progress::showing(&check.name, &budget, || project.run(check, arguments.evidence.is_some(), &budget))?;
@@ -65,6 +77,11 @@ fn run_all(arguments: &Arguments, outcomes: &mut Vec<Outcome>) -> Result<(), Err
             output::say(&format!("{}{}", if outcomes.is_empty() { "" } else { "\n" }, terminal::outcome(&outcome)))?;
         }
         outcomes.push(outcome);
+    }
+    if let Some(path) = &arguments.sarif {
+        let address = |name: &str| Some(Path::new(name)).filter(|file| file.is_file()).map(uri::of);
+        let log = sarif::log(outcomes.iter().zip(checks.map(|check| check.span)), project.sources(), address);
+        output::write_file(path, |file| writeln!(file, "{log}"))?;
     }
     arguments
         .evidence

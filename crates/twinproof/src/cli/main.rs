@@ -3,6 +3,7 @@
 mod certify;
 mod check;
 mod export;
+mod lsp;
 mod monitor;
 mod options;
 mod output;
@@ -10,10 +11,11 @@ mod play;
 mod progress;
 mod repair;
 mod solve;
+mod uri;
 
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 use twinproof::Error;
 
 /// Tells whether a system can leak a secret, and more generally whether its runs relate as they must.
@@ -43,6 +45,10 @@ enum Command {
     Monitor(monitor::Arguments),
     /// Makes an opacity check hold, by the supervisor that forbids least
     Repair(repair::Arguments),
+    /// Serves an editor by the language server protocol
+    Lsp(lsp::Arguments),
+    /// Prints the completions for a shell
+    Completions { shell: clap_complete::Shell },
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -64,6 +70,12 @@ fn run(command: Command) -> Result<Exit, Error> {
         Command::Export(arguments) => export::run(&arguments),
         Command::Monitor(arguments) => monitor::run(&arguments),
         Command::Repair(arguments) => repair::run(&arguments),
+        Command::Lsp(_) => lsp::run(),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Arguments::command(), "twinproof", &mut script);
+            output::emit(|out| out.write_all(&script)).map(|()| Exit::Success)
+        }
     }
 }
 

@@ -1,7 +1,9 @@
 //! Tests through the library's face and the command line. They are one program, since each takes long to link.
 
+mod architecture;
 mod certificates;
 mod commands;
+mod editors;
 mod examples;
 mod game_commands;
 mod language;

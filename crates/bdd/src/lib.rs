@@ -62,6 +62,24 @@ impl Manager {
         (level.len() - 2 * count..level.len()).step_by(2).map(|var| var as Var).collect()
     }
 
+    /// The even variable of a new pair, which is put just below all of these.
+    pub fn add_pair_below(&self, vars: &[Var]) -> Var {
+        let level = &mut self.0.borrow_mut().level;
+        let place = vars.iter().map(|var| level[*var as usize | 1] + 1).max().unwrap_or(0);
+        level[2..].iter_mut().filter(|level| **level >= place).for_each(|level| *level += 2);
+        level.extend([place, place + 1]);
+        level.len() as Var - 2
+    }
+
+    /// Makes an even variable its own partner, for a bit that never changes. It must not have been used yet.
+    pub fn make_rigid(&self, var: Var) {
+        self.0.borrow_mut().rigid.grow_and_insert(var as usize);
+    }
+
+    pub fn is_rigid(&self, var: Var) -> bool {
+        self.0.borrow().rigid.contains(var as usize)
+    }
+
     fn run(&self, operation: impl FnMut(&mut Store) -> Ref) -> Bdd {
         let root = self.0.borrow_mut().run(operation);
         self.handle(root)
@@ -142,28 +160,32 @@ impl Bdd {
         self.manager.run(|store| store.rename(self.root))
     }
 
-    /// The variable of each inner node.
-    fn node_vars(&self) -> Vec<Var> {
+    /// The variable of each inner node, for at most so many.
+    fn node_vars(&self, most: usize) -> Vec<Var> {
         let mut store = self.manager.0.borrow_mut();
         let (mut seen, mut pending, mut vars) = (FxHashSet::default(), vec![self.root / 2], Vec::new());
-        while let Some(index) = pending.pop() {
+        while let Some(index) = pending.pop().filter(|_| vars.len() < most) {
             if index != 0 && seen.insert(index) {
                 let node = store.nodes[index as usize];
                 vars.push(node.var);
                 pending.extend([node.low / 2, node.high / 2]);
             }
         }
-        store.work += vars.len() as u64;
+        store.work += vars.len() as u64 / 2;
         vars
     }
 
     pub fn size(&self) -> usize {
-        self.node_vars().len()
+        self.node_vars(usize::MAX).len()
+    }
+
+    pub fn is_smaller_than(&self, size: usize) -> bool {
+        self.node_vars(size).len() < size
     }
 
     /// The variables that it depends on, by number.
     pub fn support(&self) -> Vec<Var> {
-        let mut vars = self.node_vars();
+        let mut vars = self.node_vars(usize::MAX);
         vars.sort_unstable();
         vars.dedup();
         vars

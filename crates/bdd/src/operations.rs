@@ -95,7 +95,7 @@ impl Store {
             ^ self.cached([f & !1, TRUE, RENAME], |store| {
                 let node = store.nodes[f as usize / 2];
                 let (low, high) = (store.rename(node.low), store.rename(node.high));
-                store.node(node.var ^ 1, low, high)
+                store.node(node.var ^ Var::from(!store.rigid.contains(node.var as usize)), low, high)
             })
     }
 

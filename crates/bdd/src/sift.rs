@@ -19,13 +19,17 @@ struct Sifter<'a> {
 }
 
 impl Store {
-    /// Sifts if the table has grown, and only so often that it takes about as long as all other work. There must be no
-    /// garbage.
+    /// Sifts once all other work since the last time outweighs what that will cost, or at once if the table is about
+    /// to explode. After each sifting that gains little it waits longer. There must be no garbage.
     pub fn reorder_if_due(&mut self, is_bursting: bool) {
         let (then, size) = self.sifted;
-        let cost = (self.used * self.level.len()) as u64 / 8;
-        if self.used > LEAST_SIZE && (is_bursting || self.used > 2 * size) && self.work - then + CREDIT > cost {
+        let cost = (self.used * self.level.len() / 2) as u64;
+        let credit = if is_bursting || self.used > 8 * size.max(LEAST_SIZE) { CREDIT } else { 0 };
+        if self.used > LEAST_SIZE && self.used > size && self.work - then + credit > cost << self.patience {
+            let before = self.used;
             self.sift();
+            self.patience =
+                if 3 * self.used > 2 * before { self.patience + 1 } else { self.patience.saturating_sub(1) };
         }
     }
 

@@ -1,5 +1,6 @@
 //! The table of nodes, with complemented edges as in Brace, Rudell and Bryant's package, and its garbage collection.
 
+use fixedbitset::FixedBitSet;
 use twinproof_budget::Stop;
 
 use crate::{Meter, Var};
@@ -37,6 +38,8 @@ pub struct Store {
     pub used: usize,
     /// By variable. The top has the least.
     pub level: Vec<u32>,
+    /// The even variables that are their own partners.
+    pub rigid: FixedBitSet,
     /// Three operands and a result. Entries may be overwritten.
     pub cache: Vec<[Ref; 4]>,
     /// An operation that takes the table past this size is given up, and tried again after tidying.
@@ -48,6 +51,8 @@ pub struct Store {
     pub meter: Meter,
     /// The work and the size after the last reordering.
     pub sifted: (u64, usize),
+    /// How many times the wait for the next one is doubled.
+    pub patience: u32,
 }
 
 #[inline]
@@ -65,6 +70,7 @@ impl Store {
             free: 0,
             used: 0,
             level: vec![u32::MAX; 2],
+            rigid: FixedBitSet::new(),
             cache: vec![[TRUE; 4]; FIRST_CAPACITY],
             limit: FIRST_COLLECTION,
             is_unwinding: false,
@@ -72,6 +78,7 @@ impl Store {
             work: 0,
             meter,
             sifted: (0, 0),
+            patience: 0,
         }
     }
 
@@ -118,9 +125,6 @@ impl Store {
     fn allocate(&mut self, node: Node) -> u32 {
         if self.used >= self.buckets.len() {
             self.buckets = vec![0; 2 * self.buckets.len()];
-            if self.buckets.len() <= MAX_CACHE {
-                self.cache.extend_from_within(..);
-            }
             self.relink();
         }
         if self.free == 0 {
@@ -170,6 +174,9 @@ impl Store {
         self.work += 1;
         if self.work.is_multiple_of(1 << 12) {
             self.poll();
+            if self.work > 4 * self.cache.len() as u64 && self.cache.len() < MAX_CACHE.min(4 * self.limit) {
+                self.cache.extend_from_within(..);
+            }
             self.is_unwinding |= self.stop.is_some() || self.used > 2 * self.limit;
         }
         self.is_unwinding

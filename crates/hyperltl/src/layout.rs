@@ -20,6 +20,8 @@ pub struct Field {
     pub name: String,
     pub low: i128,
     pub high: i128,
+    /// Its values depend on no other field.
+    pub is_input: bool,
 }
 
 /// The fields that one piece of a model or of the formula reads, each by its run and its number.
@@ -38,7 +40,7 @@ pub struct Bits(pub Vec<Vec<Var>>);
 impl Field {
     pub fn new(name: String, ty: &Type) -> Self {
         let (low, high) = ty.scalar().bounds().expect("the type is finite");
-        Self { name, low, high }
+        Self { name, low, high, is_input: false }
     }
 
     pub fn width(&self) -> usize {
@@ -66,7 +68,11 @@ impl Layout {
             blocks
         };
         let edges: Numbered<Vec<usize>> = ties.iter().map(blocks_of).filter(|blocks| blocks.len() > 1).collect();
-        let place = arrange(names.len(), edges.into_iter().collect());
+        let mut is_input = vec![false; names.len()];
+        for field in runs.iter().copied().flatten().filter(|field| field.is_input) {
+            is_input[block[names.get_index_of(&*field.name).expect("it is listed")]] = true;
+        }
+        let place = arrange(is_input, edges.into_iter().collect());
 
         let mut bits = Vec::new();
         for (run, fields) in runs.iter().enumerate() {
@@ -90,13 +96,15 @@ impl Layout {
     }
 }
 
-/// A place for each vertex such that edges are short. Those on most of the wide edges come first.
-fn arrange(count: usize, mut edges: Vec<Vec<usize>>) -> Vec<usize> {
-    let wide = || edges.iter().filter(|edge| edge.len() > 2);
+/// A place for each vertex such that edges are short. The hubs come first, since they steer the rest: those that are
+/// given, and those that are on most of the wide edges and on no narrow one.
+fn arrange(mut is_hub: Vec<bool>, mut edges: Vec<Vec<usize>>) -> Vec<usize> {
+    let (count, (wide, narrow)) = (is_hub.len(), edges.iter().partition::<Vec<_>, _>(|edge| edge.len() > 2));
     let mut degree = vec![0; count];
-    wide().flatten().for_each(|vertex| degree[*vertex] += 1);
-    let most = (4 * wide().count() / 5).max(3);
-    edges.iter_mut().for_each(|edge| edge.retain(|vertex| degree[*vertex] < most));
+    wide.iter().copied().flatten().for_each(|vertex| degree[*vertex] += 1);
+    narrow.into_iter().flatten().for_each(|vertex| degree[*vertex] = 0);
+    is_hub.iter_mut().zip(degree).for_each(|(is_hub, degree)| *is_hub |= degree >= (4 * wide.len() / 5).max(3));
+    edges.iter_mut().for_each(|edge| edge.retain(|vertex| !is_hub[*vertex]));
     edges.retain(|edge| edge.len() > 1);
 
     let (mut place, mut best): (Vec<usize>, _) = ((0..count).collect(), None::<(f64, Vec<usize>)>);
@@ -116,7 +124,7 @@ fn arrange(count: usize, mut edges: Vec<Vec<usize>>) -> Vec<usize> {
         order.into_iter().enumerate().for_each(|(rank, vertex)| place[vertex] = rank);
     }
     let (_, place) = best.expect("there was a round");
-    (0..count).map(|vertex| if degree[vertex] < most { count + place[vertex] } else { vertex }).collect()
+    (0..count).map(|vertex| if is_hub[vertex] { vertex } else { count + place[vertex] }).collect()
 }
 
 impl Bits {
@@ -126,7 +134,10 @@ impl Bits {
 
     /// The value of a field, now or with `when` 1 a step later.
     pub fn number(&self, manager: &Manager, fields: &[Field], field: usize, when: Var) -> Number {
-        let stored = Number::unsigned(manager, self.0[field].iter().map(|var| manager.var(var + when)));
+        let stored = Number::unsigned(
+            manager,
+            self.0[field].iter().map(|var| if when == 0 { manager.var(*var) } else { manager.var(*var).renamed() }),
+        );
         stored.plus(&stored.like(fields[field].low))
     }
 

@@ -126,7 +126,7 @@ impl Listing {
         }
         fields.insert(
             fields.len(),
-            Field { name: "#".into(), low: 0, high: alike.into_values().max().unwrap_or(0).into() },
+            Field { name: "#".into(), low: 0, high: alike.into_values().max().unwrap_or(0).into(), is_input: false },
         );
         let steps =
             quotient.graph.transitions().filter(|(from, edge)| edge.label == 1 && !rows[*from as usize].is_empty());

@@ -3,7 +3,7 @@
 use twinproof_bdd::{Bdd, Manager, Var};
 use twinproof_budget::{Budget, Stop};
 use twinproof_model::{
-    Constraint, Expr, ExprKind, Halt, Machine, Program, State, System, Type, Value, VarId, evaluate,
+    BinaryOp, Constraint, Expr, ExprKind, Halt, Machine, Program, State, System, Type, Value, VarId, evaluate,
 };
 use twinproof_source::Diagnostic;
 
@@ -36,6 +36,12 @@ fn variables(read: &Read, count: usize) -> Vec<VarId> {
     read.iter()
         .filter_map(|(_, feature)| if let Feature::Variable(id) = feature { Some(id % count) } else { None })
         .collect()
+}
+
+/// Whether a step constraint says that its variable keeps its value.
+fn is_frozen(Constraint { condition, sets }: &Constraint) -> bool {
+    let ExprKind::Binary(BinaryOp::Equal, _, value) = condition.kind() else { return false };
+    matches!(value.kind(), ExprKind::Variable { variable, .. } if Some(*variable) == *sets)
 }
 
 impl<'a> Outline<'a> {
@@ -81,9 +87,16 @@ impl<'a> Cone<'a> {
             is_kept[id] = true;
             pending.append(&mut needs[id]);
         }
-        let fields = variables.iter().zip(&is_kept).map(|(variable, is_kept)| {
+        let mut is_input = vec![true; variables.len()];
+        for (constraint, read) in outline.constraints().skip(outline.machine.initial.len()) {
+            match constraint.sets {
+                Some(id) => is_input[id] = read == [id] && !is_frozen(constraint),
+                None => read.iter().for_each(|id| is_input[*id] &= outline.machine.inputs.contains(id)),
+            }
+        }
+        let fields = variables.iter().zip(&is_kept).zip(is_input).map(|((variable, is_kept), is_input)| {
             let field = Field::new(variable.name.clone(), &variable.ty);
-            Field { high: if *is_kept { field.high } else { field.low }, ..field }
+            Field { high: if *is_kept { field.high } else { field.low }, is_input, ..field }
         });
         let fields =
             fields.chain(calls.iter().map(|call| Field::new(function(call).name.clone(), &Type::Bool))).collect();
@@ -92,6 +105,16 @@ impl<'a> Cone<'a> {
 
     fn keeps(&self, constraint: &Constraint) -> bool {
         constraint.sets.is_none_or(|id| self.is_kept[id])
+    }
+
+    /// The variables that keep their first value.
+    pub fn parameters(&self) -> impl Iterator<Item = VarId> {
+        self.outline
+            .machine
+            .steps
+            .iter()
+            .filter(|constraint| is_frozen(constraint))
+            .filter_map(|constraint| constraint.sets)
     }
 
     pub fn ties(&self, run: usize) -> Vec<Tie> {
@@ -121,6 +144,7 @@ impl<'a> Cone<'a> {
     /// step, and in a state.
     pub fn process(&self, manager: &Manager, bits: &Bits) -> (Process, [Bdd; 3]) {
         let (machine, count) = (self.outline.machine, self.is_kept.len());
+        self.parameters().flat_map(|id| &bits.0[id]).for_each(|var| manager.make_rigid(*var));
         let features = |_, feature: &Feature, ty: &Type| {
             let Feature::Variable(id) = feature else { return None };
             Some(Data::assemble(ty, &mut || bits.number(manager, &self.fields, id % count, (id / count) as Var)))
@@ -136,6 +160,9 @@ impl<'a> Cone<'a> {
                     None => conjuncts.push(holds | &fault),
                 }
                 faults[when as usize] |= fault;
+            }
+            if when == 1 {
+                self.parameters().for_each(|id| conjuncts[id] = manager.constant(true));
             }
             // Neighbours in the order make small clusters.
             let mut placed: Vec<_> = (0..)

@@ -8,6 +8,9 @@ use crate::process::Process;
 /// How many steps a walk may take to close a loop.
 const WALK_LENGTH: usize = 128;
 
+/// A diagram with fewer nodes is cheap in any case.
+const SMALL: usize = 64;
+
 /// Single states in a row. With `loops_to`, the last is followed by that one.
 pub struct Path {
     pub states: Vec<Bdd>,
@@ -34,7 +37,7 @@ impl<'a> Layers<'a> {
 
     /// Adds a layer, and says whether there was one.
     fn grow(&mut self) -> Result<bool, Stop> {
-        let fresh = self.process.after(self.last()) & self.within & !&self.reached;
+        let fresh = self.process.after(smaller(self.last(), &self.reached)) & self.within & !&self.reached;
         self.reached |= &fresh;
         self.process.manager().check()?;
         let is_new = !fresh.is_false();
@@ -89,7 +92,7 @@ impl Process {
             for justice in &self.justice {
                 let (mut fresh, mut leading) = (&fair & justice, &fair & justice);
                 while !fresh.is_false() && leading != fair {
-                    fresh = self.before(&fresh) & &fair & !&leading;
+                    fresh = self.before(smaller(&fresh, &leading)) & &fair & !&leading;
                     leading |= &fresh;
                     self.manager().check()?;
                 }
@@ -176,6 +179,12 @@ impl Process {
             states.extend(search.path_to(search.last())?);
         }
     }
+}
+
+/// A search may go on from its newest states or from all of them. The smaller diagram is the cheaper.
+fn smaller<'a>(newest: &'a Bdd, all: &'a Bdd) -> &'a Bdd {
+    let size = newest.size();
+    if size < SMALL || !all.is_smaller_than(size) { newest } else { all }
 }
 
 pub fn fixpoint(mut current: Bdd, mut step: impl FnMut(&Bdd) -> Bdd) -> Result<Bdd, Stop> {

@@ -86,16 +86,20 @@ impl Process {
     /// Takes first the conjunct that lets the most variables go, and among those the one that brings the fewest.
     fn schedule(&self, when: Var) -> Schedule {
         let manager = self.manager();
-        let mut readers: FxHashMap<Var, usize> = self.vars.iter().map(|var| (var + when, 0)).collect();
+        let bound = || self.vars.iter().filter(|var| !manager.is_rigid(**var)).map(|var| var + when);
+        let mut readers: FxHashMap<Var, usize> = bound().map(|var| (var, 0)).collect();
         for var in self.parts.iter().flat_map(|(_, support)| support) {
             readers.entry(*var).and_modify(|count| *count += 1);
         }
-        let unread: Vec<Var> = self.vars.iter().map(|var| var + when).filter(|var| readers[var] == 0).collect();
+        let unread: Vec<Var> = bound().filter(|var| readers[var] == 0).collect();
         let mut steps = vec![(manager.constant(true), manager.cube(&unread))];
         let mut rest: Vec<&(Bdd, Vec<Var>)> = self.parts.iter().collect();
         let merit = |support: &[Var], readers: &FxHashMap<Var, usize>| {
             let freed = support.iter().filter(|var| readers.get(var) == Some(&1)).count();
-            (Reverse(freed), support.iter().filter(|var| !readers.contains_key(var)).count())
+            (
+                Reverse(freed),
+                support.iter().filter(|var| !readers.contains_key(var) && !manager.is_rigid(**var)).count(),
+            )
         };
         while let Some(best) = (0..rest.len()).min_by_key(|index| merit(&rest[*index].1, &readers)) {
             let (part, support) = rest.remove(best);

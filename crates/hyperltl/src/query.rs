@@ -4,7 +4,7 @@
 use std::ops::Range;
 
 use rustc_hash::FxHashMap;
-use twinproof_bdd::{Bdd, Manager};
+use twinproof_bdd::{Bdd, Manager, Var};
 use twinproof_budget::{Budget, Stop};
 use twinproof_model::ltl::{Formula, Ltl, Operator};
 use twinproof_model::{BinaryOp, Expr, ExprKind, Halt, TraceFormula, Type, UnaryOp};
@@ -195,6 +195,15 @@ impl<'a> Query<'a> {
 
     pub fn is_temporal(&self, formula: Formula) -> bool {
         self.facts[formula.index()].1
+    }
+
+    /// The bits of each parameter of the first block.
+    pub fn parameters<'b>(&self, bits: &'b [Bits]) -> Vec<&'b [Var]> {
+        let cones = self.copies[self.blocks[0].clone()].iter().zip(bits).filter_map(|(copy, bits)| match copy {
+            Copy::Machine(cone) => Some((cone, bits)),
+            Copy::Listed(_) => None,
+        });
+        cones.flat_map(|(cone, bits)| cone.parameters().map(|id| &bits.0[id][..])).collect()
     }
 
     /// Where each condition holds, and where it is a fault.

@@ -1,7 +1,7 @@
 //! Answers a query. The runs of the first block form a process, and the rest of the formula an automaton on them, from
 //! the inside out, with a complement at each alternation. The last complement is where the methods differ.
 
-use twinproof_bdd::{Bdd, Manager};
+use twinproof_bdd::{Bdd, Manager, Var};
 use twinproof_budget::{Budget, Stop};
 use twinproof_model::ltl::Formula;
 
@@ -42,8 +42,8 @@ fn search(
     let (everywhere, nowhere) = (manager.constant(true), manager.constant(false));
     let block = |index: usize| Process::product(manager, &encoded.runs[query.blocks[index].clone()]);
     let (first, last) = (block(0), query.blocks.len() - 1);
-    let mut outer = Tableau::new(&query.ltl, &encoded.atoms, first.initial.clone());
-    outer.require(own, &mut |_| None);
+    let mut outer = Tableau::new(&query.ltl, &encoded.atoms, first.initial.clone(), query.is_finite);
+    outer.require(own, &|_| true, &mut |_| None);
     if last == 0 {
         let (tableau, is_content) = outer.finish();
         let all = Process::product(manager, [&first, &tableau]);
@@ -52,8 +52,9 @@ fn search(
 
     // The first block also foretells its own future, which its opponent could otherwise only guess.
     let (innermost, is_opponent) = (block(last), last % 2 == 1);
-    let mut inner = Tableau::new(&query.ltl, &encoded.atoms, &innermost.initial & &first.initial);
-    inner.require(if is_opponent { !rest } else { rest }, &mut |formula| {
+    let mut inner = Tableau::new(&query.ltl, &encoded.atoms, &innermost.initial & &first.initial, query.is_finite);
+    let may_remember = |var| manager.is_rigid(var) || innermost.vars.contains(&var);
+    inner.require(if is_opponent { !rest } else { rest }, &may_remember, &mut |formula| {
         let is_foretold = !query.is_finite && query.is_temporal(formula) && query.is_outermost(formula);
         is_foretold.then(|| if is_opponent { !outer.vouches(!formula) } else { outer.vouches(formula) })
     });
@@ -78,7 +79,7 @@ fn search(
         }
     }
     let duel = Duel { left, right: automaton, is_finite: query.is_finite, budget };
-    if plays { duel.play() } else { duel.determinize(&everywhere) }
+    if plays { duel.play(&query.parameters(&encoded.bits)) } else { duel.determinize(&everywhere) }
 }
 
 /// The search for a run of `left` that `right` does not accept.
@@ -90,23 +91,41 @@ struct Duel<'a> {
 }
 
 impl Duel<'_> {
-    /// Looks at both side by side, which never lists a set. If that settles nothing, it still prunes the subsets.
-    fn play(mut self) -> Result<Option<Path>, Stop> {
-        let (left, right, manager) = (&self.left, &self.right.process, self.left.manager());
+    /// The states of `left` within these that are on a run, and the pairs that are on a run of both.
+    fn prospects(&self, within: &Bdd) -> Result<(Bdd, Bdd), Stop> {
         let trimmed = |process: &Process, within: &Bdd| {
             let reached = process.reachable(within)?;
             if self.is_finite { Ok(reached) } else { process.fair_states(&reached) }
         };
-        let lasting = trimmed(left, &manager.constant(true))?;
-        let hopeful = trimmed(&Process::product(manager, [left, right]), &lasting)?;
-        let without =
-            |pairs: &Bdd| &left.initial & &lasting & !right.initial.and_exists(pairs, &manager.cube(&right.vars));
-        let hopeless = without(&hopeful);
-        if !hopeless.is_false() && !self.is_finite {
-            return left.run_from(&hopeless, &lasting).map(Some);
-        }
-        let won = winning(left, &lasting, right, &hopeful)?;
-        if without(&won).is_false() {
+        let lasting = trimmed(&self.left, within)?;
+        let hopeful = trimmed(&Process::product(within.manager(), [&self.left, &self.right.process]), &lasting)?;
+        Ok((lasting, hopeful))
+    }
+
+    /// The initial states of `left` that no initial state of `right` forms one of these pairs with.
+    fn unpaired(&self, pairs: &Bdd) -> Bdd {
+        let right = &self.right.process;
+        &self.left.initial & !right.initial.and_exists(pairs, &pairs.manager().cube(&right.vars))
+    }
+
+    /// Looks at both side by side, which never lists a set. If that settles nothing, it still prunes the subsets.
+    fn play(mut self, parameters: &[&[Var]]) -> Result<Option<Path>, Stop> {
+        let manager = self.left.manager().clone();
+        // Small values for the parameters come first: they often do, and cost far less.
+        let mut scope = 1;
+        let (lasting, hopeful) = loop {
+            let high: Vec<Var> = parameters.iter().flat_map(|bits| bits.iter().skip(scope)).copied().collect();
+            let (lasting, hopeful) = self.prospects(&manager.rows(&high, &mut [()], |_, _| false))?;
+            let hopeless = self.unpaired(&hopeful) & &lasting;
+            if !hopeless.is_false() && !self.is_finite {
+                return self.left.run_from(&hopeless, &lasting).map(Some);
+            } else if high.is_empty() {
+                break (lasting, hopeful);
+            }
+            scope *= 2;
+        };
+        let won = winning(&self.left, &lasting, &self.right.process, &hopeful)?;
+        if !self.unpaired(&won).meets(&lasting) {
             return Ok(None);
         }
         self.right.accepting |= won;

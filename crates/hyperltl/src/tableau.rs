@@ -24,6 +24,8 @@ pub struct Tableau<'a> {
     steps: Vec<Bdd>,
     justice: Vec<Bdd>,
     has_invariant: bool,
+    /// Words may end.
+    is_finite: bool,
     /// No `until` is inside a `release`, so an accepting run need put off only finitely many.
     pub settles: bool,
 }
@@ -41,17 +43,30 @@ pub fn conjuncts(ltl: &Ltl, formula: Formula) -> Vec<Formula> {
 
 impl<'a> Tableau<'a> {
     /// It is only used beside a process that starts in `initial`, and knowing that keeps its own start small.
-    pub fn new(ltl: &'a Ltl, atoms: &'a [Bdd], initial: Bdd) -> Self {
+    pub fn new(ltl: &'a Ltl, atoms: &'a [Bdd], initial: Bdd, is_finite: bool) -> Self {
         let (claims, promises, vars, steps, justice) = Default::default();
-        Self { ltl, atoms, claims, promises, vars, initial, steps, justice, has_invariant: false, settles: true }
+        Self {
+            ltl,
+            atoms,
+            claims,
+            promises,
+            vars,
+            initial,
+            steps,
+            justice,
+            has_invariant: false,
+            is_finite,
+            settles: true,
+        }
     }
 
     fn manager(&self) -> &Manager {
         self.initial.manager()
     }
 
-    /// Makes a formula hold at the start. What must always hold needs no bit, and stays in pieces.
-    pub fn require(&mut self, formula: Formula, prophecy: &mut Prophecy) {
+    /// Makes a formula hold at the start. What must always hold needs no bit, and stays in pieces. That goes for
+    /// one with `next` too, if a step `may_remember` what it reads of the position before.
+    pub fn require(&mut self, formula: Formula, may_remember: &dyn Fn(Var) -> bool, prophecy: &mut Prophecy) {
         for conjunct in conjuncts(self.ltl, formula) {
             let Operator::Release(Formula::FALSE, invariant) = self.ltl.operator(conjunct) else {
                 let (claim, _) = self.claim(conjunct, prophecy);
@@ -59,12 +74,38 @@ impl<'a> Tableau<'a> {
                 continue;
             };
             for piece in conjuncts(self.ltl, invariant) {
+                self.has_invariant = true;
+                let is_own = |step: &Bdd| step.support().into_iter().all(|var| var % 2 == 1 || may_remember(var));
+                if let Some(step) = self.as_step(piece).filter(|step| !self.is_finite && is_own(step)) {
+                    self.steps.push(step);
+                    continue;
+                }
                 let (claim, is_urgent) = self.claim(piece, prophecy);
                 self.steps.push(claim.renamed());
                 self.initial &= claim;
-                (self.has_invariant, self.settles) = (true, self.settles && !is_urgent);
+                self.settles &= !is_urgent;
             }
         }
+    }
+
+    /// A formula as a condition on one step, if it looks no further ahead.
+    fn as_step(&self, formula: Formula) -> Option<Bdd> {
+        // For each subformula, its condition and whether that reads the next position.
+        let mut known: FxHashMap<Formula, (Bdd, bool)> = FxHashMap::default();
+        for part in self.ltl.subformulas(formula) {
+            let found = match self.ltl.operator(part) {
+                Operator::Truth(truth) => (self.manager().constant(truth), false),
+                Operator::Atom(atom, is_true) => {
+                    (if is_true { self.atoms[atom].clone() } else { !&self.atoms[atom] }, false)
+                }
+                Operator::And(a, b) => (&known[&a].0 & &known[&b].0, known[&a].1 || known[&b].1),
+                Operator::Or(a, b) => (&known[&a].0 | &known[&b].0, known[&a].1 || known[&b].1),
+                Operator::Next(a) if !known[&a].1 => (known[&a].0.renamed(), true),
+                _ => return None,
+            };
+            known.insert(part, found);
+        }
+        known.remove(&formula).filter(|(_, looks_ahead)| *looks_ahead).map(|(step, _)| step)
     }
 
     /// Where a formula is sure to hold. Some run makes that exact for all formulas at all positions.
@@ -100,7 +141,9 @@ impl<'a> Tableau<'a> {
         if let Some(claim) = self.promises.get(&key) {
             return claim.clone();
         }
-        let (var, operands) = (self.manager().add_pairs(1)[0], &key.1);
+        let operands = &key.1;
+        let is_local = matches!(operator, Operator::Next(_));
+        let var = self.manager().add_pair_below(&if is_local { operands[0].support() } else { Vec::new() });
         let bit = self.manager().var(var);
         let claim = match operator {
             Operator::Until(..) => &operands[1] | (&operands[0] & &bit),

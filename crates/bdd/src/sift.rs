@@ -19,11 +19,11 @@ struct Sifter<'a> {
 }
 
 impl Store {
-    /// Sifts once all other work since the last time outweighs what that will cost, or at once if the table is about
+    /// Sifts once all other work since the last time comes near what that will cost, or at once if the table is about
     /// to explode. After each sifting that gains little it waits longer. There must be no garbage.
     pub fn reorder_if_due(&mut self, is_bursting: bool) {
         let (then, size) = self.sifted;
-        let cost = (self.used * self.level.len() / 2) as u64;
+        let cost = (self.used * self.level.len() / 4) as u64;
         let credit = if is_bursting || self.used > 8 * size.max(LEAST_SIZE) { CREDIT } else { 0 };
         if self.used > LEAST_SIZE && self.used > size && self.work - then + credit > cost << self.patience {
             let before = self.used;

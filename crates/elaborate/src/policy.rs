@@ -1,6 +1,6 @@
 //! The named information-flow policies, as demands under a view.
 
-use twinproof_model::{Corrections, Demand, EventSet, Insertion, Place, Policy, Role, System};
+use twinproof_model::{Corrections, Demand, EventSet, Insertion, Place, Policy, Property, Role, System};
 use twinproof_source::Diagnostic;
 
 use crate::arguments::Arguments;
@@ -19,7 +19,7 @@ pub const NAMES: [&str; 8] = [
 ];
 
 impl<'a> Elaborator<'a, '_> {
-    pub fn policy(&mut self, arguments: &Arguments<'a>) -> Checked<Policy> {
+    pub fn policy(&mut self, arguments: &Arguments<'a>) -> Checked<Property> {
         let name = arguments.property();
         let names: &[&str] = match name {
             "removal" => &["visible", "confidential", "corrections"],
@@ -28,7 +28,7 @@ impl<'a> Elaborator<'a, '_> {
             "generalized_noninference" | "generalized_noninterference" => &["high", "inputs"],
             _ => &["high"],
         };
-        let system = self.signature(arguments, 1, names)?[0];
+        let system = self.signature(arguments, 1, &[names, &["termination"]].concat())?[0];
         let system = self.system(system, &arguments.scope)?;
         let policy = if names.contains(&"high") {
             self.classic_policy(system, arguments)?
@@ -45,7 +45,8 @@ impl<'a> Elaborator<'a, '_> {
                 format!("`{event}` has too many values to insert each; give it a narrower type"),
             );
         }
-        Ok(policy)
+        let is_sensitive = self.word(arguments, "termination", &[("sensitive", true), ("insensitive", false)])?;
+        Ok(if is_sensitive == Some(true) { Property::Termination(policy) } else { Property::Policy(policy) })
     }
 
     /// A set that must be given.

@@ -57,7 +57,7 @@ impl<'a> Elaborator<'a, '_> {
             }
             "unwinding" => self.unwinding(&arguments).map(Property::Mu),
             _ if relational::NAMES.contains(&name) => self.relational(&arguments),
-            _ if policy::NAMES.contains(&name) => self.policy(&arguments).map(Property::Policy),
+            _ if policy::NAMES.contains(&name) => self.policy(&arguments),
             _ if opacity::NAMES.contains(&name) => self.opacity(&arguments).map(Property::Opacity),
             _ if workflow::NAMES.contains(&name) => self.workflow_claim(&arguments).map(Property::Workflow),
             _ => Err(self.unknown(

@@ -30,7 +30,12 @@ pub enum Change {
 
 impl Attack {
     pub fn breaks(&self, policy: &Policy, budget: &Budget) -> Result<(), Rejection> {
-        let system = &mut Interpreter::new(&policy.system, budget);
+        let covers = self.covers(policy, &mut Interpreter::new(&policy.system, budget))?;
+        require(covers.is_empty(), "the run has a cover story")
+    }
+
+    /// Where the cover stories of the run can be at its end.
+    pub(crate) fn covers(&self, policy: &Policy, system: &mut Interpreter) -> Result<Vec<u32>, Rejection> {
         std::iter::once(&self.run).chain(&self.closest).try_for_each(|run| states(system, run).map(drop))?;
         let trace: Vec<&str> = self.run.events().map(|event| &**event).collect();
         let is_secret = |event: &str| policy.role(event) == Role::Confidential;
@@ -75,8 +80,7 @@ impl Attack {
         if let Some(event) = inserted {
             covers = system.after(&covers, event)?;
         }
-        covers = follow(system, covers, future, &|event| policy.is_free(policy.role(event), true))?;
-        require(covers.is_empty(), "the run has a cover story")
+        follow(system, covers, future, &|event| policy.is_free(policy.role(event), true))
     }
 
     /// Whether the run's trace ends in a final state of the first system, and cannot in the second.

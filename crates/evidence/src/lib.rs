@@ -11,6 +11,7 @@ pub mod programs;
 mod replay;
 pub mod runs;
 pub mod strategy;
+pub mod termination;
 
 use serde::{Deserialize, Serialize};
 use twinproof_budget::Budget;
@@ -30,6 +31,8 @@ pub enum Verdict {
 pub enum Evidence {
     /// Against a policy or `included`.
     Attack(attack::Attack),
+    /// Against a policy that sees termination.
+    CompleteAttack(termination::CompleteAttack),
     /// Against opacity.
     Leak(leak::Leak),
     /// For a policy, opacity or `included`.
@@ -87,6 +90,9 @@ fn invalid(reason: &str) -> Rejection {
 pub fn verify(property: &Property, evidence: &Evidence, budget: &Budget) -> Result<Verdict, Rejection> {
     match (property, evidence) {
         (Property::Policy(policy), Evidence::Attack(attack)) => {
+            attack.breaks(policy, budget).map(|()| Verdict::Violated)
+        }
+        (Property::Termination(policy), Evidence::CompleteAttack(attack)) => {
             attack.breaks(policy, budget).map(|()| Verdict::Violated)
         }
         (Property::Included(pair), Evidence::Attack(attack)) => {

@@ -27,10 +27,16 @@ use twinproof_source::Diagnostic;
 use crate::machine::Outline;
 use crate::process::Process;
 use crate::query::{Query, Witness};
+pub use crate::solve::Method;
 use crate::source::{Shape, Source, lines, realize, shown};
 
 /// Gives [`Halt::Unsupported`] at once if a program's data is unbounded or too wide to list.
 pub fn decide(formula: &TraceFormula, budget: &Budget) -> Result<Finding, Halt> {
+    decide_by(formula, &[Method::Subsets, Method::Game], budget)
+}
+
+/// The same with only these methods in the race. Each is complete.
+pub fn decide_by(formula: &TraceFormula, methods: &[Method], budget: &Budget) -> Result<Finding, Halt> {
     let mut systems: Vec<&System> = Vec::new();
     for Quantifier { system, .. } in &formula.prefix {
         if system.machine().is_none() {
@@ -59,9 +65,9 @@ pub fn decide(formula: &TraceFormula, budget: &Budget) -> Result<Finding, Halt> 
         return Ok(Finding { verdict: verdict(run.universal), evidence: None, notes });
     }
     let asked = if asks_negation { formula.negated() } else { formula.clone() };
-    let mut query = Query::new(&asked, &sources, budget)?;
+    let query = Query::new(&asked, &sources, budget)?;
     refuse_faults(&query, &sources, budget)?;
-    let witness = solve::solve(&mut query, budget)?;
+    let witness = solve::solve(&query, methods, budget)?;
     let runs: Vec<_> = sources.iter().map(|(source, _)| source).zip(&query.copies).take(query.blocks[0].end).collect();
     let evidence = witness.as_ref().map(|witness| realize(witness, &runs, budget)).transpose()?.flatten();
     if evidence.is_none() {

@@ -17,6 +17,7 @@ use crate::paths::Path;
 use crate::process::Process;
 use crate::reading::{Read, Reader};
 use crate::source::{Shape, Source};
+use crate::tableau::conjuncts;
 
 /// A definition that reads more bits than this gets a bit of the state, so that comparing two costs little.
 const MAX_INLINED_BITS: usize = 16;
@@ -32,9 +33,11 @@ pub struct Query<'a> {
     pub blocks: Vec<Range<usize>>,
     /// Runs may end, and the body must fail within their length.
     pub is_finite: bool,
-    /// The body with its atoms taken apart.
+    /// The body, with its atoms taken apart, is the conjunction of what restricts the runs of the first block and the
+    /// rest.
     pub ltl: Ltl,
-    pub body: Formula,
+    pub own: Formula,
+    pub rest: Formula,
     atoms: Vec<&'a Expr>,
     /// For each formula, the runs that it reads as a mask, and whether it is temporal.
     facts: Vec<(u32, bool)>,
@@ -171,21 +174,34 @@ impl<'a> Query<'a> {
         }
         let layout = Layout::new(&copies.iter().map(Copy::fields).collect::<Vec<_>>(), &ties);
 
-        let mut facts: Vec<(u32, bool)> = Vec::new();
-        for operator in ltl.formulas().map(|formula| ltl.operator(formula)) {
-            let own = match operator {
-                Operator::Atom(atom, _) => {
-                    (reads[atom].iter().fold(0, |mask, key| mask | 1 << formula.run_of(key.0).0), false)
-                }
-                _ => (0, matches!(operator, Operator::Next(_) | Operator::Until(..) | Operator::Release(..))),
-            };
-            facts.push(
-                operator.operands().map(|operand| facts[operand.index()]).fold(own, |a, b| (a.0 | b.0, a.1 | b.1)),
-            );
-        }
         let is_finite = sources.iter().any(|(_, shape)| shape.ending.is_some());
         let is_lasting = sources.iter().map(|(_, shape)| shape.ending.is_none() && !shape.is_restricted).collect();
-        Ok(Self { formula, blocks, is_finite, ltl, body, atoms, facts, copies, is_lasting, places, layout })
+        let masks = reads.iter().map(|read| read.iter().fold(0, |mask, key| mask | 1 << formula.run_of(key.0).0));
+        let (own, rest, facts) = (Formula::TRUE, body, Vec::new());
+        let mut query =
+            Self { formula, blocks, is_finite, ltl, own, rest, atoms, facts, copies, is_lasting, places, layout };
+        query.divide(&masks.collect::<Vec<_>>());
+        Ok(query)
+    }
+
+    /// Moves what it can from the rest to the first block, given the runs that each atom reads.
+    fn divide(&mut self, masks: &[u32]) {
+        self.find_facts(masks);
+        let is_own = |piece: &Formula| self.blocks.len() == 1 || (!self.is_finite && self.is_outermost(*piece));
+        let (own, rest): (Vec<_>, Vec<_>) = conjuncts(&self.ltl, self.rest).into_iter().partition(is_own);
+        (self.own, self.rest) = (self.ltl.all(&own), self.ltl.all(&rest));
+        self.find_facts(masks);
+    }
+
+    fn find_facts(&mut self, masks: &[u32]) {
+        for operator in self.ltl.formulas().skip(self.facts.len()).map(|formula| self.ltl.operator(formula)) {
+            let own = match operator {
+                Operator::Atom(atom, _) => (masks[atom], false),
+                _ => (0, matches!(operator, Operator::Next(_) | Operator::Until(..) | Operator::Release(..))),
+            };
+            let operands = operator.operands().map(|operand| self.facts[operand.index()]);
+            self.facts.push(operands.fold(own, |a, b| (a.0 | b.0, a.1 | b.1)));
+        }
     }
 
     /// Whether a formula reads only runs of the first block.

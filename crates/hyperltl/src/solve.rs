@@ -3,7 +3,6 @@
 
 use twinproof_bdd::{Bdd, Manager, Var};
 use twinproof_budget::{Budget, Stop};
-use twinproof_model::ltl::Formula;
 
 use crate::game::winning;
 use crate::paths::Path;
@@ -11,39 +10,37 @@ use crate::process::Process;
 use crate::query::{Encoded, Query, Witness};
 use crate::race::race;
 use crate::subsets::{Automaton, Subsets};
-use crate::tableau::{Tableau, conjuncts};
+use crate::tableau::Tableau;
 
 /// The work before the part built so far is first searched.
 const FIRST_REVIEW: u64 = 1 << 14;
 
-/// Runs of the first block that make the rest true, if there are any.
-pub fn solve(query: &mut Query, budget: &Budget) -> Result<Option<Witness>, Stop> {
-    // What is only about the first block restricts its runs.
-    let is_own = |piece: &Formula| query.blocks.len() == 1 || (!query.is_finite && query.is_outermost(*piece));
-    let (own, rest): (Vec<_>, Vec<_>) = conjuncts(&query.ltl, query.body).into_iter().partition(is_own);
-    let (own, rest) = (query.ltl.all(&own), query.ltl.all(&rest));
-    let query = &*query;
-    let method = |method: usize, manager: &Manager| {
-        let encoded = query.encode(manager);
-        let path = search(query, &encoded, [own, rest], method == 1, budget)?;
-        path.map(|path| Witness::read(&path, &encoded.bits[query.blocks[0].clone()])).transpose()
-    };
-    race(query.blocks.len().min(2), method, budget)
+/// How the outermost alternation is decided.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Method {
+    /// By determinising at once. It never builds the product of both sides.
+    Subsets,
+    /// By a simulation game on that product, and by determinising what the game leaves open.
+    Game,
 }
 
-fn search(
-    query: &Query,
-    encoded: &Encoded,
-    [own, rest]: [Formula; 2],
-    plays: bool,
-    budget: &Budget,
-) -> Result<Option<Path>, Stop> {
+/// Runs of the first block that make the rest true, if there are any.
+pub fn solve(query: &Query, methods: &[Method], budget: &Budget) -> Result<Option<Witness>, Stop> {
+    let method = |method: usize, manager: &Manager| {
+        let encoded = query.encode(manager);
+        let path = search(query, &encoded, methods[method], budget)?;
+        path.map(|path| Witness::read(&path, &encoded.bits[query.blocks[0].clone()])).transpose()
+    };
+    race(query.blocks.len().min(methods.len()), method, budget)
+}
+
+fn search(query: &Query, encoded: &Encoded, method: Method, budget: &Budget) -> Result<Option<Path>, Stop> {
     let manager = encoded.runs[0].manager();
     let (everywhere, nowhere) = (manager.constant(true), manager.constant(false));
     let block = |index: usize| Process::product(manager, &encoded.runs[query.blocks[index].clone()]);
     let (first, last) = (block(0), query.blocks.len() - 1);
     let mut outer = Tableau::new(&query.ltl, &encoded.atoms, first.initial.clone(), query.is_finite);
-    outer.require(own, &|_| true, &mut |_| None);
+    outer.require(query.own, &|_| true, &mut |_| None);
     if last == 0 {
         let (tableau, is_content) = outer.finish();
         let all = Process::product(manager, [&first, &tableau]);
@@ -54,7 +51,7 @@ fn search(
     let (innermost, is_opponent) = (block(last), last % 2 == 1);
     let mut inner = Tableau::new(&query.ltl, &encoded.atoms, &innermost.initial & &first.initial, query.is_finite);
     let may_remember = |var| manager.is_rigid(var) || innermost.vars.contains(&var);
-    inner.require(if is_opponent { !rest } else { rest }, &may_remember, &mut |formula| {
+    inner.require(if is_opponent { !query.rest } else { query.rest }, &may_remember, &mut |formula| {
         let is_foretold = !query.is_finite && query.is_temporal(formula) && query.is_outermost(formula);
         is_foretold.then(|| if is_opponent { !outer.vouches(!formula) } else { outer.vouches(formula) })
     });
@@ -79,7 +76,7 @@ fn search(
         }
     }
     let duel = Duel { left, right: automaton, is_finite: query.is_finite, budget };
-    if plays { duel.play(&query.parameters(&encoded.bits)) } else { duel.determinize(&everywhere) }
+    if method == Method::Game { duel.play(&query.parameters(&encoded.bits)) } else { duel.determinize(&everywhere) }
 }
 
 /// The search for a run of `left` that `right` does not accept.

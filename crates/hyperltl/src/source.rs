@@ -76,7 +76,22 @@ pub fn realize(witness: &Witness, runs: &[(&Source, &Copy)], budget: &Budget) ->
         position = Some(now + 1).filter(|next| *next < witness.rows.len()).or(witness.loops_to);
     }
     let states = |rows: &[Vec<u64>]| runs.iter().zip(rows).map(|((source, _), row)| source.state(row)).collect();
-    Ok(Some(Runs::new(visited.iter().map(|(_, rows)| states(rows)).collect(), loops_to)))
+    let mut positions: Vec<Vec<State>> = visited.iter().map(|(_, rows)| states(rows)).collect();
+    let loops_to = loops_to.map(|start| shorten(&mut positions, start));
+    Ok(Some(Runs::new(positions, loops_to)))
+}
+
+/// Writes the same infinite word with the shortest loop and stem, and gives where that loop starts.
+fn shorten<T: PartialEq>(word: &mut Vec<T>, mut start: usize) -> usize {
+    let cycle = &word[start..];
+    let is_period =
+        |period: &usize| cycle.len().is_multiple_of(*period) && cycle[*period..] == cycle[..cycle.len() - period];
+    word.truncate(start + (1..cycle.len()).find(is_period).unwrap_or(cycle.len()));
+    while start > 0 && word.last() == Some(&word[start - 1]) {
+        word.pop();
+        start -= 1;
+    }
+    start
 }
 
 /// A run as lines of text, each with what has changed.

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use fixedbitset::FixedBitSet;
 use twinproof_source::Span;
 
-use crate::{Type, Value};
+use crate::{Numbered, Type, Value};
 
 /// A position in [`crate::Program::variables`].
 pub type VarId = usize;
@@ -207,13 +207,24 @@ impl Expr {
     /// Whether it has an operation that can be a fault.
     pub fn can_fail(&self) -> bool {
         use BinaryOp::*;
-        let is_risky = match self.kind() {
-            ExprKind::Binary(Divide | Remainder | ShiftLeft | ShiftRight, ..) | ExprKind::Index(..) => true,
-            ExprKind::Cast(_) => matches!(self.ty().scalar(), Type::Range { .. } | Type::Enum(_)),
-            ExprKind::Call { function, .. } => function.body.can_fail(),
-            _ => false,
-        };
-        is_risky || self.kind().operands().into_iter().any(Expr::can_fail)
+        let mut can_fail = false;
+        self.walk(0, &mut Numbered::default(), &mut |_, expr| {
+            can_fail |= match expr.kind() {
+                ExprKind::Binary(Divide | Remainder | ShiftLeft | ShiftRight, ..) | ExprKind::Index(..) => true,
+                ExprKind::Cast(_) => matches!(expr.ty().scalar(), Type::Range { .. } | Type::Enum(_)),
+                _ => false,
+            }
+        });
+        can_fail
+    }
+
+    /// Calls `visit` with the part and number of each variable that may be read, also through calls.
+    pub fn for_each_variable(&self, visit: &mut dyn FnMut(usize, VarId)) {
+        self.walk(0, &mut Numbered::default(), &mut |first_part, expr| {
+            if let ExprKind::Variable { part, variable } = expr.kind() {
+                visit(first_part + part, *variable);
+            }
+        });
     }
 
     /// Whether it asks of this part if it is final.
@@ -226,16 +237,21 @@ impl Expr {
         own || self.reads_state() && self.kind().operands().into_iter().any(|operand| operand.asks_if_final(part))
     }
 
-    /// Calls `visit` with the part and number of each variable that may be read, also through calls.
-    pub fn for_each_variable(&self, visit: &mut dyn FnMut(usize, VarId)) {
+    /// Visits each subexpression, with where its parts start. A function is entered once for each such place.
+    fn walk(
+        &self,
+        first: usize,
+        entered: &mut Numbered<(usize, *const Function)>,
+        visit: &mut dyn FnMut(usize, &Expr),
+    ) {
+        visit(first, self);
         match self.kind() {
-            _ if !self.reads_state() => return,
-            ExprKind::Variable { part, variable } => visit(*part, *variable),
-            ExprKind::Call { part, function, .. } => {
-                function.body.for_each_variable(&mut |inner, variable| visit(part + inner, variable));
+            ExprKind::Binary(_, a, b) => return [a, b].into_iter().for_each(|side| side.walk(first, entered, visit)),
+            ExprKind::Call { part, function, .. } if entered.insert((first + part, Arc::as_ptr(function))) => {
+                function.body.walk(first + part, entered, visit);
             }
             _ => {}
         }
-        self.kind().operands().into_iter().for_each(|operand| operand.for_each_variable(visit));
+        self.kind().operands().into_iter().for_each(|operand| operand.walk(first, entered, visit));
     }
 }

@@ -18,6 +18,8 @@ pub struct Check {
 #[derive(Clone, Debug)]
 pub enum Property {
     Policy(Policy),
+    /// A policy on the traces that end in a final state or go on for ever, whose observer can tell which.
+    Termination(Policy),
     /// Every trace that ends in a final state of the first does so in the second.
     Included([System; 2]),
     Opacity(Opacity),

@@ -16,6 +16,7 @@ mod runs;
 pub mod sarif;
 mod story;
 pub mod terminal;
+mod termination;
 mod trace_formula;
 mod workflow;
 
@@ -52,6 +53,8 @@ pub fn tell(property: &Property, finding: &Finding, sources: &Sources) -> Story 
     match (property, &finding.evidence) {
         (Property::Policy(policy), Some(Evidence::Attack(found))) => attack::against_policy(policy, found),
         (Property::Policy(policy), _) => attack::policy_holds(policy),
+        (Property::Termination(policy), Some(Evidence::CompleteAttack(found))) => termination::against(policy, found),
+        (Property::Termination(policy), _) => termination::holds(policy),
         (Property::Included(pair), Some(Evidence::Attack(found))) => attack::against_inclusion(pair, found),
         (Property::Included(pair), _) => attack::inclusion_holds(pair),
         (Property::Opacity(opacity), Some(Evidence::Leak(found))) => leak::against(opacity, found),

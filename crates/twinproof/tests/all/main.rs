@@ -15,4 +15,6 @@ mod random;
 mod repair;
 mod spaces;
 mod support;
+mod termination;
+mod trace_formulas;
 mod workflows;

@@ -2,6 +2,7 @@
 
 mod automata;
 mod games;
+mod hyperltl;
 pub mod measure;
 mod policies;
 mod workflows;
@@ -27,6 +28,8 @@ const JOBS: &[(&str, Job)] = &[
     ("formulas", games::formulas),
     ("figure-2", workflows::figure_2),
     ("workflows", workflows::growth),
+    ("hyperltl", hyperltl::generated),
+    ("hyperltl-files", hyperltl::files),
 ];
 
 pub struct Bench {

@@ -1,0 +1,59 @@
+//! Attacks on policies with `termination: sensitive`: a run that ends in a final state, or goes on for ever.
+
+use rustc_hash::FxHashSet;
+use serde::{Deserialize, Serialize};
+use twinproof_budget::Budget;
+use twinproof_model::{Demand, Interpreter, Policy, Role, SILENT, TAU};
+
+use crate::attack::{Attack, Change};
+use crate::replay::{follow, states};
+use crate::{Rejection, require};
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct CompleteAttack {
+    pub attack: Attack,
+    /// The steps after this many repeat for ever. Without it the run ends.
+    pub loops_to: Option<usize>,
+}
+
+impl CompleteAttack {
+    pub fn breaks(&self, policy: &Policy, budget: &Budget) -> Result<(), Rejection> {
+        let (system, run) = (&mut Interpreter::new(&policy.system, budget), &self.attack.run);
+        let mut covers = self.attack.covers(policy, system)?;
+        let (states, covered) = (states(system, run)?, "the run has a cover story");
+        let Some(loops_to) = self.loops_to else {
+            require(system.is_final(states[run.steps.len()])?, "the run does not end in a final state")?;
+            return covers.into_iter().try_for_each(|state| require(!system.is_final(state)?, covered));
+        };
+        let cycle = || run.events().skip(loops_to).map(|event| &**event);
+        require(
+            cycle().any(|event| event != TAU) && states[loops_to] == states[run.steps.len()],
+            "the run has no loop",
+        )?;
+        let changed = match self.attack.change {
+            Some(Change::Delete { after }) => after + 1,
+            Some(Change::Insert { after, .. }) => after,
+            None => 0,
+        };
+        require(changed <= loops_to, "the changed place is inside the loop")?;
+
+        let is_free = |event: &str| policy.is_free(policy.role(event), true);
+        let is_removed =
+            |event: &str| matches!(policy.demand, Demand::Removal) && policy.role(event) == Role::Confidential;
+        let kept: Vec<&str> = cycle().filter(|event| !is_free(event) && !is_removed(event)).collect();
+        // Each round, the cover stories must keep up. Where there is nothing to keep, they must still do something.
+        let mut seen = FxHashSet::default();
+        while !covers.is_empty() {
+            covers.sort_unstable();
+            require(seen.insert(covers.clone()), covered)?;
+            if kept.is_empty() {
+                let mut edges = Vec::new();
+                covers.iter().try_for_each(|state| system.edges(*state).map(|own| edges.extend_from_slice(own)))?;
+                edges.retain(|edge| edge.label != SILENT && is_free(system.events().label(edge.label)));
+                covers = edges.into_iter().map(|edge| edge.target).collect();
+            }
+            covers = follow(system, covers, kept.iter().copied(), &is_free)?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,48 @@
+//! The stories of policies whose observer sees whether a run ends.
+
+use twinproof_evidence::attack::Change;
+use twinproof_evidence::termination::CompleteAttack;
+use twinproof_model::{Policy, Role};
+
+use crate::runs::{changes, lines};
+use crate::{Section, Story, Table, attack};
+
+pub fn holds(policy: &Policy) -> Story {
+    Story::new(format!("{} Both end, or both go on for ever.", attack::policy_holds(policy).summary))
+}
+
+pub fn against(policy: &Policy, CompleteAttack { attack, loops_to }: &CompleteAttack) -> Story {
+    let run = &attack.run;
+    let (others, marked) = match &attack.change {
+        None => ("without a secret event".to_owned(), None),
+        Some(Change::Delete { after }) => {
+            (format!("with that `{}` left out", run.steps[*after].event), Some((*after, "left out".to_owned())))
+        }
+        Some(Change::Insert { after, event, .. }) => {
+            let place = if *after == 0 { "at the start".into() } else { format!("after step {after}") };
+            (format!("with the secret `{event}` put in {place}"), None)
+        }
+    };
+    let sequel = if loops_to.is_some() { "goes on for ever" } else { "ends" };
+    let mut table = Table::new(["", "this run happens", "the observer sees"]);
+    let start = changes(&policy.system, None, &run.start, false);
+    if !start.is_empty() {
+        table.row(["start".into(), start]);
+    }
+    for line in lines(&policy.system, run, *loops_to, false) {
+        let role = policy.role(line.event);
+        let seen = if role == Role::Visible { line.event.to_owned() } else { String::new() };
+        let row = table.row([
+            (line.first + 1).to_string(),
+            line.text((role == Role::Confidential).then_some("secret")),
+            seen,
+        ]);
+        let changed = marked.clone().filter(|(place, _)| *place == line.first).map(|(_, mark)| mark);
+        row.mark = changed.or((*loops_to == Some(line.first)).then(|| "repeats from here for ever".into()));
+    }
+    if loops_to.is_none() {
+        table.row(["", "(the end)", "(the end)"].map(String::from));
+    }
+    Story::new(format!("This run {sequel}, and no run {others} looks the same and {sequel} too."))
+        .with(Section::Table(table))
+}

@@ -58,7 +58,8 @@ pub fn tell(formula: &TraceFormula, finding: &Finding, sources: &Sources) -> Sto
 
     let shown: Vec<(&Quantifier, &Run)> = asked.prefix.iter().zip(runs.iter().chain(closest)).collect();
     let headings = shown.iter().map(|(run, _)| {
-        format!("{}{} in {}", if run.universal { "" } else { "the closest " }, run.name, run.system.name())
+        let system = if run.name == run.system.name() { String::new() } else { format!(" in {}", run.system.name()) };
+        format!("{}{}{system}", if run.universal { "" } else { "the closest " }, run.name)
     });
     let mut table = Table::new([String::new()].into_iter().chain(headings));
     for seen in 0..*observations {

@@ -172,7 +172,11 @@ impl Terms {
         if let [(only, _)] = sum.parts[..] {
             let limit = self.integer(-sum.constant);
             match &*self.node(only) {
-                Node::Apply(Op::If, sides) if sides[1..].iter().all(|side| self.value(*side).is_some()) => {
+                // Many ways out of an unrolled loop then turn out to be impossible. Only one side can lead further.
+                Node::Apply(Op::If, sides)
+                    if sides[1..].iter().all(|side| self.value(*side).is_some())
+                        || op == Op::IsZero && sides[1..].iter().any(|side| self.is_unconditional(*side)) =>
+                {
                     let [a, b] = [sides[1], sides[2]].map(|side| self.apply(op, &[self.subtract(side, limit)]));
                     return self.ite(sides[0], a, b);
                 }
@@ -186,6 +190,10 @@ impl Terms {
             }
         }
         self.intern(Node::Apply(op, vec![term]), Sort::Bool)
+    }
+
+    fn is_unconditional(&self, integer: Term) -> bool {
+        self.linear(integer).parts.iter().all(|(part, _)| self.operands_of(Op::If, *part).is_none())
     }
 
     pub(crate) fn bounds_of(&self, node: &Node) -> Bounds {

@@ -13,6 +13,8 @@ use twinproof_model::Halt;
 /// The major version that Twinproof is tested with.
 const VERSION: &str = "5";
 const HOW_TO_GET_IT: &str = "install it with `pip install \"z3-solver==5.*\"`, or set TWINPROOF_Z3 to its path";
+/// Z3 clears large tables as it starts, which takes half as long with fewer page faults.
+const LARGE_PAGES: &str = "glibc.malloc.hugetlb=1:glibc.malloc.top_pad=33554432";
 const WATCH_PERIOD: Duration = Duration::from_millis(5);
 /// The solver echoes this after each batch of commands.
 const DONE: &str = "@done";
@@ -47,6 +49,9 @@ impl Process {
         let unusable = |why: String| Halt::Unsupported(format!("it needs Z3 {VERSION}, and {why}: {HOW_TO_GET_IT}"));
         let mut command = Command::new(&path);
         command.arg("-in").stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
+        if std::env::var_os("GLIBC_TUNABLES").is_none() {
+            command.env("GLIBC_TUNABLES", LARGE_PAGES);
+        }
         let spawned = command.spawn();
         let mut child = spawned.map_err(|error| unusable(format!("`{}` does not start ({error})", path.display())))?;
         let (input, output) = child.stdin.take().zip(child.stdout.take()).expect("both were piped");

@@ -19,7 +19,7 @@ use crate::{Model, Node, Op, Sort, Term, Terms};
 pub const UNLIMITED: u32 = 0;
 
 /// After so many crashes and error lines, a solver says so in place of trying again.
-const MAX_FAILURES: usize = 8;
+const MAX_FAILURES: usize = 4;
 
 const WORK_OF_ASKING: u64 = 1000;
 

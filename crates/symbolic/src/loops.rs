@@ -6,7 +6,7 @@ use twinproof_model::program::{Instruction, Location};
 use twinproof_model::{BinaryOp, Expr, ExprKind, Program, VarId};
 
 pub(crate) struct Loop {
-    /// The last place from which it jumps back.
+    /// Its last place, the loops inside it included.
     pub end: Location,
     /// The places on its rounds that do not pause. If there are any, the loop is *silent*.
     pub silent: BTreeSet<Location>,
@@ -26,6 +26,11 @@ pub(crate) fn find(program: &Program, is_pause: impl Fn(Location) -> bool) -> BT
             predecessors[next].push(location);
             ends.extend((next <= location).then_some((next, location)));
         }
+    }
+    // An inner loop can jump back to the outer head from its own test, which stands before its body.
+    for head in ends.keys().rev().copied().collect::<Vec<_>>() {
+        let end = ends.range(head..=ends[&head]).map(|(_, end)| *end).max();
+        ends.extend(end.map(|end| (head, end)));
     }
     let describe = |(head, end): (Location, Location)| {
         let reach = |neighbours: &dyn Fn(Location) -> Vec<Location>| {

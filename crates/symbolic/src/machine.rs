@@ -1,5 +1,6 @@
 //! A program that is ready to run on terms.
 
+use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
@@ -78,7 +79,7 @@ impl Machine {
     pub fn silent_loops(&self) -> Vec<Location> {
         let mut heads: Vec<Location> =
             self.loops.keys().copied().filter(|head| self.silent_loop(*head).is_some()).collect();
-        heads.sort_by_key(|head| self.loops[head].end);
+        heads.sort_by_key(|head| (self.loops[head].end, Reverse(*head)));
         heads
     }
 

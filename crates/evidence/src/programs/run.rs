@@ -4,6 +4,8 @@ use serde::{Deserialize, Serialize};
 use twinproof_budget::Budget;
 use twinproof_model::program::Instruction;
 use twinproof_model::{Failure, Halt, Program, Value};
+use twinproof_smt::Model;
+use twinproof_symbolic::{Choice, read_value};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Run {
@@ -17,6 +19,20 @@ pub struct Run {
 pub struct Choices {
     pub values: Vec<Value>,
     pub times: u64,
+}
+
+impl Choices {
+    /// Those that the run of a model makes.
+    pub fn in_model(choices: &[Choice], model: &Model) -> Vec<Self> {
+        let made = choices.iter().filter(|choice| model.holds(choice.guard)).map(|choice| {
+            // The choice at which a fault happens need not have a value of its type.
+            let values = choice.values.iter().map(|(scalars, ty)| {
+                Some(read_value(model, scalars, ty)).filter(|value| ty.contains(value)).unwrap_or(ty.least_value())
+            });
+            Self { values: values.collect(), times: model.value(choice.times).try_into().unwrap_or(u64::MAX) }
+        });
+        made.filter(|row| row.times > 0 && !row.values.is_empty()).collect()
+    }
 }
 
 impl Run {

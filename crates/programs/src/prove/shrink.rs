@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, VecDeque};
 
 use twinproof_evidence::programs::{Proof, Region};
 use twinproof_model::{BigInt, Halt};
-use twinproof_smt::{Alternation, Answer, Model, Op, Term, Terms, Validity};
+use twinproof_smt::{Alternation, Answer, Model, Op, Sort, Term, Terms, Validity};
 
 use super::arena::{Arena, Place};
 
@@ -128,7 +128,7 @@ fn bounds(literals: &[Term], terms: &Terms) -> Cube {
 
 fn formula(cube: &Cube, terms: &Terms) -> Term {
     terms.all(cube.iter().map(|(term, constant)| match terms.sort(*term) {
-        twinproof_smt::Sort::Bool => *term,
+        Sort::Bool => *term,
         _ => terms.at_most(*term, terms.integer(-constant)),
     }))
 }

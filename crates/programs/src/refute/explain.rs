@@ -3,8 +3,8 @@
 
 use num_traits::Signed;
 use twinproof_evidence::programs::{Explanation, answers};
-use twinproof_model::{Expr, ExprKind, Halt, Type, conditions, replace_conditions};
-use twinproof_smt::{Answer, Model, Op, Solver, Sort, Term};
+use twinproof_model::{BigInt, Expr, ExprKind, Halt, Type, conditions, replace_conditions};
+use twinproof_smt::{Answer, Model, Solver, Sort, Term};
 use twinproof_symbolic::{Evaluator, Problem, Scalars, Unrolled, Unrolling};
 
 use super::search::runs_in;
@@ -61,13 +61,12 @@ pub(super) fn explain(
                 (closest, met) = (model, [met, vec![number]].concat());
             }
         }
-        if let Some(missed) = open.iter().find(|number| !met.contains(number)) {
-            closest = nearer(
-                closest,
-                terms.and(arrives, terms.or(meeting(&met), terms.truth(met.is_empty()))),
-                actual[*missed],
-                solver,
-            )?;
+        if let Some(ExprKind::Binary(_, a, b)) =
+            open.iter().find(|one| !met.contains(one)).map(|one| conditions[*one].kind())
+            && a.ty().is_integer()
+        {
+            let gap = terms.subtract(evaluator.scalar(a)?, evaluator.scalar(b)?);
+            closest = nearer(closest, if met.is_empty() { arrives } else { meeting(&met) }, gap, solver)?;
         }
         explanation.conflict = open.clone();
         for number in open.iter().rev() {
@@ -81,12 +80,11 @@ pub(super) fn explain(
     Ok(explanation)
 }
 
-/// A model of `kept` in which the sides of a comparison of integers are closer.
-fn nearer(mut model: Model, kept: Term, comparison: Term, solver: &Solver) -> Result<Model, Halt> {
+/// A model of `kept` in which the gap between the sides of a comparison is smaller.
+fn nearer(mut model: Model, kept: Term, gap: Term, solver: &Solver) -> Result<Model, Halt> {
     let terms = &solver.terms;
-    let equation = terms.operands_of(Op::IsZero, comparison).map(|sum| sum[0]);
-    let Some(gap) = equation.or_else(|| Some(terms.sum(terms.as_inequality(comparison)?))) else { return Ok(model) };
-    let mut too_near = twinproof_model::BigInt::ZERO;
+
+    let mut too_near = BigInt::ZERO;
     for _ in 0..HALVINGS {
         let halfway = (model.value(gap).abs() + &too_near) / 2u8;
         if halfway <= too_near {

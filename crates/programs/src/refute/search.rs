@@ -1,10 +1,12 @@
 //! One search for a counterexample, with loops unrolled to a fixed number of rounds.
 
-use num_traits::{Signed, ToPrimitive};
+use std::collections::VecDeque;
+
+use num_traits::Signed;
 use twinproof_evidence::programs::{Bounded, Choices, Proof, Refutation, Run, atoms_on};
 use twinproof_model::Halt;
 use twinproof_smt::{self as smt, Alternation, Model, Solver, Sort, Term, Validity, WordOp};
-use twinproof_symbolic::{Aim, Problem, Unrolled, Unrolling, Watch, read_value};
+use twinproof_symbolic::{Aim, Problem, Unrolled, Unrolling, Watch};
 
 use super::exclude::{Exclusion, exclude};
 use super::explain::explain;
@@ -14,6 +16,8 @@ use crate::Answer;
 /// A counterexample's choices are tried within these bounds, in turn.
 const SMALL: [u32; 4] = [2, 20, 200, 20_000];
 const SHRINKING_EFFORT: u32 = 100_000;
+/// How many terms are evaluated to make choices 0.
+const ZEROING_WORK: usize = 50_000;
 
 pub(super) struct Search<'a> {
     problem: &'a Problem,
@@ -52,15 +56,7 @@ pub(super) fn runs_in(
     solver: &Solver,
 ) -> Result<Option<Vec<Run>>, Halt> {
     let each = problem.machines[..problem.universal].iter().enumerate().map(|(run, machine)| {
-        let made = unrolled.layers.iter().flat_map(|layer| &layer.choices[run]).filter(|made| model.holds(made.guard));
-        let choices = made.map(|choice| {
-            // The choice at which a fault happens need not have a value of its type.
-            let values = choice.values.iter().map(|(scalars, ty)| {
-                Some(read_value(model, scalars, ty)).filter(|value| ty.contains(value)).unwrap_or(ty.least_value())
-            });
-            Choices { values: values.collect(), times: model.value(choice.times).to_u64().unwrap_or(u64::MAX) }
-        });
-        let choices = choices.filter(|row| row.times > 0 && !row.values.is_empty()).collect();
+        let choices = unrolled.layers.iter().flat_map(|layer| Choices::in_model(&layer.choices[run], model)).collect();
         Run::replay(&machine.program, choices, observations, &solver.budget)
     });
     each.collect::<Result<Vec<_>, _>>().map(|runs| runs.into_iter().collect())
@@ -154,10 +150,29 @@ impl<'a> Search<'a> {
             };
             let premise = terms.all(numbers().map(is_small).chain([premise]));
             if let Validity::Refuted(smaller) = part.decide(premise, 8, SHRINKING_EFFORT, self.solver)? {
-                return Ok(smaller);
+                return Ok(self.zeroed(smaller, &part, premise));
             }
         }
-        Ok(model)
+        Ok(self.zeroed(model, &part, premise))
+    }
+
+    /// Where no existential choice matters, makes runs of choices 0 that need not be anything else, the long ones first.
+    fn zeroed(&self, mut model: Model, part: &Alternation, premise: Term) -> Model {
+        let (terms, zero) =
+            (&self.solver.terms, |variable: &Term| self.solver.terms.constant(0, self.solver.terms.sort(*variable)));
+        let mut pending = VecDeque::from([self.universal.variables()]);
+        pending[0].retain(|variable| part.choices.is_empty() && model.constant(*variable) != zero(variable));
+        let fails = terms.and(premise, terms.not(part.goal));
+        for _ in 0..ZEROING_WORK / terms.subterms(&[fails]).len() {
+            let Some(some) = pending.pop_front() else { break };
+            let trial = model.with(some.iter().map(|variable| (*variable, zero(variable))));
+            if trial.holds(fails) {
+                model = trial;
+            } else if some.len() > 1 {
+                pending.extend(some.chunks(some.len().div_ceil(2)).map(<[Term]>::to_vec));
+            }
+        }
+        model
     }
 
     /// No unrolled existential run answers the universal runs of the model.
@@ -165,6 +180,10 @@ impl<'a> Search<'a> {
         let (problem, solver, observations) = (self.problem, self.solver, self.depth());
         let unreal = || Halt::Unsupported("a run that the solver found is not one of the program".into());
         let runs = runs_in(&model, &self.universal, problem, observations, solver)?.ok_or_else(unreal)?;
+        if problem.universal == problem.machines.len() {
+            // The body may seem to fail where it has a fault.
+            (0..observations).try_for_each(|seen| atoms_on(&problem.atoms, &runs, seen).map(drop))?;
+        }
         let against = problem.against(runs.iter().map(|run| run.states.clone()).collect(), observations);
         let exclusion = if self.existential.layers.iter().all(|layer| layer.looping == Term::FALSE) {
             Proof::Bounded(Bounded { unrolling: self.reach, reach: self.reach, strategies: Vec::new() })

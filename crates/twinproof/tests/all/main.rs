@@ -11,6 +11,7 @@ mod monitor;
 mod mu_calculus;
 mod opacity;
 mod policies;
+mod programs;
 mod random;
 mod repair;
 mod spaces;

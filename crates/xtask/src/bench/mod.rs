@@ -5,6 +5,7 @@ mod games;
 mod hyperltl;
 pub mod measure;
 mod policies;
+mod programs;
 mod workflows;
 
 use std::fs::File;
@@ -25,6 +26,7 @@ const JOBS: &[(&str, Job)] = &[
     ("random-games", games::random),
     ("huge-game", games::huge),
     ("game-files", games::files),
+    ("programs", programs::run),
     ("formulas", games::formulas),
     ("figure-2", workflows::figure_2),
     ("workflows", workflows::growth),

@@ -1,0 +1,102 @@
+//! Models that each need one of the engine's methods, and evidence that must not be accepted.
+
+use serde_json::{Value, json};
+use twinproof::report::terminal;
+use twinproof::{Budget, Project, Rejection, Request};
+
+use crate::support::certified;
+
+const MODELS: &str = include_str!("methods.twin");
+
+fn load(text: &str) -> Project {
+    Project::load(&Request::text(text)).unwrap()
+}
+
+#[test]
+fn each_method_gives_its_verdict_with_evidence() {
+    let project = load(MODELS);
+    for check in project.checks() {
+        let (outcome, stated) = (certified(&project, check), MODELS[check.span.end..].split("// ").nth(1).unwrap());
+        assert!(stated.starts_with(terminal::word(outcome.verdict)), "{}", terminal::outcome(&outcome));
+        assert!(outcome.evidence.is_some(), "{}", check.name);
+    }
+}
+
+/// The evidence for one check, changed, and then held against the same or another.
+fn recheck([found_for, held_against]: [&str; 2], change: impl Fn(&mut Value)) -> String {
+    let project = load(MODELS);
+    let check = |name: &str| project.checks().iter().find(|check| check.name == name).unwrap();
+    let mut evidence = json!(project.run(check(found_for), true, &Budget::unlimited()).unwrap().evidence);
+    change(&mut evidence["programs"]);
+    match project.certify(check(held_against), &serde_json::from_value(evidence).unwrap(), &Budget::unlimited()) {
+        Err(Rejection::Invalid(reason)) => reason,
+        other => panic!("{other:?}"),
+    }
+}
+
+#[test]
+fn wrong_evidence_is_rejected() {
+    let each_region = |key: &'static str, value: Value| {
+        move |witness: &mut Value| {
+            let regions = witness["certificate"]["proof"]["inductive"].as_array_mut().unwrap();
+            regions.iter_mut().for_each(|region| *region.pointer_mut(key).unwrap() = value.clone());
+        }
+    };
+    let rejections = [
+        (recheck(["in_step"; 2], each_region("/claims", json!("(true 0)"))), "not inductive"),
+        (recheck(["in_step"; 2], each_region("/claims", json!("(false 0)"))), "at the start"),
+        (recheck(["in_step"; 2], each_region("/claims", json!("((exit) 0)"))), "does not fit"),
+        (recheck(["in_step"; 2], each_region("/pace/steps", json!([null, null]))), "stall"),
+        (recheck(["in_step"; 2], each_region("/position/at", json!([0, 999]))), "does not exist"),
+        (recheck(["ranked", "may_stall"], |_| {}), "not inductive"),
+        (
+            recheck(["looks_ahead"; 2], |w| w["certificate"]["proof"]["bounded"]["strategies"] = json!([])),
+            "more observations",
+        ),
+        (recheck(["in_range"; 2], |w| w["certificate"]["no_faults"] = json!([])), "no fault"),
+        (
+            recheck(["overshoots"; 2], |w| w["refutation"]["runs"][0]["states"][0][0] = json!(21)),
+            "not one of its program",
+        ),
+        (recheck(["overshoots"; 2], |w| w["refutation"]["exclusion"] = Value::Null), "excludes no"),
+        (
+            recheck(["overshoots"; 2], |w| {
+                let few = json!({"open": 1, "counted": 1});
+                w["refutation"]["exclusion"] = json!({"bounded": {"unrolling": few, "reach": few, "strategies": []}});
+            }),
+            "may answer",
+        ),
+    ];
+    rejections.iter().for_each(|(reason, part)| assert!(reason.contains(part), "`{part}` is not in: {reason}"));
+}
+
+#[test]
+fn faults_and_unfit_formulas_are_errors() {
+    let errors = [
+        ("var n: int; var r: 0..=9 = 0; assume n >= 0; r = n; observe;", "always true", "outside `0..=9`"),
+        (
+            "var n: int = 0; var t: [int; 20] = [0; 20]; loop { observe; t[n] = 1; n = n + 1; }",
+            "always true",
+            "index 20",
+        ),
+        ("var n: int; observe; n = 1 / (n - 77);", "always true", "division by zero"),
+        ("var n: int; var t: [int; 2]; assume n >= 0; observe;", "always a.t[a.n] == a.t[a.n]", "outside an array"),
+        ("var n: int = 0; loop { observe; }", "eventually a.n == 1 && always eventually a.n == 2", "`n` is unbounded"),
+    ];
+    for (program, body, message) in errors {
+        let project = load(&format!("system P {{ {program} }} check c: forall a in P :: {body};"));
+        let error = project.run(&project.checks()[0], false, &Budget::unlimited()).unwrap_err().to_string();
+        assert!(error.contains(message), "{error}");
+    }
+}
+
+#[test]
+fn an_empty_reason_is_named() {
+    let project = load(
+        "system P { var n: int; assume n < n; observe; }  check c: forall a in P :: always false;
+         system K { var key: int = 0; if key > 0 { key = 1; } }  check d: constant_time(K, secret: {key});",
+    );
+    for (check, note) in project.checks().iter().zip(["no run of `P`", "starts with the same value"]) {
+        assert!(certified(&project, check).notes[0].contains(note));
+    }
+}

@@ -1,0 +1,6 @@
+//! Programs with unbounded data. These tests need Z3, which `cargo xtask test` provides.
+
+mod cases;
+mod commands;
+mod oracle;
+mod random;

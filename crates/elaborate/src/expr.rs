@@ -7,6 +7,7 @@ use twinproof_syntax::ast::{self, Binder, Domain, Infix, Prefix};
 
 use crate::coerce::{cast, common_type, converted};
 use crate::items::{ItemId, Kind, Meaning};
+use crate::network::is_open_sort;
 use crate::scope::{Binding, Scope};
 use crate::{Checked, Elaborator, all, count};
 
@@ -93,7 +94,8 @@ impl<'a> Elaborator<'a, '_> {
                 let is_scalar = !matches!(operand.ty(), Type::Array(..));
                 let is_allowed =
                     (is_scalar && ty.is_number()) || (operand.ty().is_number() && matches!(ty, Type::Enum(_)));
-                return if is_allowed { Ok(cast(&operand, &ty)) } else { self.coerce(&operand, &ty) };
+                let has_sort = is_open_sort(operand.ty()) || is_open_sort(&ty);
+                return if is_allowed && !has_sort { Ok(cast(&operand, &ty)) } else { self.coerce(&operand, &ty) };
             }
             ast::ExprKind::If(condition, then, otherwise) => {
                 let condition = self.condition(condition, scope);
@@ -134,6 +136,10 @@ impl<'a> Elaborator<'a, '_> {
     fn value_named(&mut self, name: &str, span: Span, scope: &Scope<'a>) -> Checked<Expr> {
         let kind = match scope.get(name).cloned() {
             Some(Binding::Bound { level, ty }) => (ExprKind::Bound(level), ty),
+            Some(Binding::Value(value)) => {
+                self.require_unshadowed(name, span, scope)?;
+                (value.kind().clone(), value.ty().clone())
+            }
             Some(Binding::Local { variable, ty, .. }) => {
                 self.require_unshadowed(name, span, scope)?;
                 (ExprKind::Variable { part: 0, variable }, ty)
@@ -275,7 +281,7 @@ impl<'a> Elaborator<'a, '_> {
         }
         let inner = scope.with_bound(&first.name, domain.clone());
         let body = self.nested(span, |this| this.quantified(universal, rest, body, span, &inner))?;
-        Ok(Expr::new(ExprKind::Quantified { universal, domain, body }, Type::Bool, span))
+        Ok(self.quantifier(universal, domain, body, span, scope))
     }
 }
 

@@ -8,9 +8,10 @@ use twinproof_model::program::EventType;
 use twinproof_model::{Enumeration, Expr, ExprKind, Function, System, Type, Value, VarId};
 use twinproof_source::{Diagnostic, Span};
 use twinproof_syntax::ast::{self, DeclarationKind};
+use twinproof_syntax::network::Member;
 
 use crate::scope::Scope;
-use crate::{Checked, Elaborator, Reported, all, workflow};
+use crate::{Checked, Elaborator, Reported, all, network, workflow};
 
 pub type ItemId = usize;
 
@@ -52,6 +53,7 @@ pub enum Meaning<'a> {
     Event(usize, EventType),
     System(System),
     Workflow(Rc<workflow::Declared<'a>>),
+    Network(Rc<network::Declared<'a>>),
     /// A procedure, a set of events or a template. What they mean depends on where they are used.
     Written(&'a DeclarationKind),
 }
@@ -180,10 +182,13 @@ impl<'a> Elaborator<'a, '_> {
                 DeclarationKind::Constant(..) => (Kind::Value, None),
                 DeclarationKind::Enumeration(_) | DeclarationKind::Type(_) => (Kind::Type, None),
                 DeclarationKind::Function { .. } | DeclarationKind::Procedure { .. } => (Kind::Function, None),
+                DeclarationKind::Member(Member::Relation(_)) => (Kind::Function, None),
+                DeclarationKind::Member(_) => (Kind::Type, None),
                 DeclarationKind::Events(_) => (Kind::Set, None),
                 DeclarationKind::Automaton(_)
                 | DeclarationKind::Program(_)
                 | DeclarationKind::System(_)
+                | DeclarationKind::Network(_)
                 | DeclarationKind::Workflow(_) => (Kind::System, None),
                 DeclarationKind::Template { .. } => (Kind::Template, None),
             };
@@ -195,6 +200,7 @@ impl<'a> Elaborator<'a, '_> {
                     }
                 }
                 DeclarationKind::Program(program) => self.declare(&program.declarations, Some(id)),
+                DeclarationKind::Network(network) => self.declare_network(network, id, Vec::new()),
                 _ => {}
             }
         }
@@ -342,6 +348,8 @@ impl<'a> Elaborator<'a, '_> {
             DeclarationKind::Automaton(automaton) => Meaning::System(self.automaton(&declaration.name, automaton)?),
             DeclarationKind::Program(program) => Meaning::System(self.program(&declaration.name, program, id)?),
             DeclarationKind::Workflow(written) => Meaning::Workflow(self.workflow(&declaration.name, written)?),
+            DeclarationKind::Network(written) => Meaning::Network(self.network(&declaration.name, written, id)?),
+            DeclarationKind::Member(member) => self.network_member(&declaration.name, member, scope)?,
             DeclarationKind::System(written) => Meaning::System(self.named_system(Some(name), written, scope)?),
             written @ (DeclarationKind::Procedure { .. }
             | DeclarationKind::Events(_)

@@ -12,6 +12,7 @@ mod first_order;
 mod foreign;
 mod items;
 mod mu;
+mod network;
 mod opacity;
 mod policy;
 mod program;
@@ -81,6 +82,7 @@ pub fn elaborate(input: Input, import: &mut Importer, errors: &mut Vec<Diagnosti
         items: Items::default(),
         skipped_words: input.files.iter().flat_map(|file| &file.skipped_words).map(String::as_str).collect(),
         owners: Vec::new(),
+        networks: FxHashMap::default(),
         depth: 0,
         expansion: 0,
         import,
@@ -132,6 +134,8 @@ struct Elaborator<'a, 'b> {
     skipped_words: FxHashSet<&'a str>,
     /// Each system that is a program, with the item that declares it.
     owners: Vec<(System, items::ItemId)>,
+    /// The tables of each item that declares a network.
+    networks: FxHashMap<items::ItemId, network::Tables<'a>>,
     depth: usize,
     expansion: usize,
     import: &'a mut Importer<'b>,

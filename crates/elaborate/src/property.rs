@@ -7,7 +7,7 @@ use twinproof_syntax::ast::{self, DeclarationKind, ExprKind};
 use crate::arguments::Arguments;
 use crate::items::{Kind, Meaning};
 use crate::scope::Scope;
-use crate::{Checked, Elaborator, opacity, policy, relational, workflow};
+use crate::{Checked, Elaborator, network, opacity, policy, relational, workflow};
 
 impl<'a> Elaborator<'a, '_> {
     pub fn property(&mut self, written: &'a ast::Expr, scope: &Scope<'a>) -> Checked<Property> {
@@ -59,6 +59,9 @@ impl<'a> Elaborator<'a, '_> {
             _ if relational::NAMES.contains(&name) => self.relational(&arguments),
             _ if policy::NAMES.contains(&name) => self.policy(&arguments),
             _ if opacity::NAMES.contains(&name) => self.opacity(&arguments).map(Property::Opacity),
+            _ if self.is_about_network(name, given, scope) => {
+                Ok(Property::Network(self.network_claim(&arguments)?.into()))
+            }
             _ if workflow::NAMES.contains(&name) => self.workflow_claim(&arguments).map(Property::Workflow),
             _ => Err(self.unknown(
                 name,
@@ -71,6 +74,7 @@ impl<'a> Elaborator<'a, '_> {
                     &relational::NAMES,
                     &opacity::NAMES,
                     &workflow::NAMES,
+                    &network::NAMES,
                 ]
                 .concat(),
             )),

@@ -41,6 +41,8 @@ pub enum Binding<'a> {
         level: usize,
         ty: Type,
     },
+    /// In a network, a local, a parameter or a variable of `self`.
+    Value(twinproof_model::Expr),
     /// A member of a sort, in a first-order formula.
     Element(Term),
     /// One run or copy of a system, in a property over several.

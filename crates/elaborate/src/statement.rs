@@ -91,6 +91,7 @@ impl<'a> Elaborator<'a, '_> {
             }
             StatementKind::Return(value) => self.return_from(value.as_ref(), span, builder, scope)?,
             StatementKind::Emit(name, values) => self.emit(name, values, span, builder, scope)?,
+            StatementKind::Action(_) => unreachable!("it is parsed only in a network"),
             StatementKind::Observe => _ = builder.add(Instruction::Observe { next: LATER }, span),
             StatementKind::Call(call) => {
                 if self.procedure_call(call, builder, scope)?.is_none() {

@@ -81,6 +81,10 @@ impl<'a> Elaborator<'a, '_> {
                 )),
             };
         }
+        if self.is_process(base, &base_scope) {
+            let process = self.expr(base, &base_scope)?;
+            return self.field(process, member, span, &base_scope);
+        }
         let inner = scope.reading(self.subject(base, &base_scope)?);
         let Some(name) = member.as_name() else { return self.expr(member, &inner) };
         // After the dot only the system's own names count.

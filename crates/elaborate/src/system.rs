@@ -8,7 +8,7 @@ use crate::items::{Kind, Meaning};
 use crate::scope::Scope;
 use crate::{Checked, Elaborator, all};
 
-const OPERATORS: [&str; 4] = ["import", "traces", "hide", "determinize"];
+const OPERATORS: [&str; 5] = ["import", "traces", "hide", "determinize", "bounded"];
 
 /// How many automata and programs one system may be composed of.
 const MAX_PARTS: usize = 10_000;
@@ -38,6 +38,7 @@ impl<'a> Elaborator<'a, '_> {
             let (inline_name, kind) = match &*written.kind {
                 ExprKind::Name(name) => match this.lookup(name, span, Kind::System, scope)?.0 {
                     Meaning::System(system) => return Ok(system),
+                    Meaning::Network(declared) => return this.finite_network(&declared, span),
                     _ => return this.fail(span, format!("`{name}` is not an event system")),
                 },
                 ExprKind::Traces(regex) => {
@@ -71,6 +72,9 @@ impl<'a> Elaborator<'a, '_> {
                     let inner = this.positional("determinize", arguments, 1, span)?[0];
                     let inner = this.system(inner, scope)?;
                     (format!("determinize({})", inner.name()), SystemKind::Determinize(inner))
+                }
+                ExprKind::Call(operator, arguments) if operator.text == "bounded" => {
+                    return this.bounded(name, arguments, span, scope);
                 }
                 ExprKind::Call(operator, _) => {
                     let error =

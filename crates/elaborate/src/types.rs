@@ -8,6 +8,7 @@ use twinproof_source::{Diagnostic, Span};
 use twinproof_syntax::ast::{self, TypeKind};
 
 use crate::items::{Kind, Meaning};
+use crate::network::is_open_sort;
 use crate::scope::Scope;
 use crate::{Checked, Elaborator};
 
@@ -64,6 +65,7 @@ impl<'a> Elaborator<'a, '_> {
 
     pub fn array_type(&mut self, element: Type, length: &BigInt, span: Span) -> Checked<Type> {
         match length.to_usize().filter(|length| length.saturating_mul(element.scalar_count()) <= MAX_ARRAY_SCALARS) {
+            _ if is_open_sort(&element) => self.fail(span, "an array cannot hold members of a sort, as a relation can"),
             _ if *length < BigInt::from(1) => {
                 self.fail(span, format!("an array needs an element, and this one has {length}"))
             }

@@ -7,6 +7,7 @@ pub mod first_order;
 pub mod inclusion;
 pub mod leak;
 pub mod mu;
+pub mod network;
 pub mod programs;
 mod replay;
 pub mod runs;
@@ -39,6 +40,8 @@ pub enum Evidence {
     Antichain(inclusion::Certificate),
     /// For or against a claim about a workflow.
     FirstOrder(first_order::Witness),
+    /// For or against a claim about a network.
+    Network(network::Witness),
     /// For or against a trace formula on finite systems.
     Runs(runs::Runs),
     /// For or against a trace formula on programs with large data, or `constant_time`.
@@ -102,6 +105,7 @@ pub fn verify(property: &Property, evidence: &Evidence, budget: &Budget) -> Resu
         (Property::Mu(formula), Evidence::Strategy(strategy)) => {
             strategy.replay(formula, budget).map(|_| strategy.verdict())
         }
+        (Property::Network(claim), Evidence::Network(witness)) => witness.decides(claim, budget),
         (Property::Workflow(claim), Evidence::FirstOrder(witness)) => witness.decides(claim, budget),
         (Property::Traces(formula), Evidence::Runs(runs)) => runs.decide(formula, budget),
         (_, Evidence::Programs(witness)) => witness.decides(property, budget),

@@ -139,7 +139,8 @@ impl Expr {
         let is_atom = matches!(kind, ExprKind::Variable { .. } | ExprKind::Among { .. } | ExprKind::Final { .. });
         let reads_state = is_atom || all().any(|operand| operand.0.reads_state);
         let reads_bound = matches!(kind, ExprKind::Bound(_)) || operands.iter().any(|operand| operand.0.reads_bound);
-        let cost = all().map(Expr::cost).fold(1, u64::saturating_add).saturating_mul(repeats.unwrap_or(u64::MAX));
+        let cost =
+            all().map(Expr::cost).fold(1, u64::saturating_add).saturating_mul(repeats.unwrap_or(u64::MAX).max(1));
         let depth = 1 + all().map(Expr::depth).max().unwrap_or(0);
         Self(Arc::new(Node { kind, ty, span, reads_state, reads_bound, cost, depth }))
     }

@@ -17,6 +17,9 @@ pub enum FaultKind {
     DivisionByZero,
     #[error("a shift by {0} is outside 0..={MAX_SHIFT}")]
     Shift(BigInt),
+    /// A network does what its language rules out.
+    #[error("{0}")]
+    Forbidden(&'static str),
     /// One that a file format defines.
     #[error("{0}")]
     Stated(String),

@@ -16,6 +16,7 @@ mod interpreter;
 pub mod ltl;
 mod machine;
 pub mod mu;
+pub mod network;
 mod opacity;
 mod policy;
 pub mod program;

@@ -24,6 +24,7 @@ pub enum Property {
     Included([System; 2]),
     Opacity(Opacity),
     Workflow(WorkflowClaim),
+    Network(Box<crate::network::Claim>),
     /// A formula of the polyadic mu-calculus, or `unwinding`.
     Mu(Formula),
     Traces(TraceFormula),

@@ -29,7 +29,7 @@ pub enum Type {
 #[derive(Debug, PartialEq, Eq, Hash)]
 pub struct Enumeration {
     pub name: String,
-    /// Never empty.
+    /// Empty only for a sort of a network that has no size yet.
     pub variants: Vec<String>,
 }
 

@@ -10,6 +10,7 @@ pub mod json;
 mod leak;
 pub mod monitor;
 pub mod mu;
+mod network;
 mod programs;
 pub mod repair;
 mod runs;
@@ -59,6 +60,7 @@ pub fn tell(property: &Property, finding: &Finding, sources: &Sources) -> Story 
         (Property::Included(pair), _) => attack::inclusion_holds(pair),
         (Property::Opacity(opacity), Some(Evidence::Leak(found))) => leak::against(opacity, found),
         (Property::Opacity(opacity), _) => leak::holds(opacity),
+        (Property::Network(claim), evidence) => network::tell(claim, evidence.as_ref()),
         (Property::Workflow(claim), evidence) => workflow::tell(claim, evidence.as_ref()),
         (Property::Mu(formula), Some(Evidence::Strategy(found))) => mu::tell(formula, Some(found)),
         (Property::Mu(formula), _) => mu::tell(formula, None),

@@ -46,12 +46,15 @@ pub enum DeclarationKind {
     Automaton(Automaton),
     Program(Program),
     Workflow(crate::workflow::Workflow),
+    Network(crate::network::Network),
+    /// Only inside a network.
+    Member(crate::network::Member),
     System(Expr),
     Template {
         parameters: Vec<Name>,
         body: Expr,
     },
-    /// Only inside a program.
+    /// Only inside a program or a network.
     Variable(Type, Option<Expr>),
     /// Only inside a program.
     Event(Vec<Type>),
@@ -130,6 +133,8 @@ pub enum StatementKind {
     Emit(Name, Vec<Expr>),
     Observe,
     Call(Expr),
+    /// Only inside a network.
+    Action(crate::network::Action),
 }
 
 #[derive(Debug)]

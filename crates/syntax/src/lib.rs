@@ -2,6 +2,7 @@
 
 pub mod ast;
 mod lexer;
+pub mod network;
 mod parser;
 pub mod workflow;
 

@@ -16,6 +16,7 @@ fn decide(property: &Property, wants_certificate: bool, budget: &Budget) -> Resu
             twinproof_policies::decide(property, wants_certificate, budget)
         }
         Property::Termination(policy) => twinproof_termination::decide(policy, budget),
+        Property::Network(claim) => twinproof_networks::decide(claim, wants_certificate, budget),
         Property::Workflow(claim) => twinproof_workflows::decide(claim, budget),
         Property::Mu(formula) => twinproof_mu_calculus::decide(formula, wants_certificate, budget),
         Property::Traces(formula) => traces::decide(formula, wants_certificate, budget),

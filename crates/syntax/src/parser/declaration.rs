@@ -9,7 +9,7 @@ use crate::lexer::Kind;
 
 /// The words that start a declaration both in a file and in a program.
 const SHARED: [&str; 5] = ["const", "enum", "type", "fn", "proc"];
-const FILE_ONLY: [&str; 7] = ["use", "events", "automaton", "system", "workflow", "property", "check"];
+const FILE_ONLY: [&str; 8] = ["use", "events", "automaton", "system", "workflow", "network", "property", "check"];
 
 impl Parser<'_> {
     pub(super) fn file(mut self) -> File {
@@ -43,7 +43,7 @@ impl Parser<'_> {
         }
     }
 
-    fn declaration(&mut self) -> Parsed<Declaration> {
+    pub(super) fn declaration(&mut self) -> Parsed<Declaration> {
         let keyword = self.advance().text;
         let name = self.name()?;
         let kind = match keyword {
@@ -68,6 +68,7 @@ impl Parser<'_> {
             "system" if self.at("=") => DeclarationKind::System(self.definition(Self::expression)?),
             "system" => DeclarationKind::Program(self.program()?),
             "workflow" => DeclarationKind::Workflow(self.workflow()?),
+            "network" => DeclarationKind::Network(self.network()?),
             "property" => {
                 let parameters = if self.eat("(") { self.list(")", Self::name)? } else { Vec::new() };
                 DeclarationKind::Template { parameters, body: self.definition(Self::formula)? }
@@ -102,7 +103,7 @@ impl Parser<'_> {
         self.list(")", Self::parameter)
     }
 
-    fn parameter(&mut self) -> Parsed<Parameter> {
+    pub(super) fn parameter(&mut self) -> Parsed<Parameter> {
         let name = self.name()?;
         self.expect(":")?;
         Ok(Parameter { name, ty: self.ty()? })

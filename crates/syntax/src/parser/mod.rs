@@ -2,6 +2,7 @@
 
 mod declaration;
 mod expression;
+mod network;
 mod statement;
 #[cfg(test)]
 mod tests;
@@ -40,6 +41,8 @@ struct Parser<'a> {
     depth: usize,
     /// Temporal operators exist only in formulas, so programs may use their words as names.
     in_formula: bool,
+    /// Likewise, `new` and `delete` start statements only in networks.
+    in_network: bool,
     errors: &'a mut Vec<Diagnostic>,
     skipped_words: Vec<String>,
 }
@@ -47,7 +50,16 @@ struct Parser<'a> {
 impl<'a> Parser<'a> {
     fn new(file: FileId, source: &'a str, errors: &'a mut Vec<Diagnostic>) -> Self {
         let tokens = tokens(file, source, errors);
-        Self { source, tokens, position: 0, depth: 0, in_formula: false, errors, skipped_words: Vec::new() }
+        Self {
+            source,
+            tokens,
+            position: 0,
+            depth: 0,
+            in_formula: false,
+            in_network: false,
+            errors,
+            skipped_words: Vec::new(),
+        }
     }
 
     fn peek(&self) -> Token<'a> {

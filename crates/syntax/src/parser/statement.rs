@@ -19,6 +19,11 @@ impl Parser<'_> {
     }
 
     pub(super) fn statement(&mut self) -> Parsed<Statement> {
+        if self.in_network
+            && let Some(action) = self.action()?
+        {
+            return Ok(action);
+        }
         let first = self.peek();
         let is_keyword = KEYWORDS.contains(&first.text) && self.ahead(1).text != "=";
         if !is_keyword {

@@ -9,6 +9,7 @@ mod game_commands;
 mod language;
 mod monitor;
 mod mu_calculus;
+mod networks;
 mod opacity;
 mod policies;
 mod programs;

@@ -4,6 +4,7 @@ mod automata;
 mod games;
 mod hyperltl;
 pub mod measure;
+mod networks;
 mod policies;
 mod programs;
 mod workflows;
@@ -23,6 +24,8 @@ const JOBS: &[(&str, Job)] = &[
     ("policies", policies::run),
     ("inclusion", automata::inclusion),
     ("opacity", automata::opacity),
+    ("networks", networks::spin),
+    ("symmetry", networks::rumur),
     ("random-games", games::random),
     ("huge-game", games::huge),
     ("game-files", games::files),

@@ -1,0 +1,141 @@
+//! What can be asked of a network: `invariant`, `each_topology`, and through `bounded` all that a system can be asked.
+
+use std::rc::Rc;
+
+use num_traits::ToPrimitive;
+use twinproof_model::network::{Claim, Goal, MAX_MEMBERS, Network, Schedule};
+use twinproof_model::{System, SystemKind, Value};
+use twinproof_source::{Diagnostic, Span};
+use twinproof_syntax::ast::{self, ExprKind};
+
+use super::Declared;
+use crate::arguments::Arguments;
+use crate::items::{Kind, Meaning};
+use crate::scope::Scope;
+use crate::{Checked, Elaborator, all};
+
+pub const NAMES: [&str; 1] = ["each_topology"];
+
+const SCHEDULES: [(&str, Schedule); 3] = [
+    ("interleaved", Schedule::Interleaved),
+    ("synchronous", Schedule::Synchronous),
+    ("asynchronous", Schedule::Asynchronous),
+];
+
+impl<'a> Elaborator<'a, '_> {
+    /// Whether a property is one of a network. Workflows have `invariant` too.
+    pub fn is_about_network(&self, property: &str, given: &'a [ast::Argument], scope: &Scope<'a>) -> bool {
+        let model =
+            given.iter().find(|argument| argument.name.is_none()).and_then(|it| scope.resolve(&it.value).0.as_name());
+        let mut items = model.into_iter().flat_map(|name| self.candidates(name, Kind::System, scope));
+        NAMES.contains(&property)
+            || (property == "invariant" && items.any(|(item, _)| self.networks.contains_key(&item)))
+    }
+
+    fn named_network(&mut self, written: &'a ast::Expr, scope: &Scope<'a>) -> Checked<Rc<Declared<'a>>> {
+        let written = scope.resolve(written).0;
+        match written.as_name().map(|name| self.lookup(name, written.span, Kind::System, scope)).transpose()? {
+            Some((Meaning::Network(declared), ..)) => Ok(declared),
+            _ => self.fail(written.span, "expected the name of a network"),
+        }
+    }
+
+    pub fn network_claim(&mut self, arguments: &Arguments<'a>) -> Checked<Claim> {
+        let subject = if arguments.property() == "invariant" { "condition" } else { "formula" };
+        let model = self.signature(arguments, 1, &[subject, "schedule", "up_to", "symmetry"])?[0];
+        let (declared, mut scope) = (self.named_network(model, &arguments.scope)?, arguments.scope.clone());
+        scope.owner = Some(declared.item);
+        let goal = self.required(arguments, subject).and_then(|written| match subject {
+            "condition" => self.condition(written, &scope).map(Goal::Invariant),
+            _ => self.requirement(written, &scope).map(Goal::EachTopology),
+        });
+        let up_to = arguments.get("up_to").map(|written| self.bounds(written, &declared.network, &scope)).transpose();
+        let symmetry = arguments.get("symmetry").map_or(Ok(true), |written| {
+            let switch = self.condition(written, &scope)?;
+            Ok(self.constant(&switch, &scope)? == Value::Bool(true))
+        });
+        let schedule = self.word(arguments, "schedule", &SCHEDULES)?.unwrap_or_default();
+        if let Some((span, asked)) =
+            declared.foreign_write.zip(arguments.get("schedule")).filter(|_| schedule != Schedule::Interleaved)
+        {
+            let error =
+                Diagnostic::new(span, "steps that happen together may write only their own process's variables");
+            return Err(self.report(error.label(asked.span, "this schedule lets them happen together")));
+        }
+        Ok(Claim { network: declared.network.clone(), goal: goal?, schedule, up_to: up_to?, symmetry: symmetry? })
+    }
+
+    /// `{Sort: n, ...}`. A sort that no mutation makes need not be listed.
+    fn bounds(&mut self, written: &'a ast::Expr, network: &Network, scope: &Scope<'a>) -> Checked<Vec<u32>> {
+        let (written, scope) = scope.resolve(written);
+        let entries = match &*written.kind {
+            ExprKind::Map(entries) => &entries[..],
+            ExprKind::Set(members) if members.is_empty() => &[],
+            _ => return self.fail(written.span, "expected a bound for each sort, such as `{Node: 3, User: 2}`"),
+        };
+        let (first, mut bounds) = (network.first_sizes(), vec![None; network.sorts.len()]);
+        self.distinct(entries.iter().map(|(name, _)| name))?;
+        all(entries.iter().map(|(name, value)| {
+            let Some(sort) = network.sorts.iter().position(|sort| sort.name == name.text) else {
+                return Err(self.no_such(
+                    "sort or process",
+                    &name.text,
+                    name.span,
+                    network.sorts.iter().map(|it| &it.name),
+                ));
+            };
+            match self.integer(value, &scope)?.to_u32().filter(|bound| *bound <= MAX_MEMBERS) {
+                None => self.fail(value.span, format!("a bound is a number from 0 to {MAX_MEMBERS}")),
+                Some(bound) if bound < first[sort] => {
+                    self.fail(value.span, format!("`init` alone makes {} of `{}`", first[sort], name.text))
+                }
+                bound => Ok(bounds[sort] = bound),
+            }
+        }))?;
+        all(bounds.into_iter().enumerate().map(|(sort, bound)| match bound {
+            None if network.grows(sort) => self.fail(
+                written.span,
+                format!("`{}` needs a bound too, since mutations make it", network.sorts[sort].name),
+            ),
+            bound => Ok(bound.unwrap_or(first[sort])),
+        }))
+    }
+
+    /// `bounded(N, up_to: {...})`.
+    pub fn bounded(
+        &mut self,
+        name: Option<&str>,
+        given: &'a [ast::Argument],
+        span: Span,
+        scope: &Scope<'a>,
+    ) -> Checked<System> {
+        let arguments = Arguments::new("bounded", given, span, scope);
+        let model = self.signature(&arguments, 1, &["up_to"])?[0];
+        let (declared, up_to) = (self.named_network(model, scope)?, self.required(&arguments, "up_to")?);
+        let bounds = self.bounds(up_to, &declared.network, scope)?;
+        self.event_system(name.unwrap_or(&declared.network.name), &declared, bounds, span)
+    }
+
+    /// A network that is named where a system is expected.
+    pub fn finite_network(&mut self, declared: &Declared<'a>, span: Span) -> Checked<System> {
+        let network = &declared.network;
+        if let Some((_, sort)) = network.sorts.iter().enumerate().find(|(sort, _)| network.grows(*sort)) {
+            let error =
+                Diagnostic::new(span, format!("`{}` can grow, so it is a system only within bounds", network.name));
+            return Err(
+                self.report(error.help(format!("write `bounded({}, up_to: {{{}: 2}})`", network.name, sort.name)))
+            );
+        }
+        self.event_system(&network.name, declared, network.first_sizes(), span)
+    }
+
+    fn event_system(&mut self, name: &str, declared: &Declared<'a>, bounds: Vec<u32>, span: Span) -> Checked<System> {
+        let sized = declared.network.sized(&bounds).or_else(|why| self.fail(span, why.to_string()))?;
+        let (system, owner) = (System::new(name, SystemKind::Program(sized.program().into())), self.items.count());
+        // Formulas about the system read the network's declarations afresh, with sorts of these sizes.
+        self.owners.push((system.clone(), owner));
+        self.add_model(String::new(), system.clone());
+        self.declare_network(declared.written, owner, bounds);
+        Ok(system)
+    }
+}

@@ -1,0 +1,97 @@
+//! Guards against the use of a member that its own mutation has deleted.
+//!
+//! Such a member can still be compared, looked up in relations, removed from them and deleted again. Any other use is
+//! a fault. Parameters may be equal, so this is tested as the network runs.
+
+use twinproof_model::network::{Network, Role, Statement, indexed};
+use twinproof_model::{BinaryOp, Expr, ExprKind, Type, VarId};
+
+use super::statement::place;
+
+const ALREADY_DELETED: &str = "this is used after it was deleted";
+
+pub fn protect(network: &mut Network) {
+    let original = network.clone();
+    let bodies =
+        network.mutations.iter_mut().map(|mutation| mutation.steps.iter_mut().map(|step| &mut step.body).collect());
+    for blocks in bodies.chain([vec![&mut network.init]]) {
+        let mut guard = Guard { network: &original, deleted: Vec::new() };
+        blocks.iter().flat_map(|block| block.iter()).for_each(|statement| {
+            statement.walk(&mut |inner| {
+                if let Statement::Delete(variable) = inner {
+                    guard.deleted.push(&original.variables[*variable].entry);
+                }
+            });
+        });
+        blocks.into_iter().for_each(|block| guard.block(block));
+    }
+}
+
+struct Guard<'a> {
+    network: &'a Network,
+    /// The sorts of which the mutation deletes a member.
+    deleted: Vec<&'a Type>,
+}
+
+impl Guard<'_> {
+    fn block(&self, block: &mut Vec<Statement>) {
+        for mut statement in std::mem::take(block) {
+            let mut suspects = Vec::new();
+            for target in statement.targets() {
+                let span = self.network.span;
+                self.uses(
+                    &indexed(self.network.read(target.variable, &[], span), &target.indices, span),
+                    false,
+                    &mut suspects,
+                );
+            }
+            let mut bound: &[VarId] = &[];
+            match &mut statement {
+                Statement::Assign(target, value) => {
+                    self.uses(value, self.is_of_process(target.variable), &mut suspects)
+                }
+                Statement::Assume(condition) => self.uses(condition, false, &mut suspects),
+                Statement::If(condition, then, otherwise) => {
+                    self.uses(condition, false, &mut suspects);
+                    [then, otherwise].into_iter().for_each(|inner| self.block(inner));
+                }
+                Statement::Choose(branches) => branches.iter_mut().for_each(|inner| self.block(inner)),
+                Statement::For(_, body) => self.block(body),
+                Statement::Update(variables, changes) => {
+                    bound = variables;
+                    for change in changes {
+                        self.uses(&change.guard, false, &mut suspects);
+                        change.target.indices.iter().for_each(|index| self.uses(index, change.adds, &mut suspects));
+                    }
+                }
+                Statement::New { avoid, .. } => {
+                    avoid.retain(|it| self.deleted.contains(&&self.network.variables[*it].entry))
+                }
+                Statement::Havoc(_) | Statement::Require(..) | Statement::Delete(_) | Statement::Forget(_) => {}
+            }
+            let suspects = suspects.iter().filter(|(variable, _)| !bound.contains(variable));
+            block.extend(suspects.map(|(_, read)| Statement::Require(self.network.is_live(read), ALREADY_DELETED)));
+            block.push(statement);
+        }
+    }
+
+    fn is_of_process(&self, variable: VarId) -> bool {
+        matches!(self.network.variables[variable].role, Role::Parameter | Role::Field)
+    }
+
+    /// Collects the locals that must be live for an expression to have a meaning, and for its own value to be live.
+    fn uses(&self, expr: &Expr, must_be_live: bool, suspects: &mut Vec<(VarId, Expr)>) {
+        let operands_must_be_live = match expr.kind() {
+            ExprKind::Variable { variable, .. } if must_be_live && self.deleted.contains(&expr.ty()) => {
+                return suspects.push((*variable, expr.clone()));
+            }
+            ExprKind::Index(array, _) => place(array).is_some_and(|(table, _)| self.is_of_process(table)),
+            ExprKind::Call { function, .. } => {
+                place(&function.body).is_none_or(|(table, _)| self.network.variables[table].role != Role::Relation)
+            }
+            ExprKind::Binary(BinaryOp::Equal | BinaryOp::NotEqual, ..) => false,
+            _ => must_be_live,
+        };
+        expr.kind().operands().into_iter().for_each(|operand| self.uses(operand, operands_must_be_live, suspects));
+    }
+}

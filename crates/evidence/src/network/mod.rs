@@ -1,0 +1,129 @@
+//! Evidence about networks: runs to a violation, sizes at which every state was seen, and invariants for all sizes.
+
+mod frozen;
+
+use serde::{Deserialize, Serialize};
+use twinproof_budget::Budget;
+use twinproof_model::network::{Claim, Goal, Interpreter, Move, State};
+use twinproof_model::{Expr, Halt, Numbered, Value, evaluate};
+
+use crate::first_order::Invariant;
+use crate::{Rejection, Verdict, invalid, require};
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Witness {
+    Counterexample(Counterexample),
+    /// The checker goes through all states at these sizes again, plainly and without symmetry. If the claim is for all
+    /// sizes, the bounds must never keep a mutation from starting.
+    Exhausted {
+        sizes: Vec<u32>,
+    },
+    /// Of the network's first-order system.
+    Invariant(Invariant),
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Counterexample {
+    /// For each sort, a bound that the run stays within.
+    pub sizes: Vec<u32>,
+    /// To a state that breaks the invariant, or whose topology breaks the formula.
+    pub run: Run,
+    pub culprits: Vec<Culprit>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Run {
+    pub start: State,
+    pub steps: Vec<Step>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Step {
+    pub taken: Move,
+    pub to: State,
+}
+
+/// Values of the outer quantifiers for which a temporal formula fails, with a run of the frozen topology.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Culprit {
+    pub values: Vec<Value>,
+    pub run: Run,
+    /// After how many steps the run was in the state that it ends in. If that is all of them, no process can step.
+    pub loops_to: Option<usize>,
+}
+
+impl Run {
+    /// The state after so many steps.
+    pub fn state(&self, steps: usize) -> &State {
+        steps.checked_sub(1).map_or(&self.start, |last| &self.steps[last].to)
+    }
+
+    pub fn end(&self) -> &State {
+        self.state(self.steps.len())
+    }
+
+    fn replay(
+        &self,
+        initial: &[State],
+        moves: impl Fn(&State) -> Result<Vec<(Move, State)>, Halt>,
+    ) -> Result<(), Rejection> {
+        require(initial.contains(&self.start), "a run starts in a state that is not initial")?;
+        self.steps.iter().enumerate().try_for_each(|(before, step)| {
+            let is_possible =
+                moves(self.state(before))?.iter().any(|(taken, to)| (taken, to) == (&step.taken, &step.to));
+            require(is_possible, &format!("the model cannot take step {} of a run", before + 1))
+        })
+    }
+}
+
+fn holds(condition: &Expr, state: &[Value]) -> Result<bool, Halt> {
+    Ok(evaluate(condition, state)?.as_bool())
+}
+
+impl Witness {
+    /// The verdict that this establishes.
+    pub fn decides(&self, claim: &Claim, budget: &Budget) -> Result<Verdict, Rejection> {
+        match (self, &claim.goal) {
+            (Self::Counterexample(found), _) => found.replay(claim, budget).map(|()| Verdict::Violated),
+            (Self::Exhausted { sizes }, _) => exhaust(claim, sizes, budget).map(|()| Verdict::Holds),
+            (Self::Invariant(invariant), Goal::Invariant(condition)) => {
+                invariant.check(&claim.network.first_order(claim.schedule, condition)?, budget).map(|()| Verdict::Holds)
+            }
+            _ => Err(invalid("it is evidence for another kind of property")),
+        }
+    }
+}
+
+fn at_sizes(claim: &Claim, sizes: &[u32]) -> Result<Claim, Rejection> {
+    require(claim.up_to.as_ref().is_none_or(|up_to| up_to == sizes), "it is about other sizes")?;
+    Ok(claim.sized(sizes)?)
+}
+
+impl Counterexample {
+    fn replay(&self, claim: &Claim, budget: &Budget) -> Result<(), Rejection> {
+        let Claim { network, goal, schedule, .. } = &at_sizes(claim, &self.sizes)?;
+        let interpreter = Interpreter::new(network, *schedule, budget);
+        self.run.replay(&interpreter.initial()?, |state| interpreter.successors(state))?;
+        let is_met = match goal {
+            Goal::Invariant(condition) => !self.culprits.is_empty() || holds(condition, self.run.end())?,
+            Goal::EachTopology(requirement) => frozen::may_hold(self, network, requirement, &interpreter, budget)?,
+        };
+        require(!is_met, "the property is not shown to fail at the end of the run")
+    }
+}
+
+fn exhaust(claim: &Claim, sizes: &[u32], budget: &Budget) -> Result<(), Rejection> {
+    let Claim { network, goal: Goal::Invariant(condition), schedule, .. } = &at_sizes(claim, sizes)? else {
+        return Err(invalid("it is evidence for another kind of property"));
+    };
+    let interpreter = Interpreter::new(network, *schedule, budget);
+    let (mut states, mut next): (Numbered<State>, _) = (interpreter.initial()?.into_iter().collect(), 0);
+    while let Some(state) = states.get_index(next) {
+        require(holds(condition, state)?, "a reachable state breaks the condition")?;
+        require(claim.up_to.is_some() || !interpreter.lacks_room(state)?, "the network can outgrow these sizes")?;
+        states.extend(interpreter.successors(state)?.into_iter().map(|(_, state)| state));
+        next += 1;
+    }
+    Ok(())
+}

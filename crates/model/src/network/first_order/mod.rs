@@ -1,0 +1,235 @@
+//! A network of any size as a first-order transition system, which is Scott's parametrised problem. Nothing is assumed
+//! of how processes react to mutations: their steps are edges like any other.
+//!
+//! Each table becomes a relation or a function, and each finite type of data an enumeration. The system has every run
+//! that the network has at any size, and reaches an unsafe location wherever the network has a fault.
+
+mod expression;
+mod statement;
+mod value;
+
+use rustc_hash::FxHashMap;
+
+use super::{Network, Role, RuleKind, Schedule};
+use crate::first_order::{self, Edge, Formula, Location, Sort, Symbol, Term, TransitionSystem, Update, Variable};
+use crate::{Expr, Halt, Type, VarId};
+use expression::dimensions;
+use value::{Atom, Scalar, Sorts};
+
+/// How many parts one formula may have, and all that are built on the way.
+const MAX_FORMULA: usize = 1 << 16;
+const MAX_WORK: usize = 1 << 23;
+
+const BEFORE_START: usize = 0;
+const FAULTED: usize = 2;
+
+fn too_large() -> Halt {
+    Halt::Unsupported("its formulas grow too large".into())
+}
+
+struct Translator<'a> {
+    network: &'a Network,
+    sorts: Sorts,
+    /// For each variable but the locals.
+    symbols: Vec<Option<Symbol>>,
+    /// For each variable that the step has written, an entry in terms of [`Self::parameters`].
+    tables: Vec<Option<Scalar>>,
+    bound: Vec<Vec<Scalar>>,
+    /// When the step so far has a fault.
+    fault: Formula,
+    /// While many processes step at once, the one in question. Each makes its own choices.
+    mover: Option<Variable>,
+    /// By the sorts of the mover and of the value, with how many the step has used.
+    inputs: FxHashMap<(Option<Sort>, Option<Sort>), (Vec<Symbol>, usize)>,
+    /// No variable has a greater number.
+    unused: u32,
+    work: usize,
+    edges: Vec<Edge>,
+}
+
+impl Network {
+    /// The location of [`Self::first_order`] at which the network runs.
+    pub const RUNNING: usize = 1;
+
+    /// A system that is safe only if this network, which has no size, keeps a condition at all sizes and has no fault.
+    pub fn first_order(&self, schedule: Schedule, condition: &Expr) -> Result<TransitionSystem, Halt> {
+        let mut translator = Translator::new(self)?;
+        let (holds, fault) = translator.apart(|this| this.condition(condition))?;
+        translator
+            .edge("the start", BEFORE_START, |this| this.block(&[&self.first_values[..], &self.init].concat()))?;
+        for rule in self.rules() {
+            if schedule != Schedule::Interleaved && matches!(rule.kind, RuleKind::Step(_)) {
+                continue;
+            }
+            translator.edge(&format!("`{}`", rule.name), Self::RUNNING, |this| {
+                for parameter in &rule.parameters {
+                    this.tables[*parameter] = Some(this.input(&self.variables[*parameter].entry)?);
+                }
+                this.block(&[&[super::Statement::Assume(rule.guard.clone())], &rule.body[..]].concat())
+            })?;
+        }
+        if schedule != Schedule::Interleaved {
+            translator.edge("a step of several processes", Self::RUNNING, |this| this.together(schedule))?;
+        }
+        let location = |name: &str, safe| Location { name: name.to_owned(), safe };
+        let locations = vec![
+            location("before the start", Formula::TRUE),
+            location("from the start on", holds & !fault),
+            location("after a fault", Formula::FALSE),
+        ];
+        Ok(TransitionSystem { vocabulary: translator.sorts.vocabulary, locations, edges: translator.edges })
+    }
+}
+
+impl<'a> Translator<'a> {
+    fn new(network: &'a Network) -> Result<Self, Halt> {
+        let mut this = Self {
+            network,
+            sorts: Sorts::default(),
+            symbols: Vec::new(),
+            tables: vec![None; network.variables.len()],
+            bound: Vec::new(),
+            fault: Formula::FALSE,
+            mover: None,
+            inputs: FxHashMap::default(),
+            unused: 0,
+            work: 0,
+            edges: Vec::new(),
+        };
+        (0..network.sorts.len()).try_for_each(|sort| this.sorts.of(network.sort_type(sort)).map(drop))?;
+        for (id, variable) in network.variables.iter().enumerate() {
+            this.unused = this.unused.max((variable.columns.len() + dimensions(&variable.entry).count()) as u32);
+            let holder = network.mutations.iter().find(|mutation| mutation.held.contains(&id));
+            let name = holder.map_or_else(|| variable.name.clone(), |it| format!("{}.{}", it.name, variable.name));
+            let symbol = (variable.role != Role::Local).then(|| {
+                let columns: Vec<Sort> = this.parameters(id)?.iter().map(|parameter| parameter.sort).collect();
+                Ok::<_, Halt>(match this.result(variable.entry.scalar())? {
+                    Some(result) => this.sorts.vocabulary.function(name, &columns, result),
+                    None => this.sorts.vocabulary.relation(name, &columns),
+                })
+            });
+            let symbol = symbol.transpose()?;
+            this.symbols.push(symbol);
+        }
+        Ok(this)
+    }
+
+    /// Counts a formula of this size.
+    fn spend(&mut self, size: usize) -> Result<(), Halt> {
+        self.work = self.work.saturating_add(size + 1);
+        if size > MAX_FORMULA || self.work > MAX_WORK { Err(too_large()) } else { Ok(()) }
+    }
+
+    /// The sort of the values of a symbol. A relation has none.
+    fn result(&mut self, ty: &Type) -> Result<Option<Sort>, Halt> {
+        (*ty != Type::Bool).then(|| self.sorts.of(ty)).transpose()
+    }
+
+    /// One for each column of a variable, and for each dimension of its entries.
+    fn parameters(&mut self, variable: VarId) -> Result<Vec<Variable>, Halt> {
+        let variable = &self.network.variables[variable];
+        let inner = dimensions(&variable.entry).map(|length| Type::Range { low: 0, high: length as i64 - 1 });
+        let types = variable.columns.iter().cloned().chain(inner);
+        types.zip(0..).map(|(ty, id)| Ok(Variable { id, sort: self.sorts.of(&ty)? })).collect()
+    }
+
+    fn applied(&self, symbol: Symbol, arguments: &[Variable]) -> Scalar {
+        match self.sorts.vocabulary[symbol].result {
+            Some(_) => Atom::Term(Term::Apply(symbol, Term::variables(arguments))).into(),
+            None => Scalar::Truth(Formula::Atom(symbol, Term::variables(arguments))),
+        }
+    }
+
+    /// An entry of a variable before the step. A local has no value yet.
+    fn old(&mut self, variable: VarId) -> Result<Scalar, Halt> {
+        let (parameters, is_truth) =
+            (self.parameters(variable)?, *self.network.variables[variable].entry.scalar() == Type::Bool);
+        Ok(self.symbols[variable]
+            .map_or_else(|| Scalar::among([], is_truth), |symbol| self.applied(symbol, &parameters)))
+    }
+
+    /// An entry of a variable as it is now.
+    fn table(&mut self, variable: VarId) -> Result<Scalar, Halt> {
+        self.tables[variable].clone().map_or_else(|| self.old(variable), Ok)
+    }
+
+    /// A value that the step chooses freely.
+    fn input(&mut self, ty: &Type) -> Result<Scalar, Halt> {
+        let (result, mover) = (self.result(ty)?, self.mover.map(|mover| mover.sort));
+        let (symbols, used) = self.inputs.entry((mover, result)).or_default();
+        if *used == symbols.len() {
+            symbols.push(self.sorts.vocabulary.input(format!("choice{used}"), mover.as_slice(), result));
+        }
+        let symbol = symbols[std::mem::replace(used, *used + 1)];
+        Ok(self.applied(symbol, self.mover.as_slice()))
+    }
+
+    /// Adds the edge of a step, which gives its guard, and one for its faults.
+    fn edge(
+        &mut self,
+        name: &str,
+        from: usize,
+        step: impl FnOnce(&mut Self) -> Result<Formula, Halt>,
+    ) -> Result<(), Halt> {
+        self.inputs.values_mut().for_each(|(_, used)| *used = 0);
+        let ((guard, fault), mut updates) = (self.apart(step)?, Vec::new());
+        for variable in 0..self.tables.len() {
+            let Some((table, symbol)) = self.tables[variable].take().zip(self.symbols[variable]) else { continue };
+            let parameters = self.parameters(variable)?;
+            let value = match self.sorts.vocabulary[symbol].result {
+                None => first_order::Value::Relation(table.truth()),
+                Some(sort) => {
+                    let (old, cases) =
+                        (Term::Apply(symbol, Term::variables(&parameters)), self.sorts.terms(table, sort));
+                    first_order::Value::Function(cases.into_iter().filter(|(_, term)| *term != old).collect())
+                }
+            };
+            updates.push(Update { symbol, parameters, value });
+        }
+        self.edges.push(Edge { name: name.to_owned(), from, to: Network::RUNNING, guard, updates });
+        if fault != Formula::FALSE {
+            self.edges.push(Edge {
+                name: format!("a fault in {name}"),
+                from,
+                to: FAULTED,
+                guard: fault,
+                updates: Vec::new(),
+            });
+        }
+        Ok(())
+    }
+
+    /// Each process picks one of its steps or none, and writes only its own variables.
+    fn together(&mut self, schedule: Schedule) -> Result<Formula, Halt> {
+        let (network, mut guards, mut changes) = (self.network, Vec::new(), Vec::new());
+        for process in &network.processes {
+            let (movers, mut this) = self.range(network.sort_type(process.sort))?;
+            self.mover = Some(movers[0]);
+            let (this, options) = (this.swap_remove(0), Type::Range { low: 0, high: process.steps.len() as i64 });
+            let choice = self.input(&options)?;
+            let is_live = network.is_live(&network.read(process.this, &[], network.span));
+            for (number, step) in (1..).zip(&process.steps) {
+                self.tables[process.this] = Some(this.clone());
+                let guard = super::relate(crate::BinaryOp::And, &is_live, &step.guard);
+                let (guard, early) = self.apart(|this| this.condition(&guard))?;
+                let (assumed, late) = self.apart(|this| this.block(&step.body))?;
+                self.fail_if(Formula::exists(&movers, early | (guard.clone() & late)));
+                let picks = |number| self.sorts.equal(choice.clone(), Atom::Number(number).into());
+                // A step that assumes something may be impossible although its guard holds.
+                if schedule == Schedule::Synchronous && assumed == Formula::TRUE {
+                    guards.push(Formula::forall(&movers, guard.clone().implies(!picks(0))));
+                }
+                guards.push(Formula::forall(&movers, picks(number).implies(guard & assumed)));
+                let own = [(movers[0], Variable { id: 0, ..movers[0] }.into())];
+                for (variable, table) in self.tables.iter_mut().map(Option::take).enumerate() {
+                    let table = table.filter(|_| network.variables[variable].role == Role::Field);
+                    changes
+                        .extend(table.map(|table| (variable, picks(number).substitute(&own), table.substitute(&own))));
+                }
+            }
+        }
+        self.mover = None;
+        changes.into_iter().try_for_each(|(variable, is_picked, table)| self.overwrite(variable, &is_picked, table))?;
+        Ok(Formula::all(guards))
+    }
+}

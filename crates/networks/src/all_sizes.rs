@@ -1,0 +1,86 @@
+//! A claim for all sizes: an invariant is sought on the first-order engine while attacks are sought on growing sizes.
+
+use std::sync::mpsc::{RecvTimeoutError, channel};
+use std::thread;
+
+use twinproof_budget::Budget;
+use twinproof_evidence::first_order::Invariant;
+use twinproof_first_order::{Method, prove};
+use twinproof_model::Halt;
+use twinproof_model::network::{Claim, Goal};
+
+use crate::bounded::Answer;
+use crate::growth::Growth;
+use crate::search::STACK_BYTES;
+
+/// The work that the growing sizes get before a proof is tried. Most attacks need no more.
+const HEAD_START: usize = 1 << 12;
+
+pub enum Outcome {
+    /// It has been through the checker.
+    Proved(Invariant),
+    /// By the search on growing sizes, which was not cut.
+    Settled(Answer),
+}
+
+pub fn decide(claim: &Claim, budget: &Budget) -> Result<Outcome, Halt> {
+    let (mut growth, race) = (Growth::new(claim), budget.child());
+    match growth.run(HEAD_START, 1, budget) {
+        Ok(Answer::Cut) | Err(Halt::Unsupported(_)) => {}
+        answer => return answer.map(Outcome::Settled),
+    }
+    let mut attack = |threads| growth.run(usize::MAX, threads, &race);
+    let (proof, answer) = thread::scope(|scope| {
+        if budget.threads() == 1 {
+            let proof = within_half_the_time(budget, |half| proof(claim, half));
+            let answer = if proof.is_ok() { Ok(Answer::Cut) } else { attack(1) };
+            return (proof, answer);
+        }
+        let prover = thread::Builder::new().stack_size(STACK_BYTES);
+        let prover = prover.spawn_scoped(scope, || proof(claim, &race).inspect(|_| race.cancel()));
+        let answer = attack(budget.threads() - 1);
+        if !matches!(answer, Err(Halt::Unsupported(_))) {
+            race.cancel();
+        }
+        (
+            prover.expect("a thread can be started").join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
+            answer,
+        )
+    });
+    match (proof, answer) {
+        (Ok(invariant), _) => Ok(Outcome::Proved(invariant)),
+        (_, Ok(answer)) => Ok(Outcome::Settled(answer)),
+        (Err(no_proof), Err(halt)) => {
+            growth.establish(if let Halt::Unsupported(why) = &no_proof { Some(why) } else { None }, budget);
+            Err(halt)
+        }
+    }
+}
+
+fn proof(claim: &Claim, budget: &Budget) -> Result<Invariant, Halt> {
+    let Goal::Invariant(condition) = &claim.goal else {
+        return Err(Halt::Unsupported("`each_topology` is proved only for given sizes, with `up_to:`".into()));
+    };
+    let system = claim.network.first_order(claim.schedule, condition);
+    let system = system.map_err(|why| Halt::Unsupported(format!("no proof for all sizes was tried, because {why}")))?;
+    let beyond = || Halt::Unsupported("no invariant made of `forall` formulas proves it for all sizes".into());
+    let invariant = prove(&system, Method::Both, budget)?.ok_or_else(beyond)?;
+    match invariant.gap(&system, budget)? {
+        None => Ok(invariant),
+        Some(gap) => Err(Halt::Unsupported(format!("an invariant was found, but {}", gap.describe(&system)))),
+    }
+}
+
+/// With one thread, the proof must leave the attacks some time.
+fn within_half_the_time<T>(budget: &Budget, work: impl FnOnce(&Budget) -> T) -> T {
+    let (half, (done, waiting)) = (budget.child(), channel::<()>());
+    if let Some(time) = budget.remaining() {
+        let half = half.clone();
+        thread::spawn(move || {
+            (waiting.recv_timeout(time / 2) == Err(RecvTimeoutError::Timeout)).then(|| half.cancel())
+        });
+    }
+    let result = work(&half);
+    drop(done);
+    result
+}

@@ -1,0 +1,94 @@
+//! Decides claims about networks whose topology changes while they run: Scott's dynamic model checking.
+//!
+//! Given sizes are searched explicitly, on packed states with compiled steps and symmetry reduction. All sizes at once
+//! are proved on the first-order engine. Both must agree with [`twinproof_model::network::Interpreter`].
+
+mod all_sizes;
+mod bounded;
+mod branching;
+mod compile;
+mod growth;
+mod search;
+mod shard;
+mod space;
+mod symmetry;
+mod topologies;
+mod trace;
+
+use twinproof_budget::Budget;
+use twinproof_evidence::network::Witness;
+use twinproof_evidence::{Evidence, Finding, Verdict};
+use twinproof_model::Halt;
+use twinproof_model::network::{Claim, Goal};
+
+use all_sizes::Outcome;
+use bounded::{Allowance, Answer, Coverage, search};
+
+/// The most states, without symmetry, that the checker is asked to go through again.
+const MAX_CERTIFIED_STATES: usize = 100_000;
+
+pub fn decide(claim: &Claim, wants_certificate: bool, budget: &Budget) -> Result<Finding, Halt> {
+    let network = &claim.network;
+    let is_finite = !(0..network.sorts.len()).any(|sort| network.grows(sort));
+    let found = |verdict, witness| Finding { verdict, evidence: Some(Evidence::Network(witness)), notes: Vec::new() };
+    let answer = match claim.up_to.clone().or_else(|| is_finite.then(|| network.first_sizes())) {
+        Some(sizes) => {
+            let progress = &|steps| {
+                if let Goal::Invariant(_) = claim.goal {
+                    budget.establish(format!("there is no violation within {steps} steps"));
+                }
+            };
+            search(claim, &sizes, Allowance { states: usize::MAX, threads: budget.threads(), progress }, budget)?
+        }
+        None => match all_sizes::decide(claim, budget)? {
+            Outcome::Proved(invariant) => return Ok(found(Verdict::Holds, Witness::Invariant(invariant))),
+            Outcome::Settled(answer) => answer,
+        },
+    };
+    match answer {
+        Answer::Violated(counterexample) => Ok(found(Verdict::Violated, Witness::Counterexample(counterexample))),
+        Answer::Cleared(coverage) => {
+            let mut notes = remarks(claim, &coverage, is_finite);
+            let certificate = wants_certificate.then(|| certificate(claim, coverage.sizes, budget));
+            let evidence = certificate
+                .and_then(|it| it.map_err(|why| notes.push(format!("There is no certificate, because {why}."))).ok());
+            Ok(Finding { verdict: Verdict::Holds, evidence: evidence.map(Evidence::Network), notes })
+        }
+        Answer::Cut => unreachable!("the search had no limit"),
+    }
+}
+
+fn certificate(claim: &Claim, sizes: Vec<u32>, budget: &Budget) -> Result<Witness, Halt> {
+    if let Goal::EachTopology(_) = claim.goal {
+        return Err(Halt::Unsupported("`each_topology` has evidence only for violations".into()));
+    }
+    let allowance = Allowance { states: MAX_CERTIFIED_STATES, threads: budget.threads(), progress: &|_| {} };
+    match search(&Claim { symmetry: false, ..claim.clone() }, &sizes, allowance, budget)? {
+        Answer::Cleared(_) => Ok(Witness::Exhausted { sizes }),
+        _ => Err(Halt::Unsupported(format!(
+            "the checker would have to go through more than {} states",
+            counted(MAX_CERTIFIED_STATES)
+        ))),
+    }
+}
+
+fn remarks(claim: &Claim, coverage: &Coverage, is_finite: bool) -> Vec<String> {
+    let renaming = if coverage.is_reduced { ", up to renaming" } else { "" };
+    let topologies = coverage
+        .topologies
+        .map(|count| format!(" on {} topolog{}", counted(count), if count == 1 { "y" } else { "ies" }));
+    let mut notes = vec![match coverage.states {
+        0 => "It holds for an empty reason: the network has no initial state.".to_owned(),
+        _ if !coverage.has_steps => "No step leads out of the initial states.".to_owned(),
+        states => format!("There are {} states{}{renaming}.", counted(states), topologies.unwrap_or_default()),
+    }];
+    if claim.up_to.is_none() && !is_finite {
+        notes.push(format!("The network never outgrows `{}`.", claim.network.show_sizes(&coverage.sizes)));
+    }
+    notes
+}
+
+/// "6,698,326".
+fn counted(number: usize) -> String {
+    if number < 1000 { number.to_string() } else { format!("{},{:03}", counted(number / 1000), number % 1000) }
+}

@@ -107,7 +107,7 @@ impl<'a> Elaborator<'a, '_> {
             Meaning::Type(sort) => sort,
             _ => unreachable!("a member is a relation or a sort"),
         };
-        let mut tables = vec![table("live", name.span, Role::Live, vec![sort.clone()], Type::Bool)];
+        let mut tables = vec![table(&name.text, name.span, Role::Live, vec![sort.clone()], Type::Bool)];
         if let Member::Process(process) = member {
             let distinct = self.distinct(process.fields().map(|field| &field.name));
             tables.extend(all(process.fields().enumerate().map(|(position, ast::Parameter { name, ty })| {

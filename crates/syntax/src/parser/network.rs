@@ -6,7 +6,6 @@ use super::{Parsed, Parser};
 use crate::ast::{Declaration, DeclarationKind, Expr, Name, Parameter, Statement, StatementKind};
 use crate::lexer::Kind;
 use crate::network::{Action, Member, Mutation, Network, Process, Step};
-use crate::workflow::Change;
 
 const OWN: [&str; 6] = ["sort", "relation", "var", "process", "mutation", "init"];
 const SHARED: [&str; 4] = ["const", "enum", "type", "fn"];
@@ -36,7 +35,7 @@ impl Parser<'_> {
                 parser.name()?,
                 match first.text {
                     "sort" => Member::Sort,
-                    "relation" => Member::Relation(parser.in_brackets(Self::ty)?),
+                    "relation" => Member::Relation(parser.row(Self::ty)?),
                     _ => Member::Process(parser.process()?),
                 },
             );
@@ -58,21 +57,8 @@ impl Parser<'_> {
         Ok(())
     }
 
-    fn in_brackets<T>(&mut self, item: impl FnMut(&mut Self) -> Parsed<T>) -> Parsed<Vec<T>> {
-        self.expect("(").and_then(|()| self.list(")", item))
-    }
-
-    fn tuple_change(&mut self) -> Parsed<Change> {
-        let (relation, adds) = (self.name()?, self.eat("+="));
-        if !adds && !self.eat("-=") {
-            return self.expected("`+=` or `-=`");
-        }
-        let tuple = self.in_brackets(Self::expression)?;
-        Ok(Change { relation, adds, tuple, guard: self.eat("if").then(|| self.expression()).transpose()? })
-    }
-
     fn optional_parameters(&mut self) -> Parsed<Vec<Parameter>> {
-        if self.at("(") { self.in_brackets(Self::parameter) } else { Ok(Vec::new()) }
+        if self.at("(") { self.row(Self::parameter) } else { Ok(Vec::new()) }
     }
 
     fn guard(&mut self) -> Parsed<Option<Expr>> {
@@ -137,7 +123,7 @@ impl Parser<'_> {
                 self.make(Some(name))?
             }
             (_, "+=" | "-=") if self.ahead(2).text == "(" => {
-                Action::Update(Vec::new(), vec![self.terminated(Self::tuple_change)?])
+                Action::Update(Vec::new(), vec![self.terminated(Self::change)?])
             }
             ("delete", _) if second.kind == Kind::Word => {
                 self.advance();
@@ -146,7 +132,7 @@ impl Parser<'_> {
             ("forall", _) if second.kind == Kind::Word => {
                 self.advance();
                 let (bindings, mut changes) = (self.separated(",", Self::binding)?, Vec::new());
-                self.braced(|parser| parser.terminated(Self::tuple_change).map(|change| changes.push(change)))?;
+                self.braced(|parser| parser.terminated(Self::change).map(|change| changes.push(change)))?;
                 Action::Update(bindings, changes)
             }
             ("atomic", "{") => {
@@ -166,8 +152,8 @@ impl Parser<'_> {
     fn make(&mut self, name: Option<Name>) -> Parsed<Action> {
         self.advance();
         let sort = self.name()?;
-        let arguments = self
-            .terminated(|parser| if parser.at("(") { parser.in_brackets(Self::expression) } else { Ok(Vec::new()) })?;
+        let arguments =
+            self.terminated(|parser| if parser.at("(") { parser.row(Self::expression) } else { Ok(Vec::new()) })?;
         Ok(Action::New { name, sort, arguments })
     }
 }

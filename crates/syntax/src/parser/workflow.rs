@@ -47,7 +47,7 @@ impl Parser<'_> {
         Ok(Member { name, kind })
     }
 
-    fn row<T>(&mut self, item: impl FnMut(&mut Self) -> Parsed<T>) -> Parsed<Vec<T>> {
+    pub(super) fn row<T>(&mut self, item: impl FnMut(&mut Self) -> Parsed<T>) -> Parsed<Vec<T>> {
         self.expect("(")?;
         self.list(")", item)
     }
@@ -88,7 +88,7 @@ impl Parser<'_> {
         Ok(flow)
     }
 
-    fn change(&mut self) -> Parsed<Change> {
+    pub(super) fn change(&mut self) -> Parsed<Change> {
         let (relation, adds) = (self.name()?, self.eat("+="));
         if !adds && !self.eat("-=") {
             return self.expected("`+=` or `-=`");

@@ -100,7 +100,8 @@ impl<'a> Translator<'a> {
         for (id, variable) in network.variables.iter().enumerate() {
             this.unused = this.unused.max((variable.columns.len() + dimensions(&variable.entry).count()) as u32);
             let holder = network.mutations.iter().find(|mutation| mutation.held.contains(&id));
-            let name = holder.map_or_else(|| variable.name.clone(), |it| format!("{}.{}", it.name, variable.name));
+            let own = if variable.role == Role::Live { "live" } else { &variable.name };
+            let name = holder.map_or_else(|| own.to_owned(), |it| format!("{}.{own}", it.name));
             let symbol = (variable.role != Role::Local).then(|| {
                 let columns: Vec<Sort> = this.parameters(id)?.iter().map(|parameter| parameter.sort).collect();
                 Ok::<_, Halt>(match this.result(variable.entry.scalar())? {

@@ -4,7 +4,7 @@
 //! hot loops.
 
 use std::num::NonZeroUsize;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError, Weak};
 use std::thread;
 use std::time::{Duration, Instant};
@@ -47,6 +47,8 @@ pub struct Budget(Arc<Account>);
 struct Account {
     stop: OnceLock<Stop>,
     parent: Option<Budget>,
+    /// How many more checks pass, if they are counted.
+    ration: Option<AtomicU64>,
     deadline: Option<Instant>,
     threads: usize,
     established: Arc<Mutex<Option<String>>>,
@@ -74,13 +76,29 @@ impl Budget {
         static CORES: OnceLock<usize> = OnceLock::new();
         let cores = || *CORES.get_or_init(|| thread::available_parallelism().map_or(1, NonZeroUsize::get));
         let threads = threads.map_or_else(cores, NonZeroUsize::get);
-        Self(Arc::new(Account { stop: OnceLock::new(), parent: None, deadline, threads, established: Arc::default() }))
+        Self(Arc::new(Account {
+            stop: OnceLock::new(),
+            parent: None,
+            ration: None,
+            deadline,
+            threads,
+            established: Arc::default(),
+        }))
     }
 
     /// A budget that ends with this one, and that can be cancelled alone.
     pub fn child(&self) -> Self {
-        let established = self.0.established.clone();
-        Self(Arc::new(Account { stop: OnceLock::new(), parent: Some(self.clone()), established, ..*self.0 }))
+        self.child_with(None)
+    }
+
+    /// A child that is cancelled after so many checks. It bounds work on one thread without a clock.
+    pub fn rationed(&self, checks: u64) -> Self {
+        self.child_with(Some(checks.into()))
+    }
+
+    fn child_with(&self, ration: Option<AtomicU64>) -> Self {
+        let (parent, established) = (Some(self.clone()), self.0.established.clone());
+        Self(Arc::new(Account { stop: OnceLock::new(), parent, ration, established, ..*self.0 }))
     }
 
     /// Makes this budget and its children end with [`Stop::Cancelled`].
@@ -100,6 +118,8 @@ impl Budget {
         loop {
             if let Some(&stop) = account.stop.get() {
                 return Err(stop);
+            } else if account.ration.as_ref().is_some_and(|left| left.fetch_sub(1, Ordering::Relaxed) == 0) {
+                return Err(*account.stop.get_or_init(|| Stop::Cancelled));
             }
             match &account.parent {
                 Some(parent) => account = &parent.0,
@@ -178,6 +198,14 @@ mod tests {
         let child = Budget::new(&limits).child();
         limits.interrupt.store(true, Ordering::Relaxed);
         assert_eq!(first_stop(&child), Stop::Interrupted);
+    }
+
+    #[test]
+    fn a_ration_ends_only_the_child() {
+        let parent = Budget::unlimited();
+        let child = parent.rationed(2);
+        assert_eq!([(); 4].map(|()| child.check()), [Ok(()), Ok(()), Err(Stop::Cancelled), Err(Stop::Cancelled)]);
+        assert_eq!(parent.check(), Ok(()));
     }
 
     #[test]

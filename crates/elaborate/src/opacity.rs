@@ -2,28 +2,33 @@
 
 use num_traits::{Signed, ToPrimitive};
 use rustc_hash::FxHashSet;
-use twinproof_model::{Control, EventSet, Expr, ExprKind, Label, Notion, Opacity, System, SystemKind, Type};
+use twinproof_model::{
+    Approximation, Control, Domain, EventSet, Expr, ExprKind, Label, Notion, Opacity, System, SystemKind, Type,
+};
 use twinproof_source::Diagnostic;
+use twinproof_syntax::ast;
 
 use crate::arguments::Arguments;
 use crate::items::Kind;
 use crate::scope::Subject;
-use crate::{Checked, Elaborator, states};
+use crate::{Checked, Elaborator, all, states};
 
 pub const NAMES: [&str; 4] = ["opacity", "strong_opacity", "initial_opacity", "secrecy"];
 
 impl<'a> Elaborator<'a, '_> {
     pub fn opacity(&mut self, arguments: &Arguments<'a>) -> Checked<Opacity> {
         let name = arguments.property();
-        let names = ["secret", "observable", "initial", "delay", "controllable", "supervisor_sees"];
+        let names =
+            ["secret", "observable", "initial", "attacker", "predicates", "delay", "controllable", "supervisor_sees"];
         let system =
-            self.signature(arguments, 1, &names[..if name == "initial_opacity" { 3 } else { names.len() }])?[0];
+            self.signature(arguments, 1, &names[..if name == "initial_opacity" { 5 } else { names.len() }])?[0];
         let plant = self.system(system, &arguments.scope)?;
         let observable = match self.optional_set(arguments, "observable", &plant) {
             Ok(None) => self.observable_in_files(&plant, arguments),
             given => given.map(|set| set.expect("the other case is above")),
         };
         let delay = self.delay(arguments);
+        let attacker = self.attacker(&plant, arguments);
         let restarted = self.restarted(&plant, arguments);
         let (system, secret) = self.secret(&plant, restarted.clone().unwrap_or(plant.clone()), arguments)?;
         let notion = match name {
@@ -32,7 +37,27 @@ impl<'a> Elaborator<'a, '_> {
             _ => Notion::Weak { delay: delay?, both_ways: name == "secrecy" },
         };
         let observable = restarted.and(observable)?;
-        Ok(Opacity { control: self.control(&plant, &observable, arguments)?, system, secret, observable, notion })
+        let control = self.control(&plant, &observable, arguments)?;
+        Ok(Opacity { system, secret, observable, notion, control, attacker: attacker? })
+    }
+
+    fn attacker(&mut self, plant: &System, arguments: &Arguments<'a>) -> Checked<Approximation> {
+        let words = [
+            ("intervals", (Domain::Intervals, false)),
+            ("predicates", (Domain::Predicates, false)),
+            ("refined", (Domain::Predicates, true)),
+        ];
+        let named = self.word(arguments, "attacker", &words);
+        let given = arguments.get("predicates").map(|written| arguments.scope.resolve(written));
+        let predicates = given.map(|(written, scope)| {
+            let members =
+                if let ast::ExprKind::Set(members) = &*written.kind { members } else { std::slice::from_ref(written) };
+            let reading = scope.reading(Subject::whole(plant));
+            all(members.iter().map(|member| self.condition(member, &reading)))
+        });
+        let (domain, is_refined) = named?.or(predicates.is_some().then_some((Domain::Predicates, false))).unzip();
+        let predicates = predicates.transpose()?.unwrap_or_default();
+        Ok(Approximation { domain, predicates, is_refined: is_refined.unwrap_or(false) })
     }
 
     /// By default a supervisor controls what every file lets it, and sees what no file hides or the attacker sees.

@@ -2,6 +2,7 @@
 //!
 //! [`verify`] needs only a property and its evidence, and reads the model through the plain interpreter.
 
+pub mod abstraction;
 pub mod attack;
 pub mod first_order;
 pub mod inclusion;
@@ -36,6 +37,8 @@ pub enum Evidence {
     CompleteAttack(termination::CompleteAttack),
     /// Against opacity.
     Leak(leak::Leak),
+    /// For or against opacity of a program with large data, or for how far it is safe.
+    Abstraction(Box<abstraction::Witness>),
     /// For a policy, opacity or `included`.
     Antichain(inclusion::Certificate),
     /// For or against a claim about a workflow.
@@ -102,6 +105,7 @@ pub fn verify(property: &Property, evidence: &Evidence, budget: &Budget) -> Resu
             attack.separates(pair, budget).map(|()| Verdict::Violated)
         }
         (Property::Opacity(opacity), Evidence::Leak(leak)) => leak.replay(opacity, budget).map(|_| Verdict::Violated),
+        (Property::Opacity(opacity), Evidence::Abstraction(witness)) => witness.decides(opacity, budget),
         (Property::Mu(formula), Evidence::Strategy(strategy)) => {
             strategy.replay(formula, budget).map(|_| strategy.verdict())
         }

@@ -147,6 +147,17 @@ impl EventSet {
         Self::all().without(self)
     }
 
+    /// The labels and the patterns with stars that it is built from. Nothing else tells an event's values apart.
+    pub fn patterns(&self) -> Vec<Pattern> {
+        match &*self.0 {
+            Shape::Listed { exact, globs, .. } => {
+                exact.iter().cloned().map(Pattern::Exact).chain(globs.clone()).collect()
+            }
+            Shape::Union(sets) => sets.iter().flat_map(EventSet::patterns).collect(),
+            Shape::Intersection(a, b) | Shape::Difference(a, b) => [a.patterns(), b.patterns()].concat(),
+        }
+    }
+
     pub fn contains(&self, label: &str) -> bool {
         match &*self.0 {
             Shape::Listed { exact, names, globs } => {

@@ -38,7 +38,7 @@ pub use halt::{Failure, Fault, FaultKind, Halt};
 pub use interpreter::Interpreter;
 pub use machine::{Constraint, Machine};
 pub use num_bigint::BigInt;
-pub use opacity::{Control, Notion, Opacity};
+pub use opacity::{Approximation, Control, Domain, Notion, Opacity};
 pub use policy::{Corrections, Demand, Insertion, Place, Policy, Role};
 pub use program::Program;
 pub use property::{Check, Property};

@@ -1,5 +1,7 @@
 //! The notions of opacity of Dubreil's paper and of the control literature, and their translation to an inclusion.
 
+use serde::{Deserialize, Serialize};
+
 use crate::question::{Allowance, Jump, Move, Phase, Question, When};
 use crate::{EventSet, Events, Expr, SILENT, System};
 
@@ -11,6 +13,27 @@ pub struct Opacity {
     pub observable: EventSet,
     pub notion: Notion,
     pub control: Control,
+    pub attacker: Approximation,
+}
+
+/// How an attacker reasons where the states cannot be listed. `holds` and `violated` do not depend on it.
+#[derive(Clone, Debug, Default)]
+pub struct Approximation {
+    /// `None` if nothing says.
+    pub domain: Option<Domain>,
+    /// Formulas over one state, beside those that the model suggests.
+    pub predicates: Vec<Expr>,
+    /// Whether it also takes the predicates that an attack needs.
+    pub is_refined: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Domain {
+    /// An interval and a congruence for each variable.
+    Intervals,
+    /// The combinations in which some formulas can hold.
+    Predicates,
 }
 
 /// What a supervisor that is to repair a leak can do. The verdict does not depend on it.

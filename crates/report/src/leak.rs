@@ -1,7 +1,7 @@
 //! The stories of opacity: the run, and what the observer knows after each event that it sees.
 
 use twinproof_evidence::leak::{Estimate, Leak, Revelation};
-use twinproof_model::{Notion, Opacity, System};
+use twinproof_model::{Notion, Opacity, Run, System};
 
 use crate::runs::{changes, lines, listed};
 use crate::{Section, Story, Table};
@@ -35,15 +35,34 @@ pub fn holds(opacity: &Opacity) -> Story {
 }
 
 pub fn against(opacity: &Opacity, leak: &Leak) -> Story {
-    let (system, run) = (&opacity.system, &leak.run);
+    let estimates = leak.estimates.iter().map(|estimate| knowledge_text(&opacity.system, estimate));
+    let story = of_run(opacity, &leak.run, leak.moment, leak.was_secret, "and then knows that the state is", estimates);
+    if leak.summarized.is_empty() {
+        return story;
+    }
+    story.with(Section::Paragraph(format!(
+        "The last column leaves out {} members that have no bearing on the secret.",
+        leak.summarized.len()
+    )))
+}
+
+/// A run that reveals a moment. `estimates` fill the column `heading` at the start and after each observed event.
+pub fn of_run(
+    opacity: &Opacity,
+    run: &Run,
+    moment: usize,
+    was_secret: bool,
+    heading: &str,
+    mut estimates: impl Iterator<Item = String>,
+) -> Story {
+    let system = &opacity.system;
     let seen = |steps: &'_ [twinproof_model::Step]| {
         steps.iter().filter(|step| opacity.observable.contains(&step.event)).count()
     };
     let observation: Vec<&str> =
         run.events().map(|event| &**event).filter(|event| opacity.observable.contains(event)).collect();
-    let since = seen(&run.steps[leak.moment..]) as u64;
-    let knowledge =
-        revelation_text(opacity.notion, Revelation { was_secret: leak.was_secret, events_ago: Some(since) });
+    let since = seen(&run.steps[moment..]) as u64;
+    let knowledge = revelation_text(opacity.notion, Revelation { was_secret, events_ago: Some(since) });
     let mark = String::from(match opacity.notion {
         Notion::Initial => "the secret start",
         Notion::Strong { .. } => "from here on, every run that looks the same passes a secret state",
@@ -56,28 +75,20 @@ pub fn against(opacity: &Opacity, leak: &Leak) -> Story {
         format!("An observer who sees {}", listed(&observation))
     };
 
-    let mut table = Table::new(["", "this run happens", "the observer sees", "and then knows that the state is"]);
-    let mut estimates = leak.estimates.iter().map(|estimate| knowledge_text(system, estimate));
+    let mut table = Table::new(["", "this run happens", "the observer sees", heading]);
     let start =
         ["start".into(), changes(system, None, &run.start, true), String::new(), estimates.next().unwrap_or_default()];
-    table.row(start).mark = (leak.moment == 0).then(|| mark.clone());
-    for line in lines(system, run, Some(leak.moment), true) {
+    table.row(start).mark = (moment == 0).then(|| mark.clone());
+    for line in lines(system, run, Some(moment), true) {
         let known = opacity
             .observable
             .contains(line.event)
             .then(|| [line.event.to_owned(), estimates.next().unwrap_or_default()]);
         let row =
             table.row([(line.first + 1).to_string(), line.text(None)].into_iter().chain(known.into_iter().flatten()));
-        row.mark = (line.first + line.steps == leak.moment).then(|| mark.clone());
+        row.mark = (line.first + line.steps == moment).then(|| mark.clone());
     }
-    let story = Story::new(format!("{who} knows that the system {knowledge}.")).with(Section::Table(table));
-    if leak.summarized.is_empty() {
-        return story;
-    }
-    story.with(Section::Paragraph(format!(
-        "The last column leaves out {} members that have no bearing on the secret.",
-        leak.summarized.len()
-    )))
+    Story::new(format!("{who} knows that the system {knowledge}.")).with(Section::Table(table))
 }
 
 /// What is known of the system, to follow "the system".

@@ -3,6 +3,7 @@
 //! Each kind of evidence has a module that tells it as a [`Story`]: a sentence, then tables and paragraphs. The
 //! renderers know only stories, so that all engines read alike.
 
+mod abstraction;
 mod attack;
 pub mod diagnostics;
 mod first_order;
@@ -59,6 +60,7 @@ pub fn tell(property: &Property, finding: &Finding, sources: &Sources) -> Story 
         (Property::Included(pair), Some(Evidence::Attack(found))) => attack::against_inclusion(pair, found),
         (Property::Included(pair), _) => attack::inclusion_holds(pair),
         (Property::Opacity(opacity), Some(Evidence::Leak(found))) => leak::against(opacity, found),
+        (Property::Opacity(opacity), Some(Evidence::Abstraction(found))) => abstraction::tell(opacity, found),
         (Property::Opacity(opacity), _) => leak::holds(opacity),
         (Property::Network(claim), evidence) => network::tell(claim, evidence.as_ref()),
         (Property::Workflow(claim), evidence) => workflow::tell(claim, evidence.as_ref()),

@@ -12,11 +12,10 @@ use crate::{Error, Project, on_large_stack, traces};
 fn decide(property: &Property, wants_certificate: bool, budget: &Budget) -> Result<Finding, Halt> {
     budget.check()?;
     match property {
-        Property::Policy(_) | Property::Included(_) | Property::Opacity(_) => {
-            twinproof_policies::decide(property, wants_certificate, budget)
-        }
         Property::Termination(policy) => twinproof_termination::decide(policy, budget),
         Property::Network(claim) => twinproof_networks::decide(claim, wants_certificate, budget),
+        Property::Policy(_) | Property::Included(_) => twinproof_policies::decide(property, wants_certificate, budget),
+        Property::Opacity(opacity) => crate::listing::decide(property, opacity, wants_certificate, budget),
         Property::Workflow(claim) => twinproof_workflows::decide(claim, budget),
         Property::Mu(formula) => twinproof_mu_calculus::decide(formula, wants_certificate, budget),
         Property::Traces(formula) => traces::decide(formula, wants_certificate, budget),

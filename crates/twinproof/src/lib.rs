@@ -20,6 +20,7 @@ mod error;
 pub mod export;
 pub mod files;
 pub mod games;
+mod listing;
 mod loader;
 pub mod opacity;
 mod project;

@@ -3,17 +3,44 @@
 use std::collections::HashMap;
 use std::io::{self, Write};
 
+pub use twinproof_abstraction::Monitor as AbstractMonitor;
 use twinproof_budget::Budget;
 use twinproof_evidence::Verdict;
+use twinproof_evidence::leak::Sighting;
 use twinproof_formats::write::twin;
-use twinproof_model::{Automaton, Check, EventSet, Label, Notion, Numbered, Opacity, Property};
+use twinproof_model::{Automaton, Check, EventSet, Halt, Label, Notion, Numbered, Opacity, Property};
 pub use twinproof_opacity::Monitor;
 use twinproof_opacity::{Supervised, revealing_observations, supervise};
+use twinproof_report::monitor::Known;
 use twinproof_report::mu::show_state;
 use twinproof_report::{Outcome, Story, repair};
 use twinproof_source::Diagnostic;
 
-use crate::{Error, Project, Request, on_large_stack};
+use crate::{Error, Project, Request, listing, on_large_stack};
+
+/// The monitor of whichever attacker a check has.
+pub enum Watcher {
+    Exact(Box<Monitor>),
+    /// It may miss that the secret is known, and never claims so wrongly.
+    Abstract(Box<AbstractMonitor>),
+}
+
+impl Watcher {
+    /// Takes one more event. Unless it is [`Sighting::Seen`], nothing changes.
+    pub fn observe(&mut self, label: &str) -> Result<Sighting, Halt> {
+        match self {
+            Watcher::Exact(monitor) => monitor.observe(label),
+            Watcher::Abstract(monitor) => monitor.observe(label),
+        }
+    }
+
+    pub fn known(&self) -> Known<'_> {
+        match self {
+            Watcher::Exact(monitor) => Known::Exact(monitor.knowledge()),
+            Watcher::Abstract(monitor) => Known::Abstract(monitor.belief()),
+        }
+    }
+}
 
 /// A system under the most permissive supervisor that keeps its secret.
 pub struct Repair {
@@ -42,16 +69,34 @@ impl Project {
         }
     }
 
-    /// The attacker's monitor for [`Self::opacity_check`]. The budget applies for as long as it is used.
+    /// Lends out the monitor for [`Self::opacity_check`]. It is an abstract one if the check names an attacker, or if
+    /// the states are too many to list. Such a monitor stays on the thread that made it.
+    pub fn watch<T: Send>(&self, budget: &Budget, follow: impl FnOnce(Watcher) -> T + Send) -> Result<T, Error> {
+        let (_, opacity) = self.opacity_check()?;
+        let followed = on_large_stack(|| {
+            Ok(follow(match listing::is_abstract(opacity, budget)? {
+                true => Watcher::Abstract(AbstractMonitor::new(opacity, budget)?.into()),
+                false => Watcher::Exact(Monitor::new(opacity, budget)?.into()),
+            }))
+        });
+        followed.map_err(|halt| self.explain(&halt))
+    }
+
+    /// The exact attacker's monitor for [`Self::opacity_check`]. The budget applies for as long as it is used.
     pub fn monitor(&self, budget: &Budget) -> Result<Monitor, Error> {
         let (_, opacity) = self.opacity_check()?;
         on_large_stack(|| Monitor::new(opacity, budget)).map_err(|halt| self.explain(&halt))
     }
 
-    /// The minimal automaton of the observations that violate [`Self::opacity_check`].
+    /// The minimal automaton of the observations that violate [`Self::opacity_check`]. Where [`Self::watch`] has an
+    /// abstract monitor, it is that monitor, whose events are classes of the system's.
     pub fn revealing_observations(&self, budget: &Budget) -> Result<Automaton, Error> {
         let (_, opacity) = self.opacity_check()?;
-        on_large_stack(|| revealing_observations(opacity, budget)).map_err(|halt| self.explain(&halt))
+        let automaton = on_large_stack(|| match listing::is_abstract(opacity, budget)? {
+            true => AbstractMonitor::new(opacity, budget)?.automaton(),
+            false => revealing_observations(opacity, budget),
+        });
+        automaton.map_err(|halt| self.explain(&halt))
     }
 
     /// Makes [`Self::opacity_check`] hold by forbidding as little as possible. `None` if no supervisor can.

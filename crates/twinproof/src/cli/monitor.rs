@@ -1,16 +1,13 @@
 //! `twinproof monitor`.
 
-use std::collections::HashMap;
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::path::PathBuf;
-use std::sync::Arc;
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
-use twinproof::evidence::leak::{Knowledge, Sighting};
-use twinproof::model::Opacity;
-use twinproof::opacity::Monitor;
-use twinproof::report::{monitor, printable};
+use twinproof::evidence::leak::{Revelation, Sighting};
+use twinproof::opacity::Watcher;
+use twinproof::report::monitor::Lines;
 use twinproof::{Error, Project};
 
 use crate::options::{Memory, Models};
@@ -18,9 +15,6 @@ use crate::{Exit, output};
 
 /// The longest line that is read as an event.
 const MAX_LINE_BYTES: u64 = 1 << 20;
-
-/// How many texts are kept for states that may come again.
-const MOST_TEXTS: usize = 1 << 14;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -32,6 +26,9 @@ pub struct Arguments {
     /// Print one JSON object for each event
     #[arg(long)]
     json: bool,
+    /// Print only the events after which something else is revealed than before, and an impossible one
+    #[arg(long)]
+    quiet: bool,
     #[command(flatten)]
     memory: Memory,
 }
@@ -39,10 +36,10 @@ pub struct Arguments {
 pub fn run(arguments: &Arguments) -> Result<Exit, Error> {
     let budget = arguments.memory.endless_budget();
     let project = Project::load_within(&arguments.models.request(), &budget)?;
-    let (opacity, monitor) = (project.opacity_check()?.1, project.monitor(&budget)?);
+    let opacity = project.opacity_check()?.1;
     // Looking for a byte order mark would hold back a short first line of a pipe.
-    let input: Box<dyn Read> = match &arguments.events {
-        None => Box::new(io::stdin().lock()),
+    let input: Box<dyn Read + Send> = match &arguments.events {
+        None => Box::new(io::stdin()),
         Some(path) => {
             let file =
                 File::open(path).map_err(|error| Error::usage(format!("cannot read `{}`: {error}", path.display())))?;
@@ -53,25 +50,22 @@ pub fn run(arguments: &Arguments) -> Result<Exit, Error> {
             }
         }
     };
-    let mut session = Session {
-        project: &project,
-        opacity,
-        monitor,
-        as_json: arguments.json,
-        texts: HashMap::new(),
-        result: Ok(Exit::Success),
-    };
-    output::emit(|out| session.follow(BufReader::with_capacity(1 << 16, input), out))?;
-    session.result
+    project.watch(&budget, |monitor| {
+        let (lines, is_quiet) = (Lines::new(opacity, arguments.json), arguments.quiet);
+        let mut session =
+            Session { project: &project, monitor, lines, is_quiet, revealed: None, result: Ok(Exit::Success) };
+        output::emit(|out| session.follow(BufReader::with_capacity(1 << 16, input), out))?;
+        session.result
+    })?
 }
 
 struct Session<'a> {
     project: &'a Project,
-    opacity: &'a Opacity,
-    monitor: Monitor,
-    as_json: bool,
-    /// By the address of the knowledge, which the entry keeps alive.
-    texts: HashMap<usize, (Arc<Knowledge>, String)>,
+    monitor: Watcher,
+    lines: Lines<'a>,
+    is_quiet: bool,
+    /// After the event before.
+    revealed: Option<Revelation>,
     result: Result<Exit, Error>,
 }
 
@@ -116,9 +110,10 @@ impl Session<'_> {
     }
 
     fn report(&mut self, line: u64, event: Option<&str>, sighting: Sighting, out: &mut dyn Write) -> io::Result<()> {
-        let knowledge = self.monitor.knowledge();
+        let known = self.monitor.known();
+        let is_news = std::mem::replace(&mut self.revealed, known.revealed()) != self.revealed;
         match sighting {
-            Sighting::Seen if knowledge.revealed.is_some() => self.result = Ok(Exit::Failure),
+            Sighting::Seen if self.revealed.is_some() => self.result = Ok(Exit::Failure),
             Sighting::Seen | Sighting::Unobservable => {}
             // Whatever was concluded from here on would be about another system.
             Sighting::Impossible | Sighting::Unknown => {
@@ -127,21 +122,9 @@ impl Session<'_> {
                 )));
             }
         }
-        let describe =
-            || if self.as_json { monitor::json_fields } else { monitor::text }(self.opacity, sighting, knowledge);
-        if self.texts.len() > MOST_TEXTS {
-            self.texts.clear();
+        if self.is_quiet && !is_news && self.result.is_ok() {
+            return Ok(());
         }
-        let text = match sighting {
-            Sighting::Seen => {
-                &self.texts.entry(Arc::as_ptr(knowledge).addr()).or_insert_with(|| (knowledge.clone(), describe())).1
-            }
-            _ => &describe(),
-        };
-        if self.as_json {
-            writeln!(out, "{{\"line\":{line},\"event\":{},{text}", event.map_or("null".into(), monitor::json_string))
-        } else {
-            writeln!(out, "{}: {text}", printable(event.unwrap_or("at the start")))
-        }
+        self.lines.write(line, event, sighting, known, out)
     }
 }

@@ -1,5 +1,6 @@
 //! Tests through the library's face and the command line. They are one program, since each takes long to link.
 
+mod abstraction;
 mod architecture;
 mod certificates;
 mod commands;

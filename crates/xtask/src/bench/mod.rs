@@ -1,5 +1,6 @@
 //! Times Twinproof beside whichever peers are on `PATH`, and checks that their answers agree. Each job has a module.
 
+mod abstraction;
 mod automata;
 mod games;
 mod hyperltl;
@@ -26,6 +27,8 @@ const JOBS: &[(&str, Job)] = &[
     ("opacity", automata::opacity),
     ("networks", networks::spin),
     ("symmetry", networks::rumur),
+    ("unbounded-opacity", abstraction::verdicts),
+    ("abstract-monitor", abstraction::monitor),
     ("random-games", games::random),
     ("huge-game", games::huge),
     ("game-files", games::files),

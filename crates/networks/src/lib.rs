@@ -25,7 +25,7 @@ use all_sizes::Outcome;
 use bounded::{Allowance, Answer, Coverage, search};
 
 /// The most states, without symmetry, that the checker is asked to go through again.
-const MAX_CERTIFIED_STATES: usize = 100_000;
+const MAX_CERTIFIED_STATES: usize = 20_000;
 
 pub fn decide(claim: &Claim, wants_certificate: bool, budget: &Budget) -> Result<Finding, Halt> {
     let network = &claim.network;

@@ -44,12 +44,14 @@ pub fn files(bench: &Bench) -> Result<()> {
 
 fn compare(bench: &Bench, name: &str, files: &[PathBuf]) -> Result<()> {
     let ours = measure(bench.twinproof("check").args(files))?;
+    // It writes files where it runs.
+    let files = files.iter().map(std::path::absolute).collect::<std::io::Result<Vec<_>>>()?;
     // Only its own dialect has quotes.
     let is_readable = std::fs::read_to_string(&files[files.len() - 1])?.contains('"');
     let theirs = bench
         .peer("AutoHyper")
         .filter(|_| is_readable)
-        .map(|mut peer| measure(peer.arg("--nusmv").args(files)))
+        .map(|mut peer| measure(peer.current_dir(&bench.scratch).arg("--nusmv").args(&files)))
         .transpose()?;
     let answer = |output: &str| {
         let says = |word| output.lines().any(|line| line.trim() == word);

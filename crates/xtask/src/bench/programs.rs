@@ -11,10 +11,10 @@ use crate::Result;
 pub fn run(bench: &Bench) -> Result<()> {
     let rng = &mut Rng::with_seed(bench.seed);
     let mut pairs = Vec::new();
-    for steps in [8, 10, 60] {
+    for steps in [4, 6, 60] {
         pairs.push((format!("random walk, {steps} steps"), walk(steps, rng)));
     }
-    for branches in [4, 6, 40] {
+    for branches in [3, 5, 40] {
         pairs.push((format!("silent loop, {branches} branches"), branching(branches, rng)));
     }
     // Seconds, ours and Hyena's, over the counterexamples that take Hyena more than one.

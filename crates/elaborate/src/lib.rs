@@ -17,6 +17,7 @@ mod opacity;
 mod policy;
 mod program;
 mod property;
+mod reachability;
 mod relational;
 mod scope;
 mod statement;

@@ -55,6 +55,7 @@ impl<'a> Elaborator<'a, '_> {
                 let (left, right) = (self.system(systems[0], scope), self.system(systems[1], scope));
                 Ok(Property::Included([left?, right?]))
             }
+            "reachable" => Ok(Property::Reachable(self.reachability(given, span, scope)?.into())),
             "unwinding" => self.unwinding(&arguments).map(Property::Mu),
             _ if relational::NAMES.contains(&name) => self.relational(&arguments),
             _ if policy::NAMES.contains(&name) => self.policy(&arguments),
@@ -69,7 +70,7 @@ impl<'a> Elaborator<'a, '_> {
                 Kind::Template,
                 scope,
                 &[
-                    &["included", "unwinding"][..],
+                    &["included", "reachable", "unwinding"][..],
                     &policy::NAMES,
                     &relational::NAMES,
                     &opacity::NAMES,

@@ -10,6 +10,7 @@ pub mod leak;
 pub mod mu;
 pub mod network;
 pub mod programs;
+pub mod reachability;
 mod replay;
 pub mod runs;
 pub mod strategy;
@@ -17,7 +18,7 @@ pub mod termination;
 
 use serde::{Deserialize, Serialize};
 use twinproof_budget::Budget;
-use twinproof_model::{Halt, Property};
+use twinproof_model::{Halt, Property, Reachability};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -25,6 +26,17 @@ pub enum Verdict {
     Holds,
     Violated,
     Unknown,
+}
+
+impl Verdict {
+    /// The verdict of the negation.
+    pub fn opposite(self) -> Self {
+        match self {
+            Verdict::Holds => Verdict::Violated,
+            Verdict::Violated => Verdict::Holds,
+            Verdict::Unknown => Verdict::Unknown,
+        }
+    }
 }
 
 /// Why a property holds, or why it does not.
@@ -51,6 +63,8 @@ pub enum Evidence {
     Programs(Box<programs::Witness>),
     /// For or against a formula of the mu-calculus.
     Strategy(Box<mu::Strategy>),
+    /// For or against `reachable` on an event system.
+    Reachability(reachability::Witness),
 }
 
 /// What an engine found out.
@@ -95,6 +109,13 @@ fn invalid(reason: &str) -> Rejection {
 /// The verdict that the evidence establishes for the property.
 pub fn verify(property: &Property, evidence: &Evidence, budget: &Budget) -> Result<Verdict, Rejection> {
     match (property, evidence) {
+        (Property::Reachable(claim), _) => match (&**claim, evidence) {
+            (Reachability::Breach(never), _) => verify(never, evidence, budget).map(Verdict::opposite),
+            (Reachability::Target(system, target), Evidence::Reachability(witness)) => {
+                witness.decides(system, target, budget)
+            }
+            _ => Err(invalid("it is evidence for another kind of property")),
+        },
         (Property::Policy(policy), Evidence::Attack(attack)) => {
             attack.breaks(policy, budget).map(|()| Verdict::Violated)
         }
@@ -120,7 +141,11 @@ pub fn verify(property: &Property, evidence: &Evidence, budget: &Budget) -> Resu
 
 /// Verifies a fresh counterexample, and adds to it what the replay finds out for the report.
 pub fn replay(property: &Property, evidence: &mut Evidence, budget: &Budget) -> Result<(), Rejection> {
+    let property = property.searched();
     match (property, evidence) {
+        (Property::Reachable(_), evidence) => {
+            require(verify(property, evidence, budget)? == Verdict::Holds, "it has no run")
+        }
         (Property::Opacity(opacity), Evidence::Leak(leak)) => {
             leak.replay(opacity, budget).map(|found| leak.estimates = found)
         }

@@ -31,6 +31,7 @@ pub enum Property {
     /// With a condition like its atoms, which may be an invariant.
     Hinted(TraceFormula, Expr),
     ConstantTime(Box<ConstantTime>),
+    Reachable(Box<crate::Reachability>),
 }
 
 impl Property {

@@ -7,12 +7,14 @@ mod abstraction;
 mod attack;
 pub mod diagnostics;
 mod first_order;
+pub mod html;
 pub mod json;
 mod leak;
 pub mod monitor;
 pub mod mu;
 mod network;
 mod programs;
+mod reachability;
 pub mod repair;
 mod runs;
 pub mod sarif;
@@ -70,6 +72,7 @@ pub fn tell(property: &Property, finding: &Finding, sources: &Sources) -> Story 
             trace_formula::tell(formula, finding.verdict, Some(runs))
         }
         (Property::Traces(formula) | Property::Hinted(formula, _), _) => programs::tell(formula, finding, sources),
+        (Property::Reachable(claim), _) => reachability::tell(claim, finding, sources),
         (Property::ConstantTime(claim), _) => programs::constant_time(claim, finding, sources),
     }
 }

@@ -1,5 +1,8 @@
 //! An answer as a person reads it, before any layout. Its text is raw: renderers escape it.
 
+/// How many rows on each side of a mark are kept when a table is cut down.
+const MARK_ROWS: usize = 4;
+
 #[derive(Clone, Debug)]
 pub struct Story {
     /// One sentence of why.
@@ -42,6 +45,19 @@ impl Story {
 impl Table {
     pub fn new<S: Into<String>>(headings: impl IntoIterator<Item = S>) -> Self {
         Self { headings: headings.into_iter().map(Into::into).collect(), rows: Vec::new() }
+    }
+
+    /// The rows that are left when a long table keeps so many at each end, and a few around each mark.
+    pub fn shown_rows(&self, end_rows: usize) -> Vec<usize> {
+        let count = self.rows.len();
+        let is_shown = |&row: &usize| {
+            let near = &self.rows[row.saturating_sub(MARK_ROWS)..count.min(row + MARK_ROWS + 1)];
+            count <= 3 * end_rows
+                || row < end_rows
+                || row + end_rows >= count
+                || near.iter().any(|row| row.mark.is_some())
+        };
+        (0..count).filter(is_shown).collect()
     }
 
     /// Adds a row, and gives it back to be marked.

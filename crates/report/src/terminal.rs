@@ -11,7 +11,8 @@ use crate::{Outcome, Section, Story, Table, printable};
 const WIDTH: usize = 100;
 /// A longer table keeps so many rows at each end, and a few around each mark.
 const END_ROWS: usize = 20;
-const MARK_ROWS: usize = 4;
+/// A table of up to so many rows is never cut down.
+pub const WHOLE_ROWS: usize = 3 * END_ROWS;
 
 const FAINT: Style = Style::new().dimmed();
 const BOLD: Style = Style::new().bold();
@@ -93,12 +94,7 @@ fn paragraph(text: &str) -> String {
 }
 
 pub fn table(table: &Table) -> String {
-    let count = table.rows.len();
-    let is_shown = |row: usize| {
-        let near = &table.rows[row.saturating_sub(MARK_ROWS)..count.min(row + MARK_ROWS + 1)];
-        count <= 3 * END_ROWS || row < END_ROWS || row + END_ROWS >= count || near.iter().any(|row| row.mark.is_some())
-    };
-    let shown: Vec<usize> = (0..count).filter(|row| is_shown(*row)).collect();
+    let shown = table.shown_rows(END_ROWS);
     let all_cells = || std::iter::once(&table.headings).chain(shown.iter().map(|row| &table.rows[*row].cells));
     let width =
         |column| all_cells().filter_map(|cells| cells.get(column)).map(|cell: &String| printable(cell).width()).max();

@@ -4,10 +4,10 @@ use std::time::Instant;
 
 use twinproof_budget::Budget;
 use twinproof_evidence::{Evidence, Finding, Rejection, Verdict, replay, verify};
-use twinproof_model::{Check, Halt, Property};
+use twinproof_model::{Check, Halt, Property, Reachability};
 use twinproof_report::{Outcome, diagnostics, tell, tell_unknown};
 
-use crate::{Error, Project, on_large_stack, traces};
+use crate::{Error, Project, on_large_stack, reachability, traces};
 
 fn decide(property: &Property, wants_certificate: bool, budget: &Budget) -> Result<Finding, Halt> {
     budget.check()?;
@@ -22,6 +22,14 @@ fn decide(property: &Property, wants_certificate: bool, budget: &Budget) -> Resu
         Property::Hinted(formula, hint) => {
             twinproof_programs::decide(formula, std::slice::from_ref(hint), wants_certificate, budget)
         }
+        Property::Reachable(claim) => match &**claim {
+            Reachability::Target(system, target) => reachability::decide(system, target, budget),
+            Reachability::Breach(never) => {
+                // Its notes speak of the opposite verdict.
+                let Finding { verdict, evidence, .. } = decide(never, wants_certificate, budget)?;
+                Ok(Finding { verdict: verdict.opposite(), evidence, notes: Vec::new() })
+            }
+        },
         Property::ConstantTime(claim) => traces::constant_time(claim, wants_certificate, budget),
     }
 }
@@ -79,7 +87,9 @@ impl Project {
 
 /// No violation is reported that the checker has not accepted.
 fn replayed(property: &Property, mut finding: Finding, budget: &Budget) -> Result<Result<Finding, Halt>, Error> {
-    let result = match (finding.verdict, &mut finding.evidence) {
+    // What `reachable` has to replay is the run that proves it.
+    let verdict = if matches!(property, Property::Reachable(_)) { finding.verdict.opposite() } else { finding.verdict };
+    let result = match (verdict, &mut finding.evidence) {
         (Verdict::Violated, Some(evidence)) | (_, Some(evidence @ Evidence::Runs(_))) => {
             replay(property, evidence, budget)
         }

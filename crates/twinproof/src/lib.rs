@@ -23,7 +23,10 @@ pub mod games;
 mod listing;
 mod loader;
 pub mod opacity;
+mod page;
 mod project;
+mod reachability;
+pub mod simulate;
 mod traces;
 
 pub use error::Error;

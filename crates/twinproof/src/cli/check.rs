@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use twinproof::model::Property;
 use twinproof::report::json::{self, EvidenceFile};
 use twinproof::report::{sarif, terminal};
 use twinproof::{Error, Outcome, Project, Verdict};
@@ -22,6 +23,9 @@ pub struct Arguments {
     /// Store attacks and certificates in this file, for `certify`
     #[arg(long, value_name = "FILE")]
     evidence: Option<PathBuf>,
+    /// Write the results to this file as a page, with runs to step through
+    #[arg(long, value_name = "FILE")]
+    html: Option<PathBuf>,
     /// Write the checks that fail to this file, for code review tools
     #[arg(long, value_name = "FILE")]
     sarif: Option<PathBuf>,
@@ -67,16 +71,28 @@ fn run_all(arguments: &Arguments, outcomes: &mut Vec<Outcome>) -> Result<(), Err
             .help("state a property with `-e`, or write `check name: property;` in a `.twin` file")
             .into());
     }
-    arguments.evidence.iter().chain(&arguments.sarif).try_for_each(|path| output::require_writable(path, &project))?;
+    arguments
+        .evidence
+        .iter()
+        .chain(&arguments.sarif)
+        .chain(&arguments.html)
+        .try_for_each(|path| output::require_writable(path, &project))?;
     let checks = project.checks().iter().skip(arguments.shard.0 - 1).step_by(arguments.shard.1);
     for check in checks.clone() {
         let budget = arguments.resources.budget();
-        let outcome =
-            progress::showing(&check.name, &budget, || project.run(check, arguments.evidence.is_some(), &budget))?;
+        // A game is played against its certificate.
+        let is_played = arguments.html.is_some() && matches!(check.property, Property::Mu(_));
+        let wants_certificate = arguments.evidence.is_some() || is_played;
+        let outcome = progress::showing(&check.name, &budget, || project.run(check, wants_certificate, &budget))?;
         if !arguments.json {
             output::say(&format!("{}{}", if outcomes.is_empty() { "" } else { "\n" }, terminal::outcome(&outcome)))?;
         }
         outcomes.push(outcome);
+    }
+    if let Some(path) = &arguments.html {
+        let results: Vec<_> = checks.clone().zip(outcomes.iter()).collect();
+        let page = project.page(&results, &arguments.resources.budget());
+        output::write_file(path, |file| file.write_all(page.as_bytes()))?;
     }
     if let Some(path) = &arguments.sarif {
         let address = |name: &str| Some(Path::new(name)).filter(|file| file.is_file()).map(uri::of);

@@ -10,6 +10,7 @@ mod output;
 mod play;
 mod progress;
 mod repair;
+mod simulate;
 mod solve;
 mod uri;
 
@@ -35,6 +36,8 @@ enum Command {
     Check(check::Arguments),
     /// Verifies stored evidence against the model, without any search
     Certify(certify::Arguments),
+    /// Prints random runs of a model, or lets you choose its steps
+    Simulate(simulate::Arguments),
     /// Solves a parity game in PGSolver's format
     Solve(solve::Arguments),
     /// Lets you play the losing side of a mu-calculus check against the winning strategy
@@ -65,6 +68,7 @@ fn run(command: Command) -> Result<Exit, Error> {
     match command {
         Command::Check(arguments) => check::run(&arguments),
         Command::Certify(arguments) => certify::run(&arguments),
+        Command::Simulate(arguments) => simulate::run(&arguments),
         Command::Solve(arguments) => solve::run(&arguments),
         Command::Play(arguments) => play::run(&arguments),
         Command::Export(arguments) => export::run(&arguments),

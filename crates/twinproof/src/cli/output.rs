@@ -1,7 +1,7 @@
 //! Writing to the terminal and to files.
 
 use std::fs::File;
-use std::io::{self, BufWriter, ErrorKind, Write};
+use std::io::{self, BufRead, BufWriter, ErrorKind, Write};
 use std::path::Path;
 
 use atomic_write_file::AtomicWriteFile;
@@ -25,6 +25,17 @@ fn quietly_closed(result: io::Result<()>) -> Result<(), Error> {
             Err(Error::usage(format!("cannot write the output: {error}")))
         }
         _ => Ok(()),
+    }
+}
+
+/// Shows a screen and a prompt, and gives the next line that is typed, if there is one.
+pub fn ask(screen: &str) -> Result<Option<String>, Error> {
+    say(&format!("{screen}\n> "))?;
+    let mut line = Vec::new();
+    match io::stdin().lock().read_until(b'\n', &mut line) {
+        Ok(0) => say("\n").map(|()| None),
+        Ok(_) => Ok(Some(String::from_utf8_lossy(&line).into_owned())),
+        Err(error) => Err(Error::usage(format!("cannot read the input: {error}"))),
     }
 }
 

@@ -1,6 +1,5 @@
 //! `twinproof play`.
 
-use std::io::{BufRead, stdin};
 use std::sync::Arc;
 
 use signal_hook::consts::SIGINT;
@@ -31,15 +30,5 @@ pub fn run(arguments: &Arguments) -> Result<Exit, Error> {
     output::say(&terminal::outcome(&outcome))?;
     // From here on there is no work whose results Ctrl-C should wait for.
     _ = signal_hook::flag::register_conditional_default(SIGINT, Arc::new(true.into()));
-    project.play(&outcome, converse).map(|()| Exit::Success)
-}
-
-fn converse(screen: &str) -> Result<Option<String>, Error> {
-    output::say(&format!("{screen}\n> "))?;
-    let mut line = Vec::new();
-    match stdin().lock().read_until(b'\n', &mut line) {
-        Ok(0) => output::say("\n").map(|()| None),
-        Ok(_) => Ok(Some(String::from_utf8_lossy(&line).into_owned())),
-        Err(error) => Err(Error::usage(format!("cannot read the input: {error}"))),
-    }
+    project.play(&outcome, output::ask).map(|()| Exit::Success)
 }

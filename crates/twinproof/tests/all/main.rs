@@ -20,4 +20,5 @@ mod spaces;
 mod support;
 mod termination;
 mod trace_formulas;
+mod trying_out;
 mod workflows;

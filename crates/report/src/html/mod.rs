@@ -1,0 +1,129 @@
+//! Outcomes as one page that needs no network.
+//!
+//! The page is laid out from stories, so it covers every engine. Where the evidence allows, pictures are added that
+//! follow the rows of a story's first table. All markup is made here, and the script only switches it on and off.
+
+mod drawing;
+mod game;
+mod panel;
+mod runs;
+mod sections;
+mod workflow;
+
+use maud::{DOCTYPE, Markup, PreEscaped, html};
+use twinproof_budget::Budget;
+use twinproof_evidence::{Evidence, Verdict};
+use twinproof_model::{Check, Property};
+use twinproof_source::Sources;
+
+use self::panel::{Frames, Panel};
+use self::sections::prose;
+use crate::terminal::word;
+use crate::{Outcome, Section, printable};
+
+/// Nothing is loaded from anywhere, whatever a model's names are.
+const POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'; script-src 'unsafe-inline'";
+
+/// A longer property is cut off in the summary.
+const LONGEST_PROPERTY: usize = 100;
+
+/// The whole page. A picture that cannot be made within the budget is left out.
+pub fn page(results: &[(&Check, &Outcome)], sources: &Sources, budget: &Budget) -> String {
+    let mut files: Vec<&str> = results.iter().map(|(check, _)| sources.get(check.span.file).name.as_str()).collect();
+    files.dedup();
+    let title = printable(&files.join(", "));
+    let page = html! {
+        (DOCTYPE)
+        html lang="en" {
+            head {
+                meta charset="utf-8";
+                meta http-equiv="Content-Security-Policy" content=(POLICY);
+                meta name="viewport" content="width=device-width, initial-scale=1";
+                title { "Twinproof: " (title) }
+                style { (PreEscaped(include_str!("../../page/style.css"))) }
+            }
+            body {
+                h1 { "Twinproof " small { (title) } }
+                (summary(results))
+                @for (number, (check, outcome)) in results.iter().enumerate() {
+                    (answer(number, check.property.searched(), outcome, sources, budget))
+                }
+                script type="module" { (PreEscaped(include_str!("../../page/script.js"))) }
+            }
+        }
+    };
+    page.into_string()
+}
+
+fn badge(outcome: &Outcome) -> Markup {
+    html! {
+        span class={ "verdict " (word(outcome.verdict)) } {
+            (word(outcome.verdict))
+            @if outcome.expected == Verdict::Violated {
+                @if outcome.is_as_expected() { ", as expected" } @else { ", but should be violated" }
+            }
+        }
+    }
+}
+
+fn summary(results: &[(&Check, &Outcome)]) -> Markup {
+    html! {
+        table.summary {
+            @for (number, (_, outcome)) in results.iter().enumerate() {
+                tr {
+                    td { (badge(outcome)) }
+                    td { a href={ "#check-" (number) } { (printable(&outcome.name)) } }
+                    td { code { (shortened(&outcome.property.split_whitespace().collect::<Vec<_>>().join(" "), LONGEST_PROPERTY)) } }
+                    td.faint { (format!("{:.2}\u{a0}s", outcome.seconds)) }
+                }
+            }
+        }
+    }
+}
+
+fn answer(number: usize, property: &Property, outcome: &Outcome, sources: &Sources, budget: &Budget) -> Markup {
+    let parts = &outcome.story.sections;
+    let first_table = parts.iter().position(|part| matches!(part, Section::Table(_)));
+    html! {
+        section.check id={ "check-" (number) } {
+            h2 { (badge(outcome)) " " (printable(&outcome.name)) }
+            (sections::listing(outcome.property.lines()))
+            p.why { (prose(&outcome.story.summary)) }
+            @for note in &outcome.notes { p.note { (prose(note)) } }
+            @for (position, part) in parts.iter().enumerate() {
+                @match part {
+                    Section::Paragraph(text) => p { (prose(text)) },
+                    Section::Listing(lines) => (sections::listing(lines.iter().map(String::as_str))),
+                    Section::Table(table) if first_table == Some(position) && table.rows.iter().any(|row| row.mark.is_some()) => {
+                        @let frames = Frames::of(table);
+                        (sections::stepper(&frames, &panels(property, outcome, &frames, sources, budget)))
+                    },
+                    Section::Table(table) => (sections::table(&Frames::of(table))),
+                }
+            }
+            @if let (Property::Mu(formula), Some(Evidence::Strategy(strategy))) = (property, &outcome.evidence) {
+                (game::playable(formula, strategy, budget).unwrap_or_default())
+            }
+        }
+    }
+}
+
+/// The pictures that go with the rows of a story.
+fn panels(property: &Property, outcome: &Outcome, frames: &Frames, sources: &Sources, budget: &Budget) -> Vec<Panel> {
+    match (property, &outcome.evidence) {
+        (Property::Workflow(claim), Some(Evidence::FirstOrder(witness))) => {
+            workflow::flow(&claim.workflow, &witness.content, frames).into_iter().collect()
+        }
+        (_, Some(evidence)) => runs::panels(property, evidence, frames, sources, budget),
+        (_, None) => Vec::new(),
+    }
+}
+
+/// Printable text of at most so many characters.
+fn shortened(text: &str, most: usize) -> String {
+    let mut text = printable(text);
+    if let Some((cut, _)) = text.char_indices().nth(most) {
+        text.replace_range(cut.., "…");
+    }
+    text
+}

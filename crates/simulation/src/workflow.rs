@@ -1,0 +1,109 @@
+//! Workflows at one size. Oracles answer, and agents choose, by the toss of a coin.
+
+use std::collections::BTreeSet;
+
+use fastrand::Rng;
+use twinproof_budget::Budget;
+use twinproof_model::first_order::{Block, ControlFlow, Sort, Structure, Workflow};
+use twinproof_model::{Halt, Numbered};
+
+use crate::{Fact, Model, Moves};
+
+/// How many tuples a relation, and how many cases a block, may have.
+const MOST_TUPLES: u64 = 1 << 14;
+/// How often a block with inputs is tried for one offer.
+const SAMPLES: usize = 4;
+
+pub struct Instance<'a> {
+    workflow: &'a Workflow,
+    control: ControlFlow,
+    empty: Structure,
+    budget: &'a Budget,
+}
+
+impl<'a> Instance<'a> {
+    pub fn new(workflow: &'a Workflow, size: u32, budget: &'a Budget) -> Result<Self, Halt> {
+        let vocabulary = &workflow.vocabulary;
+        let size_of =
+            |sort: Sort| if vocabulary[sort].is_enumeration() { vocabulary[sort].members.len() as u32 } else { size };
+        let cases = workflow.blocks.iter().map(|block| block.variables.iter().map(|variable| variable.sort).collect());
+        let tuples = |sorts: Vec<Sort>| sorts.into_iter().map(|sort| size_of(sort).into()).fold(1, u64::saturating_mul);
+        if vocabulary
+            .symbols()
+            .map(|it| vocabulary[it].parameters.clone())
+            .chain(cases)
+            .any(|it| tuples(it) > MOST_TUPLES)
+        {
+            return Err(Halt::Unsupported(format!(
+                "at this size a relation or a block has more than {MOST_TUPLES} tuples"
+            )));
+        }
+        let empty = Structure::new(vocabulary.sorts().map(size_of).collect());
+        Ok(Self { workflow, control: workflow.control_flow(), empty, budget })
+    }
+
+    /// Random tables for the oracles and the choice that a block reads, and whether it reads any.
+    fn inputs(&self, block: &Block, rng: &mut Rng) -> (Structure, bool) {
+        let (vocabulary, mut inputs) = (&self.workflow.vocabulary, self.empty.clone());
+        let read = block.changes.iter().flat_map(|change| block.condition(change).symbols());
+        let read: BTreeSet<_> = read.filter(|symbol| vocabulary[*symbol].input).collect();
+        for &symbol in &read {
+            self.empty.tuples(&vocabulary[symbol].parameters).for_each(|it| inputs.set(symbol, &it, rng.bool().into()));
+        }
+        (inputs, !read.is_empty())
+    }
+
+    fn label(&self, number: usize, inputs: &Structure) -> String {
+        let block = &self.workflow.blocks[number];
+        let answers = inputs.entries().filter(|(symbol, ..)| block.choice != Some(*symbol));
+        let answers: Vec<_> =
+            answers.map(|(oracle, tuple, _)| self.workflow.vocabulary.show_tuple(oracle, tuple)).collect();
+        let with = if answers.is_empty() { "" } else { " with " };
+        format!("block {} (line {}){with}{}", number + 1, block.line, answers.join(", "))
+    }
+}
+
+impl Model for Instance<'_> {
+    /// A point of the control flow, and the relations.
+    type State = (usize, Structure);
+
+    fn moves(&mut self, from: Option<&Self::State>, most: usize, rng: &mut Rng) -> Result<Moves<Self::State>, Halt> {
+        let Some((point, state)) = from else {
+            let constants: Vec<_> =
+                self.workflow.vocabulary.constants().filter(|it| it.0 != self.workflow.observer).collect();
+            let mut start = self.empty.clone();
+            constants.iter().for_each(|&(constant, sort)| start.set(constant, &[], rng.u32(..self.empty.size(sort))));
+            return Ok(Moves { list: vec![(String::new(), (0, start))], is_complete: constants.is_empty() });
+        };
+        let (mut points, mut found, mut is_exact) = (Numbered::from_iter([*point]), Numbered::default(), true);
+        let mut next = 0;
+        while let Some(&point) = points.get_index(next) {
+            for step in self.control.moves.iter().filter(|step| step.from == point) {
+                let Some(number) = step.block else {
+                    points.insert(step.to);
+                    continue;
+                };
+                for _ in 0..SAMPLES.min(most) {
+                    self.budget.check()?;
+                    let block = &self.workflow.blocks[number];
+                    let (inputs, has_inputs) = self.inputs(block, rng);
+                    found.insert((self.label(number, &inputs), (step.to, block.execute(state, &inputs))));
+                    is_exact &= !has_inputs;
+                }
+            }
+            next += 1;
+        }
+        let moves = Moves::among(found.into_iter().collect(), most, rng);
+        Ok(Moves { is_complete: moves.is_complete && is_exact, ..moves })
+    }
+
+    fn facts(&self, (_, state): &Self::State) -> Vec<Fact> {
+        let vocabulary = &self.workflow.vocabulary;
+        let constants = vocabulary.constants().filter(|it| it.0 != self.workflow.observer).map(|(constant, sort)| {
+            (vocabulary[constant].name.clone(), Some(vocabulary.show_element(sort, state.get(constant, &[]))))
+        });
+        let tuples =
+            self.workflow.relations().flat_map(|it| state.rows(it).map(move |row| vocabulary.show_tuple(it, row)));
+        constants.chain(tuples.map(|tuple| (tuple, None))).collect()
+    }
+}

@@ -2,6 +2,7 @@
 
 use twinproof_model::first_order::WorkflowClaim;
 use twinproof_model::ltl::Ltl;
+use twinproof_model::network::Goal;
 use twinproof_model::program::Instruction;
 use twinproof_model::{Expr, Property, Quantifier, Reachability, System, SystemKind, Target, TraceFormula};
 use twinproof_source::Span;
@@ -15,6 +16,14 @@ use crate::{Checked, Elaborator};
 impl<'a> Elaborator<'a, '_> {
     pub fn reachability(&mut self, given: &'a [ast::Argument], span: Span, scope: &Scope<'a>) -> Checked<Reachability> {
         let [arguments, as_invariant] = ["reachable", "invariant"].map(|name| Arguments::new(name, given, span, scope));
+        if self.is_about_network("invariant", given, scope) {
+            self.signature(&arguments, 1, &["condition", "schedule", "up_to", "symmetry"])?;
+            self.required(&arguments, "condition")?;
+            let mut never = self.network_claim(&as_invariant)?;
+            let Goal::Invariant(condition) = &mut never.goal else { unreachable!("it was read as an invariant") };
+            *condition = condition.negated();
+            return Ok(Reachability::Breach(Property::Network(never.into())));
+        }
         let model = given.iter().find(|it| it.name.is_none()).and_then(|it| scope.resolve(&it.value).0.as_name());
         let item = model.and_then(|name| self.candidates(name, Kind::System, scope).first().map(|(item, _)| *item));
         if let Some(Meaning::Workflow(_)) = item.map(|item| self.meaning(item)).transpose()? {

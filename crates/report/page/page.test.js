@@ -105,6 +105,14 @@ testPage("unbounded runs have their lines", [join(folder, "twice.twin"), "-e", "
   assert.deepEqual(await texts(page, ".source .now, .caption.now"), ["3 observe;", "x = 6"]);
 });
 
+const busy = "reachable(Mutex, up_to: {Node: 2, Section: 1, User: 2}, condition: exists u: User, v: User :: u.node != v.node)";
+testPage("a topology grows", ["examples/networks/mutex.twin", "-e", busy], async (page) => {
+  assert.equal(await page.locator(".node:not(.absent)").count(), 5);
+  await page.click("text=Start");
+  assert.equal(await page.locator(".node:not(.absent)").count(), 1);
+  await page.click("text=To the mark");
+});
+
 const markup = "</script><b id=injected>&amp;'";
 writeFileSync(join(folder, "markup.aut"), `des (0, 2, 3)\n(0, h, 1)\n(1, "${markup}", 2)\n`);
 for (const [name, property] of [["a run", "noninference(M, high: {h})"], ["a game", "simulation(M, M)"]]) {

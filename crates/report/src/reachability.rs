@@ -56,6 +56,13 @@ fn retold(never: &Property, finding: &Finding, sources: &Sources) -> Story {
     }
     let scope = match never {
         Property::Workflow(_) => "at the start and after every block, for all sizes of all sorts".to_owned(),
+        Property::Network(claim) => match &claim.up_to {
+            Some(sizes) => {
+                let sizes = claim.network.show_sizes(sizes);
+                format!("in every reachable state, up to `{sizes}`. Larger networks were not examined")
+            }
+            None => "in every reachable state, however the network grows".to_owned(),
+        },
         _ => "at every observation of every run".to_owned(),
     };
     Story { summary: format!("The condition is false {scope}."), sections: told }

@@ -3,6 +3,7 @@
 //! Each kind of model is a [`Model`] that offers moves, by the plain interpreters of the model crate. A [`Walk`] keeps
 //! the run so far, and tells it in the model's own names.
 
+mod network;
 mod program;
 mod system;
 mod workflow;
@@ -12,6 +13,7 @@ use std::sync::Arc;
 use fastrand::Rng;
 use twinproof_budget::Budget;
 use twinproof_model::first_order::Workflow;
+use twinproof_model::network::{self as networks, Network, Schedule};
 use twinproof_model::{Halt, Interpreter, System, SystemKind, TAU};
 
 /// What can be simulated.
@@ -20,6 +22,8 @@ pub enum Subject {
     System(System),
     /// With so many members in each sort.
     Workflow(Arc<Workflow>, u32),
+    /// It has been [sized](Network::sized).
+    Network(Box<Network>, Schedule),
 }
 
 /// A step as a person reads it.
@@ -62,6 +66,10 @@ pub fn start<'a>(subject: &'a Subject, seed: u64, budget: &'a Budget) -> Result<
             SystemKind::Program(program) => Walker::boxed(program::Runner::new(program, budget), seed),
             _ => Walker::boxed(system::Listed { system, interpreter: Interpreter::new(system, budget) }, seed),
         },
+        Subject::Network(network, schedule) => {
+            let interpreter = networks::Interpreter::new(network, *schedule, budget);
+            Walker::boxed(network::Bounded { network, interpreter }, seed)
+        }
         Subject::Workflow(workflow, size) => Walker::boxed(workflow::Instance::new(workflow, *size, budget)?, seed),
     })
 }

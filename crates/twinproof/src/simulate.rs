@@ -3,43 +3,54 @@
 use std::sync::Arc;
 
 use twinproof_budget::Budget;
-use twinproof_model::Property;
+use twinproof_model::network::Claim;
+use twinproof_model::{Halt, Property};
 pub use twinproof_simulation::{Offer, Subject, Told, Walk};
 use twinproof_source::Diagnostic;
 
 use crate::{Error, Project, on_large_stack};
 
-fn subject(property: &Property, size: u32) -> Option<Subject> {
-    match property.searched() {
-        Property::Workflow(claim) => Some(Subject::Workflow(claim.workflow.clone(), size)),
-        _ => None,
-    }
-}
-
-fn is_same(one: &mut Subject, other: &mut Subject) -> bool {
+/// Whether two claims are about one workflow or network.
+fn is_same_model(one: &mut &Property, other: &mut &Property) -> bool {
     match (one, other) {
-        (Subject::Workflow(one, _), Subject::Workflow(other, _)) => Arc::ptr_eq(one, other),
+        (Property::Workflow(one), Property::Workflow(other)) => Arc::ptr_eq(&one.workflow, &other.workflow),
+        (Property::Network(one), Property::Network(other)) => one.network.name == other.network.name,
         _ => false,
     }
 }
 
+/// Without bounds in the claim, each sort that grows has room for `size` more members.
+fn bounded(claim: &Claim, size: u32) -> Result<Subject, Halt> {
+    let network = &claim.network;
+    let room = |(sort, first): (usize, u32)| if network.grows(sort) { first.saturating_add(size) } else { first };
+    let bounds =
+        claim.up_to.clone().unwrap_or_else(|| network.first_sizes().into_iter().enumerate().map(room).collect());
+    Ok(Subject::Network(network.sized(&bounds)?.into(), claim.schedule))
+}
+
 impl Project {
-    /// [`Self::system`], or else the workflow that the checks are about, with `size` members in each sort.
+    /// [`Self::system`], or else the workflow or network of the checks, as the first of them has it. A workflow gets
+    /// `size` members in each sort.
     pub fn subject(&self, size: u32) -> Result<Subject, Error> {
-        let mut checked: Vec<_> = self.checks().iter().filter_map(|check| subject(&check.property, size)).collect();
-        checked.dedup_by(is_same);
-        let error = match (&checked[..], self.system()) {
-            ([one], system) if self.requested.is_none() && (system.is_err() || self.checks().len() == 1) => {
-                return Ok(one.clone());
+        let mut claims: Vec<_> = self.checks().iter().map(|check| check.property.searched()).collect();
+        claims.retain(|claim| matches!(claim, Property::Workflow(_) | Property::Network(_)));
+        claims.dedup_by(is_same_model);
+        let is_meant = self.requested.is_none() && (self.declared.is_empty() || self.checks().len() == 1);
+        match claims[..] {
+            [Property::Workflow(claim)] if is_meant => Ok(Subject::Workflow(claim.workflow.clone(), size)),
+            [Property::Network(claim)] if is_meant => {
+                on_large_stack(|| bounded(claim, size)).map_err(|it| self.explain(&it))
             }
-            (_, Ok(system)) => return Ok(Subject::System(system.clone())),
-            ([], Err(error)) if !self.declared.is_empty() => return Err(error),
-            ([], _) => Diagnostic::unplaced("there is no system, and no check of a workflow or a network")
-                .help("those are named by a check, such as `-e 'invariant(W, condition: true)'`"),
-            _ => Diagnostic::unplaced("there is more than one model")
-                .help("name a system with `--system`, or a check of a workflow or a network with `--only`"),
-        };
-        Err(error.into())
+            [] if is_meant && self.declared.is_empty() => {
+                let error = Diagnostic::unplaced("there is no system, and no check of a workflow or a network");
+                Err(error.help("those are named by a check, such as `-e 'invariant(W, condition: true)'`").into())
+            }
+            [_, ..] if self.requested.is_none() => {
+                let help = "name a system with `--system`, or a check of a workflow or a network with `--only`";
+                Err(Diagnostic::unplaced("there is more than one model").help(help).into())
+            }
+            _ => self.system().cloned().map(Subject::System),
+        }
     }
 
     /// Hands `work` a run that has not started yet.

@@ -26,8 +26,8 @@ pub struct Drawing {
     pub nodes: Vec<Node>,
     /// Whether a start goes without its little arrow.
     pub hides_starts: bool,
-    /// By the positions of their ends in `nodes`.
-    arrows: BTreeMap<[usize; 2], Arrow>,
+    /// By the positions of their ends in `nodes`, and how many arrows between those came before.
+    arrows: BTreeMap<[usize; 3], Arrow>,
 }
 
 #[derive(Default)]
@@ -71,8 +71,18 @@ impl Node {
 
 impl Drawing {
     /// The cues of the arrow between two nodes, which gets this label among its others.
-    pub fn arrow(&mut self, ends: [usize; 2], label: &str) -> &mut Cues {
-        let arrow = self.arrows.entry(ends).or_default();
+    pub fn arrow(&mut self, [from, to]: [usize; 2], label: &str) -> &mut Cues {
+        self.labelled([from, to, 0], label)
+    }
+
+    /// The same for an arrow that has no other label.
+    pub fn own_arrow(&mut self, [from, to]: [usize; 2], label: &str) -> &mut Cues {
+        let is_taken = |strand: &usize| self.arrows.get(&[from, to, *strand]).is_some_and(|it| it.labels != [label]);
+        self.labelled([from, to, (0..).take_while(is_taken).count()], label)
+    }
+
+    fn labelled(&mut self, key: [usize; 3], label: &str) -> &mut Cues {
+        let arrow = self.arrows.entry(key).or_default();
         if !arrow.labels.iter().any(|other| other == label) {
             arrow.labels.push(label.to_owned());
         }
@@ -97,7 +107,7 @@ impl Drawing {
         let mut order = Vec::new();
         while let Some(node) = pending.pop_front() {
             order.push(node);
-            for [_, next] in self.arrows.range([node, 0]..[node + 1, 0]).map(|(ends, _)| *ends) {
+            for [_, next, _] in self.arrows.range([node, 0, 0]..[node + 1, 0, 0]).map(|(ends, _)| *ends) {
                 if depths[next].is_none() {
                     depths[next] = depths[node].map(|depth| depth + 1);
                     pending.push_back(next);
@@ -114,10 +124,13 @@ impl Drawing {
     }
 
     /// The path of an arrow, and the place of its label. It bends just enough to pass the nodes on its way.
-    fn route(&self, [from, to]: [usize; 2], centres: &[Point]) -> (String, Point) {
+    fn route(&self, [from, to, strand]: [usize; 3], centres: &[Point]) -> (String, Point) {
         let ([x, y], [far_x, far_y]) = (centres[from], centres[to]);
         if from == to {
-            return (format!("M{:.0} {:.0}c-16 -26 32 -26 16 0", x - 8.0, y - HALF_HEIGHT - 1.0), [x, y - 42.0]);
+            return (
+                format!("M{:.0} {:.0}c-16 -26 32 -26 16 0", x - 8.0, y - HALF_HEIGHT - 1.0),
+                [x, y - 42.0 - 14.0 * strand as f64],
+            );
         }
         let (dx, dy) = (far_x - x, far_y - y);
         let control = |bend: f64| [x + dx / 2.0 + dy / dx.hypot(dy) * bend, y + dy / 2.0 - dx / dx.hypot(dy) * bend];
@@ -134,10 +147,10 @@ impl Drawing {
                 })
             })
         };
-        let least = if self.arrows.contains_key(&[to, from]) { 24.0 } else { 0.0 };
+        let least = if self.arrows.contains_key(&[to, from, 0]) { 24.0 } else { 0.0 } + 48.0 * strand as f64;
         let bends = [least, 60.0, -60.0, 110.0, -110.0, 180.0, -180.0, 260.0, -260.0];
         let [cx, cy] =
-            control(bends.into_iter().filter(|bend| *bend >= 0.0 || least == 0.0).find(is_clear).unwrap_or(least));
+            control(bends.into_iter().filter(|bend| *bend >= least || least == 0.0).find(is_clear).unwrap_or(least));
         let [[x, y], [end_x, end_y]] = [from, to].map(|node| self.nodes[node].border(centres[node], [cx, cy]));
         (format!("M{x:.0} {y:.0}Q{cx:.0} {cy:.0} {end_x:.0} {end_y:.0}"), along([cx, cy], 0.5))
     }

@@ -8,11 +8,12 @@ mod game;
 mod panel;
 mod runs;
 mod sections;
+mod topology;
 mod workflow;
 
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 use twinproof_budget::Budget;
-use twinproof_evidence::{Evidence, Verdict};
+use twinproof_evidence::{Evidence, Verdict, network};
 use twinproof_model::{Check, Property};
 use twinproof_source::Sources;
 
@@ -113,6 +114,9 @@ fn panels(property: &Property, outcome: &Outcome, frames: &Frames, sources: &Sou
     match (property, &outcome.evidence) {
         (Property::Workflow(claim), Some(Evidence::FirstOrder(witness))) => {
             workflow::flow(&claim.workflow, &witness.content, frames).into_iter().collect()
+        }
+        (Property::Network(claim), Some(Evidence::Network(network::Witness::Counterexample(found)))) => {
+            topology::panel(claim, found, frames).into_iter().collect()
         }
         (_, Some(evidence)) => runs::panels(property, evidence, frames, sources, budget),
         (_, None) => Vec::new(),

@@ -50,6 +50,7 @@ pub fn step_number(row: &Row) -> Option<usize> {
 pub enum Look {
     Now,
     Possible,
+    Absent,
 }
 
 /// In which frames something has which look.
@@ -66,6 +67,7 @@ impl Cues {
         let each = self.0.iter().map(|(look, frame)| match look {
             Look::Now => format!("now:{frame}"),
             Look::Possible => format!("possible:{frame}"),
+            Look::Absent => format!("absent:{frame}"),
         });
         (!self.0.is_empty()).then(|| each.collect::<Vec<_>>().join(" "))
     }

@@ -146,3 +146,15 @@ fn reachable_turns_the_verdicts_of_other_engines_round() {
         assert!(error.to_string().contains(complaint), "{error}");
     }
 }
+
+#[test]
+fn a_network_is_simulated_and_searched_within_its_bounds() {
+    let model = "network N { sort Node; mutation grow { new Node; } }
+        check two: reachable(N, up_to: {Node: 2}, condition: exists a: Node, b: Node :: a != b);
+        check one: reachable(N, up_to: {Node: 1}, condition: exists a: Node, b: Node :: a != b);";
+    let project = Project::load(&Request::text(model)).unwrap();
+    let [two, one] = [0, 1].map(|number| certified(&project, &project.checks()[number]));
+    assert_eq!([two.verdict, one.verdict], [Verdict::Holds, Verdict::Violated]);
+    assert!(one.story.summary.contains("up to `{Node: 1}`"), "{}", one.story.summary);
+    assert_eq!(rows(&simulate("m.twin", model, &[], "").1), [["1", "grow", "+Node1"], ["2", "grow", "+Node2"]]);
+}

@@ -102,7 +102,10 @@ impl Worker {
                 next => outboxes[shard_of(next)].extend_from_slice(next),
             };
             match space.examine(state, scratch, budget, post)? {
-                Some(Defect::Violation) => return Ok(*found = Some((Defect::Violation, state.to_vec()))),
+                Some(Defect::Violation) => {
+                    *found = Some((Defect::Violation, state.to_vec()));
+                    return Ok(());
+                }
                 Some(Defect::Fault) => _ = found.get_or_insert_with(|| (Defect::Fault, state.to_vec())),
                 None => {}
             }

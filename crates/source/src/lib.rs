@@ -40,7 +40,12 @@ pub struct Sources(Vec<Source>);
 
 impl Sources {
     pub fn add(&mut self, name: impl Into<String>, text: impl Into<String>) -> FileId {
-        self.0.push(Source { name: name.into(), text: text.into() });
+        let mut text: String = text.into();
+        // Lines are counted by their line feeds. The exchange moves no span.
+        if text.contains('\r') && !text.contains('\n') {
+            text = text.replace('\r', "\n");
+        }
+        self.0.push(Source { name: name.into(), text });
         FileId(self.0.len() as u32 - 1)
     }
 

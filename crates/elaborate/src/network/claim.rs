@@ -89,7 +89,10 @@ impl<'a> Elaborator<'a, '_> {
                 Some(bound) if bound < first[sort] => {
                     self.fail(value.span, format!("`init` alone makes {} of `{}`", first[sort], name.text))
                 }
-                bound => Ok(bounds[sort] = bound),
+                bound => {
+                    bounds[sort] = bound;
+                    Ok(())
+                }
             }
         }))?;
         all(bounds.into_iter().enumerate().map(|(sort, bound)| match bound {

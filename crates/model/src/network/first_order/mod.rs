@@ -27,6 +27,8 @@ fn too_large() -> Halt {
     Halt::Unsupported("its formulas grow too large".into())
 }
 
+type InputSorts = (Option<Sort>, Option<Sort>);
+
 struct Translator<'a> {
     network: &'a Network,
     sorts: Sorts,
@@ -40,7 +42,7 @@ struct Translator<'a> {
     /// While many processes step at once, the one in question. Each makes its own choices.
     mover: Option<Variable>,
     /// By the sorts of the mover and of the value, with how many the step has used.
-    inputs: FxHashMap<(Option<Sort>, Option<Sort>), (Vec<Symbol>, usize)>,
+    inputs: FxHashMap<InputSorts, (Vec<Symbol>, usize)>,
     /// No variable has a greater number.
     unused: u32,
     work: usize,

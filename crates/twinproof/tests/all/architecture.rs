@@ -46,3 +46,10 @@ fn data_flows_one_way() {
         trusted.extend(crates[name].iter().map(String::as_str).filter(|used| crates.contains_key(*used)));
     }
 }
+
+#[test]
+fn the_map_of_the_code_names_every_crate() {
+    let page = fs::read_to_string(repository().join("docs/architecture.md")).unwrap();
+    let missing: Vec<String> = dependencies().into_keys().filter(|name| !page.contains(&format!("`{name}`"))).collect();
+    assert_eq!(missing, [""; 0]);
+}

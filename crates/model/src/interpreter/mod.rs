@@ -2,16 +2,18 @@
 //!
 //! It numbers states and events as it meets them, and remembers the steps of each state.
 
+mod operators;
+mod program;
+
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 use twinproof_budget::Budget;
 
-use crate::program::{Configuration, Instruction, Location};
+use crate::program::Location;
 use crate::{
-    Automaton, Edge, Events, Expr, Halt, Numbered, Program, SILENT, State, System, SystemKind, Valuation, Value, VarId,
-    evaluate,
+    Automaton, Edge, Events, Expr, Halt, Numbered, State, System, SystemKind, Valuation, Value, VarId, evaluate,
 };
 
 /// A program's state: where it is, and its live variables.
@@ -220,148 +222,6 @@ impl Interpreter {
         };
         self.known.insert(state, steps);
         Ok(())
-    }
-
-    /// All that a program can do up to and including its next event, and whether it can end instead.
-    fn run(&mut self, program: &Program, from: Configuration) -> Result<(Vec<Edge>, bool), Halt> {
-        let pause = |c: &Configuration| (c.location, program.live(c.location).map(|id| c.values[id].clone()).collect());
-        let (mut edges, mut ends) = (Numbered::default(), false);
-        let mut seen = FxHashSet::<Paused>::default();
-        let mut pending = vec![from];
-        while let Some(mut current) = pending.pop() {
-            self.budget.check()?;
-            let location = current.location;
-            let instruction = &program.instructions[location];
-            // Every cycle has a jump backwards, so it is enough to remember those and the choices.
-            let mut is_new = |configuration: &Configuration| seen.insert(pause(configuration));
-            let choices: Box<dyn Iterator<Item = Value>> = match instruction {
-                Instruction::End => {
-                    ends = true;
-                    continue;
-                }
-                Instruction::Havoc { .. } | Instruction::Choose(_) if !is_new(&current) => continue,
-                Instruction::Havoc { target, .. } => {
-                    program.choices(location)?;
-                    Box::new(target.ty.values().into_iter().flatten())
-                }
-                Instruction::Choose(branches) => Box::new((0..branches.len()).map(Value::int)),
-                _ => {
-                    let event = match instruction {
-                        Instruction::Emit { event, values, .. } => {
-                            Some(self.events.intern(&program.emitted(*event, values, &current.values)?))
-                        }
-                        Instruction::Start { .. } => Some(SILENT),
-                        _ => None,
-                    };
-                    if !program.step(&mut current, None)? {
-                        continue;
-                    }
-                    let chooses = matches!(
-                        program.instructions[current.location],
-                        Instruction::Havoc { .. } | Instruction::Choose(_)
-                    );
-                    if let Some(label) = event {
-                        edges.insert(Edge { label, target: self.paused.insert_full(pause(&current)).0 as u32 });
-                    } else if current.location > location || chooses || is_new(&current) {
-                        pending.push(current);
-                    }
-                    continue;
-                }
-            };
-            for choice in choices {
-                self.budget.check()?;
-                let mut next = current.clone();
-                program.step(&mut next, Some(&choice))?;
-                pending.push(next);
-            }
-        }
-        Ok((edges.into_iter().collect(), ends))
-    }
-
-    fn tuples(&mut self, choices: &[Vec<u32>]) -> Result<Vec<u32>, Halt> {
-        let mut tuples = vec![Vec::with_capacity(choices.len())];
-        for options in choices {
-            let Some((last, others)) = options.split_last() else { return Ok(Vec::new()) };
-            for index in 0..tuples.len() {
-                self.budget.check()?;
-                others.iter().for_each(|option| tuples.push([&tuples[index][..], &[*option]].concat()));
-                tuples[index].push(*last);
-            }
-        }
-        Ok(tuples.into_iter().map(|tuple| self.compound.insert_full(tuple).0 as u32).collect())
-    }
-
-    fn synchronize(&mut self, members: &[System], state: u32) -> Result<(Vec<Edge>, bool), Halt> {
-        let tuple = self.compound[state as usize].clone();
-        let (mut edges, mut offered, mut is_final) = (Vec::new(), Numbered::default(), true);
-        for (index, member) in self.inner.iter_mut().enumerate() {
-            is_final &= member.is_final(tuple[index])?;
-            for edge in member.known_edges(tuple[index]) {
-                if edge.label == SILENT {
-                    let mut next = tuple.clone();
-                    next[index] = edge.target;
-                    edges.push(Edge { label: SILENT, target: self.compound.insert_full(next).0 as u32 });
-                } else {
-                    offered.insert(member.events.label(edge.label).clone());
-                }
-            }
-        }
-        for label in offered {
-            let mut choices = Vec::new();
-            for ((member, system), &state) in self.inner.iter_mut().zip(members).zip(&tuple) {
-                choices.push(if system.has_event(&label) { member.after(&[state], &label)? } else { vec![state] });
-            }
-            let label = self.events.intern(&label);
-            edges.extend(self.tuples(&choices)?.into_iter().map(|target| Edge { label, target }));
-        }
-        Ok((edges, is_final))
-    }
-
-    fn follow(&mut self, state: u32) -> Result<(Vec<Edge>, bool), Halt> {
-        let [system, watcher] = &mut self.inner[..] else { unreachable!("a pair") };
-        let [own, watching] = self.compound[state as usize][..] else { unreachable!("a pair") };
-        let is_final = system.is_final(own)? & watcher.is_final(watching)?;
-        let lost = watcher.closed_set(Vec::new())?;
-        let mut edges = Vec::new();
-        for edge in system.known_edges(own) {
-            let label = system.events.label(edge.label);
-            let next = if edge.label == SILENT { Some(watching) } else { watcher.after(&[watching], label)?.pop() };
-            let target = self.compound.insert_full(vec![edge.target, next.unwrap_or(lost)]).0 as u32;
-            edges.push(Edge { label: self.events.intern(label), target });
-        }
-        Ok((edges, is_final))
-    }
-
-    fn relabel(&mut self, state: u32, is_hidden: impl Fn(&str) -> bool) -> Result<(Vec<Edge>, bool), Halt> {
-        let inner = &mut self.inner[0];
-        let is_final = inner.is_final(state)?;
-        let edges = inner.known_edges(state).iter().map(|edge| {
-            let label = inner.events.label(edge.label);
-            Edge { label: if is_hidden(label) { SILENT } else { self.events.intern(label) }, ..*edge }
-        });
-        Ok((edges.collect(), is_final))
-    }
-
-    fn subset_steps(&mut self, state: u32) -> Result<(Vec<Edge>, bool), Halt> {
-        let set = self.compound[state as usize].clone();
-        let (mut offered, mut is_final) = (BTreeSet::new(), false);
-        for &member in &set {
-            is_final |= self.inner[0].is_final(member)?;
-            offered.extend(self.inner[0].known_edges(member).iter().map(|edge| edge.label));
-        }
-        let mut edges = Vec::new();
-        for event in offered.into_iter().filter(|event| *event != SILENT) {
-            let label = self.inner[0].events.label(event).clone();
-            let next = self.inner[0].after(&set, &label)?;
-            edges.push(Edge { label: self.events.intern(&label), target: self.closed_set(next)? });
-        }
-        Ok((edges, is_final))
-    }
-
-    fn closed_set(&mut self, states: Vec<u32>) -> Result<u32, Halt> {
-        let mut set = self.inner[0].reach(states, |label| label == crate::TAU)?;
-        set.sort_unstable();
-        Ok(self.compound.insert_full(set).0 as u32)
     }
 
     /// The interpreter of one of [`System::parts`], and the state that it is in.

@@ -30,6 +30,28 @@ impl Generator {
         this
     }
 
+    /// Goes on by telling each agent what is declassified to it, and then letting it signal to the others. That leaks
+    /// only through causal agents, which the other blocks hardly ever do.
+    pub fn with_signal(mut self) -> Workflow {
+        let (agent, oracle) = (self.sorts[0], self.workflow.oracles[0].clone());
+        let subject = oracle.parameters[0].sort;
+        for (name, second, may) in [("told", subject, false), ("signal", agent, true)] {
+            let variables = vec![Variable { id: 0, sort: agent }, Variable { id: 1, sort: second }];
+            let mut tuple = Term::variables(&variables);
+            let guard = if may {
+                tuple.reverse();
+                if self.rng.bool() { self.literal(&tuple, 2) } else { Formula::TRUE }
+            } else {
+                let cleared = oracle.declassified.instantiate(&oracle.parameters, &tuple[1..]);
+                Formula::Atom(oracle.symbol, tuple[1..].to_vec()) & self.with_observer(&cleared, &tuple[0])
+            };
+            let relation = self.workflow.vocabulary.relation(name, &[agent, second]);
+            let block = self.workflow.block(1, variables, may, vec![Change { relation, adds: true, tuple, guard }]);
+            self.workflow.flow.push(block);
+        }
+        self.workflow
+    }
+
     fn pick<T: Clone>(&mut self, options: &[T]) -> T {
         options[self.rng.usize(..options.len())].clone()
     }

@@ -71,6 +71,22 @@ fn noninterference_agrees_with_brute_force_and_is_nearly_always_decided() {
 }
 
 #[test]
+fn leaks_that_need_a_causal_agent_agree_with_brute_force() {
+    let (mut tally, mut only_causal) = (Tally::default(), 0);
+    for seed in 3000..3040 {
+        let workflow = Arc::new(Generator::new(seed, 1 + seed as usize % 2).with_signal());
+        let leaks = AGENTS.map(|agents| brute_force::finds_leak(&workflow, agents, [2, 1]));
+        for (agents, leaks) in AGENTS.into_iter().zip(leaks) {
+            let claim = WorkflowClaim::noninterference(workflow.clone(), agents);
+            tally.judge(&format!("seed {seed}, {agents:?}"), claim, || leaks);
+        }
+        only_causal += usize::from(leaks == [false, true, true]);
+    }
+    tally.assert_decisive_and_varied();
+    assert!(only_causal >= 5, "only {only_causal} leaks need a causal agent");
+}
+
+#[test]
 fn long_workflows_are_nearly_always_decided() {
     let mut tally = Tally::default();
     for seed in 2000..2060 {

@@ -3,11 +3,15 @@
 //! A watchdog thread reads the clock and the memory in use, so that [`Budget::check`] is a load or two and can sit in
 //! hot loops.
 
+mod crew;
+
 use std::num::NonZeroUsize;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError, Weak};
 use std::thread;
 use std::time::{Duration, Instant};
+
+pub use crew::{Crew, Subject};
 
 const WATCHDOG_PERIOD: Duration = Duration::from_millis(5);
 
@@ -39,6 +43,14 @@ pub struct Limits {
     pub interrupt: Arc<AtomicBool>,
 }
 
+impl Limits {
+    pub fn thread_count(&self) -> usize {
+        static CORES: OnceLock<usize> = OnceLock::new();
+        let cores = || *CORES.get_or_init(|| thread::available_parallelism().map_or(1, NonZeroUsize::get));
+        self.threads.map_or_else(cores, NonZeroUsize::get)
+    }
+}
+
 /// A running account of [`Limits`]. Clones share it.
 #[derive(Clone, Debug)]
 pub struct Budget(Arc<Account>);
@@ -51,14 +63,24 @@ struct Account {
     ration: Option<AtomicU64>,
     deadline: Option<Instant>,
     threads: usize,
+    crew: Option<Arc<Crew>>,
     established: Arc<Mutex<Option<String>>>,
 }
 
 impl Budget {
     /// Starts the clock.
     pub fn new(limits: &Limits) -> Self {
+        Self::watched(limits, None)
+    }
+
+    /// The same for one of several checks that have these limits.
+    pub fn in_crew(limits: &Limits, crew: &Arc<Crew>) -> Self {
+        Self::watched(limits, Some(crew.clone()))
+    }
+
+    fn watched(limits: &Limits, crew: Option<Arc<Crew>>) -> Self {
         let deadline = limits.time.and_then(|time| Instant::now().checked_add(time));
-        let budget = Self::unwatched(deadline, limits.threads);
+        let budget = Self::unwatched(deadline, limits.thread_count(), crew);
         if let Some(stop) = exceeded(deadline, None, &limits.interrupt) {
             budget.halt(stop);
         }
@@ -69,19 +91,17 @@ impl Budget {
 
     /// A budget that ends only when it is cancelled.
     pub fn unlimited() -> Self {
-        Self::unwatched(None, None)
+        Self::unwatched(None, Limits::default().thread_count(), None)
     }
 
-    fn unwatched(deadline: Option<Instant>, threads: Option<NonZeroUsize>) -> Self {
-        static CORES: OnceLock<usize> = OnceLock::new();
-        let cores = || *CORES.get_or_init(|| thread::available_parallelism().map_or(1, NonZeroUsize::get));
-        let threads = threads.map_or_else(cores, NonZeroUsize::get);
+    fn unwatched(deadline: Option<Instant>, threads: usize, crew: Option<Arc<Crew>>) -> Self {
         Self(Arc::new(Account {
             stop: OnceLock::new(),
             parent: None,
             ration: None,
             deadline,
             threads,
+            crew,
             established: Arc::default(),
         }))
     }
@@ -97,8 +117,8 @@ impl Budget {
     }
 
     fn child_with(&self, ration: Option<AtomicU64>) -> Self {
-        let (parent, established) = (Some(self.clone()), self.0.established.clone());
-        Self(Arc::new(Account { stop: OnceLock::new(), parent, ration, established, ..*self.0 }))
+        let (parent, crew, established) = (Some(self.clone()), self.0.crew.clone(), self.0.established.clone());
+        Self(Arc::new(Account { stop: OnceLock::new(), parent, ration, crew, established, ..*self.0 }))
     }
 
     /// Makes this budget and its children end with [`Stop::Cancelled`].
@@ -128,8 +148,14 @@ impl Budget {
         }
     }
 
+    /// How many threads may work now. That grows as other checks end, so long work should ask again.
     pub fn threads(&self) -> usize {
-        self.0.threads
+        (self.0.threads / self.0.crew.as_ref().map_or(1, |crew| crew.working())).max(1)
+    }
+
+    /// Whether [`Self::check`] is counted. Work under such a budget must stay on one thread.
+    pub fn is_rationed(&self) -> bool {
+        self.0.ration.is_some() || self.0.parent.as_ref().is_some_and(Self::is_rationed)
     }
 
     /// The time left, if there is a limit.

@@ -1,11 +1,12 @@
 //! What a check asks.
 
+use twinproof_budget::Subject;
 use twinproof_source::Span;
 
 use crate::first_order::WorkflowClaim;
 use crate::mu::Formula;
 use crate::question::Question;
-use crate::{ConstantTime, Events, Expr, Opacity, Policy, System, TraceFormula};
+use crate::{ConstantTime, Events, Expr, Numbered, Opacity, Policy, Reachability, System, TraceFormula};
 
 #[derive(Clone, Debug)]
 pub struct Check {
@@ -31,10 +32,32 @@ pub enum Property {
     /// With a condition like its atoms, which may be an invariant.
     Hinted(TraceFormula, Expr),
     ConstantTime(Box<ConstantTime>),
-    Reachable(Box<crate::Reachability>),
+    Reachable(Box<Reachability>),
 }
 
 impl Property {
+    /// The models of which other checks can use what this one works out.
+    pub fn subjects(&self) -> Vec<Subject> {
+        let systems = match self {
+            Property::Policy(Policy { system, .. })
+            | Property::Termination(Policy { system, .. })
+            | Property::Opacity(Opacity { system, .. }) => vec![system],
+            Property::Included(pair) => pair.iter().collect(),
+            Property::Mu(formula) => formula.actors.iter().map(|actor| &actor.system).collect(),
+            Property::Reachable(claim) => match &**claim {
+                Reachability::Target(system, _) => vec![system],
+                Reachability::Breach(never) => return never.subjects(),
+            },
+            Property::Network(_)
+            | Property::Workflow(_)
+            | Property::Traces(_)
+            | Property::Hinted(..)
+            | Property::ConstantTime(_) => Vec::new(),
+        };
+        let distinct: Numbered<Subject> = systems.into_iter().flat_map(System::subjects).collect();
+        distinct.into_iter().collect()
+    }
+
     /// The trace formula that it is or translates to.
     pub fn trace_formula(&self) -> Option<&TraceFormula> {
         match self {

@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use twinproof_budget::Subject;
+
 use crate::{EventSet, Events, Expr, Graph, Label, Numbered, Program, State, event_name};
 
 /// An explicit transition graph with names.
@@ -116,6 +118,23 @@ impl System {
     /// Whether both are clones of one system.
     pub fn is(&self, other: &System) -> bool {
         Arc::ptr_eq(&self.0, &other.0)
+    }
+
+    pub fn subject(&self) -> Subject {
+        Subject::of(&self.0)
+    }
+
+    /// Itself, and all that it is built from.
+    pub fn subjects(&self) -> Vec<Subject> {
+        let members = match self.kind() {
+            SystemKind::Automaton(_) | SystemKind::Program(_) => &[][..],
+            SystemKind::Parallel(members) => members,
+            SystemKind::Watch(pair) => pair,
+            SystemKind::Hide(inner, _) | SystemKind::Determinize(inner) | SystemKind::Restart(inner, _) => {
+                std::slice::from_ref(inner)
+            }
+        };
+        members.iter().flat_map(System::subjects).chain([self.subject()]).collect()
     }
 
     /// The events that it declares, whether or not they can happen, but for [`Self::unlisted_events`].

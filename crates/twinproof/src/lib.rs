@@ -15,6 +15,7 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod batch;
 mod engines;
 mod error;
 pub mod export;
@@ -29,6 +30,7 @@ mod reachability;
 pub mod simulate;
 mod traces;
 
+pub use batch::{Batch, Running};
 pub use error::Error;
 pub use project::{Analysis, Project, Request};
 pub use twinproof_budget::{Budget, Limits};

@@ -7,13 +7,37 @@ use std::error::Error;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
 
+use clap::Parser;
+
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
 const Z3_VERSION: &str = "5.5.0.0";
 
-const USAGE: &str = "usage: cargo xtask run ARGUMENT...   builds twinproof and runs it
-       cargo xtask test [ARGUMENT...]  runs the tests
-       cargo xtask bench [JOB...] [--seed N] [--inputs FOLDER]...";
+#[derive(Parser)]
+#[command(bin_name = "cargo xtask")]
+enum Task {
+    /// Builds twinproof and runs it
+    #[command(disable_help_flag = true)]
+    Run(Rest),
+    /// Runs the tests
+    #[command(disable_help_flag = true)]
+    Test(Rest),
+    /// Times twinproof beside the peers on PATH
+    Bench(bench::Options),
+    #[command(hide = true, disable_help_flag = true)]
+    Measure {
+        limit: f64,
+        program: String,
+        #[command(flatten)]
+        rest: Rest,
+    },
+}
+
+#[derive(clap::Args)]
+struct Rest {
+    #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
+    arguments: Vec<String>,
+}
 
 fn root() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR")).ancestors().nth(2).expect("this crate is two levels down")
@@ -47,9 +71,9 @@ fn z3() -> Result<PathBuf> {
     Ok(program)
 }
 
-/// The optimised binary, with Z3 beside it.
-fn build() -> Result<PathBuf> {
-    if exit_code(&mut cargo(&["build", "--release", "--package", "twinproof"]))? != 0 {
+/// The optimised binary, with Z3 beside it. `more` names further targets.
+fn build(more: &[&str]) -> Result<PathBuf> {
+    if exit_code(cargo(&["build", "--release", "--package", "twinproof", "--bins"]).args(more))? != 0 {
         return Err("the build failed".into());
     }
     let [binary, beside] =
@@ -60,20 +84,19 @@ fn build() -> Result<PathBuf> {
     Ok(binary)
 }
 
-fn run(arguments: &[String]) -> Result<u8> {
-    match arguments.split_first().map(|(task, rest)| (task.as_str(), rest)) {
-        Some(("run", rest)) => exit_code(Command::new(build()?).args(rest)),
-        Some(("test", rest)) => exit_code(cargo(&["test", "--workspace"]).args(rest).env("TWINPROOF_Z3", z3()?)),
-        Some(("bench", rest)) => bench::run(rest).map(|()| 0),
-        Some((bench::measure::TASK, [limit, program, rest @ ..])) => {
-            bench::measure::run_and_report(limit.parse()?, program, rest).map(|()| 0)
+fn run(task: Task) -> Result<u8> {
+    match task {
+        Task::Run(rest) => exit_code(Command::new(build(&[])?).args(rest.arguments)),
+        Task::Test(rest) => exit_code(cargo(&["test", "--workspace"]).args(rest.arguments).env("TWINPROOF_Z3", z3()?)),
+        Task::Bench(options) => bench::run(&options).map(|()| 0),
+        Task::Measure { limit, program, rest } => {
+            bench::measure::run_and_report(limit, &program, &rest.arguments).map(|()| 0)
         }
-        _ => Err(USAGE.into()),
     }
 }
 
 fn main() -> ExitCode {
-    ExitCode::from(run(&std::env::args().skip(1).collect::<Vec<_>>()).unwrap_or_else(|error| {
+    ExitCode::from(run(Task::parse()).unwrap_or_else(|error| {
         eprintln!("{error}");
         2
     }))

@@ -1,11 +1,12 @@
 //! `twinproof check`.
 
+use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
 use twinproof::model::Property;
 use twinproof::report::json::{self, EvidenceFile};
 use twinproof::report::{sarif, terminal};
-use twinproof::{Error, Outcome, Project, Verdict};
+use twinproof::{Batch, Error, Outcome, Project, Verdict};
 use twinproof_source::{Diagnostic, Sources};
 
 use crate::options::{Models, Resources};
@@ -17,6 +18,9 @@ pub struct Arguments {
     models: Models,
     #[command(flatten)]
     resources: Resources,
+    /// How many checks may run at once, dividing the threads [default: one for each thread]
+    #[arg(long, value_name = "N")]
+    jobs: Option<NonZeroUsize>,
     /// Print the results as one JSON object
     #[arg(long)]
     json: bool,
@@ -78,17 +82,22 @@ fn run_all(arguments: &Arguments, outcomes: &mut Vec<Outcome>) -> Result<(), Err
         .chain(&arguments.html)
         .try_for_each(|path| output::require_writable(path, &project))?;
     let checks = project.checks().iter().skip(arguments.shard.0 - 1).step_by(arguments.shard.1);
-    for check in checks.clone() {
-        let budget = arguments.resources.budget();
+    let batch = Batch {
+        limits: arguments.resources.limits(),
+        jobs: arguments.jobs,
         // A game is played against its certificate.
-        let is_played = arguments.html.is_some() && matches!(check.property, Property::Mu(_));
-        let wants_certificate = arguments.evidence.is_some() || is_played;
-        let outcome = progress::showing(&check.name, &budget, || project.run(check, wants_certificate, &budget))?;
+        wants_certificate: &|check| {
+            arguments.evidence.is_some() || arguments.html.is_some() && matches!(check.property, Property::Mu(_))
+        },
+    };
+    project.run_each(checks.clone(), &batch, |running| {
+        let outcome = progress::showing(&running.check.name, &running.budget, || running.wait())?;
         if !arguments.json {
             output::say(&format!("{}{}", if outcomes.is_empty() { "" } else { "\n" }, terminal::outcome(&outcome)))?;
         }
         outcomes.push(outcome);
-    }
+        Ok(())
+    })?;
     if let Some(path) = &arguments.html {
         let results: Vec<_> = checks.clone().zip(outcomes.iter()).collect();
         let page = project.page(&results, &arguments.resources.budget());

@@ -96,9 +96,13 @@ impl Memory {
 }
 
 impl Resources {
+    pub fn limits(&self) -> Limits {
+        let memory = self.memory.limit();
+        Limits { time: Some(self.timeout), memory, threads: self.threads, interrupt: INTERRUPT.clone() }
+    }
+
     /// A fresh budget, whose clock starts now.
     pub fn budget(&self) -> Budget {
-        let memory = self.memory.limit();
-        Budget::new(&Limits { time: Some(self.timeout), memory, threads: self.threads, interrupt: INTERRUPT.clone() })
+        Budget::new(&self.limits())
     }
 }

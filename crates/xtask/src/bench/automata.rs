@@ -10,13 +10,11 @@ use std::path::Path;
 
 use fastrand::Rng;
 
-use super::{Bench, Measurement, measure};
+use super::{Bench, Peer};
 use crate::Result;
 
-const LETTERS: [&str; 2] = ["a", "b"];
-
-/// Rows on which Mata's default is quicker than this do not count for the totals.
-const COUNTED_FROM: f64 = 0.1;
+/// Mata's other modes are tried where its default takes more seconds than this.
+const SLOW: f64 = 0.1;
 
 /// State 0 is initial.
 struct Nfa {
@@ -70,15 +68,51 @@ impl Nfa {
         nfa
     }
 
+    /// Up to four steps from each state, on distinct letters. Every tenth state has one more, on the letter of its first.
+    fn sparse(rng: &mut Rng, states: usize, letters: usize) -> Self {
+        let finals = (0..states).map(|_| rng.bool()).collect();
+        let row = |state: usize| {
+            let first = rng.usize(..letters);
+            let own = (first..first + letters.min(4)).chain(state.is_multiple_of(10).then_some(first));
+            own.map(|letter| (letter % letters, rng.usize(..states))).collect()
+        };
+        Self { finals, steps: (0..states).map(row).collect() }
+    }
+
+    /// An automaton with some of these words: the states are renamed, and one step in a hundred is left out.
+    fn thinned(&self, rng: &mut Rng) -> Self {
+        let mut names: Vec<usize> = (0..self.steps.len()).collect();
+        rng.shuffle(&mut names[1..]);
+        let mut thinned = Self { finals: self.finals.clone(), steps: self.steps.clone() };
+        for (state, steps) in self.steps.iter().enumerate() {
+            // Of two steps on a letter, the first stays.
+            let kept = steps.iter().take(4).filter(|_| rng.u8(..100) > 0);
+            thinned.steps[names[state]] = kept.map(|&(letter, target)| (letter, names[target])).collect();
+            thinned.finals[names[state]] = self.finals[state];
+        }
+        thinned
+    }
+
+    /// One that is deterministic, from the first step on each letter.
+    fn deterministic(mut self) -> Self {
+        self.steps.iter_mut().for_each(|steps| {
+            steps.sort_by_key(|(letter, _)| *letter);
+            steps.dedup_by_key(|(letter, _)| *letter);
+        });
+        self
+    }
+
+    fn everything() -> Self {
+        Self { finals: vec![true], steps: vec![vec![(0, 0), (1, 0)]] }
+    }
+
     fn write_mata(&self, out: &mut dyn Write) -> std::io::Result<()> {
         let finals: String =
             (0..self.steps.len()).filter(|state| self.finals[*state]).map(|state| format!(" q{state}")).collect();
         writeln!(out, "@NFA-explicit\n%Alphabet-auto\n%Initial q0\n%Final{finals}")?;
         let steps =
             self.steps.iter().enumerate().flat_map(|(source, steps)| steps.iter().map(move |step| (source, step)));
-        steps
-            .into_iter()
-            .try_for_each(|(source, (letter, target))| writeln!(out, "q{source} {} q{target}", LETTERS[*letter]))
+        steps.into_iter().try_for_each(|(source, (letter, target))| writeln!(out, "q{source} a{letter} q{target}"))
     }
 
     /// A plant that is opaque if this accepts every word: its other states are secret, as is a new one that allows all.
@@ -89,91 +123,90 @@ impl Nfa {
         for (state, steps) in self.steps.iter().chain([&to_sink]).enumerate() {
             let steps = [&steps[..], if state == 0 { &to_sink } else { &[] }].concat();
             writeln!(out, "\n{state}\t{}\t{}", u8::from(self.finals.get(state) != Some(&true)), steps.len())?;
-            steps.iter().try_for_each(|(letter, target)| writeln!(out, "{}\t{target}\tc\to", LETTERS[*letter]))?;
+            steps.iter().try_for_each(|(letter, target)| writeln!(out, "a{letter}\t{target}\tc\to"))?;
         }
         Ok(())
     }
 }
 
-fn generated(bench: &Bench, sizes: &[usize], depths: &[usize]) -> Vec<(String, Nfa)> {
-    let rng = &mut Rng::with_seed(bench.seed);
-    let shapes = sizes.iter().flat_map(|size| [(*size, 0.5), (*size, 1.0)]);
-    let random =
-        shapes.map(|(size, share)| (format!("random, {size} states, {share} final"), Nfa::random(rng, size, share)));
-    random.chain(depths.iter().map(|n| (format!("{n}th letter from the end"), Nfa::either(*n)))).collect()
+/// Automata that may or may not accept every word.
+fn nearly_universal(
+    bench: &Bench,
+    sizes: &[usize],
+    depths: &[usize],
+    row: impl Fn(&str, Nfa) -> Result<()>,
+) -> Result<()> {
+    for (size, share) in sizes.iter().flat_map(|size| [(*size, 0.5), (*size, 1.0)]) {
+        let name = format!("random, {size} states, {share} final");
+        bench.generated(&name, |name, rng| row(name, Nfa::random(rng, size, share)))?;
+    }
+    depths
+        .iter()
+        .try_for_each(|n| bench.generated(&format!("{n}th letter from the end"), |name, _| row(name, Nfa::either(*n))))
 }
 
-/// Under `--inputs`, `X-lhs.mata` is compared with `X-rhs.mata`, and any other automaton with all words.
+/// Of real files, `X-lhs.mata` is compared with `X-rhs.mata`, and any other automaton with all words.
 pub fn inclusion(bench: &Bench) -> Result<()> {
-    let everything = Nfa { finals: vec![true], steps: vec![vec![(0, 0), (1, 0)]] };
-    let everything = bench.write("everything.mata", |out| everything.write_mata(out))?;
-    let mut totals = [0.0; 3];
-    for (name, nfa) in generated(bench, &[1600, 3200, 6400], &[12, 13]) {
-        compare_inclusion(
-            bench,
-            &name,
-            [&everything, &bench.write("generated.mata", |out| nfa.write_mata(out))?],
-            &mut totals,
-        )?;
-    }
-    for right in bench.inputs("mata")? {
-        let name = right.file_stem().unwrap_or_default().to_string_lossy().into_owned();
-        match name.strip_suffix("-rhs") {
-            Some(pair) => compare_inclusion(
-                bench,
-                pair,
-                [&right.with_file_name(format!("{pair}-lhs.mata")), &right],
-                &mut totals,
-            )?,
-            None if name.ends_with("-lhs") => {}
-            None => compare_inclusion(bench, &name, [&everything, &right], &mut totals)?,
+    let file = |name, nfa: &Nfa| bench.write(name, |out| nfa.write_mata(out));
+    let everything = file("everything.mata", &Nfa::everything())?;
+    nearly_universal(bench, &[64, 640, 6400], &[13], |name, nfa| {
+        compare_inclusion(bench, name, [&everything, &file("right.mata", &nfa)?])
+    })?;
+    for (states, letters) in [(1000, 2), (30_000, 2), (300_000, 2), (30_000, 1000), (300_000, 1000)] {
+        for kind in ["deterministic", "branching"].into_iter().filter(|kind| letters > 2 || *kind != "branching") {
+            bench.generated(&format!("{kind}, {states} states, {letters} letters"), |name, rng| {
+                let right = Nfa::sparse(rng, states, letters);
+                let right = if kind == "branching" { right } else { right.deterministic() };
+                compare_inclusion(bench, name, [&file("left.mata", &right.thinned(rng))?, &file("right.mata", &right)?])
+            })?;
         }
     }
-    let [ours, default, best] = totals;
-    println!(
-        "where Mata takes over {COUNTED_FROM} s: {ours:.3} s, against {default:.3} s by default and {best:.3} s in its best modes"
-    );
+    for (name, right) in bench.real("mata")? {
+        match name.strip_suffix("-rhs") {
+            Some(pair) => compare_inclusion(bench, pair, [&right.with_file_name(format!("{pair}-lhs.mata")), &right])?,
+            None if name.ends_with("-lhs") => {}
+            None => compare_inclusion(bench, &name, [&everything, &right])?,
+        }
+    }
     Ok(())
 }
 
-fn compare_inclusion(bench: &Bench, name: &str, pair: [&Path; 2], totals: &mut [f64; 3]) -> Result<()> {
+fn compare_inclusion(bench: &Bench, name: &str, pair: [&Path; 2]) -> Result<()> {
     let ours = bench.check(&pair, "included(M1, M2)")?;
-    let mut modes: Vec<(&str, Measurement)> = Vec::new();
-    for mode in ["antichains", "reduced", "naive"] {
-        let is_counted = modes.first().is_none_or(|(_, default)| default.wall > COUNTED_FROM);
-        if let Some(mut mata) = bench.peer("mata-included").filter(|_| is_counted) {
-            // A mode that is slower than the default cannot be the best.
-            let limit = modes.first().map(|(_, default)| default.wall);
-            modes.push((mode, super::measure::measure_within(mata.arg(mode).args(pair), limit)?));
+    let default = bench.rival(
+        ("Mata", "mata-included"),
+        |mata| mata.arg("antichains").args(pair),
+        |run| run.printed_verdict(),
+    )?;
+    let mut best = default.clone().filter(|default| default.run.wall > SLOW);
+    for mode in ["reduced", "naive"] {
+        if let (Some(best), Some(mut mata)) = (&mut best, bench.peer("mata-included")) {
+            let run = bench.measure_within(mata.arg(mode).args(pair), best.run.wall)?;
+            if let Some(answer) = run.printed_verdict().map(Into::into).filter(|_| run.wall < best.run.wall) {
+                *best = Peer { name: String::new(), mode, answer: Some(answer), run };
+            }
         }
     }
-    let best =
-        modes.iter().filter(|(_, mode)| mode.printed_verdict().is_some()).min_by(|a, b| a.1.wall.total_cmp(&b.1.wall));
-    if let [(_, default), _, ..] = &modes[..] {
-        let walls = [ours.wall, default.wall, best.map_or(default.wall, |(_, best)| best.wall)];
-        totals.iter_mut().zip(walls).for_each(|(total, wall)| *total += wall);
-    }
-    let shown = modes.first().into_iter().chain(best.filter(|(mode, _)| *mode != "antichains"));
-    bench.row(
-        name,
-        (&ours, ours.verdict()),
-        &shown.map(|(mode, mata)| (*mode, mata, mata.printed_verdict())).collect::<Vec<_>>(),
-    )
+    let best = best.map(|best| Peer { name: "its best mode".into(), ..best });
+    bench.table.row(name, &ours, default.iter().chain(&best));
+    Ok(())
 }
 
-/// Files under `--inputs` have their marked states as the secret.
+/// Real files have their marked states as the secret.
 pub fn opacity(bench: &Bench) -> Result<()> {
     let compare = |name: &str, file: &Path| {
         let ours = bench.check(&[file], "opacity(M, secret: final)")?;
-        let desops = bench.peer("desops-opacity").map(|mut desops| measure(desops.arg(file))).transpose()?;
-        let peers: Vec<_> = desops.iter().map(|desops| ("DESops", desops, desops.printed_verdict())).collect();
-        bench.row(name, (&ours, ours.verdict()), &peers)
+        let desops =
+            bench.rival(("DESops", "desops-opacity"), |desops| desops.arg(file), |run| run.printed_verdict())?;
+        bench.table.row(name, &ours, &desops);
+        Ok(())
     };
-    for (name, nfa) in generated(bench, &[100, 150], &[12, 14]) {
-        compare(&name, &bench.write("generated.fsm", |out| nfa.write_fsm(out))?)?;
+    let generated = |name: &str, nfa: Nfa| compare(name, &bench.write("plant.fsm", |out| nfa.write_fsm(out))?);
+    nearly_universal(bench, &[15, 150], &[14], generated)?;
+    for states in [3000, 30_000] {
+        bench.generated(&format!("deterministic, {states} states"), |name, rng| {
+            generated(name, Nfa { finals: vec![true; states], ..Nfa::sparse(rng, states, 2).deterministic() })
+        })?;
     }
-    bench
-        .inputs("fsm")?
-        .iter()
-        .try_for_each(|file| compare(&file.file_name().unwrap_or_default().to_string_lossy(), file))
+    bench.real("fsm")?.iter().try_for_each(|(name, file)| compare(name, file))
 }

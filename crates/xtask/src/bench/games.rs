@@ -5,94 +5,88 @@ use std::path::{Path, PathBuf};
 
 use fastrand::Rng;
 
-use super::{Bench, Measurement, measure};
+use super::lts::Lts;
+use super::policies::philosophers;
+use super::{Bench, Measurement, Peer};
 use crate::Result;
 
 /// Priority promotion, Zielonka's algorithm, tangle learning in two forms, strategy improvement, fixpoint iteration.
 const OINK_SOLVERS: [&str; 6] = ["npp", "zlk", "tl", "rtl", "psi", "fpj"];
 
-/// Vertices, priorities, and the least and most edges of a vertex.
-type Shape = (usize, usize, usize, usize);
-
-pub fn random(bench: &Bench) -> Result<()> {
-    let shapes = [(100_000, 1000, 1, 5), (1_000_000, 1000, 1, 5), (1_000_000, 8, 2, 10), (1_000_000, 1000, 1, 2)];
-    shapes.into_iter().try_for_each(|shape| compare_random(bench, shape))
-}
-
-pub fn huge(bench: &Bench) -> Result<()> {
-    compare_random(bench, (10_000_000, 1000, 1, 5))
-}
-
-/// Files are read with the highest priority deciding, whatever they were made for.
-pub fn files(bench: &Bench) -> Result<()> {
-    let files = [bench.inputs("pg")?, bench.inputs("gm")?].concat();
-    files.iter().try_for_each(|path| compare(bench, &file_name(path), path))
+/// Real files are read with the highest priority deciding, whatever they were made for.
+pub fn run(bench: &Bench) -> Result<()> {
+    let sizes = [10_000, 100_000, 1_000_000, 10_000_000].map(|vertices| (vertices, 1000, 1..=5));
+    for (vertices, priorities, edges) in sizes.into_iter().chain([(1_000_000, 8, 2..=10), (1_000_000, 1000, 1..=2)]) {
+        let name = format!("random, {vertices}, {priorities} priorities, {edges:?} edges");
+        bench.generated(&name, |name, rng| {
+            let row = |rng: &mut Rng, _| (rng.usize(..priorities), rng.usize(edges.clone()), 0..vertices);
+            compare(bench, name, &generate(bench, rng, vertices, row)?)
+        })?;
+    }
+    // The games of model checkers have few priorities, and edges to nearby vertices.
+    for vertices in [100_000, 1_000_000] {
+        bench.generated(&format!("local, {vertices}, 3 priorities"), |name, rng| {
+            let near = |vertex: usize| vertex.saturating_sub(100)..vertices.min(vertex + 300);
+            let row = |rng: &mut Rng, vertex| (rng.usize(..3), rng.usize(1..=6), near(vertex));
+            compare(bench, name, &generate(bench, rng, vertices, row)?)
+        })?;
+    }
+    [bench.real("pg")?, bench.real("gm")?].concat().iter().try_for_each(|(name, path)| compare(bench, name, path))
 }
 
 pub fn formulas(bench: &Bench) -> Result<()> {
-    let mut systems = vec![("philosophers, 6".to_owned(), philosophers(bench, 6)?, "Table", "eat(0)".to_owned())];
-    for path in bench.inputs("aut")? {
-        let text = std::fs::read_to_string(&path)?;
-        // Which event is the secret is an arbitrary choice. Larger systems have games that no file should hold.
-        let labels =
-            text.lines().filter_map(|line| line.split('"').nth(1)).filter(|label| !["i", "tau"].contains(label));
-        if let Some(secret) = labels.max().filter(|_| (1000..5000).contains(&text.lines().count())) {
-            systems.push((file_name(&path), path, "M", format!("{secret:?}")));
-        }
-    }
-    for (name, system, model, secret) in systems {
+    let compare_formula = |name: &str, system: &Path, model: &str, secret: &str| {
         let property = &format!("incremental_noninference({model}, visible: !{secret}, confidential: {secret})");
-        let game = export(bench, &system, property)?;
-        let ours = bench.check(&[&system], property)?;
-        let oink = best_of_oink(bench, &game)?;
-        let verdict = |winners: &[bool]| winners.first().map(|&even| if even { "holds" } else { "violated" });
-        let peers: Vec<_> = oink.iter().map(|oink| (oink.name.as_str(), &oink.run, verdict(&oink.even_wins))).collect();
-        bench.row(&format!("{name}, formula"), (&ours, ours.verdict()), &peers)?;
-        row(bench, &format!("{name}, its game"), &game, oink)?;
+        let (game, ours) = (export(bench, system, property)?, bench.check(&[system], property)?);
+        let verdict = |even_wins: &[bool]| Some(if *even_wins.first()? { "holds" } else { "violated" }.to_owned());
+        bench.table.row(name, &ours, &best_of_oink(bench, &game, verdict)?);
+        Ok(())
+    };
+    for count in [4, 6] {
+        bench.generated(&format!("philosophers, {count}"), |name, _| {
+            compare_formula(name, &bench.write_text("table.twin", &philosophers(count))?, "Table", "eat(0)")
+        })?;
+    }
+    for (name, path) in bench.real("aut")? {
+        // Larger systems have games that no file should hold.
+        let lts = Lts::read(&path).ok().filter(|lts| (1000..5000).contains(&lts.size()));
+        if let Some(secret) = lts.as_ref().and_then(Lts::last_label) {
+            compare_formula(&name, &path, "M", &format!("{secret:?}"))?;
+        }
     }
     Ok(())
 }
 
-fn file_name(path: &Path) -> String {
-    path.file_name().unwrap_or_default().to_string_lossy().chars().take(38).collect()
-}
-
-fn compare_random(bench: &Bench, (vertices, priorities, least, most): Shape) -> Result<()> {
-    let mut rng = Rng::with_seed(bench.seed);
-    let path = bench.write("random.pg", |out| {
+/// `row` gives a vertex its priority, its number of edges, and the vertices that they may lead to.
+fn generate(
+    bench: &Bench,
+    rng: &mut Rng,
+    vertices: usize,
+    row: impl Fn(&mut Rng, usize) -> (usize, usize, std::ops::Range<usize>),
+) -> Result<PathBuf> {
+    bench.write("game.pg", |out| {
         writeln!(out, "parity {};", vertices - 1)?;
         for vertex in 0..vertices {
-            write!(out, "{vertex} {} {} {}", rng.usize(..priorities), rng.u8(..2), rng.usize(..vertices))?;
-            (1..rng.usize(least..=most)).try_for_each(|_| write!(out, ",{}", rng.usize(..vertices)))?;
+            let (priority, edges, targets) = row(rng, vertex);
+            write!(out, "{vertex} {priority} {} {}", rng.u8(..2), rng.usize(targets.clone()))?;
+            (1..edges).try_for_each(|_| write!(out, ",{}", rng.usize(targets.clone())))?;
             writeln!(out, ";")?;
         }
         Ok(())
-    })?;
-    compare(bench, &format!("random {vertices}, {priorities} pr., {least}-{most} edges"), &path)
-}
-
-fn compare(bench: &Bench, name: &str, game: &Path) -> Result<()> {
-    row(bench, name, game, best_of_oink(bench, game)?)
+    })
 }
 
 /// The answer is how many vertices Even wins.
-fn row(bench: &Bench, name: &str, game: &Path, oink: Option<Oink>) -> Result<()> {
-    let ours = measure(bench.twinproof("solve").arg(game))?;
-    let answer = ours.output.strip_prefix("Even wins ").and_then(|rest| rest.split(' ').next());
-    let solved = oink.as_ref().filter(|oink| !oink.even_wins.is_empty());
-    let theirs = solved.map(|oink| oink.even_wins.iter().filter(|&&even| even).count().to_string());
-    let peers: Vec<_> = oink.iter().map(|oink| (oink.name.as_str(), &oink.run, theirs.as_deref())).collect();
-    bench.row(name, (&ours, answer), &peers)
+fn compare(bench: &Bench, name: &str, game: &Path) -> Result<()> {
+    let ours = bench.ours(bench.twinproof("solve").arg(game))?;
+    let answer = ours.run.output.strip_prefix("Even wins ").and_then(|rest| rest.split(' ').next());
+    let count = |even_wins: &[bool]| Some(even_wins.iter().filter(|even| **even).count().to_string());
+    bench.table.row_with(name, &ours, answer, &best_of_oink(bench, game, count)?);
+    Ok(())
 }
 
-struct Oink {
-    name: String,
-    run: Measurement,
-    /// For each vertex, or empty if no solver finished.
-    even_wins: Vec<bool>,
-}
-
-fn best_of_oink(bench: &Bench, game: &Path) -> Result<Option<Oink>> {
+/// `answer` is told for each vertex whether Even wins it.
+fn best_of_oink(bench: &Bench, game: &Path, answer: impl Fn(&[bool]) -> Option<String>) -> Result<Option<Peer>> {
     let mut best: Option<(&str, Measurement)> = None;
     // The later solvers are the quickest only on small games.
     let tried = match game.metadata()?.len() >> 20 {
@@ -102,42 +96,25 @@ fn best_of_oink(bench: &Bench, game: &Path) -> Result<Option<Oink>> {
     };
     for solver in OINK_SOLVERS.into_iter().take(tried) {
         let Some(mut oink) = bench.peer("oink") else { return Ok(None) };
-        oink.arg(format!("--{solver}")).arg(game);
-        // Its limit is in whole seconds, and leaves out the loading.
-        let seconds = best.as_ref().map_or(20.0, |(_, run)| run.wall.ceil());
-        let run = measure(oink.args(["--timeout", &seconds.to_string()]))?;
+        let seconds = best.as_ref().map_or(f64::INFINITY, |(_, run)| 0.02 + run.wall);
+        let run = bench.measure_within(oink.arg(format!("--{solver}")).arg(game), seconds)?;
         let key = |run: &Measurement| (run.code != Some(0), run.wall);
         if best.as_ref().is_none_or(|(_, best)| key(&run) < key(best)) {
             best = Some((solver, run));
         }
     }
-    let (Some((solver, run)), Some(mut oink)) = (best, bench.peer("oink")) else { return Ok(None) };
-    let solution = bench.write("oink.sol", |_| Ok(()))?;
+    let (Some((mode, run)), Some(mut oink)) = (best, bench.peer("oink")) else { return Ok(None) };
+    let solution = bench.write_text("oink.sol", "")?;
     if run.code == Some(0) {
-        oink.arg(format!("--{solver}")).args([game, &solution]).output()?;
+        oink.arg(format!("--{mode}")).args([game, &solution]).output()?;
     }
     let text = std::fs::read_to_string(solution)?;
-    let even_wins = text.lines().skip(1).map(|line| line.split([' ', ';']).nth(1) == Some("0")).collect();
-    Ok(Some(Oink { name: format!("Oink {solver}"), run, even_wins }))
+    let even_wins: Vec<_> = text.lines().skip(1).map(|line| line.split([' ', ';']).nth(1) == Some("0")).collect();
+    Ok(Some(Peer { name: "Oink".into(), mode, answer: answer(&even_wins).filter(|_| run.code == Some(0)), run }))
 }
 
 fn export(bench: &Bench, model: &Path, property: &str) -> Result<PathBuf> {
-    let path = bench.write("formula.pg", |_| Ok(()))?;
+    let path = bench.write_text("formula.pg", "")?;
     let run = bench.twinproof("export").arg(model).args(["-e", property, "--output"]).arg(&path).output()?;
     if run.status.success() { Ok(path) } else { Err(String::from_utf8_lossy(&run.stderr).into()) }
-}
-
-/// Dining philosophers who take and return their forks silently.
-fn philosophers(bench: &Bench, count: usize) -> Result<PathBuf> {
-    bench.write("philosophers.twin", |out| {
-        for seat in 0..count {
-            let next = (seat + 1) % count;
-            let [left, right] = [seat, next].map(|fork| format!("({seat}, {fork})"));
-            let [own, neighbour] = [seat, (seat + count - 1) % count].map(|diner| format!("({diner}, {seat})"));
-            writeln!(out, "system P{seat} = traces((take{left} take{right} eat({seat}) put{left} put{right})^omega);")?;
-            writeln!(out, "system F{seat} = traces((take{own} put{own} | take{neighbour} put{neighbour})^omega);")?;
-        }
-        let members: Vec<_> = (0..count).map(|seat| format!("P{seat} || F{seat}")).collect();
-        writeln!(out, "system Table = hide({}, {{take, put}});", members.join(" || "))
-    })
 }

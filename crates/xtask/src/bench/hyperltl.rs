@@ -1,33 +1,47 @@
 //! HyperLTL on NuSMV models beside AutoHyper.
 
-use std::io::Write;
 use std::path::PathBuf;
 
 use fastrand::Rng;
 
-use super::{Bench, measure};
+use super::Bench;
 use crate::Result;
 
-pub fn generated(bench: &Bench) -> Result<()> {
-    let rng = &mut Rng::with_seed(bench.seed);
-    let shortest = r#"exists A. forall B. F "goal"_A & G ("goal"_B -> "goal"_A)"#;
-    let hides = r#"forall A. forall B. exists C. G ({"wire"_C = "wire"_A} & {"message"_C = "message"_B})"#;
-    let inputs = [
-        ("shortest path in a maze, 12 by 12", maze(rng, 12), shortest),
-        ("shortest path in a maze, 24 by 24", maze(rng, 24), shortest),
-        ("cipher with a fresh key, 5 values", cipher(5, "{0, 1, 2, 3, 4}"), hides),
-        ("cipher with a stepping key, 5 values", cipher(5, "(key + 1) mod 5"), hides),
-    ];
-    for (name, model, formula) in inputs {
-        let file = |name, text: &str| bench.write(name, |out: &mut dyn Write| out.write_all(text.as_bytes()));
-        compare(bench, name, &[file("model.smv", &model)?, file("formula.hq", formula)?])?;
-    }
-    Ok(())
-}
+const SHORTEST: &str = r#"exists A. forall B. F "goal"_A & G ("goal"_B -> "goal"_A)"#;
+const HIDES: &str = r#"forall A. forall B. exists C. G ({"wire"_C = "wire"_A} & {"message"_C = "message"_B})"#;
+const DETERMINED: &str = r#"forall A. forall B. G ({"input"_A = "input"_B}) -> G ({"output"_A = "output"_B})"#;
 
-/// The rows of each `.tsv` table whose columns `id` and `files` name models and then a formula, relative to the table.
-pub fn files(bench: &Bench) -> Result<()> {
-    for table in bench.inputs("tsv")? {
+/// Real inputs are the rows of each `.tsv` table whose columns `id` and `files` name models and then a formula.
+pub fn run(bench: &Bench) -> Result<()> {
+    type Family = (&'static str, fn(&mut Rng, usize) -> String, &'static str, [usize; 3]);
+    let families: [Family; 4] = [
+        ("shortest path in a maze", maze, SHORTEST, [8, 24, 76]),
+        (
+            "cipher with a fresh key",
+            |_, values| {
+                cipher(values, &format!("{{{}}}", Vec::from_iter((0..values).map(|key| key.to_string())).join(", ")))
+            },
+            HIDES,
+            [3, 5, 16],
+        ),
+        (
+            "cipher with a stepping key",
+            |_, values| cipher(values, &format!("(key + 1) mod {values}")),
+            HIDES,
+            [3, 5, 16],
+        ),
+        ("table of random steps", table, DETERMINED, [10, 100, 1000]),
+    ];
+    for (family, model, formula, size) in families.iter().flat_map(|it| it.3.map(|size| (it.0, it.1, it.2, size))) {
+        bench.generated(&format!("{family}, {size}"), |name, rng| {
+            compare(
+                bench,
+                name,
+                &[bench.write_text("model.smv", &model(rng, size))?, bench.write_text("formula.hq", formula)?],
+            )
+        })?;
+    }
+    for (_, table) in bench.real("tsv")? {
         let text = std::fs::read_to_string(&table)?;
         let mut rows = text.lines().map(|line| line.split('\t').collect::<Vec<_>>());
         let headings = rows.next().unwrap_or_default();
@@ -35,7 +49,8 @@ pub fn files(bench: &Bench) -> Result<()> {
         else {
             continue;
         };
-        for row in rows.filter(|row| row.len() == headings.len() && row[files].contains(".smv")) {
+        for row in rows.filter(|row| row.len() == headings.len() && row[files].contains(".smv") && bench.wants(row[id]))
+        {
             compare(bench, row[id], &row[files].split(' ').map(|file| table.with_file_name(file)).collect::<Vec<_>>())?;
         }
     }
@@ -43,22 +58,18 @@ pub fn files(bench: &Bench) -> Result<()> {
 }
 
 fn compare(bench: &Bench, name: &str, files: &[PathBuf]) -> Result<()> {
-    let ours = measure(bench.twinproof("check").args(files))?;
-    // It writes files where it runs.
-    let files = files.iter().map(std::path::absolute).collect::<std::io::Result<Vec<_>>>()?;
+    let ours = bench.ours(bench.twinproof("check").args(files))?;
     // Only its own dialect has quotes.
-    let is_readable = std::fs::read_to_string(&files[files.len() - 1])?.contains('"');
-    let theirs = bench
-        .peer("AutoHyper")
-        .filter(|_| is_readable)
-        .map(|mut peer| measure(peer.current_dir(&bench.scratch).arg("--nusmv").args(&files)))
-        .transpose()?;
-    let answer = |output: &str| {
-        let says = |word| output.lines().any(|line| line.trim() == word);
-        [("SAT", "holds"), ("UNSAT", "violated")].into_iter().find(|pair| says(pair.0)).map(|pair| pair.1)
+    let theirs = match std::fs::read_to_string(&files[files.len() - 1])?.contains('"') {
+        true => bench.rival(
+            ("AutoHyper", "AutoHyper"),
+            |peer| peer.arg("--nusmv").args(files),
+            |run| run.said(&[("UNSAT", "violated"), ("SAT", "holds")]),
+        )?,
+        false => None,
     };
-    let peers: Vec<_> = theirs.iter().map(|theirs| ("AutoHyper", theirs, answer(&theirs.output))).collect();
-    bench.row(name, (&ours, ours.verdict()), &peers)
+    bench.table.row(name, &ours, &theirs);
+    Ok(())
 }
 
 /// A robot that stays on any trap that it steps on. The way along two edges is always free.
@@ -83,5 +94,17 @@ fn cipher(values: usize, next_key: &str) -> String {
     let last = values - 1;
     format!(
         "MODULE main VAR message : 0..{last}; key : 0..{last};\nASSIGN next(key) := {next_key};\nDEFINE wire := (message + key) mod {values};"
+    )
+}
+
+/// A machine without any structure for a decision diagram to exploit.
+fn table(rng: &mut Rng, states: usize) -> String {
+    let mut step = |state| {
+        format!("state = {state} & input : {}; state = {state} : {};", rng.usize(..states), rng.usize(..states))
+    };
+    format!(
+        "MODULE main VAR state : 0..{}; input : boolean;\nASSIGN init(state) := 0; next(state) := case {} TRUE : 0; esac;\nDEFINE output := state mod 3;",
+        states - 1,
+        (0..states).map(&mut step).collect::<Vec<_>>().join("\n")
     )
 }

@@ -3,82 +3,82 @@
 
 use std::process::Command;
 
-use super::{Bench, Measurement, measure};
+use super::{Bench, Measurement, Peer};
 use crate::Result;
 
-/// One model in the three languages, with the same states and steps in each.
+/// One model in the three languages, with the same states and steps in each. One without symmetry has no Murphi.
 struct Model {
     name: String,
     twin: String,
     promela: String,
     murphi: String,
     /// For Spin: enough depth, and the binary logarithm of about as many slots as there are states.
-    options: [&'static str; 2],
+    options: [String; 2],
+}
+
+fn spin_options(states: f64, depth: f64) -> [String; 2] {
+    [format!("-m{}", depth as u64 + 10_000), format!("-w{}", states.log2().ceil().max(18.0))]
 }
 
 pub fn spin(bench: &Bench) -> Result<()> {
-    for model in [filter(6), dijkstra(16)] {
-        let source = bench.write("model.pml", |out| out.write_all(model.promela.as_bytes()))?;
-        let flags = ["-O2", "-DSAFETY", "-DNOREDUCE", "-DNOFAIR", "-w", "pan.c"];
-        let peer = bench
-            .peer("spin")
-            .map(|mut spin| verifier(bench, spin.arg("-a").arg(&source), &flags, &model.options))
-            .transpose()?;
-        let count = peer.as_ref().and_then(|[search, _]| number_before(&search.output, " states, stored"));
-        for threads in [&["--threads", "1"][..], &[]] {
-            let name = format!("{}, {}", model.name, if threads.is_empty() { "all cores" } else { "one thread" });
-            compare(bench, &name, (&model, false, threads), ("Spin", &peer, count.as_deref()))?;
-        }
+    for model in [filter(4), filter(5), filter(6), dijkstra(13), dijkstra(16), ring(12, 200), ring(100, 3)] {
+        bench.generated(&model.name, |_, _| {
+            let source = bench.write_text("model.pml", &model.promela)?;
+            let flags = ["-O2", "-DSAFETY", "-DNOREDUCE", "-DNOFAIR", "-w", "pan.c"];
+            let spin =
+                bench.peer("spin").map(|mut spin| verifier(bench, spin.arg("-a").arg(&source), &flags, &model.options));
+            compare(bench, &model, false, ("Spin", spin.transpose()?), |search| {
+                number_before(search, " states, stored")
+            })
+        })?;
     }
     Ok(())
 }
 
 pub fn rumur(bench: &Bench) -> Result<()> {
-    for model in [filter(6), filter(7), dijkstra(16)] {
-        let source = bench.write("model.m", |out| out.write_all(model.murphi.as_bytes()))?;
-        let options = ["--threads", "1", "--deadlock-detection", "off", "--output", "model.c"];
-        let flags = ["-std=c11", "-O3", "-march=native", "model.c", "-lpthread"];
-        let peer = bench
-            .peer("rumur")
-            .map(|mut rumur| verifier(bench, rumur.args(options).arg(&source), &flags, &[]))
-            .transpose()?;
-        // Neither reduction is sure to be perfect, so the counts need not agree.
-        compare(
-            bench,
-            &format!("{}, one thread", model.name),
-            (&model, true, &["--threads", "1"]),
-            ("Rumur", &peer, None),
-        )?;
+    for model in [filter(6), filter(7), dijkstra(8), dijkstra(16)] {
+        bench.generated(&model.name, |_, _| {
+            let source = bench.write_text("model.m", &model.murphi)?;
+            let options = ["--threads", "1", "--deadlock-detection", "off", "--output", "model.c"];
+            let flags = ["-std=c11", "-O3", "-march=native", "model.c", "-lpthread"];
+            let rumur =
+                bench.peer("rumur").map(|mut rumur| verifier(bench, rumur.args(options).arg(&source), &flags, &[]));
+            // Neither reduction is sure to be perfect, so the counts need not agree.
+            compare(bench, &model, true, ("Rumur", rumur.transpose()?), |_| None)
+        })?;
     }
     Ok(())
 }
 
 /// Generates, compiles and runs a verifier. Gives the search alone, and then all three together.
-fn verifier(bench: &Bench, generate: &mut Command, flags: &[&str], options: &[&str]) -> Result<[Measurement; 2]> {
-    let generated = measure(generate.current_dir(&bench.scratch))?;
-    let compiled = measure(Command::new("cc").args(flags).args(["-o", "verifier"]).current_dir(&bench.scratch))?;
-    let search = measure(Command::new(bench.scratch.join("verifier")).args(options).current_dir(&bench.scratch))?;
+fn verifier(bench: &Bench, generate: &mut Command, flags: &[&str], options: &[String]) -> Result<[Measurement; 2]> {
+    let generated = bench.measure(generate)?;
+    let compiled = bench.measure(Command::new("cc").args(flags).args(["-o", "verifier"]))?;
+    let search = bench.measure(Command::new(bench.scratch.join("verifier")).args(options))?;
     let (wall, cpu) = (generated.wall + compiled.wall + search.wall, generated.cpu + compiled.cpu + search.cpu);
-    let whole = Measurement { wall, cpu, output: String::new(), ..search };
-    Ok([search, whole])
+    Ok([search.clone(), Measurement { wall, cpu, ..search }])
 }
 
+/// The answer is the number of states. `count` reads the peer's, if that must be the same.
 fn compare(
     bench: &Bench,
-    name: &str,
-    (model, symmetry, threads): (&Model, bool, &[&str]),
-    (peer, runs, count): (&str, &Option<[Measurement; 2]>, Option<&str>),
+    model: &Model,
+    symmetry: bool,
+    (tool, runs): (&str, Option<[Measurement; 2]>),
+    count: impl Fn(&str) -> Option<String>,
 ) -> Result<()> {
-    let file = bench.write("model.twin", |out| out.write_all(model.twin.as_bytes()))?;
     let exclusive = "forall s: Thread, t: Thread :: s == t || s.stage != Critical || t.stage != Critical";
     let property = format!("invariant(Lock, symmetry: {symmetry}, condition: {exclusive})");
-    let ours = measure(bench.twinproof("check").arg(file).args(["-e", &property]).args(threads))?;
-    let states = number_before(&ours.output, " states");
-    let names = [format!("{peer}'s search"), "from source".to_owned()];
-    let answer = runs.as_ref().and_then(|[search, _]| count.or(states.as_deref()).filter(|_| search.code == Some(0)));
-    let peers: Vec<_> =
-        names.iter().zip(runs.iter().flatten()).map(|(name, run)| (name.as_str(), run, answer)).collect();
-    bench.row(name, (&ours, states.as_deref()), &peers)
+    let ours = bench.check(&[&bench.write_text("model.twin", &model.twin)?], &property)?;
+    let states = number_before(&ours.run.output, " states");
+    let peer = |(name, run): (String, Measurement)| {
+        let answer = count(&run.output).or(states.clone()).filter(|_| run.code == Some(0));
+        Peer { name, mode: "", run, answer }
+    };
+    let names = [format!("{tool}'s search"), format!("{tool} from source")];
+    let peers: Vec<_> = names.into_iter().zip(runs.into_iter().flatten()).map(peer).collect();
+    bench.table.row_with(&model.name, &ours, states.as_deref(), &peers);
+    Ok(())
 }
 
 fn number_before(output: &str, words: &str) -> Option<String> {
@@ -144,8 +144,9 @@ fn filter(n: usize) -> Model {
         end;
         {EXCLUSIVE}"
     );
+    let states = 6.7e6 * 22f64.powi(n as i32 - 6);
     let promela = format!("byte pc[{n}], level[{n}], victim[{n}];\n{steps}");
-    Model { name: format!("filter lock, {n}"), twin, promela, murphi, options: ["-m800000", "-w23"] }
+    Model { name: format!("filter lock, {n}"), twin, promela, murphi, options: spin_options(states, states / 8.0) }
 }
 
 const EXCLUSIVE: &str = "invariant forall i: pid do pc[i] = Crit -> forall j: pid do j = i | pc[j] != Crit end end;";
@@ -192,11 +193,55 @@ fn dijkstra(n: usize) -> Model {
         end;
         {EXCLUSIVE}"
     );
+    let states = (n + 1) as f64 * 2f64.powi(n as i32);
     Model {
         name: format!("Dijkstra's lock, {n}"),
         twin,
         promela: format!("byte pc[{n}];\n{steps}"),
         murphi,
-        options: ["-m270000", "-w21"],
+        options: spin_options(states, states / 4.0),
+    }
+}
+
+/// A token that goes round a ring of so many threads, beside two clocks with this period. Its states are wide or its
+/// runs long, and each state has few successors.
+fn ring(n: usize, period: usize) -> Model {
+    let laps = 3_000_000 / (3 * n * period * period);
+    let twin = format!(
+        "enum Stage {{ Idle, Holding, Critical, Done }}
+        network Lock {{
+          var token: 0..{n} = 0;
+          var lap: 0..{laps} = 0;
+          process Clock {{ var time: 0..{period} = 0; step tick {{ time = (time + 1) % {period}; }} }}
+          process Thread(id: 0..{n}) {{
+            var stage: Stage = Idle;
+            step take when stage == Idle && token == id {{ stage = Holding; }}
+            step enter when stage == Holding {{ stage = Critical; }}
+            step pass when stage == Critical {{
+              stage = Idle;
+              token = (id + 1) % {n};
+              if id == {n} - 1 {{ lap = (lap + 1) % {laps}; }}
+            }}
+          }}
+          init {{ new Clock; new Clock; for i in 0..{n} {{ new Thread(i); }} }}
+        }}"
+    );
+    let steps = processes(n, |me, others| {
+        let (pc, lap) =
+            (format!("pc[{me}]"), if me == n - 1 { format!("; lap = (lap + 1) % {laps}") } else { String::new() });
+        let clocks = (0..2).filter(|_| me == 0).map(|clock| format!("time[{clock}] = (time[{clock}] + 1) % {period}"));
+        let own = [
+            format!("{pc} == 0 && token == {me} -> {pc} = 1"),
+            format!("{pc} == 1 -> {pc} = 2; assert{}", others("pc[#] != 2")),
+            format!("{pc} == 2 -> {pc} = 0; token = {}{lap}", (me + 1) % n),
+        ];
+        own.into_iter().chain(clocks).collect()
+    });
+    Model {
+        name: format!("token ring, {n}, clocks of {period}"),
+        twin,
+        promela: format!("byte pc[{n}], token, time[2]; short lap;\n{steps}"),
+        murphi: String::new(),
+        options: spin_options(3e6, 3e6),
     }
 }

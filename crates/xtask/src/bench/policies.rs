@@ -1,165 +1,112 @@
-//! `noninference` beside MERC, which is asked whether the system with its secrets hidden weakly refines the system with
-//! its secrets blocked.
-
-use std::collections::HashMap;
-use std::hash::Hash;
-use std::io::Write;
-use std::path::Path;
+//! `noninference` on files beside MERC, which is asked whether the system with its secrets hidden weakly refines the
+//! system with its secrets blocked; and on programs and compositions, whose states have to be found first.
 
 use fastrand::Rng;
 
-use super::{Bench, measure};
+use super::Bench;
+use super::lts::{self, Lts, SECRET, SILENT};
 use crate::Result;
-
-/// `i` is silent.
-struct Lts {
-    initial: usize,
-    states: usize,
-    transitions: Vec<(usize, String, usize)>,
-}
 
 type Generator = fn(&mut Rng) -> Lts;
 
-pub fn run(bench: &Bench) -> Result<()> {
-    let rng = &mut Rng::with_seed(bench.seed);
-    let generated: [(&str, Generator); 8] = [
-        ("philosophers, 8", |_| philosophers(8)),
-        ("philosophers, 10", |_| philosophers(10)),
-        ("buffers, 9 cells", |_| buffers(9)),
-        ("buffers, 12 cells", |_| buffers(12)),
-        ("two levels, 1M transitions", |rng| two_levels(rng, 10_000, 10, false)),
-        ("two levels, 10M transitions", |rng| two_levels(rng, 100_000, 10, false)),
-        ("two levels with a leak, 10M", |rng| two_levels(rng, 100_000, 10, true)),
-        ("two levels, wide secret, 10M", |rng| two_levels(rng, 1_000, 1_000, false)),
+pub fn files(bench: &Bench) -> Result<()> {
+    let generated: [(&str, Generator); 15] = [
+        ("philosophers, 6", |_| lts::philosophers(6)),
+        ("philosophers, 10", |_| lts::philosophers(10)),
+        ("buffers, 6 cells", |_| lts::buffers(6)),
+        ("buffers, 10 cells", |_| lts::buffers(10)),
+        ("buffers, 12 cells", |_| lts::buffers(12)),
+        ("two levels, 10k transitions", |rng| lts::two_levels(rng, [100, 10, 16], false)),
+        ("two levels, 1M transitions", |rng| lts::two_levels(rng, [10_000, 10, 16], false)),
+        ("two levels, 10M transitions", |rng| lts::two_levels(rng, [100_000, 10, 16], false)),
+        ("two levels with a leak, 10M", |rng| lts::two_levels(rng, [100_000, 10, 16], true)),
+        ("two levels, wide secret, 10M", |rng| lts::two_levels(rng, [1_000, 1_000, 16], false)),
+        ("two levels, 100k events, 1M", |rng| lts::two_levels(rng, [10_000, 10, 100_000], false)),
+        ("chain, 10k steps", |_| lts::chain(10_000)),
+        ("chain, 100k steps", |_| lts::chain(100_000)),
+        ("haze, 100k states", |rng| lts::haze(rng, 100_000)),
+        ("haze, 1M states", |rng| lts::haze(rng, 1_000_000)),
     ];
     for (name, generate) in generated {
-        compare(bench, name, generate(rng), "secret")?;
+        bench.generated(name, |name, rng| compare(bench, name, &generate(rng), SECRET))?;
     }
-    for path in bench.inputs("aut")? {
-        let lts = parse(&path)?;
-        // Which event is the secret is an arbitrary choice.
-        if let Some(secret) =
-            lts.transitions.iter().map(|(_, label, _)| label.clone()).filter(|label| label != "i").max()
-        {
-            compare(bench, &path.file_name().unwrap_or_default().to_string_lossy(), lts, &secret)?;
-        }
+    for (name, path) in bench.real("aut")? {
+        let lts = Lts::read(&path)?;
+        lts.last_label().into_iter().try_for_each(|secret| compare(bench, &name, &lts, secret))?;
     }
     Ok(())
 }
 
-fn compare(bench: &Bench, name: &str, lts: Lts, secret: &str) -> Result<()> {
-    let file = |name, in_place_of_secret: Option<&str>| {
-        bench.write(name, |out: &mut dyn Write| {
-            let relabelled = lts.transitions.iter().filter_map(|(source, label, target)| {
-                Some((source, if label == secret { in_place_of_secret? } else { label }, target))
-            });
-            writeln!(out, "des ({},{},{})", lts.initial, relabelled.clone().count(), lts.states)?;
-            relabelled
-                .into_iter()
-                .try_for_each(|(source, label, target)| writeln!(out, "({source},\"{label}\",{target})"))
+fn compare(bench: &Bench, name: &str, lts: &Lts, secret: &str) -> Result<()> {
+    let file = |name, stand_in| {
+        bench.write(name, |out| lts.write(out, |label| if label == secret { stand_in } else { Some(label) }))
+    };
+    let (whole, pair) =
+        (file("whole.aut", Some(secret))?, [file("hidden.aut", Some(SILENT))?, file("blocked.aut", None)?]);
+    let ours = bench.check(&[&whole], &format!("noninference(M, high: {{{secret:?}}})"))?;
+    let merc = bench.rival(
+        ("MERC", "merc-lts"),
+        |merc| merc.args(["refines", "weaktrace"]).args(pair),
+        |run| run.printed_verdict(),
+    )?;
+    bench.table.row(name, &ours, &merc);
+    Ok(())
+}
+
+/// No peer reads these.
+pub fn explored(bench: &Bench) -> Result<()> {
+    let row = |name: String, model: String, property: &str| {
+        bench.generated(&name, |name, _| {
+            bench.table.row(name, &bench.check(&[&bench.write_text("model.twin", &model)?], property)?, []);
+            Ok(())
         })
     };
-    let (whole, hidden, blocked) =
-        (file("whole.aut", Some(secret))?, file("hidden.aut", Some("i"))?, file("blocked.aut", None)?);
-    drop(lts);
-    let ours = bench.check(&[&whole], &format!("noninference(M, high: {{{secret:?}}})"))?;
-    let merc =
-        bench.peer("merc-lts").map(|mut merc| measure(merc.args(["refines", "weaktrace"]).args([hidden, blocked])));
-    let merc = merc.transpose()?;
-    let peers: Vec<_> = merc.iter().map(|merc| ("MERC", merc, merc.printed_verdict())).collect();
-    bench.row(name, (&ours, ours.verdict()), &peers)
-}
-
-fn parse(path: &Path) -> Result<Lts> {
-    let text = std::fs::read_to_string(path)?;
-    let fields = |line: &str| {
-        let (first, rest) = line.split_once('(')?.1.split_once(',')?;
-        let (middle, last) = rest.rsplit_once(')')?.0.rsplit_once(',')?;
-        let middle = middle.trim().trim_matches('"');
-        Some((
-            first.trim().parse().ok()?,
-            if middle == "tau" { "i" } else { middle }.to_owned(),
-            last.trim().parse().ok()?,
-        ))
-    };
-    let mut rows = text.lines().filter_map(fields);
-    let (initial, _, states) = rows.next().ok_or("a file has no header")?;
-    Ok(Lts { initial, states, transitions: rows.collect() })
-}
-
-fn explore<S: Clone + Eq + Hash>(initial: S, steps: impl Fn(&S) -> Vec<(String, S)>) -> Lts {
-    let (mut states, mut numbers, mut transitions) = (vec![initial.clone()], HashMap::from([(initial, 0)]), Vec::new());
-    for source in 0.. {
-        let Some(state) = states.get(source) else { break };
-        for (label, next) in steps(state) {
-            let target = *numbers.entry(next).or_insert_with_key(|next| {
-                states.push(next.clone());
-                states.len() - 1
-            });
-            transitions.push((source, label, target));
-        }
+    for count in [6, 10, 11] {
+        row(
+            format!("composition of {count} philosophers"),
+            philosophers(count),
+            "noninference(Table, high: {eat(0)})",
+        )?;
     }
-    Lts { initial: 0, states: states.len(), transitions }
+    for cells in [4, 7, 9] {
+        row(format!("program with {cells} cells"), vault(cells), "noninference(Vault, high: {rekey})")?;
+        row(
+            format!("opacity of that with {cells} cells"),
+            vault(cells),
+            "opacity(Vault, secret: key == 0, observable: !{rekey})",
+        )?;
+    }
+    Ok(())
 }
 
-/// Each takes the left fork and the right one, eats, and puts them back. That the first one eats is the secret.
-fn philosophers(count: usize) -> Lts {
-    explore(vec![0u8; count], |phases| {
-        let step = |me: usize| {
-            let (left, right) = (phases[(me + count - 1) % count], phases[(me + 1) % count]);
-            let label = match phases[me] {
-                0 if left >= 2 => return None,
-                1 if (1..=3).contains(&right) => return None,
-                2 if me == 0 => "secret",
-                2 => "eat",
-                _ => "i",
-            };
-            let mut next = phases.clone();
-            next[me] = (next[me] + 1) % 5;
-            Some((label.to_owned(), next))
-        };
-        (0..count).filter_map(step).collect()
-    })
-}
-
-/// Bits move silently through a row of cells. That the middle one is inspected, which holds it up, is the secret.
-fn buffers(count: usize) -> Lts {
-    explore((vec![None; count], false), |(cells, is_held)| {
-        let with = |changes: &[(usize, Option<bool>)]| {
-            let mut next = cells.clone();
-            changes.iter().for_each(|(cell, value)| next[*cell] = *value);
-            (next, *is_held)
-        };
-        let mut steps = vec![("secret".to_owned(), (cells.clone(), !is_held))];
-        steps.extend(
-            [false, true]
-                .into_iter()
-                .filter(|_| cells[0].is_none())
-                .map(|bit| (format!("put({bit})"), with(&[(0, Some(bit))]))),
-        );
-        steps.extend(cells[count - 1].map(|bit| (format!("get({bit})"), with(&[(count - 1, None)]))));
-        let moves =
-            (1..count).filter(|to| cells[to - 1].is_some() && cells[*to].is_none() && !(*is_held && *to == count / 2));
-        steps.extend(moves.map(|to| ("i".to_owned(), with(&[(to - 1, None), (to, cells[to - 1])]))));
-        steps
-    })
-}
-
-/// A random public machine with nine steps a state, beside a private one that the secret and some public events move.
-/// With a leak, one private state allows one public step more.
-fn two_levels(rng: &mut Rng, public: usize, private: usize, leaks: bool) -> Lts {
-    let mut events: Vec<usize> = (0..16).collect();
-    let mut row = |_| {
-        rng.shuffle(&mut events);
-        events[..9].iter().map(|event| (*event, rng.usize(..public))).collect::<Vec<_>>()
+/// Dining philosophers who take and return their forks silently.
+pub fn philosophers(count: usize) -> String {
+    let seat = |seat: usize| {
+        let next = (seat + 1) % count;
+        let [left, right] = [seat, next].map(|fork| format!("({seat}, {fork})"));
+        let [own, neighbour] = [seat, (seat + count - 1) % count].map(|diner| format!("({diner}, {seat})"));
+        format!(
+            "system P{seat} = traces((take{left} take{right} eat({seat}) put{left} put{right})^omega);
+            system F{seat} = traces((take{own} put{own} | take{neighbour} put{neighbour})^omega);\n"
+        )
     };
-    let steps: Vec<_> = (0..public).map(&mut row).collect();
-    let (moves, leak): (Vec<usize>, _) = ((0..private).map(|_| rng.usize(..private)).collect(), rng.usize(..public));
-    explore((0, 0), |&(low, high)| {
-        let public = steps[low]
-            .iter()
-            .map(|&(event, next)| (format!("e{event}"), (next, if event == 0 { moves[high] } else { high })));
-        let extra = (leaks && low == leak && high == (moves[0] + 1) % private).then(|| ("e16".to_owned(), (low, high)));
-        public.chain([("secret".to_owned(), (low, (high + 1) % private))]).chain(extra).collect()
-    })
+    let members: Vec<_> = (0..count).map(|seat| format!("P{seat} || F{seat}")).collect();
+    (0..count).map(seat).collect::<String>()
+        + &format!("system Table = hide({}, {{take, put}});\n", members.join(" || "))
+}
+
+/// Cells that are kept masked with a key, which a secret event changes.
+pub fn vault(cells: usize) -> String {
+    format!(
+        "system Vault {{
+          event write(0..{cells}), read(0..{cells}, 0..4), rekey;
+          var key: 0..4 = 1;
+          var cell: [0..4; {cells}] = [1; {cells}];
+          loop {{
+            choose {{ let i: 0..{cells} = any; cell[i] = (cell[i] + 1) % 4; emit write(i); }}
+            or {{ let i: 0..{cells} = any; emit read(i, (cell[i] + 4 - key) % 4); }}
+            or {{ key = (key + 1) % 4; for i in 0..{cells} {{ cell[i] = (cell[i] + 1) % 4; }} emit rekey; }}
+          }}
+        }}\n"
+    )
 }

@@ -5,53 +5,37 @@ use std::path::Path;
 
 use fastrand::Rng;
 
-use super::{Bench, measure};
+use super::Bench;
 use crate::Result;
 
 pub fn run(bench: &Bench) -> Result<()> {
-    let rng = &mut Rng::with_seed(bench.seed);
-    let mut pairs = Vec::new();
-    for steps in [4, 6, 60] {
-        pairs.push((format!("random walk, {steps} steps"), walk(steps, rng)));
-    }
-    for branches in [3, 5, 40] {
-        pairs.push((format!("silent loop, {branches} branches"), branching(branches, rng)));
-    }
-    // Seconds, ours and Hyena's, over the counterexamples that take Hyena more than one.
-    let (mut slow, mut worst) = ([0.0; 2], f64::MIN);
-    let mut compare = |name: &str, file: &Path| -> Result<()> {
-        let ours = measure(bench.twinproof("check").arg(file))?;
-        let theirs = bench.peer("hyena0").map(|mut hyena| measure(hyena.arg(file))).transpose()?;
-        let refutes = |output: &str| output.contains("\"counterexample\":true").then_some("violated");
-        let peers: Vec<_> = theirs.iter().map(|theirs| ("Hyena", theirs, refutes(&theirs.output))).collect();
-        for (_, theirs, answer) in &peers {
-            worst = worst.max(ours.wall - theirs.wall);
-            if answer.is_some() && theirs.wall > 1.0 {
-                slow = [slow[0] + ours.wall, slow[1] + theirs.wall];
-            }
-        }
-        bench.row(name, (&ours, ours.verdict()), &peers)
+    let compare = |name: &str, file: &Path| {
+        let ours = bench.ours(bench.twinproof("check").arg(file))?;
+        let hyena = bench.rival(
+            ("Hyena", "hyena0"),
+            |hyena| hyena.arg(file),
+            |run| run.output.contains("\"counterexample\":true").then_some("violated"),
+        )?;
+        bench.table.row(name, &ours, hyena.iter().filter(|_| ours.run.verdict() != Some("holds")));
+        Ok(())
     };
-    for (name, [universal, existential]) in pairs {
-        let query = "(forall (traces p a) (exists (traces q b) (= (trace-value a x) (trace-value b x))))";
-        let text = format!(
-            "(define-program p {universal})\n(define-program q {existential})\n(find-counterexample {query})\n(print-stats)"
-        );
-        compare(&name, &bench.write("pair.hyena", |file| writeln!(file, "{text}"))?)?;
+    type Family = (&'static str, fn(usize, &mut Rng) -> [String; 2], [usize; 3]);
+    let families: [Family; 3] = [
+        ("random walk", walk, [3, 6, 60]),
+        ("silent loop with branches", branching, [3, 5, 50]),
+        ("sums of a loop", multiples, [5, 20, 200]),
+    ];
+    for (family, generate, size) in families.iter().flat_map(|it| it.2.map(|size| (it.0, it.1, size))) {
+        bench.generated(&format!("{family}, {size}"), |name, rng| {
+            let [universal, existential] = generate(size, rng);
+            let query = "(forall (traces p a) (exists (traces q b) (= (trace-value a x) (trace-value b x))))";
+            let text = format!(
+                "(define-program p {universal})\n(define-program q {existential})\n(find-counterexample {query})\n(print-stats)"
+            );
+            compare(name, &bench.write_text("pair.hyena", &text)?)
+        })?;
     }
-    for path in bench.inputs("hyena")? {
-        compare(&path.file_stem().unwrap_or_default().to_string_lossy(), &path)?;
-    }
-    if slow[0] > 0.0 {
-        println!(
-            "where Hyena refutes in over 1 s: {:.2} s against {:.2} s, {:.0}x",
-            slow[0],
-            slow[1],
-            slow[1] / slow[0]
-        );
-        println!("at worst, {:.0} ms slower than Hyena", worst * 1e3);
-    }
-    Ok(())
+    bench.real("hyena")?.iter().try_for_each(|(name, path)| compare(name, path))
 }
 
 /// Two walks with the same two steps, of which the second cannot take the long one so many times.
@@ -70,4 +54,14 @@ fn branching(branches: usize, rng: &mut Rng) -> [String; 2] {
         let body = format!("(if (nondet) (then (set x (+ x {step})))) (set i (+ i 1))");
         format!("(let x int 0) (let i int 0) (while (< i {rounds}) {body}) (observe)")
     })
+}
+
+/// Any number of a stretch, and a sum of at least two equal parts, which is never a prime.
+fn multiples(rounds: usize, rng: &mut Rng) -> [String; 2] {
+    let low = rounds * rounds / 2 + rng.usize(..rounds);
+    let parts = format!("(let m int (nondet (min 2) (max {rounds}))) (let n int (nondet (min 2) (max {})))", 2 * low);
+    [
+        format!("(let x int (nondet (min {low}) (max {}))) (observe)", 2 * low),
+        format!("{parts} (let x int 0) (let i int 0) (while (< i m) (set x (+ x n)) (set i (+ i 1))) (observe)"),
+    ]
 }

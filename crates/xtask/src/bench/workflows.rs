@@ -1,6 +1,6 @@
 //! Figure 2 of Müller, Seidl and Zălinescu beside mypyvy's invariant inference, and workflows of growing length.
 
-use super::{Bench, measure};
+use super::Bench;
 use crate::{Result, root};
 
 /// The same workflow as two runs in mypyvy's language.
@@ -8,19 +8,18 @@ const FIGURE_2: [(&str, &str); 2] =
     [("stubborn", include_str!("mypyvy/fig2_stubborn.pyv")), ("causal", include_str!("mypyvy/fig2_causal.pyv"))];
 
 pub fn figure_2(bench: &Bench) -> Result<()> {
-    for (agents, model) in FIGURE_2 {
-        let conference = root().join("examples/workflows/conference.twin");
-        let ours = bench.check(&[&conference], &format!("noninterference(Discussion, agents: {agents})"))?;
-        let model = bench.write("figure_2.pyv", |out| out.write_all(model.as_bytes()))?;
-        let mypyvy = bench.peer("mypyvy").map(|mut mypyvy| measure(mypyvy.arg("updr").arg(model))).transpose()?;
-        let answer = |output: &str| {
+    FIGURE_2.into_iter().try_for_each(|(agents, model)| {
+        bench.generated(&format!("Figure 2, {agents}"), |name, _| {
+            let conference = root().join("examples/workflows/conference.twin");
+            let ours = bench.check(&[&conference], &format!("noninterference(Discussion, agents: {agents})"))?;
+            let model = bench.write_text("figure_2.pyv", model)?;
             let endings = [("frame is safe and inductive", "holds"), ("abstract counterexample", "violated")];
-            endings.into_iter().find(|ending| output.contains(ending.0)).map(|ending| ending.1)
-        };
-        let peers: Vec<_> = mypyvy.iter().map(|mypyvy| ("mypyvy", mypyvy, answer(&mypyvy.output))).collect();
-        bench.row(&format!("Figure 2, {agents}"), (&ours, ours.verdict()), &peers)?;
-    }
-    Ok(())
+            let mypyvy =
+                bench.rival(("mypyvy", "mypyvy"), |mypyvy| mypyvy.arg("updr").arg(model), |run| run.said(&endings))?;
+            bench.table.row(name, &ours, &mypyvy);
+            Ok(())
+        })
+    })
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -41,9 +40,15 @@ pub fn growth(bench: &Bench) -> Result<()> {
     ];
     for (name, variant, agents) in families {
         for blocks in [5, 10, 20, 50] {
-            let file = bench.write("phases.twin", |out| out.write_all(phases(blocks, variant).as_bytes()))?;
-            let ours = bench.check(&[&file], &format!("noninterference(Phases, agents: {agents})"))?;
-            bench.row(&format!("{name}, {blocks} blocks"), (&ours, ours.verdict()), &[])?;
+            bench.generated(&format!("{name}, {blocks} blocks"), |name, _| {
+                let file = bench.write_text("phases.twin", &phases(blocks, variant))?;
+                bench.table.row(
+                    name,
+                    &bench.check(&[&file], &format!("noninterference(Phases, agents: {agents})"))?,
+                    [],
+                );
+                Ok(())
+            })?;
         }
     }
     Ok(())

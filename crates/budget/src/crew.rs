@@ -26,7 +26,8 @@ pub struct Crew {
 
 #[derive(Debug, Default)]
 struct Shelf {
-    /// The checks of the subject that have not ended.
+    /// The checks of the subject, and those that have not ended.
+    checks: usize,
     users: usize,
     results: Vec<Arc<dyn Any + Send + Sync>>,
     is_claimed: bool,
@@ -45,7 +46,11 @@ impl Crew {
     /// A subject is listed once for each check that is about it. Nothing is kept of any other.
     pub fn new(subjects: impl IntoIterator<Item = Subject>) -> Arc<Self> {
         let crew = Self::default();
-        subjects.into_iter().for_each(|subject| crew.shelves().entry(subject).or_default().users += 1);
+        for subject in subjects {
+            let mut shelves = crew.shelves();
+            let shelf = shelves.entry(subject).or_default();
+            (shelf.checks, shelf.users) = (shelf.checks + 1, shelf.users + 1);
+        }
         Arc::new(crew)
     }
 
@@ -88,9 +93,9 @@ impl Shelf {
 
 /// A result may be shared only if no caller can tell it from the one that it would have worked out.
 impl Budget {
-    /// Whether another check of the subject is running or still to come.
-    pub fn has_company(&self, subject: Subject) -> bool {
-        self.shelving().is_some_and(|crew| crew.shelves().get(&subject).is_some_and(|shelf| shelf.users > 1))
+    /// How many checks of the crew are about the subject, those that have ended included.
+    pub fn checks_of(&self, subject: Subject) -> usize {
+        self.shelving().and_then(|crew| Some(crew.shelves().get(&subject)?.checks)).unwrap_or(1)
     }
 
     /// A result that another check has kept.
@@ -169,7 +174,7 @@ mod tests {
         assert_eq!([(); 2].map(|()| *get(&budget, Subject::of(&other))), [2, 3]);
         let kept = Arc::downgrade(&get(&budget, subject));
         crew.release(&[subject; 3]);
-        assert!(kept.upgrade().is_some() && !budget.has_company(subject));
+        assert!(kept.upgrade().is_some() && budget.checks_of(subject) == 4);
         crew.release(&[subject]);
         assert!(kept.upgrade().is_none());
     }

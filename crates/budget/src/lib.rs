@@ -4,6 +4,7 @@
 //! hot loops.
 
 mod crew;
+pub mod threads;
 
 use std::num::NonZeroUsize;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
@@ -150,11 +151,11 @@ impl Budget {
 
     /// How many threads may work now. That grows as other checks end, so long work should ask again.
     pub fn threads(&self) -> usize {
-        (self.0.threads / self.0.crew.as_ref().map_or(1, |crew| crew.working())).max(1)
+        let share = self.0.threads / self.0.crew.as_ref().map_or(1, |crew| crew.working());
+        if self.is_rationed() { 1 } else { share.max(1) }
     }
 
-    /// Whether [`Self::check`] is counted. Work under such a budget must stay on one thread.
-    pub fn is_rationed(&self) -> bool {
+    fn is_rationed(&self) -> bool {
         self.0.ration.is_some() || self.0.parent.as_ref().is_some_and(Self::is_rationed)
     }
 

@@ -22,7 +22,7 @@ mod unrolling;
 use std::thread;
 use std::time::{Duration, Instant};
 
-use twinproof_budget::{Budget, Stop};
+use twinproof_budget::{Budget, Stop, threads};
 use twinproof_evidence::first_order::Invariant;
 use twinproof_model::first_order::{Run, TransitionSystem};
 
@@ -78,16 +78,13 @@ enum Progress<T> {
 /// Looks for an invariant and for a counterexample at once.
 pub fn solve(system: &TransitionSystem, budget: &Budget) -> Outcome {
     let (graph, race) = (Graph::new(system), budget.child());
-    let mut attack = AttackSearch::new(&graph, &race);
-    let (proof, run) = if budget.threads() > 1 {
-        thread::scope(|threads| {
-            let run = threads.spawn(|| finish(|| attack.turn(), &race));
-            let mut search = ProofSearch::new(&graph, Method::Both, &race);
-            (finish(|| search.turn(), &race), run.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+    let (mut search, mut attack) = (ProofSearch::new(&graph, Method::Both, &race), AttackSearch::new(&graph, &race));
+    let (proof, run) = alternate(&mut search, &mut attack, budget).unwrap_or_else(|| {
+        thread::scope(|scope| {
+            let run = threads::spawn(scope, || finish(|| attack.turn(), &race));
+            (finish(|| search.turn(), &race), threads::join(run))
         })
-    } else {
-        alternate(ProofSearch::new(&graph, Method::Both, &race), &mut attack)
-    };
+    });
     match (proof, run) {
         (_, Ok(Some(run))) => Outcome::Unsafe(run),
         (Ok(Some(invariant)), _) => Outcome::Safe(invariant),
@@ -138,11 +135,18 @@ fn finish<T>(mut turn: impl FnMut() -> Result<Progress<T>, Stop>, race: &Budget)
     }
 }
 
-/// Shares one thread between the two searches.
-fn alternate(mut search: ProofSearch, attack: &mut AttackSearch) -> (Ending<Invariant>, Ending<Run>) {
+/// Shares one thread between the two searches. `None` as soon as both could have their own.
+fn alternate(
+    search: &mut ProofSearch,
+    attack: &mut AttackSearch,
+    budget: &Budget,
+) -> Option<(Ending<Invariant>, Ending<Run>)> {
     let (mut proof, mut run) = (None, None);
     let (mut proving, mut attacking) = (Duration::ZERO, Duration::ZERO);
     while !matches!((&proof, &run), (Some(Ok(Some(_))), _) | (_, Some(Ok(Some(_)))) | (Some(_), Some(_))) {
+        if proof.is_none() && run.is_none() && budget.threads() > 1 {
+            return None;
+        }
         let start = Instant::now();
         if run.is_some() || (proof.is_none() && proving <= attacking) {
             proof = Progress::ending(search.turn());
@@ -152,7 +156,7 @@ fn alternate(mut search: ProofSearch, attack: &mut AttackSearch) -> (Ending<Inva
             attacking += start.elapsed();
         }
     }
-    (proof.unwrap_or(Err(Stop::Cancelled)), run.unwrap_or(Err(Stop::Cancelled)))
+    Some((proof.unwrap_or(Err(Stop::Cancelled)), run.unwrap_or(Err(Stop::Cancelled))))
 }
 
 struct ProofSearch<'a> {

@@ -6,7 +6,7 @@
 
 use std::cmp::Reverse;
 
-use twinproof_budget::{Budget, Stop};
+use twinproof_budget::{Budget, Stop, threads};
 use twinproof_model::game::{ComponentFinder, Game, Player, Solution, Vertex};
 
 use crate::board::{Board, LARGE};
@@ -37,8 +37,13 @@ fn size(game: &Game) -> u64 {
 /// The board, and the vertices with the highest priority first.
 fn prepare<'a>(game: &'a Game, budget: &'a Budget) -> Result<(Board<'a>, Vec<Vertex>), Stop> {
     let (reverse, sort) = (|| game.edges().reversed(), || by_priority(game));
-    let parallel = budget.threads() > 1 && game.edges().all().len() >= LARGE;
-    let (predecessors, order) = if parallel { rayon::join(reverse, sort) } else { (reverse(), sort()) };
+    let (predecessors, order) = match budget.threads() > 1 && game.edges().all().len() >= LARGE {
+        true => std::thread::scope(|scope| {
+            let order = scope.spawn(sort);
+            (reverse(), threads::join(order))
+        }),
+        false => (reverse(), sort()),
+    };
     Ok((Board::new(game, predecessors, budget)?, order))
 }
 

@@ -4,6 +4,8 @@
 
 mod compile;
 mod components;
+mod exploration;
+mod index;
 mod part;
 mod path;
 mod product;

@@ -8,21 +8,22 @@ use twinproof_model::{
     Automaton, Events, Failure, Graph, GraphBuilder, Halt, MAX_INDEX, SILENT, State, System, SystemKind, Value, VarId,
 };
 
-use crate::program::{Packed, explore};
-use crate::{SetId, Space, Subsets, determinize};
+use crate::program::{Packing, explore};
+use crate::{SetId, Space, StateTable, Subsets, determinize};
 
+#[derive(Clone)]
 pub struct Part {
     pub graph: Arc<Graph>,
     pub events: Events,
     /// The states from which a fault can be reached without an event.
     pub failures: FxHashMap<u32, Failure>,
-    names: Names,
+    names: Arc<Names>,
 }
 
 /// What the states of the graph stand for.
 enum Names {
     Automaton(Arc<Automaton>),
-    Program(Packed),
+    Program(Packing, StateTable),
     /// A state past the list is the empty set.
     Sets(Box<(Space, Subsets, Vec<SetId>)>),
 }
@@ -30,16 +31,27 @@ enum Names {
 impl Part {
     /// A fault in a part that is `alone` is sure to be reached, so its exploration can end there.
     pub fn new(system: &System, alone: bool, budget: &Budget) -> Result<Self, Halt> {
-        let sound = |graph, events, names| Self { graph, events, failures: FxHashMap::default(), names };
+        if let SystemKind::Automaton(_) = system.kind() {
+            return Self::explore(system, alone, budget);
+        }
+        let fits = |(part, was_alone): &(Self, bool)| *was_alone == alone || part.failures.is_empty();
+        let shared =
+            budget.shared(system.subject(), fits, || Ok::<_, Halt>((Self::explore(system, alone, budget)?, alone)))?;
+        Ok(Arc::unwrap_or_clone(shared).0)
+    }
+
+    fn explore(system: &System, alone: bool, budget: &Budget) -> Result<Self, Halt> {
+        let sound =
+            |graph, events, names| Self { graph, events, failures: FxHashMap::default(), names: Arc::new(names) };
         Ok(match system.kind() {
             SystemKind::Automaton(automaton) => {
                 sound(automaton.graph.clone(), automaton.events.clone(), Names::Automaton(automaton.clone()))
             }
             SystemKind::Program(program) => {
-                let found = explore(program, system.events(), alone, budget)?;
+                let (graph, found, packing) = explore(program, system.events(), alone, budget)?;
                 Self {
                     failures: found.failures,
-                    ..sound(Arc::new(found.graph), found.events, Names::Program(found.packed))
+                    ..sound(Arc::new(graph), found.events, Names::Program(packing, found.states))
                 }
             }
             SystemKind::Determinize(inner) => {
@@ -70,9 +82,9 @@ impl Part {
     }
 
     pub fn state(&self, state: u32) -> State {
-        match &self.names {
+        match &*self.names {
             Names::Automaton(automaton) => automaton.state(state),
-            Names::Program(packed) => packed.state(state),
+            Names::Program(packing, states) => packing.state(states.get(state)),
             Names::Sets(names) => {
                 let (space, subsets, sets) = &**names;
                 let members = sets.get(state as usize).into_iter().flat_map(|set| subsets.members(*set));
@@ -82,7 +94,7 @@ impl Part {
     }
 
     pub fn variable(&self, state: u32, variable: VarId) -> Value {
-        let Names::Program(packed) = &self.names else { unreachable!("only programs have variables") };
-        packed.variable(state, variable)
+        let Names::Program(packing, states) = &*self.names else { unreachable!("only programs have variables") };
+        packing.variable(states.get(state), variable)
     }
 }

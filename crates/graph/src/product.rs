@@ -2,10 +2,10 @@
 
 use indexmap::IndexMap;
 use twinproof_budget::{Budget, Stop};
-use twinproof_model::{Edge, Events, Label, MAX_INDEX, SILENT, System, SystemKind, TAU};
+use twinproof_model::{Edge, Events, Graph, Halt, Label, MAX_INDEX, SILENT, System, SystemKind, TAU};
 
+use crate::exploration::{Exploration, Successors};
 use crate::part::Part;
-use crate::table::StateTable;
 use crate::{NONE, entry};
 
 /// The parts that take one step together, each with its own number for the event.
@@ -96,17 +96,21 @@ struct Rule {
     others: Vector,
 }
 
-pub struct Product {
+#[derive(Clone)]
+struct Rules {
     fields: Vec<Field>,
     /// By part and its event.
-    rules: Vec<Vec<Option<Rule>>>,
-    tuples: StateTable,
-    /// For each state the start and end of its edges, once they are known.
+    of_step: Vec<Vec<Option<Rule>>>,
+}
+
+#[derive(Clone)]
+pub struct Product {
+    rules: Rules,
+    exploration: Exploration,
+    /// For each state that was asked for ahead of the exploration, the start and end of its edges.
     rows: Vec<(u32, u32)>,
     edges: Vec<Edge>,
-    from: Vec<u64>,
-    /// The tuples that one step can lead to, end to end.
-    targets: Vec<u64>,
+    successors: Successors,
 }
 
 impl Product {
@@ -120,44 +124,63 @@ impl Product {
             fields.push(Field { word, shift, mask: (1 << bits) - 1 });
             shift += bits;
         }
-        let mut rules: Vec<Vec<Option<Rule>>> = parts.iter().map(|part| vec![None; part.events.count()]).collect();
+        let mut of_step: Vec<Vec<Option<Rule>>> = parts.iter().map(|part| vec![None; part.events.count()]).collect();
         let alone = (0..parts.len()).map(|part| vec![(part, SILENT)]);
         let silent = alone.chain(wiring.hidden).map(|vector| (Label::from(TAU), Some(vector)));
         for (label, vector) in wiring.audible.into_iter().chain(silent) {
             if let (Some([(part, own), others @ ..]), Some(event)) = (vector.as_deref(), events.find(&label)) {
-                rules[*part][*own as usize] = Some(Rule { event, others: others.to_vec() });
+                of_step[*part][*own as usize] = Some(Rule { event, others: others.to_vec() });
             }
         }
-        let tuples = StateTable::new(word + 1);
-        Self { fields, rules, tuples, rows: Vec::new(), edges: Vec::new(), from: Vec::new(), targets: Vec::new() }
-    }
-
-    /// The states met so far.
-    pub fn state_count(&self) -> usize {
-        self.tuples.count()
+        let (exploration, (rows, edges, successors)) =
+            (Exploration::new(word + 1, Events::default()), Default::default());
+        Self { rules: Rules { fields, of_step }, exploration, rows, edges, successors }
     }
 
     pub fn intern(&mut self, states: &[u32]) -> Result<u32, Stop> {
-        let mut tuple = vec![0; self.tuples.width()];
-        self.fields.iter().zip(states).for_each(|(field, state)| field.set(&mut tuple, *state));
-        Ok(self.tuples.intern(&tuple)?.0)
+        let mut tuple = vec![0; self.exploration.states.width()];
+        self.rules.fields.iter().zip(states).for_each(|(field, state)| field.set(&mut tuple, *state));
+        Ok(self.exploration.states.intern(&tuple)?.0)
     }
 
     #[inline]
     pub fn state_of(&self, state: u32, part: usize) -> u32 {
-        self.fields[part].get(self.tuples.get(state))
+        self.rules.fields[part].get(self.exploration.states.get(state))
     }
 
-    /// Frees the edges that were worked out.
-    pub fn forget_edges(&mut self) {
+    /// Explores until it has about so many states and edges. Gives the graph if that was all of it, and only once.
+    pub fn explore(&mut self, until: u64, parts: &[Part], budget: &Budget) -> Result<Option<Graph>, Halt> {
+        while !self.exploration.is_complete() {
+            let (states, edges) = (self.exploration.closed().state_count(), self.exploration.closed().edge_count());
+            let left = until.saturating_sub((states + edges) as u64);
+            if left == 0 {
+                return Ok(None);
+            }
+            let more = (left / (1 + edges / states.max(1)) as u64).clamp(1, 1 + states as u64);
+            let rules = &self.rules;
+            let expander = |budget: Budget| {
+                move |tuple: &[u64], found: &mut Successors| {
+                    rules.expand(tuple, parts, found, &budget)?;
+                    Ok(parts.iter().zip(&rules.fields).all(|(part, field)| part.graph.is_final(field.get(tuple))))
+                }
+            };
+            self.exploration.advance(states + more as usize, expander, |_| {}, budget)?;
+        }
         (self.rows, self.edges) = Default::default();
+        Ok(Some(self.exploration.finish(Vec::new())))
     }
 
     #[inline]
     pub fn edges(&mut self, state: u32, parts: &[Part], budget: &Budget) -> Result<&[Edge], Stop> {
-        if entry(&mut self.rows, state, (NONE, NONE)).0 == NONE {
-            let start = self.edges.len();
-            self.expand(state, parts, budget)?;
+        if self.exploration.closed().states().contains(&state) {
+            return Ok(self.exploration.closed().edges(state));
+        } else if entry(&mut self.rows, state, (NONE, NONE)).0 == NONE {
+            let (start, states) = (self.edges.len(), &mut self.exploration.states);
+            self.successors.clear();
+            self.rules.expand(states.get(state), parts, &mut self.successors, budget)?;
+            for (label, tuple) in self.successors.labels.iter().zip(self.successors.targets.chunks(states.width())) {
+                self.edges.push(Edge { label: *label, target: states.intern(tuple)?.0 });
+            }
             if self.edges.len() >= MAX_INDEX {
                 return Err(Stop::Capacity);
             }
@@ -166,33 +189,36 @@ impl Product {
         let (start, end) = self.rows[state as usize];
         Ok(&self.edges[start as usize..end as usize])
     }
+}
 
-    fn expand(&mut self, state: u32, parts: &[Part], budget: &Budget) -> Result<(), Stop> {
+impl Rules {
+    #[inline]
+    fn expand(&self, from: &[u64], parts: &[Part], found: &mut Successors, budget: &Budget) -> Result<(), Stop> {
         budget.check()?;
-        let width = self.tuples.width();
-        self.tuples.get(state).clone_into(&mut self.from);
+        let (width, Successors { labels, targets, .. }) = (from.len(), found);
         for (index, part) in parts.iter().enumerate() {
-            'edges: for edge in part.graph.edges(self.fields[index].get(&self.from)) {
-                let Some(rule) = &self.rules[index][edge.label as usize] else { continue };
-                self.targets.clone_from(&self.from);
-                self.fields[index].set(&mut self.targets, edge.target);
+            'edges: for edge in part.graph.edges(self.fields[index].get(from)) {
+                let Some(rule) = &self.of_step[index][edge.label as usize] else { continue };
+                let start = targets.len();
+                targets.extend(from.iter().copied());
+                self.fields[index].set(&mut targets[start..], edge.target);
+                let mut count = 1;
                 for &(other, event) in &rule.others {
                     let field = self.fields[other];
-                    let Some((first, rest)) = parts[other].graph.edges_on(field.get(&self.from), event).split_first()
-                    else {
+                    let Some((first, rest)) = parts[other].graph.edges_on(field.get(from), event).split_first() else {
+                        targets.truncate(start);
                         continue 'edges;
                     };
-                    let so_far = self.targets.len();
+                    let so_far = start..targets.len();
                     for choice in rest {
                         budget.check()?;
-                        self.targets.extend_from_within(..so_far);
-                        self.targets.rchunks_mut(width).take(so_far / width).for_each(|t| field.set(t, choice.target));
+                        targets.extend_from_within(so_far.clone());
+                        targets.rchunks_mut(width).take(count).for_each(|tuple| field.set(tuple, choice.target));
                     }
-                    self.targets[..so_far].chunks_mut(width).for_each(|tuple| field.set(tuple, first.target));
+                    (0..count).for_each(|tuple| field.set(&mut targets[start + tuple * width..], first.target));
+                    count *= 1 + rest.len();
                 }
-                for tuple in self.targets.chunks(width) {
-                    self.edges.push(Edge { label: rule.event, target: self.tuples.intern(tuple)?.0 });
-                }
+                labels.extend(std::iter::repeat_n(rule.event, count));
             }
         }
         Ok(())

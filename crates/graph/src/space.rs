@@ -4,13 +4,16 @@ use std::sync::Arc;
 
 use twinproof_budget::Budget;
 use twinproof_model::{
-    Edge, Events, Expr, ExprKind, Failure, Graph, GraphBuilder, Halt, Label, State, System, SystemKind, Valuation,
-    Value, VarId, evaluate,
+    Edge, Events, Expr, ExprKind, Failure, Graph, Halt, Label, State, System, SystemKind, Valuation, Value, VarId,
+    evaluate,
 };
 
 use crate::part::Part;
 use crate::product::{Product, Wiring};
 use crate::{Steps, shortest_path};
+
+/// For each check of a composition, so many of its states and edges are explored in the hope that all can share it whole.
+const SHARED_WORK: u64 = 1 << 18;
 
 /// States are numbered from 0 as they are met, and keep their numbers. Edges carry numbers of [`Self::events`].
 pub struct Space {
@@ -19,7 +22,7 @@ pub struct Space {
     events: Events,
     initial: Vec<u32>,
     /// `None` if the system is its only part.
-    product: Option<Product>,
+    product: Option<Arc<Product>>,
     /// All of it, once that is known.
     graph: Option<Arc<Graph>>,
     budget: Budget,
@@ -50,11 +53,39 @@ impl Space {
         let tuples = initial_tuples(system, &parts, budget)?;
         let number = |tuple: &[u32]| product.as_mut().map_or(Ok(tuple[0]), |product| product.intern(tuple));
         let initial = tuples.chunks(parts.len()).map(number).collect::<Result<_, _>>()?;
+        let product = product.map(Arc::new);
         let mut space = Self { system: system.clone(), parts, events, initial, product, graph, budget: budget.clone() };
+        if space.graph.is_none() && budget.checks_of(system.subject()) > 1 {
+            space.share()?;
+        }
         if space.parts.iter().any(|part| !part.failures.is_empty()) {
             space.find_fault()?;
         }
         Ok(space)
+    }
+
+    /// Takes the product over from another check of the system, or explores it for them. Whether this is tried does not
+    /// depend on which came first, since it decides the numbers of the states.
+    fn share(&mut self) -> Result<(), Halt> {
+        let (subject, budget) = (self.system.subject(), self.budget.clone());
+        let shared = budget.shared(
+            subject,
+            |_| true,
+            || {
+                let mut product = Product::clone(self.product.as_ref().expect("what is not explored is a product"));
+                let graph = product.explore(SHARED_WORK * budget.checks_of(subject) as u64, &self.parts, &budget)?;
+                Ok::<_, Halt>(graph.map(|graph| (Arc::new(product), self.started(graph))))
+            },
+        )?;
+        if let Some((product, graph)) = Arc::unwrap_or_clone(shared) {
+            (self.product, self.graph) = (Some(product), Some(graph));
+        }
+        Ok(())
+    }
+
+    fn started(&self, mut graph: Graph) -> Arc<Graph> {
+        graph.initial.clone_from(&self.initial);
+        Arc::new(graph)
     }
 
     fn find_fault(&mut self) -> Result<(), Halt> {
@@ -92,18 +123,18 @@ impl Space {
         self.graph.as_ref()
     }
 
+    /// Explores until about so many states and edges are known, and tells whether those are all.
+    pub fn explore_until(&mut self, size: u64) -> Result<bool, Halt> {
+        if let (None, Some(product)) = (&self.graph, &mut self.product) {
+            let graph = Arc::make_mut(product).explore(size, &self.parts, &self.budget)?;
+            self.graph = graph.map(|graph| self.started(graph));
+        }
+        Ok(self.graph.is_some())
+    }
+
     /// The whole graph. That of a lone automaton may have states that cannot be reached.
     pub fn explore(&mut self) -> Result<Arc<Graph>, Halt> {
-        if self.graph.is_none() {
-            let (mut builder, mut state) = (GraphBuilder::default(), 0);
-            while self.product.as_ref().is_some_and(|product| (state as usize) < product.state_count()) {
-                self.edges(state)?.iter().for_each(|edge| builder.push(edge.label, edge.target));
-                builder.close_state(self.is_final(state)?)?;
-                state += 1;
-            }
-            self.product.iter_mut().for_each(Product::forget_edges);
-            self.graph = Some(Arc::new(builder.finish(self.initial.clone())));
-        }
+        self.explore_until(u64::MAX)?;
         let graph = self.graph.as_mut().expect("it was just built");
         if graph.initial != self.initial {
             Arc::make_mut(graph).initial.clone_from(&self.initial);
@@ -152,7 +183,7 @@ impl Steps for Space {
     fn edges(&mut self, state: u32) -> Result<&[Edge], Halt> {
         match (&self.graph, &mut self.product) {
             (Some(graph), _) => Ok(graph.edges(state)),
-            (None, Some(product)) => Ok(product.edges(state, &self.parts, &self.budget)?),
+            (None, Some(product)) => Ok(Arc::make_mut(product).edges(state, &self.parts, &self.budget)?),
             (None, None) => unreachable!("a lone part is explored"),
         }
     }

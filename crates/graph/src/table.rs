@@ -1,28 +1,23 @@
 //! Interned states of a fixed number of words.
 
-use std::hash::BuildHasher;
+use std::hint::black_box;
 
-use hashbrown::HashTable;
-use hashbrown::hash_table::Entry;
-use rustc_hash::FxBuildHasher;
 use twinproof_budget::Stop;
 use twinproof_model::MAX_INDEX;
 
+use crate::index::{GROUP, Index, hash};
+
 /// Numbers states from 0 in the order in which they first come.
+#[derive(Clone)]
 pub struct StateTable {
     width: usize,
     words: Vec<u64>,
-    index: HashTable<u32>,
-}
-
-#[inline]
-fn hash(state: &[u64]) -> u64 {
-    FxBuildHasher.hash_one(state)
+    index: Index,
 }
 
 impl StateTable {
     pub fn new(width: usize) -> Self {
-        Self { width, words: Vec::new(), index: HashTable::new() }
+        Self { width, words: Vec::new(), index: Index::default() }
     }
 
     pub fn width(&self) -> usize {
@@ -30,7 +25,7 @@ impl StateTable {
     }
 
     pub fn count(&self) -> usize {
-        self.index.len()
+        self.index.count()
     }
 
     #[inline]
@@ -38,28 +33,55 @@ impl StateTable {
         &self.words[number as usize * self.width..][..self.width]
     }
 
+    /// The states with these numbers, end to end.
+    pub fn range(&self, numbers: std::ops::Range<usize>) -> &[u64] {
+        &self.words[numbers.start * self.width..numbers.end * self.width]
+    }
+
     /// The number of a state, and whether it is new.
     #[inline]
     pub fn intern(&mut self, state: &[u64]) -> Result<(u32, bool), Stop> {
-        let (count, words) = (self.index.len(), &self.words);
-        let stored = |number: &u32| &words[*number as usize * self.width..][..self.width];
-        let is_same = |number: &u32| stored(number).iter().zip(state).all(|(a, b)| a == b);
-        match self.index.entry(hash(state), is_same, |number| hash(stored(number))) {
-            Entry::Occupied(found) => Ok((*found.get(), false)),
-            Entry::Vacant(_) if count >= MAX_INDEX => Err(Stop::Capacity),
-            Entry::Vacant(free) => {
-                free.insert(count as u32);
-                self.words.extend_from_slice(state);
-                Ok((count as u32, true))
+        self.intern_hashed(state, hash(state))
+    }
+
+    #[inline(always)]
+    fn intern_hashed(&mut self, state: &[u64], hash: u32) -> Result<(u32, bool), Stop> {
+        if self.count() >= MAX_INDEX {
+            return Err(Stop::Capacity);
+        }
+        let is_same = |number| self.words[number as usize * state.len()..].iter().zip(state).all(|(a, b)| a == b);
+        let (number, is_new) = self.index.number(hash, is_same);
+        if is_new {
+            self.words.extend_from_slice(state);
+        }
+        Ok((number, is_new))
+    }
+
+    /// Gives `numbers` those of many states, which lie end to end. In a large table that is several times as fast.
+    pub fn intern_all(&mut self, states: &[u64], numbers: &mut Vec<u32>) -> Result<(), Stop> {
+        numbers.clear();
+        // Most states are one word, and the code for that width alone has no inner loops.
+        if self.width == 1 { self.intern_as(states, 1, numbers) } else { self.intern_as(states, self.width, numbers) }
+    }
+
+    #[inline(always)]
+    fn intern_as(&mut self, states: &[u64], width: usize, numbers: &mut Vec<u32>) -> Result<(), Stop> {
+        for group in states.chunks(GROUP * width) {
+            let (mut hashes, mut touched) = ([0; GROUP], 0);
+            for (own, state) in hashes.iter_mut().zip(group.chunks_exact(width)) {
+                *own = hash(state);
+                touched ^= self.words.get(self.index.guess(*own) as usize * width).copied().unwrap_or(0);
+            }
+            black_box(touched);
+            for (hash, state) in hashes.iter().zip(group.chunks_exact(width)) {
+                numbers.push(self.intern_hashed(state, *hash)?.0);
             }
         }
+        Ok(())
     }
 
     /// Costs time in proportion to the contents, even if the table was once far larger.
     pub fn clear(&mut self) {
-        if self.index.capacity() > 64 + 8 * self.index.len() {
-            self.index = HashTable::new();
-        }
         self.index.clear();
         self.words.clear();
     }

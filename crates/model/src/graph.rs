@@ -1,7 +1,9 @@
 //! A labelled transition graph in flat arrays (compressed sparse rows).
 
+use std::ops::Range;
+
 use fixedbitset::FixedBitSet;
-use twinproof_budget::Stop;
+use twinproof_budget::{Budget, Stop};
 
 use crate::SILENT;
 
@@ -59,6 +61,28 @@ impl Graph {
         Self { offsets, edges, has_silent_edges, initial, finals }
     }
 
+    /// Builds a graph on all threads. `row` pushes the edges of a state and tells whether it is final. `edges` is about
+    /// how many it looks at in all.
+    pub fn from_rows(
+        (states, edges): (usize, usize),
+        row: impl Fn(u32, &mut GraphBuilder) -> bool + Sync,
+        budget: &Budget,
+    ) -> Result<Self, Stop> {
+        let mut whole = GraphBuilder::default();
+        let fill = |mut states: Range<usize>, (piece, stop): &mut (GraphBuilder, Option<Stop>)| {
+            *stop = states
+                .try_for_each(|state| {
+                    let is_final = row(state as u32, piece);
+                    piece.close_state(is_final)
+                })
+                .err();
+        };
+        budget.in_ranges(states, rows_per_job(states, edges), fill, |_, (piece, stop)| {
+            stop.map_or_else(|| whole.append(piece), Err)
+        })?;
+        Ok(whole.finish(Vec::new()))
+    }
+
     pub fn state_count(&self) -> usize {
         self.offsets.len() - 1
     }
@@ -106,6 +130,11 @@ impl Graph {
         }
         seen
     }
+}
+
+/// How many of these states to give a thread at a time: enough to be worth it, and few enough to stay in its cache.
+pub fn rows_per_job(states: usize, edges: usize) -> usize {
+    ((1 << 15) * states / (states + edges).max(1)).max(1)
 }
 
 /// Moves the distinct edges to the front, in order, and counts them.
@@ -160,6 +189,24 @@ impl GraphBuilder {
             graph.finals.grow(2 * state + 64);
         }
         graph.finals.set(state, is_final);
+        Ok(())
+    }
+
+    /// Moves the states of another builder behind these. Neither may have an open state with edges.
+    pub fn append(&mut self, rest: &mut Self) -> Result<(), Stop> {
+        let (graph, rest) = (&mut self.0, &mut rest.0);
+        let (states, edges) = (graph.state_count(), graph.edge_count());
+        if (states + rest.state_count()).max(edges + rest.edge_count()) >= MAX_INDEX {
+            return Err(Stop::Capacity);
+        }
+        if states + rest.state_count() > graph.finals.len() {
+            graph.finals.grow(2 * (states + rest.state_count()));
+        }
+        rest.finals.ones().for_each(|state| graph.finals.insert(states + state));
+        rest.finals.clear();
+        graph.offsets.extend(rest.offsets.drain(1..).map(|offset| offset + edges as u32));
+        graph.edges.append(&mut rest.edges);
+        graph.has_silent_edges |= std::mem::take(&mut rest.has_silent_edges);
         Ok(())
     }
 

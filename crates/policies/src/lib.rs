@@ -9,6 +9,7 @@ mod guarded;
 mod reading;
 mod solve;
 mod summary;
+mod unfold;
 mod vacuity;
 
 use twinproof_budget::Budget;

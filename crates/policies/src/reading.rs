@@ -5,7 +5,7 @@ use std::sync::Arc;
 use twinproof_budget::{Budget, Stop};
 use twinproof_graph::{Path, Space, Steps, entry};
 use twinproof_model::question::{Facts, Phase, Question, When};
-use twinproof_model::{Edge, Events, Halt, MAX_INDEX, Property, Run, SILENT, Step};
+use twinproof_model::{Edge, Events, Graph, Halt, MAX_INDEX, Property, Run, SILENT, Step};
 
 pub struct Reading {
     pub question: Arc<Question>,
@@ -64,7 +64,7 @@ impl Reading {
     }
 
     #[inline]
-    fn facts(&mut self, state: u32, phase: u32) -> Result<Facts, Halt> {
+    pub(crate) fn facts(&mut self, state: u32, phase: u32) -> Result<Facts, Halt> {
         let phase = &self.question.phases[phase as usize];
         let space = &mut self.spaces[phase.system];
         let is_secret = match &self.question.secret {
@@ -75,6 +75,12 @@ impl Reading {
             },
         };
         Ok(Facts { is_final: phase.accepts == When::Final && space.is_final(state)?, is_secret })
+    }
+
+    /// The same for a state of this graph whose facts have been asked for.
+    #[inline]
+    pub(crate) fn known_facts(&self, state: u32, graph: &Graph) -> Facts {
+        Facts { is_final: graph.is_final(state), is_secret: self.is_secret.get(state as usize) == Some(&Some(true)) }
     }
 
     /// The run that a path reads, and how many steps it has taken on leaving its first phase by the letter `mark` or a

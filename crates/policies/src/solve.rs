@@ -6,14 +6,18 @@ use std::ops::ControlFlow::{self, Break, Continue};
 use twinproof_automata::inclusion::{Answer, Decision, Search, Sides, race};
 use twinproof_budget::Budget;
 use twinproof_graph::{Equivalence, Quotient, Steps, Unfolding, reduce};
-use twinproof_model::Halt;
 use twinproof_model::question::{Allowance, Guard};
+use twinproof_model::{Graph, Halt};
 
 use crate::guarded::Guarded;
 use crate::reading::Reading;
+use crate::unfold::unfold;
 
 /// How much work the search and the unfolding do in one turn.
 const SLICE: u64 = 1 << 14;
+
+/// A lazy search may do this part of the work of exploring, since that is so much quicker for each edge.
+const SEARCH_SHARE: u64 = 4;
 
 pub enum Solution {
     /// With a proof, if one was wanted. Looking for it can fail when the answer is known already.
@@ -52,8 +56,6 @@ struct Plan<'a> {
     is_included: bool,
     /// The work that a lazy search may do before any unfolding: a fraction of a pass over the edges that are known.
     head_start: u64,
-    /// Whether all the edges are known. The unfolding is then sure to end soon, and the search waits for it.
-    is_explored: bool,
     progress: &'a (dyn Fn(usize) + Sync),
     budget: &'a Budget,
 }
@@ -65,14 +67,12 @@ pub fn solve(
     budget: &Budget,
 ) -> Result<Solution, Halt> {
     let known = reading.spaces.iter().filter_map(|space| space.explored());
-    let head_start = SLICE + known.map(|graph| graph.edge_count() as u64).sum::<u64>() / 2;
-    let is_explored = reading.question.guard.is_none() && reading.spaces.iter().all(|space| space.explored().is_some());
+    let head_start = SLICE + known.map(|graph| graph.edge_count() as u64).sum::<u64>() / SEARCH_SHARE;
     let mut plan = Plan {
         allowance: reading.question.allowance.clone(),
         wants_proof,
         is_included: false,
         head_start,
-        is_explored,
         progress,
         budget,
     };
@@ -91,11 +91,14 @@ impl Plan<'_> {
     fn follow(&mut self, reading: &mut Reading) -> ControlFlow<Early, Solution> {
         let (question, starts) = (reading.question.clone(), go_on(reading.all_starts())?);
         let (unfolded, guarded, guard_sets) = match &question.guard {
-            None => (self.probe(&mut [(reading, starts)])?.1, None, None),
+            None => {
+                self.explore(reading, &starts)?;
+                (go_on(self.unfolded(reading, starts))?, None, None)
+            }
             Some(guard) => {
                 let mut lazy = go_on(Guarded::new(reading, guard, &starts, true, self.budget))?;
                 self.search(&mut Search::new(self.sides(&lazy.starts)), &mut lazy, self.head_start)?;
-                let unfolded = go_on(self.reduce(Unfolding::default(), reading, &starts))?;
+                let unfolded = go_on(self.unfolded(reading, starts))?;
                 let (guarded, sets) = self.add_guard(&unfolded, guard)?;
                 (unfolded, Some(guarded), sets)
             }
@@ -109,6 +112,26 @@ impl Plan<'_> {
                 self.wants_proof.then(|| Ok(Box::new(Proof { unfolded, guarded, guard_sets, decision }))),
             ),
         })
+    }
+
+    /// Takes turns at searching the lazy automata and at exploring their systems, until those are known in full.
+    fn explore(&mut self, reading: &mut Reading, starts: &[Vec<u32>]) -> ControlFlow<Early> {
+        let (mut search, mut until) = (Search::new(self.sides(starts)), self.head_start);
+        loop {
+            self.search(&mut search, reading, until)?;
+            let mut spaces = reading.spaces.iter_mut();
+            if go_on(
+                spaces.try_fold(true, |all, space| space.explore_until(SEARCH_SHARE * until).map(|this| all && this)),
+            )? {
+                return Continue(());
+            }
+            until += SLICE.max(until / 4);
+        }
+    }
+
+    fn unfolded(&self, reading: &mut Reading, mut starts: Vec<Vec<u32>>) -> Result<Stage<u32>, Halt> {
+        let unfolded = unfold(reading, &mut starts, self.budget)?;
+        self.reduce(unfolded, starts)
     }
 
     /// The smaller of the two forms of the product with the guard.
@@ -158,28 +181,20 @@ impl Plan<'_> {
         let mut until = 0;
         loop {
             until += SLICE;
-            self.search(&mut search, forms[0].0, self.head_start.max(if self.is_explored { 0 } else { until }))?;
+            self.search(&mut search, forms[0].0, self.head_start.max(until))?;
             for (form, (graph, starts)) in forms.iter_mut().enumerate() {
                 if !go_on(unfoldings[form].advance(*graph, until, self.budget))? {
-                    let unfolding = unfoldings.swap_remove(form);
+                    let mut unfolding = unfoldings.swap_remove(form);
                     drop((search, unfoldings));
-                    return Continue((form, go_on(self.reduce(unfolding, *graph, starts))?));
+                    starts.iter_mut().flatten().for_each(|state| *state = unfolding.number(*state));
+                    return Continue((form, go_on(self.reduce(unfolding.finish(), std::mem::take(starts)))?));
                 }
             }
         }
     }
 
-    fn reduce(
-        &self,
-        mut unfolding: Unfolding,
-        graph: &mut impl Steps,
-        starts: &[Vec<u32>],
-    ) -> Result<Stage<u32>, Halt> {
-        let mut starts: Vec<Vec<u32>> =
-            starts.iter().map(|states| states.iter().map(|s| unfolding.number(*s)).collect()).collect();
-        unfolding.advance(graph, u64::MAX, self.budget)?;
-        let (unfolded, names) = unfolding.finish();
-        let quotient = reduce(&unfolded, Equivalence::Branching, false, self.budget)?;
+    fn reduce(&self, (graph, names): (Graph, Vec<u32>), mut starts: Vec<Vec<u32>>) -> Result<Stage<u32>, Halt> {
+        let quotient = reduce(graph, Equivalence::Branching, false, self.budget)?;
         for states in &mut starts {
             states.iter_mut().for_each(|state| *state = quotient.classes[*state as usize]);
             states.sort_unstable();

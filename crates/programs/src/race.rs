@@ -2,7 +2,7 @@
 
 use std::thread;
 
-use twinproof_budget::{Budget, Stop};
+use twinproof_budget::{Budget, Stop, threads};
 use twinproof_evidence::programs::{Proof, Refutation};
 use twinproof_model::{Expr, Halt};
 use twinproof_smt::{Meter, Solver};
@@ -10,9 +10,6 @@ use twinproof_symbolic::Problem;
 
 use crate::prove;
 use crate::refute::refute;
-
-/// Room for the deepest expressions that the language allows.
-const STACK_BYTES: usize = 256 << 20;
 
 pub enum Answer {
     Proved(Proof),
@@ -39,20 +36,20 @@ pub fn race(
     let has_proved =
         |solver: &Solver, rival: &Budget| if must_repeat { meter.limit(solver.work()) } else { rival.cancel() };
     thread::scope(|scope| {
-        let prover = thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, || {
+        let prover = threads::spawn(scope, || {
             let solver = solver(&proving);
             let proof = prove(problem, hints, &solver).ok().flatten()?;
             has_proved(&solver, &refuting);
             Some((proof, solver.work()))
         });
-        let (prover, solver) = (prover.expect("a thread can be started"), solver(&refuting));
+        let solver = solver(&refuting);
         let found = refute(problem, &solver);
         match &found {
             Ok(Answer::Proved(_)) => has_proved(&solver, &proving),
             Ok(Answer::Refuted(_)) | Err(Halt::Failed(_)) => proving.cancel(),
             Err(_) => {}
         }
-        match (found, prover.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))) {
+        match (found, threads::join(prover)) {
             (Ok(Answer::Refuted(_)), Some(_)) => Err(Halt::Unsupported("its two methods disagree".into())),
             (Ok(Answer::Proved(_)), Some((proof, work))) if work < solver.work() => Ok(Answer::Proved(proof)),
             (Err(Halt::Stopped(_) | Halt::Unsupported(_)), Some((proof, _))) => Ok(Answer::Proved(proof)),

@@ -71,11 +71,15 @@ impl Project {
                 let (beside_others, working) = (machine.read(), crew.join());
                 let (done, outcome) = channel();
                 let Some(((check, subjects), budget)) = line().start(job, &batch.limits, &crew, outcome) else { break };
-                let run = |budget: &Budget| self.run(check, (batch.wants_certificate)(check), budget);
+                let wants_certificate = (batch.wants_certificate)(check);
+                let run = |budget: &Budget| self.run(check, wants_certificate, budget);
                 let mut outcome = run(&budget);
                 drop((working, beside_others));
                 // The memory may have gone to others.
-                if is_out_of_memory(&outcome, &budget) && (crew.clear() || jobs > 1) {
+                if budget.check() == Err(Stop::Memory)
+                    && is_cut_short(&outcome, wants_certificate)
+                    && (crew.clear() || jobs > 1)
+                {
                     let (_alone, budget) = (machine.write(), Budget::new(&batch.limits));
                     crew.clear();
                     if line().restart(job, &budget) {
@@ -95,9 +99,8 @@ impl Project {
     }
 }
 
-fn is_out_of_memory(outcome: &Result<Outcome, Error>, budget: &Budget) -> bool {
-    budget.check() == Err(Stop::Memory)
-        && outcome.as_ref().is_ok_and(|outcome| outcome.verdict == Verdict::Unknown || outcome.evidence.is_none())
+fn is_cut_short(outcome: &Result<Outcome, Error>, wants_certificate: bool) -> bool {
+    outcome.as_ref().is_ok_and(|it| it.verdict == Verdict::Unknown || wants_certificate && it.evidence.is_none())
 }
 
 /// The checks that have not been started.

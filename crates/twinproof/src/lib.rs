@@ -33,18 +33,9 @@ mod traces;
 pub use batch::{Batch, Running};
 pub use error::Error;
 pub use project::{Analysis, Project, Request};
+use twinproof_budget::threads::on_large_stack;
 pub use twinproof_budget::{Budget, Limits};
 pub use twinproof_elaborate::Reference;
 pub use twinproof_evidence::{self as evidence, Evidence, Rejection, Verdict};
 pub use twinproof_model::{self as model, Check};
 pub use twinproof_report::{self as report, Outcome};
-
-/// Room for the deepest nesting that the language allows, whatever the caller's own stack is. Only what is used is paid for.
-const STACK_BYTES: usize = 256 << 20;
-
-fn on_large_stack<T: Send>(work: impl FnOnce() -> T + Send) -> T {
-    std::thread::scope(|scope| {
-        let thread = std::thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, work);
-        thread.expect("a thread can be started").join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
-    })
-}

@@ -4,13 +4,11 @@
 use std::sync::mpsc::channel;
 use std::time::Duration;
 
-use twinproof_budget::Budget;
+use twinproof_budget::{Budget, threads};
 use twinproof_evidence::{Finding, Verdict};
 use twinproof_model::program::{Instruction, Variable};
 use twinproof_model::{ConstantTime, Halt, Program, SystemKind, TraceFormula, Type};
 use twinproof_source::Diagnostic;
-
-use crate::on_large_stack;
 
 /// Where it is unclear whether the states can be listed, listing them has so long to itself.
 const HEAD_START: Duration = Duration::from_secs(1);
@@ -59,10 +57,10 @@ pub fn decide(formula: &TraceFormula, wants_certificate: bool, budget: &Budget) 
             let (listing, reasoning, (has_ended, ending)) = (budget.child(), budget.child(), channel::<()>());
             let (listing, reasoning, may_be_huge) = (&listing, &reasoning, programs(formula).any(may_count_far));
             std::thread::scope(|scope| {
-                let rival = scope.spawn(move || {
+                let rival = threads::spawn(scope, move || {
                     _ = ending.recv_timeout(if may_be_huge { HEAD_START } else { Duration::MAX });
                     reasoning.check()?;
-                    let found = on_large_stack(|| by_terms(reasoning));
+                    let found = by_terms(reasoning);
                     if matches!(found, Ok(_) | Err(Halt::Failed(_))) {
                         listing.cancel();
                     }
@@ -74,7 +72,7 @@ pub fn decide(formula: &TraceFormula, wants_certificate: bool, budget: &Budget) 
                     reasoning.cancel();
                 }
                 drop(has_ended);
-                let reasoned = rival.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
+                let reasoned = threads::join(rival);
                 if is_open { reasoned } else { listed }
             })
         }

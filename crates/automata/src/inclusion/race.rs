@@ -6,7 +6,7 @@
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
 
 use fixedbitset::FixedBitSet;
-use twinproof_budget::{Budget, Stop};
+use twinproof_budget::{Budget, Stop, threads};
 use twinproof_graph::{Equivalence, Quotient, reduce};
 use twinproof_model::{Edge, Graph, Halt, MAX_INDEX};
 
@@ -47,23 +47,25 @@ pub fn race(
     let mut forward = Runner::new(false, 0, budget);
     forward.advance(&track, head_start)?;
     let mut backward = Runner::new(true, head_start, &track.rival_budget);
-    if forward.finish.is_none() && budget.threads() > 1 {
-        std::thread::scope(|scope| {
-            let rival = scope.spawn(|| backward.advance(&track, u64::MAX));
-            let own = forward.advance(&track, u64::MAX).inspect_err(|_| track.rival_budget.cancel());
-            match rival.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)) {
-                Err(Halt::Stopped(Stop::Cancelled)) => own,
-                rival => own.and(rival),
-            }
-        })
-        .or_else(|halt| if forward.finish.is_some() || backward.finish.is_some() { Ok(()) } else { Err(halt) })?;
-    } else {
-        let mut until = head_start;
-        while forward.is_running(&track) || (forward.work() > head_start && backward.is_running(&track)) {
-            until += 16 * SLICE;
-            forward.advance(&track, until)?;
-            backward.advance(&track, until)?;
+    let mut until = head_start;
+    while forward.is_running(&track) || (forward.work() > head_start && backward.is_running(&track)) {
+        if budget.threads() > 1 {
+            let ended = std::thread::scope(|scope| {
+                let rival = scope.spawn(|| backward.advance(&track, u64::MAX));
+                let own = forward.advance(&track, u64::MAX).inspect_err(|_| track.rival_budget.cancel());
+                match threads::join(rival) {
+                    Err(Halt::Stopped(Stop::Cancelled)) => own,
+                    rival => own.and(rival),
+                }
+            });
+            ended.or_else(
+                |halt| if forward.finish.is_some() || backward.finish.is_some() { Ok(()) } else { Err(halt) },
+            )?;
+            break;
         }
+        until += 16 * SLICE;
+        forward.advance(&track, until)?;
+        backward.advance(&track, until)?;
     }
     let finishers = [forward, backward].into_iter().filter(|runner| runner.finish.is_some());
     let winner = finishers.min_by_key(Runner::work).ok_or(Stop::Cancelled)?;
@@ -156,7 +158,7 @@ fn reverse(graph: &Graph, sides: &Sides, budget: &Budget) -> Result<(Reversal, S
         graph.edges(state).iter().map(turn)
     });
     budget.check()?;
-    let quotient = reduce(&Graph::from_transitions(turned, Vec::new(), finals), Equivalence::Branching, false, budget)?;
+    let quotient = reduce(Graph::from_transitions(turned, Vec::new(), finals), Equivalence::Branching, false, budget)?;
     let [left, right] = [0, 1].map(|side| {
         let ends = reachable[side].intersection(&graph.finals);
         ends.map(|state| quotient.classes[number(side, state as u32) as usize]).collect()

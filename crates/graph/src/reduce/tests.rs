@@ -1,9 +1,11 @@
 //! The quotients against the definitions of bisimilarity, as greatest fixpoints over all pairs of states.
 
+use std::collections::BTreeSet;
+
 use fastrand::Rng;
 use fixedbitset::FixedBitSet;
 use twinproof_budget::Budget;
-use twinproof_model::{Edge, Graph, SILENT};
+use twinproof_model::{Edge, Graph, Numbered, SILENT};
 
 use super::{Equivalence, reduce};
 
@@ -64,5 +66,58 @@ fn the_classes_are_those_of_bisimilarity_and_the_quotient_has_their_steps() {
         let mut finals = FixedBitSet::with_capacity(quotient.graph.state_count());
         finals.extend(graph.finals.ones().map(|state| class(state as u32) as usize));
         assert_eq!(quotient.graph, Graph::from_transitions(steps, vec![class(0)], finals), "seed {seed}");
+    }
+}
+
+/// Blom and Orzan's algorithm: in every round, each state is signed with all that it can do after inert steps.
+fn plain_classes(graph: &Graph, branching: bool) -> Vec<u32> {
+    let mut classes = vec![0; graph.state_count()];
+    loop {
+        let class = |state: u32| classes[state as usize];
+        let is_inert = |source, edge: Edge| branching && edge.label == SILENT && class(source) == class(edge.target);
+        let inert = graph.transitions().filter(|(source, edge)| is_inert(*source, *edge));
+        let (inert, mut signatures) =
+            (Graph::from_transitions(inert, Vec::new(), graph.finals.clone()), Numbered::default());
+        let sign = |state: u32| {
+            let mut abilities = BTreeSet::new();
+            for peer in inert.reachable(&[state]).ones().map(|peer| peer as u32) {
+                let steps = graph.edges(peer).iter().filter(|edge| !is_inert(peer, **edge));
+                abilities.extend(
+                    steps
+                        .map(|edge| Some((edge.label, class(edge.target))))
+                        .chain(graph.is_final(peer).then_some(None)),
+                );
+            }
+            signatures.insert_full((class(state), abilities)).0 as u32
+        };
+        let next: Vec<u32> = graph.states().map(sign).collect();
+        if std::mem::replace(&mut classes, next) == classes {
+            return classes;
+        }
+    }
+}
+
+/// Long, narrow graphs take many rounds in which few states move, and two copies of each keep the blocks from dissolving.
+#[test]
+fn long_graphs_get_the_classes_of_the_plain_algorithm() {
+    for seed in 0..60 {
+        let rng = &mut Rng::with_seed(seed);
+        let (length, width, oddity, branching) = (rng.u32(15..40), rng.u32(1..12), rng.u32(20..200), seed % 3 > 0);
+        let (half, mut transitions) = (length * width, Vec::new());
+        for source in (0..half).flat_map(|source| [source; 2]) {
+            let (layer, is_odd) = (source / width, rng.u32(..oddity) == 0);
+            let label = if is_odd { rng.u32(..3) } else { (layer + seed as u32) % 3 % 2 };
+            let target = if is_odd { rng.u32(..half) } else { (layer + 1) % length * width + rng.u32(..width) };
+            transitions
+                .extend([0, half].map(|copy| (source + copy, Edge { label, target: target + rng.u32(..2) * half })));
+        }
+        let mut finals = FixedBitSet::with_capacity(2 * half as usize);
+        finals.extend([0, half as usize]);
+        let graph = Graph::from_transitions(transitions.into_iter(), vec![0], finals);
+        let equivalence = if branching { Equivalence::Branching } else { Equivalence::Strong };
+        let (quotient, mut seen) =
+            (reduce(&graph, equivalence, true, &Budget::unlimited()).unwrap(), Numbered::default());
+        let classes: Vec<u32> = quotient.classes.iter().map(|class| seen.insert_full(class).0 as u32).collect();
+        assert_eq!(classes, plain_classes(&graph, branching), "seed {seed}");
     }
 }

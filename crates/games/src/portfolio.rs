@@ -101,8 +101,9 @@ fn solve_component(game: &Game, budget: &Budget) -> Result<Solution, Stop> {
     let (mut board, order) = prepare(game, budget)?;
     let mut promotion = Promotion::new(order.clone());
     let mut improvement = None;
-    // On a large game, a step of improvement misses the cache often, and thousands are needed.
-    let passes_per_turn = if game.edges().all().len() < LARGE { 1 } else { 16 };
+    // Where improvement is the quicker it mostly needs few steps, so its share shrinks. On a large game a step misses
+    // the cache often.
+    let mut turns = (0..).map(|step| if game.edges().all().len() < LARGE { (1 + step / 16).min(16) } else { 16 });
     let mut deadline = 2 * size(game);
     while !promotion.run(&mut board, deadline)? {
         // Splitting again only after halving keeps the recursion shallow.
@@ -113,7 +114,7 @@ fn solve_component(game: &Game, budget: &Budget) -> Result<Solution, Stop> {
         if let Some(solution) = improvement.get_or_insert_with(|| Improvement::new(game, &order)).step(budget)? {
             return Ok(solution);
         }
-        deadline += passes_per_turn * size(game);
+        deadline += turns.next().unwrap_or(1) * size(game);
     }
     Ok(board.into_solution())
 }

@@ -11,6 +11,7 @@ mod path;
 mod product;
 mod program;
 mod reduce;
+mod rows;
 mod space;
 mod steps;
 mod subsets;
@@ -18,7 +19,8 @@ mod table;
 
 pub use components::strong_components;
 pub use path::{Path, shortest_path, spell};
-pub use reduce::{Equivalence, Quotient, reduce};
+pub use reduce::{Equivalence, Quotient, reduce, reduce_branching};
+pub use rows::Rows;
 pub use space::Space;
 pub use steps::{Steps, Unfolding};
 pub use subsets::{Bitmap, SetId, Subsets, determinize};

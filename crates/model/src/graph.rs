@@ -10,6 +10,8 @@ use crate::SILENT;
 /// The most states, and the most edges, that a graph can have.
 pub const MAX_INDEX: usize = i32::MAX as usize;
 
+const LOOK_AHEAD: usize = 64;
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Edge {
     pub label: u32,
@@ -61,21 +63,24 @@ impl Graph {
         Self { offsets, edges, has_silent_edges, initial, finals }
     }
 
-    /// Builds a graph on all threads. `row` pushes the edges of a state and tells whether it is final. `edges` is about
-    /// how many it looks at in all.
+    /// Builds a graph on all threads. `row` pushes the edges of a state and tells whether it is final, and `edges` is about
+    /// how many it looks at in all. `look_ahead` is told the next few states, to fetch what they need from memory.
     pub fn from_rows(
         (states, edges): (usize, usize),
+        look_ahead: impl Fn(Range<usize>) + Sync,
         row: impl Fn(u32, &mut GraphBuilder) -> bool + Sync,
         budget: &Budget,
     ) -> Result<Self, Stop> {
         let mut whole = GraphBuilder::default();
-        let fill = |mut states: Range<usize>, (piece, stop): &mut (GraphBuilder, Option<Stop>)| {
-            *stop = states
-                .try_for_each(|state| {
-                    let is_final = row(state as u32, piece);
-                    piece.close_state(is_final)
-                })
-                .err();
+        let fill = |states: Range<usize>, (piece, stop): &mut (GraphBuilder, Option<Stop>)| {
+            let mut close = |state: usize| {
+                if (state - states.start).is_multiple_of(LOOK_AHEAD) {
+                    look_ahead(state..states.end.min(state + LOOK_AHEAD));
+                }
+                let is_final = row(state as u32, piece);
+                piece.close_state(is_final)
+            };
+            *stop = states.clone().try_for_each(&mut close).err();
         };
         budget.in_ranges(states, rows_per_job(states, edges), fill, |_, (piece, stop)| {
             stop.map_or_else(|| whole.append(piece), Err)
@@ -95,13 +100,19 @@ impl Graph {
         self.has_silent_edges
     }
 
-    pub fn states(&self) -> std::ops::Range<u32> {
+    pub fn states(&self) -> Range<u32> {
         0..self.state_count() as u32
     }
 
     #[inline]
     pub fn edges(&self, state: u32) -> &[Edge] {
         &self.edges[self.offsets[state as usize] as usize..self.offsets[state as usize + 1] as usize]
+    }
+
+    /// Those of all these states, end to end.
+    #[inline]
+    pub fn edges_of(&self, states: Range<u32>) -> &[Edge] {
+        &self.edges[self.offsets[states.start as usize] as usize..self.offsets[states.end as usize] as usize]
     }
 
     #[inline]

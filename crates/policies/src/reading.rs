@@ -83,6 +83,11 @@ impl Reading {
         Facts { is_final: graph.is_final(state), is_secret: self.is_secret.get(state as usize) == Some(&Some(true)) }
     }
 
+    #[inline]
+    pub(crate) fn can_be_silent(&self, state: u32) -> bool {
+        self.can_be_silent[self.split(state).1 as usize]
+    }
+
     /// The run that a path reads, and how many steps it has taken on leaving its first phase by the letter `mark` or a
     /// later one, if it does.
     pub fn run(&mut self, path: &Path, mark: u32) -> Result<(Run, Option<usize>), Halt> {
@@ -124,7 +129,7 @@ impl Steps for Reading {
 
     #[inline]
     fn silent_edges(&mut self, state: u32) -> Result<&[Edge], Halt> {
-        if self.can_be_silent[self.split(state).1 as usize] { self.edges(state) } else { Ok(&[]) }
+        if self.can_be_silent(state) { self.edges(state) } else { Ok(&[]) }
     }
 
     #[inline]

@@ -5,13 +5,13 @@ use std::ops::ControlFlow::{self, Break, Continue};
 
 use twinproof_automata::inclusion::{Answer, Decision, Search, Sides, race};
 use twinproof_budget::Budget;
-use twinproof_graph::{Equivalence, Quotient, Steps, Unfolding, reduce};
+use twinproof_graph::{Quotient, Rows, Steps, Unfolding, reduce_branching};
+use twinproof_model::Halt;
 use twinproof_model::question::{Allowance, Guard};
-use twinproof_model::{Graph, Halt};
 
 use crate::guarded::Guarded;
 use crate::reading::Reading;
-use crate::unfold::unfold;
+use crate::unfold::Unfolded;
 
 /// How much work the search and the unfolding do in one turn.
 const SLICE: u64 = 1 << 14;
@@ -130,8 +130,9 @@ impl Plan<'_> {
     }
 
     fn unfolded(&self, reading: &mut Reading, mut starts: Vec<Vec<u32>>) -> Result<Stage<u32>, Halt> {
-        let unfolded = unfold(reading, &mut starts, self.budget)?;
-        self.reduce(unfolded, starts)
+        let unfolded = Unfolded::new(reading, &mut starts, self.budget)?;
+        let (quotient, starts) = self.reduce(&unfolded, starts)?;
+        Ok(Stage { names: unfolded.names, quotient, starts })
     }
 
     /// The smaller of the two forms of the product with the guard.
@@ -187,19 +188,22 @@ impl Plan<'_> {
                     let mut unfolding = unfoldings.swap_remove(form);
                     drop((search, unfoldings));
                     starts.iter_mut().flatten().for_each(|state| *state = unfolding.number(*state));
-                    return Continue((form, go_on(self.reduce(unfolding.finish(), std::mem::take(starts)))?));
+                    let (unfolded, names) = unfolding.finish();
+                    let (quotient, starts) = go_on(self.reduce(&unfolded, std::mem::take(starts)))?;
+                    return Continue((form, Stage { names, quotient, starts }));
                 }
             }
         }
     }
 
-    fn reduce(&self, (graph, names): (Graph, Vec<u32>), mut starts: Vec<Vec<u32>>) -> Result<Stage<u32>, Halt> {
-        let quotient = reduce(graph, Equivalence::Branching, false, self.budget)?;
+    /// The quotient, and the classes of the initial states.
+    fn reduce(&self, rows: &impl Rows, mut starts: Sets) -> Result<(Quotient, Sets), Halt> {
+        let quotient = reduce_branching(rows, false, self.budget)?;
         for states in &mut starts {
             states.iter_mut().for_each(|state| *state = quotient.classes[*state as usize]);
             states.sort_unstable();
             states.dedup();
         }
-        Ok(Stage { names, quotient, starts })
+        Ok((quotient, starts))
     }
 }

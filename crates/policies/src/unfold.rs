@@ -1,10 +1,14 @@
-//! The reachable part of a question's automata as one flat graph, once its systems are explored.
+//! The reachable part of a question's automata with its states numbered, once its systems are explored.
 //!
 //! The states keep their order. So the edges are read from front to back, and a state's number is its rank in a set of
 //! bits, which fits in the cache where a table of numbers would not.
 
+use std::sync::Arc;
+
 use twinproof_budget::{Budget, Stop};
-use twinproof_model::{Graph, GraphBuilder, Halt, MAX_INDEX};
+use twinproof_graph::Rows;
+use twinproof_model::question::{Facts, Phase};
+use twinproof_model::{Graph, Halt, MAX_INDEX, SILENT};
 
 use crate::reading::Reading;
 
@@ -36,47 +40,86 @@ impl Ranked {
     }
 }
 
-/// The graph, and for each of its states that of the reading. `starts` are renumbered.
-pub fn unfold(reading: &mut Reading, starts: &mut [Vec<u32>], budget: &Budget) -> Result<(Graph, Vec<u32>), Halt> {
-    let graphs = reading.spaces.iter_mut().map(|space| space.explore()).collect::<Result<Vec<_>, _>>()?;
-    let (question, phases) = (reading.question.clone(), reading.question.phases.len() as u32);
-    let count = graphs.iter().map(|graph| graph.state_count()).max().unwrap_or(0) * phases as usize;
-    if count >= MAX_INDEX {
-        return Err(Stop::Capacity.into());
+pub struct Unfolded<'a> {
+    reading: &'a Reading,
+    graphs: Vec<Arc<Graph>>,
+    reached: Ranked,
+    /// For each state, that of the reading.
+    pub names: Vec<u32>,
+    edges: usize,
+}
+
+impl<'a> Unfolded<'a> {
+    /// `starts` are renumbered.
+    pub fn new(reading: &'a mut Reading, starts: &mut [Vec<u32>], budget: &Budget) -> Result<Self, Halt> {
+        let graphs = reading.spaces.iter_mut().map(|space| space.explore()).collect::<Result<Vec<_>, _>>()?;
+        let (question, phases) = (reading.question.clone(), reading.question.phases.len() as u32);
+        let count = graphs.iter().map(|graph| graph.state_count()).max().unwrap_or(0) * phases as usize;
+        if count >= MAX_INDEX {
+            return Err(Stop::Capacity.into());
+        }
+        // A sweep takes each state that is marked when it gets there. Those that are marked behind it wait on a stack.
+        let (mut words, mut behind, mut edges) = (vec![0u64; count.div_ceil(64)], Vec::new(), 0);
+        starts.iter().flatten().for_each(|state| words[*state as usize / 64] |= 1 << (state % 64));
+        for sweep in 0..count as u32 {
+            behind.extend((words[sweep as usize / 64] >> (sweep % 64) & 1 == 1).then_some(sweep));
+            while let Some(next) = behind.pop() {
+                budget.check()?;
+                let (state, phase) = reading.split(next);
+                let (facts, phase) = (reading.facts(state, phase)?, &question.phases[phase as usize]);
+                phase.steps(state, facts, graphs[phase.system].edges(state), |to, target, _| {
+                    let target = target * phases + to.phase;
+                    let (word, bit) = (&mut words[target as usize / 64], 1 << (target % 64));
+                    if (*word & bit == 0) & (target < sweep) {
+                        behind.push(target);
+                    }
+                    *word |= bit;
+                    edges += 1;
+                });
+            }
+        }
+        let reached = Ranked::new(words);
+        starts.iter_mut().flatten().for_each(|state| *state = reached.rank(*state));
+        Ok(Self { reading, graphs, names: reached.members(), reached, edges })
     }
 
-    // A sweep takes each state that is marked when it gets there. Those that are marked behind it wait on a stack.
-    let (mut words, mut behind, mut edges) = (vec![0u64; count.div_ceil(64)], Vec::new(), 0);
-    starts.iter().flatten().for_each(|state| words[*state as usize / 64] |= 1 << (state % 64));
-    for sweep in 0..count as u32 {
-        behind.extend((words[sweep as usize / 64] >> (sweep % 64) & 1 == 1).then_some(sweep));
-        while let Some(next) = behind.pop() {
-            budget.check()?;
-            let (state, phase) = reading.split(next);
-            let (facts, phase) = (reading.facts(state, phase)?, &question.phases[phase as usize]);
-            phase.steps(state, facts, graphs[phase.system].edges(state), |to, target, _| {
-                let target = target * phases + to.phase;
-                let (word, bit) = (&mut words[target as usize / 64], 1 << (target % 64));
-                if (*word & bit == 0) & (target < sweep) {
-                    behind.push(target);
-                }
-                *word |= bit;
-                edges += 1;
-            });
+    /// Calls `visit` with each step whose letter is `wanted`.
+    #[inline]
+    fn steps(&self, number: u32, wanted: impl Fn(u32) -> bool, mut visit: impl FnMut(u32, u32)) -> (&Phase, Facts) {
+        let (phases, (state, phase)) = (&self.reading.question.phases, self.reading.split(self.names[number as usize]));
+        let phase = &phases[phase as usize];
+        let graph = &self.graphs[phase.system];
+        let facts = self.reading.known_facts(state, graph);
+        phase.steps(state, facts, graph.edges(state), |to, target, _| {
+            if wanted(to.letter) {
+                visit(to.letter, self.reached.rank(target * phases.len() as u32 + to.phase));
+            }
+        });
+        (phase, facts)
+    }
+}
+
+impl Rows for Unfolded<'_> {
+    fn size(&self) -> (usize, usize) {
+        (self.names.len(), self.edges)
+    }
+
+    #[inline]
+    fn row(&self, state: u32, visit: impl FnMut(u32, u32)) -> bool {
+        let (phase, facts) = self.steps(state, |_| true, visit);
+        phase.is_accepting(facts)
+    }
+
+    #[inline]
+    fn silent_row(&self, state: u32, mut visit: impl FnMut(u32)) {
+        if self.reading.can_be_silent(self.names[state as usize]) {
+            self.steps(state, |letter| letter == SILENT, |_, target| visit(target));
         }
     }
 
-    let (reached, reading) = (Ranked::new(words), &*reading);
-    let names = reached.members();
-    let row = |number: u32, row: &mut GraphBuilder| {
-        let (state, phase) = reading.split(names[number as usize]);
-        let phase = &question.phases[phase as usize];
-        let facts = reading.known_facts(state, &graphs[phase.system]);
-        phase.steps(state, facts, graphs[phase.system].edges(state), |to, target, _| {
-            row.push(to.letter, reached.rank(target * phases + to.phase));
-        });
-        phase.is_accepting(facts)
-    };
-    starts.iter_mut().flatten().for_each(|state| *state = reached.rank(*state));
-    Ok((Graph::from_rows((names.len(), edges), row, budget)?, names))
+    #[inline]
+    fn touch(&self, state: u32) -> u32 {
+        let (state, phase) = self.reading.split(self.names[state as usize]);
+        self.graphs[self.reading.question.phases[phase as usize].system].touch(state)
+    }
 }

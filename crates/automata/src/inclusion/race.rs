@@ -158,7 +158,7 @@ fn reverse(graph: &Graph, sides: &Sides, budget: &Budget) -> Result<(Reversal, S
         graph.edges(state).iter().map(turn)
     });
     budget.check()?;
-    let quotient = reduce(Graph::from_transitions(turned, Vec::new(), finals), Equivalence::Branching, false, budget)?;
+    let quotient = reduce(&Graph::from_transitions(turned, Vec::new(), finals), Equivalence::Branching, false, budget)?;
     let [left, right] = [0, 1].map(|side| {
         let ends = reachable[side].intersection(&graph.finals);
         ends.map(|state| quotient.classes[number(side, state as u32) as usize]).collect()

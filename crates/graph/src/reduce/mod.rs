@@ -6,13 +6,15 @@ mod sources;
 #[cfg(test)]
 mod tests;
 
-use std::borrow::Borrow;
+use std::borrow::Cow;
+use std::hint::black_box;
+use std::ops::Range;
 
 use twinproof_budget::{Budget, Stop};
 use twinproof_model::{Graph, GraphBuilder, SILENT};
 
 use self::refine::refine;
-use crate::{NONE, strong_components};
+use crate::{NONE, Rows, strong_components};
 
 /// Refinement is given up after so many visits of each edge, which only graphs with huge fan-out reach.
 const MOST_PASSES: u64 = 200;
@@ -34,78 +36,101 @@ pub struct Quotient {
 }
 
 /// Merges equivalent states. With `thorough` all of them, and otherwise perhaps only those on silent cycles.
-///
-/// A graph that is given by value is freed as early as can be.
-pub fn reduce(
-    given: impl Borrow<Graph>,
-    equivalence: Equivalence,
-    thorough: bool,
-    budget: &Budget,
-) -> Result<Quotient, Stop> {
-    let graph = given.borrow();
-    let branching = equivalence == Equivalence::Branching && graph.has_silent_edges();
-    let most_work = if thorough { u64::MAX } else { MOST_PASSES * (graph.edge_count() + graph.state_count()) as u64 };
-    if !branching {
-        let blocks = refine(graph, false, most_work, budget)?;
-        let (classes, count) = blocks.unwrap_or_else(|| (graph.states().collect(), graph.state_count()));
-        return Ok(Quotient {
-            graph: merge(graph, &classes, count, false, true, budget)?,
-            classes,
-            silent_rank: Vec::new(),
-        });
-    }
-    let (silent_rank, count) = silent_components(graph, budget)?;
-    let acyclic = merge(graph, &silent_rank, count, true, false, budget)?;
-    drop(given);
-    Ok(match refine(&acyclic, true, most_work, budget)? {
-        Some((blocks, count)) => {
-            let classes = silent_rank.iter().map(|component| blocks[*component as usize]).collect();
-            Quotient { graph: merge(&acyclic, &blocks, count, true, true, budget)?, classes, silent_rank }
-        }
-        None => Quotient { graph: acyclic, classes: silent_rank.clone(), silent_rank },
-    })
+pub fn reduce(graph: &Graph, equivalence: Equivalence, thorough: bool, budget: &Budget) -> Result<Quotient, Stop> {
+    let mut quotient = match equivalence {
+        Equivalence::Branching if graph.has_silent_edges() => reduce_branching(graph, thorough, budget)?,
+        _ => quotient(Cow::Borrowed(graph), false, thorough, budget)?,
+    };
+    quotient.graph.initial = graph.initial.iter().map(|state| quotient.classes[*state as usize]).collect();
+    Ok(quotient)
 }
 
-/// The search waits for memory at each step, so it gets a copy of the silent edges alone, which is more often in the cache.
-fn silent_components(graph: &Graph, budget: &Budget) -> Result<(Vec<u32>, usize), Stop> {
-    let row = |state, row: &mut GraphBuilder| {
-        graph.edges_on(state, SILENT).iter().for_each(|edge| row.push(SILENT, edge.target));
+/// The same modulo branching bisimilarity, for a graph that need not be stored. The quotient has no initial states.
+pub fn reduce_branching(rows: &impl Rows, thorough: bool, budget: &Budget) -> Result<Quotient, Stop> {
+    // The search for cycles waits for memory at each step, so it gets the silent edges alone, which take less.
+    let silent_row = |state, row: &mut GraphBuilder| {
+        rows.silent_row(state, |target| row.push(SILENT, target));
         false
     };
-    let silent = Graph::from_rows((graph.state_count(), graph.state_count()), row, budget)?;
-    strong_components(graph.state_count(), |state| silent.edges(state), budget)
+    let silent = Graph::from_rows(rows.size(), |_| {}, silent_row, budget)?;
+    if !silent.has_silent_edges() {
+        return quotient(Cow::Owned(rows.stored(budget)?), false, thorough, budget);
+    }
+    let (silent_rank, count) = strong_components(silent.state_count(), |state| silent.edges(state), budget)?;
+    drop(silent);
+    let acyclic = merge(rows, &Members::all(&silent_rank, count), &silent_rank, true, budget)?;
+    let Quotient { graph, classes, .. } = quotient(Cow::Owned(acyclic), true, thorough, budget)?;
+    Ok(Quotient { graph, classes: silent_rank.iter().map(|rank| classes[*rank as usize]).collect(), silent_rank })
 }
 
-/// The graph of the classes. If they are `stable`, the first state of each shows all that the class can do.
+fn quotient(graph: Cow<Graph>, branching: bool, thorough: bool, budget: &Budget) -> Result<Quotient, Stop> {
+    let most_work = if thorough { u64::MAX } else { MOST_PASSES * (graph.edge_count() + graph.state_count()) as u64 };
+    let (classes, graph) = match refine(&graph, branching, most_work, budget)? {
+        Some((classes, count)) if count < graph.state_count() => {
+            let merged = merge(&*graph, &Members::first(&classes, count), &classes, branching, budget)?;
+            (classes, merged)
+        }
+        _ => (graph.states().collect(), graph.into_owned()),
+    };
+    Ok(Quotient { graph, classes, silent_rank: Vec::new() })
+}
+
+/// For each class, the states that together show all that it can do.
+struct Members {
+    states: Vec<u32>,
+    starts: Vec<u32>,
+}
+
+impl Members {
+    fn all(classes: &[u32], count: usize) -> Self {
+        // Shifted by one, so that filling the lists turns their starts into their ends.
+        let (mut states, mut starts) = (vec![0; classes.len()], vec![0; count + 2]);
+        classes.iter().for_each(|class| starts[*class as usize + 2] += 1);
+        (2..starts.len()).for_each(|index| starts[index] += starts[index - 1]);
+        for (state, class) in (0..).zip(classes) {
+            let next = &mut starts[*class as usize + 1];
+            states[*next as usize] = state;
+            *next += 1;
+        }
+        starts.pop();
+        Self { states, starts }
+    }
+
+    /// In a class of equivalent states, the first has no inert step, and so can do all that the others can.
+    fn first(classes: &[u32], count: usize) -> Self {
+        let mut states = vec![NONE; count];
+        (0..classes.len()).rev().for_each(|state| states[classes[state] as usize] = state as u32);
+        Self { states, starts: (0..=count as u32).collect() }
+    }
+
+    #[inline]
+    fn of(&self, classes: Range<usize>) -> &[u32] {
+        &self.states[self.starts[classes.start] as usize..self.starts[classes.end] as usize]
+    }
+}
+
+/// The graph of the classes.
 fn merge(
-    graph: &Graph,
+    rows: &impl Rows,
+    members: &Members,
     classes: &[u32],
-    count: usize,
-    drop_inert: bool,
-    stable: bool,
+    drops_inert: bool,
     budget: &Budget,
 ) -> Result<Graph, Stop> {
-    let (mut first, mut next) = (vec![NONE; count], vec![NONE; if stable { 0 } else { classes.len() }]);
-    for state in graph.states().rev() {
-        let later = std::mem::replace(&mut first[classes[state as usize] as usize], state);
-        next.get_mut(state as usize).into_iter().for_each(|next| *next = later);
-    }
+    let look_ahead =
+        |next| _ = black_box(members.of(next).iter().take(1 << 10).fold(0, |sum, state| sum ^ rows.touch(*state)));
     let row = |class: u32, row: &mut GraphBuilder| {
-        let (mut member, mut is_final) = (first[class as usize], false);
-        while member != NONE {
-            is_final |= graph.is_final(member);
-            for edge in graph.edges(member) {
-                let target = classes[edge.target as usize];
-                if !(drop_inert && edge.label == SILENT && target == class) {
-                    row.push(edge.label, target);
-                }
+        let mut push = |label, target: u32| {
+            let target = classes[target as usize];
+            if !(drops_inert && label == SILENT && target == class) {
+                row.push(label, target);
             }
-            member = next.get(member as usize).copied().unwrap_or(NONE);
-        }
-        is_final
+        };
+        members
+            .of(class as usize..class as usize + 1)
+            .iter()
+            .fold(false, |is_final, state| rows.row(*state, &mut push) | is_final)
     };
-    let edges = if stable { graph.edge_count() * count / classes.len().max(1) } else { graph.edge_count() };
-    let mut merged = Graph::from_rows((count, edges), row, budget)?;
-    merged.initial = graph.initial.iter().map(|state| classes[*state as usize]).collect();
-    Ok(merged)
+    let edges = rows.size().1 * members.states.len() / classes.len().max(1);
+    Graph::from_rows((members.starts.len() - 1, edges), look_ahead, row, budget)
 }

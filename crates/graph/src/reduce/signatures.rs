@@ -13,60 +13,81 @@ use crate::index::{GROUP, Index, hash};
 /// These labels are no events. The first goes with the state's own block.
 const OWN: u64 = (NONE as u64 - 2) << 32;
 const FINAL: u64 = (NONE as u64 - 1) << 32;
-/// A silent step to a dirty state of the same block, with that state, and later its signature, in place of a block.
+/// A silent step to a dirty state of the same block, with that state's signature in place of a block.
 const INERT: u64 = (NONE as u64) << 32;
 
 /// The signatures of some states, but for their inert steps. Drafting them needs no other signature.
 #[derive(Default)]
 pub struct Drafts {
     items: Vec<u64>,
-    /// For each state, where its items end, and their hash.
-    rows: Vec<(usize, u32)>,
+    /// The targets of the inert steps.
+    inert: Vec<u32>,
+    rows: Vec<Draft>,
+    /// The block of each edge's target.
+    blocks: Vec<u32>,
+}
+
+#[derive(Clone, Copy)]
+struct Draft {
+    items_end: u32,
+    inert_end: u32,
+    hash: u32,
 }
 
 impl Drafts {
-    pub fn fill(&mut self, states: &[u32], graph: &Graph, block_of: &[u32], inert: Option<&FixedBitSet>) {
-        self.items.clear();
-        self.rows.clear();
+    pub fn fill(&mut self, states: &[u32], graph: &Graph, block_of: &[u32], dirty: Option<&FixedBitSet>) {
+        let Self { items, inert, rows, blocks } = self;
+        items.clear();
+        inert.clear();
+        rows.clear();
         // All the blocks are fetched before any is looked at, so that the cache misses overlap.
-        black_box(
-            states
-                .iter()
-                .flat_map(|state| graph.edges(*state))
-                .fold(0, |sum, edge| sum ^ block_of[edge.target as usize]),
-        );
+        blocks.clear();
+        for run in states.chunk_by(|a, b| a + 1 == *b) {
+            blocks.extend(
+                graph.edges_of(run[0]..run[run.len() - 1] + 1).iter().map(|edge| block_of[edge.target as usize]),
+            );
+        }
+        let mut blocks = blocks.iter();
         for &state in states {
-            let (start, own) = (self.items.len(), block_of[state as usize]);
-            self.items.extend(graph.edges(state).iter().map(|edge| {
-                let target = block_of[edge.target as usize];
-                match edge.label == SILENT && target == own && inert.is_some_and(|dirty| dirty[edge.target as usize]) {
-                    true => INERT | u64::from(edge.target),
-                    false => u64::from(edge.label) << 32 | u64::from(target),
+            let (start, own) = (items.len(), block_of[state as usize]);
+            // The edges are in the order of their labels, so the items seldom need sorting.
+            let (mut least, mut is_sorted) = (0, true);
+            for (edge, &target) in graph.edges(state).iter().zip(&mut blocks) {
+                let item = u64::from(edge.label) << 32 | u64::from(target);
+                if edge.label == SILENT && target == own && dirty.is_some_and(|dirty| dirty[edge.target as usize]) {
+                    inert.push(edge.target);
+                } else if item + 1 != least {
+                    items.push(item);
+                    (least, is_sorted) = (item + 1, is_sorted & (item >= least));
                 }
-            }));
-            self.items.push(OWN | u64::from(own));
-            self.items.extend(graph.is_final(state).then_some(FINAL));
-            sort_distinct_from(&mut self.items, start);
-            self.rows.push((self.items.len(), hash(&self.items[start..])));
+            }
+            if !is_sorted {
+                sort_distinct_from(items, start);
+            }
+            items.push(OWN | u64::from(own));
+            items.extend(graph.is_final(state).then_some(FINAL));
+            rows.push(Draft {
+                items_end: items.len() as u32,
+                inert_end: inert.len() as u32,
+                hash: hash(&items[start..]),
+            });
         }
     }
 
     pub fn size(&self) -> usize {
-        self.items.len()
+        self.rows.len() + self.blocks.len()
     }
 }
 
 #[inline]
 fn sort_distinct_from(items: &mut Vec<u64>, start: usize) {
-    if !items[start..].is_sorted_by(|a, b| a < b) {
-        items[start..].sort_unstable();
-        let mut end = start + 1;
-        for index in start + 1..items.len() {
-            items[end] = items[index];
-            end += usize::from(items[end] != items[end - 1]);
-        }
-        items.truncate(end);
+    items[start..].sort_unstable();
+    let mut end = start + 1;
+    for index in start + 1..items.len() {
+        items[end] = items[index];
+        end += usize::from(items[end] != items[end - 1]);
     }
+    items.truncate(end);
 }
 
 /// The states that have one signature.
@@ -96,32 +117,38 @@ impl Signatures {
 
     /// Gives each of the states its signature. Inert steps must lead to states that have theirs.
     pub fn take_in(&mut self, states: &[u32], drafts: &Drafts, block_of: &[u32], signature_of: &mut [u32]) {
-        let mut start = 0;
+        let mut before = Draft { items_end: 0, inert_end: 0, hash: 0 };
         for (states, rows) in states.chunks(GROUP).zip(drafts.rows.chunks(GROUP)) {
-            let guessed = rows.iter().filter_map(|(_, hash)| self.pieces.get(self.index.guess(*hash) as usize));
+            let guessed = rows.iter().filter_map(|draft| self.pieces.get(self.index.guess(draft.hash) as usize));
             black_box(guessed.fold(0, |sum, piece| sum ^ self.items[piece.start]));
-            for (&state, &(end, hash)) in states.iter().zip(rows) {
-                let (items, block) = (&drafts.items[std::mem::replace(&mut start, end)..end], block_of[state as usize]);
-                let signature = match items.partition_point(|item| *item < INERT) {
-                    own if own == items.len() => self.intern(items, hash, block),
-                    own => self.resolve(items.split_at(own), block, signature_of),
+            for (&state, &draft) in states.iter().zip(rows) {
+                let items = &drafts.items[before.items_end as usize..draft.items_end as usize];
+                let signature = match &drafts.inert[before.inert_end as usize..draft.inert_end as usize] {
+                    [] => self.intern(items, draft.hash, block_of[state as usize]),
+                    inert => self.resolve(items, inert, signature_of),
                 };
                 self.pieces[signature as usize].size += 1;
-                signature_of[state as usize] = signature;
+                (signature_of[state as usize], before) = (signature, draft);
             }
         }
     }
 
-    fn resolve(&mut self, (own, inert): (&[u64], &[u64]), block: u32, signature_of: &[u32]) -> u32 {
+    #[inline]
+    fn resolve(&mut self, own: &[u64], inert: &[u32], signature_of: &[u32]) -> u32 {
+        // A state that adds nothing to a successor in its block shares its signature. Only the newest can qualify.
+        let signatures = || inert.iter().map(|target| signature_of[*target as usize]);
+        let newest = signatures().fold(0, u32::max);
+        let inherited = items_of(&self.pieces, &self.items, newest);
+        let is_inherited = |item: &u64| inherited.binary_search(item).is_ok();
+        let older = signatures().filter(|signature| *signature != newest);
+        if own.iter().all(is_inherited) && older.clone().all(|older| is_inherited(&(INERT | u64::from(older)))) {
+            return newest;
+        }
         let mut items = std::mem::take(&mut self.resolved);
         own.clone_into(&mut items);
-        items.extend(inert.iter().map(|item| INERT | u64::from(signature_of[*item as u32 as usize])));
+        items.extend(older.chain([newest]).map(|signature| INERT | u64::from(signature)));
         sort_distinct_from(&mut items, own.len());
-        // A state that adds nothing to a successor in its block shares its signature. Only the newest can qualify.
-        let (&newest, others) = items.split_last().expect("there is an inert step");
-        let inherited = items_of(&self.pieces, &self.items, newest as u32);
-        let adds_nothing = others.iter().all(|item| inherited.binary_search(item).is_ok());
-        let signature = if adds_nothing { newest as u32 } else { self.intern(&items, hash(&items), block) };
+        let signature = self.intern(&items, hash(&items), self.pieces[newest as usize].block);
         self.resolved = items;
         signature
     }

@@ -87,16 +87,7 @@ impl<'a> Grounder<'a> {
                 let arguments = replace(&mut self.bound, outer);
                 results.iter().map(|result| result.after(arguments.iter().flatten())).collect()
             }
-            ExprKind::Quantified { universal, domain, body } => {
-                let ((low, high), mut instances) = (limits(domain), Vec::new());
-                for value in low..=high {
-                    self.bound.push(vec![Term::constant(value)]);
-                    instances.push(self.term(body)?);
-                    self.bound.pop();
-                }
-                let whole = if *universal { Term::all(instances.clone()) } else { Term::any(instances.clone()) };
-                vec![if self.is_strict { whole.after(&instances) } else { whole }]
-            }
+            ExprKind::Quantified { universal, domain, body } => vec![self.quantified(*universal, domain, body)?],
             ExprKind::Variable { .. } | ExprKind::Among { .. } | ExprKind::Final { .. } => {
                 unreachable!("a variable has a position, and a network reads nothing else")
             }
@@ -105,6 +96,40 @@ impl<'a> Grounder<'a> {
             self.spend(MAX_TERMS)?;
         }
         Ok(terms)
+    }
+
+    /// What does not depend on the variable is tested once, so `forall s, t :: !p(s) || q(s, t)` costs a pass over `t` only
+    /// for each `s` with `p`.
+    fn quantified(&mut self, universal: bool, domain: &Type, body: &Expr) -> Result<Term, Halt> {
+        // An `exists` is read as the negation of a `forall`.
+        let signed = |term: Term, value: bool| if value { term } else { term.negated() };
+        let (mut reasons, level, (low, high)) = (Vec::new(), self.bound.len(), limits(domain));
+        sufficient(body, universal, &mut reasons);
+        let varies: Vec<bool> = reasons.iter().map(|(reason, _)| mentions(reason, level)).collect();
+        let (mut fixed, mut rows) = (vec![None; reasons.len()], Vec::new());
+        for value in low..=high {
+            self.spend(1)?;
+            self.bound.push(vec![Term::constant(value)]);
+            let mut row: Vec<Term> = Vec::new();
+            while let Some(&(reason, value)) =
+                reasons.get(row.len()).filter(|_| row.last().is_none_or(|it| it.as_constant() != Some(1)))
+            {
+                let term =
+                    fixed[row.len()].clone().map_or_else(|| self.term(reason).map(|term| signed(term, value)), Ok)?;
+                fixed[row.len()] = Some(term.clone()).filter(|_| !varies[row.len()]);
+                row.push(term);
+            }
+            self.bound.pop();
+            rows.push(row);
+        }
+        let whole = if rows.iter().flatten().any(|term| term.may_fault) {
+            let instances: Vec<Term> = rows.into_iter().map(Term::any).collect();
+            Term::all(instances.clone()).after(instances.iter().filter(|_| self.is_strict))
+        } else {
+            let varying = |row: Vec<Term>| Term::any(row.into_iter().zip(&varies).filter(|it| *it.1).map(|it| it.0));
+            Term::any(fixed.into_iter().flatten().chain([Term::all(rows.into_iter().map(varying))]))
+        };
+        Ok(signed(whole, universal))
     }
 
     fn each(&mut self, exprs: &[Expr]) -> Result<Vec<Vec<Term>>, Halt> {
@@ -155,6 +180,25 @@ impl<'a> Grounder<'a> {
             _ => a.arithmetic(op, b, ty),
         })
     }
+}
+
+/// Adds expressions, each with a value, such that the condition has this `value` exactly if one of them has its own. They
+/// are in the order of evaluation.
+fn sufficient<'e>(condition: &'e Expr, value: bool, reasons: &mut Vec<(&'e Expr, bool)>) {
+    match (condition.kind(), value) {
+        (ExprKind::Unary(UnaryOp::Not, operand), _) => sufficient(operand, !value, reasons),
+        (ExprKind::Binary(op @ (BinaryOp::Or | BinaryOp::Implies), left, right), true)
+        | (ExprKind::Binary(op @ BinaryOp::And, left, right), false) => {
+            sufficient(left, *op == BinaryOp::Or, reasons);
+            sufficient(right, value, reasons);
+        }
+        _ => reasons.push((condition, value)),
+    }
+}
+
+fn mentions(expr: &Expr, level: usize) -> bool {
+    matches!(expr.kind(), ExprKind::Bound(own) if *own == level)
+        || !expr.is_closed() && expr.kind().operands().into_iter().any(|operand| mentions(operand, level))
 }
 
 fn shifted(position: &Term, offset: usize) -> Term {

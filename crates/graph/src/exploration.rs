@@ -7,6 +7,9 @@ use twinproof_model::{Events, Failure, Graph, GraphBuilder, Halt, Label, SILENT,
 
 use crate::table::StateTable;
 
+/// Fewer states and edges are not worth a second thread.
+const PARALLEL_FROM: usize = 1 << 13;
+
 /// The steps of some states, before their targets have numbers.
 #[derive(Clone, Default)]
 pub struct Successors {
@@ -88,7 +91,8 @@ impl Exploration {
             let (closed, edges) = (this.closed().state_count(), this.closed().edge_count());
             // A job is sized by the states before it, and the first ones may have very many steps.
             let size = rows_per_job(closed, width * edges).min(closed / 4 + 1);
-            let end = if this.has_stopped() { next } else { this.states.count().min(limit).clamp(next, next + size) };
+            let must_wait = this.has_stopped() || next > closed && closed + edges < PARALLEL_FROM;
+            let end = if must_wait { next } else { this.states.count().min(limit).clamp(next, next + size) };
             this.states.range(std::mem::replace(&mut next, end)..end).clone_into(&mut job.sources);
             !job.sources.is_empty()
         };

@@ -41,7 +41,7 @@ fn decide_within(
     // With one copy the game is linear in the system, and reducing costs as much as solving.
     let allowance = if formula.actors.len() > 1 { allowance(arena.known_size()) } else { usize::MAX };
     let part = solve(&mut arena, allowance, budget)?;
-    let holds = part.outcome(0).is_some_and(|outcome| outcome.winner() == DEFENDER);
+    let holds = part.outcome(0).expect("the solver ends only once the start is decided").winner() == DEFENDER;
     let verdict = if holds { Verdict::Holds } else { Verdict::Violated };
     let mut notes = Vec::from_iter(arena.vacuity());
     let evidence = match (!holds || wants_certificate || formula.unwinding.is_some())

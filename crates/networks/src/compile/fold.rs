@@ -16,7 +16,7 @@ impl Kind {
             Kind::Constant(_) | Kind::Cell(_) | Kind::Cube(_) | Kind::Among(..) => Vec::new(),
             Kind::Element(_, one) | Kind::Not(one) | Kind::Within(one, ..) => vec![one],
             Kind::Compare(_, left, right) | Kind::Arithmetic(_, left, right, _) => vec![left, right],
-            Kind::All(_, parts) => parts.iter().collect(),
+            Kind::All(_, parts) => parts.iter().map(|(_, part)| part).collect(),
             Kind::Select(one, more) | Kind::After(more, one) => more.iter().chain([one]).collect(),
         }
     }
@@ -114,7 +114,8 @@ impl Term {
                     cubes.extend(first);
                     rest.extend_from_slice(later);
                 }
-                _ => rest.push(part.clone()),
+                Kind::Not(inner) => rest.push((inner.trigger(), part.clone())),
+                _ => rest.push((Cube::TRUE, part.clone())),
             }
             (reads, may_fault) = (reads.and(part.reads), may_fault || part.may_fault);
         }
@@ -128,7 +129,7 @@ impl Term {
             merges || later == kept
         });
         match (&cubes[..], &rest[..]) {
-            ([], [only]) => only.clone(),
+            ([], [(_, only)]) => only.clone(),
             ([only], []) => Self::leaf(Kind::Cube(*only), TRUTH, reads),
             _ => Self::new(Kind::All(cubes, rest), TRUTH, reads, false),
         }
@@ -138,22 +139,44 @@ impl Term {
         Self::all(parts.into_iter().map(|part| part.negated())).negated()
     }
 
-    /// A test of one word that this condition starts with, and the rest of it.
-    pub fn split(&self) -> (Cube, Term) {
+    /// A test of one word without which this condition is false. The more bits it reads, the seldomer it should pass.
+    fn trigger(&self) -> Cube {
         match &self.kind {
-            Kind::Cube(cube) => (*cube, Self::constant(1)),
-            Kind::All(cubes, rest) if let [first, others @ ..] = &cubes[..] => {
-                let others = others.iter().map(|cube| Self::leaf(Kind::Cube(*cube), TRUTH, Reads::Several));
-                (*first, Self::all(others.chain(rest.iter().cloned())))
+            Kind::Cube(cube) => *cube,
+            Kind::All(cubes, _) => {
+                cubes.iter().copied().max_by_key(|cube| (cube.holds, cube.mask.count_ones())).unwrap_or(Cube::TRUE)
             }
-            _ => (Cube::TRUE, self.clone()),
+            _ => Cube::TRUE,
         }
+    }
+
+    /// That test, and the rest of the condition.
+    pub fn split(&self) -> (Cube, Term) {
+        let trigger = self.trigger();
+        let rest = match &self.kind {
+            Kind::Cube(_) => Self::constant(1),
+            Kind::All(cubes, rest) => {
+                let others = cubes.iter().filter(|cube| **cube != trigger);
+                let others = others.map(|cube| Self::leaf(Kind::Cube(*cube), TRUTH, Reads::Several));
+                Self::all(others.chain(rest.iter().map(|(_, part)| part.clone())))
+            }
+            _ => self.clone(),
+        };
+        (trigger, rest)
     }
 
     pub fn equal(&self, other: &Term) -> Self {
         let is_same = matches!((&self.kind, &other.kind), (Kind::Cell(a), Kind::Cell(b)) if a == b);
         let known = (is_same || self.high < other.low || other.high < self.low).then_some(is_same);
-        self.compare(BinaryOp::Equal, other, known)
+        match (&self.kind, &other.kind) {
+            (&Kind::Cell(cell), &Kind::Constant(value)) | (&Kind::Constant(value), &Kind::Cell(cell))
+                if known.is_none() && cell.mask >= 64 && value.wrapping_sub(cell.low) as u64 <= cell.mask =>
+            {
+                let cube = Cube { word: cell.word, holds: true, mask: cell.mask << cell.shift, bits: cell.bits(value) };
+                Self::leaf(Kind::Cube(cube), TRUTH, Reads::One(cell))
+            }
+            _ => self.compare(BinaryOp::Equal, other, known),
+        }
     }
 
     pub fn less(&self, other: &Term) -> Self {

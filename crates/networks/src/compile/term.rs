@@ -63,8 +63,9 @@ pub enum Kind {
     Cube(Cube),
     /// Whether the bits of a small cell are the position of a set bit.
     Among(Cell, u64),
-    /// The cubes, then the rest in order until one is false.
-    All(Vec<Cube>, Vec<Term>),
+    /// The cubes, then the rest in order until one is false. Each of those is true unless its own cube holds, which
+    /// saves looking at most.
+    All(Vec<Cube>, Vec<(Cube, Term)>),
     Not(Term),
     Compare(BinaryOp, Term, Term),
     /// In this type, which may wrap.
@@ -112,8 +113,8 @@ impl Term {
                 if !cubes.iter().all(|cube| cube.test(words)) {
                     return Some(0);
                 }
-                for part in rest {
-                    if !part.holds(words)? {
+                for (trigger, part) in rest {
+                    if trigger.test(words) && !part.holds(words)? {
                         return Some(0);
                     }
                 }

@@ -16,6 +16,7 @@ mod policies;
 mod programs;
 mod random;
 mod repair;
+mod side_by_side;
 mod spaces;
 mod support;
 mod termination;

@@ -1,0 +1,106 @@
+//! Checks that run at once and share their models, against the same checks one at a time.
+
+use fastrand::Rng;
+use twinproof::report::json::EvidenceFile;
+use twinproof::{Batch, Budget, Error, Limits, Outcome, Project, Request, Verdict};
+
+use crate::random::Plain;
+use crate::support::{folder_with, run};
+
+/// Each is large enough to be explored and reduced on several threads. `wide` has too many values to be listed.
+const MODELS: &str = "
+system Cells {
+  event write(0..5), read(0..4), wide(u32), rekey;
+  var key: 0..4 = 1;
+  var cell: [0..4; 5] = [1; 5];
+  loop {
+    choose { let i: 0..5 = any; cell[i] = (cell[i] + 1) % 4; emit write(i); }
+    or { emit read((cell[0] + 4 - key) % 4); }
+    or { emit wide(((cell[4] + 4 - key) % 4) as u32); }
+    or { key = (key + 1) % 4; for i in 0..5 { cell[i] = (cell[i] + 1) % 4; } emit rekey; }
+  }
+}
+system Both = Cells || traces((write(0) write(1) | rekey)*);
+network Counters {
+  process P(id: 0..5) { var count: 0..5 = 0; step up { count = (count + 1 + id % 2) % 5; } }
+  init { for i in 0..5 { new P(i); } }
+}
+check hidden: noninference(Cells, high: {rekey});
+check shown: noninference(Cells, high: {write(4)});
+check opaque: opacity(Cells, secret: key == 0, observable: !{rekey});
+check together: noninference(Both, high: {rekey});
+check together_shown: noninference(Both, high: {write(1)});
+check reached: reachable(Both, event: {read(3)});
+check small: invariant(Counters, condition: forall p: P :: p.count + p.id < 9);
+check smaller: invariant(Counters, condition: forall p: P :: p.count + p.id < 8);
+check small_again: invariant(Counters, condition: forall p: P :: p.count * p.id < 17);
+";
+
+fn run_all(project: &Project, threads: usize) -> Result<Vec<Outcome>, Error> {
+    let limits = Limits { threads: threads.try_into().ok(), ..Limits::default() };
+    project.run_all(&Batch { limits, jobs: None, wants_certificate: &|_| true })
+}
+
+fn assert_same_as_alone(text: &str) -> Vec<Verdict> {
+    let project = Project::load(&Request::text(text)).unwrap();
+    let [one, several] = [1, 3].map(|threads| run_all(&project, threads).unwrap());
+    let file = |outcomes: &[Outcome]| {
+        let mut bytes = Vec::new();
+        EvidenceFile::of(outcomes).write(&mut bytes).map(|()| bytes).unwrap()
+    };
+    assert!(file(&one) == file(&several), "the threads change the evidence of\n{text}");
+    for (check, outcome) in project.checks().iter().zip(&several) {
+        let alone = project.run(check, true, &Budget::unlimited()).unwrap();
+        assert_eq!((&outcome.name, outcome.verdict, &outcome.notes), (&check.name, alone.verdict, &alone.notes));
+        let evidence = outcome.evidence.as_ref().unwrap();
+        assert_eq!(project.certify(check, evidence, &Budget::unlimited()), Ok(alone.verdict), "{}", check.name);
+    }
+    several.iter().map(|outcome| outcome.verdict).collect()
+}
+
+#[test]
+fn large_models_get_the_same_answers_however_they_are_shared() {
+    let verdicts = assert_same_as_alone(MODELS);
+    assert_eq!(
+        verdicts.iter().map(|verdict| *verdict == Verdict::Holds).collect::<Vec<_>>(),
+        [true, false, true, true, false, true, true, false, true]
+    );
+}
+
+#[test]
+fn random_compositions_get_the_same_answers_when_shared() {
+    for seed in 0..20 {
+        let rng = &mut Rng::with_seed(seed);
+        let automata: String = ["A", "B"].iter().map(|name| Plain::random(rng, 5, true).text(name)).collect();
+        assert_same_as_alone(&format!(
+            "{automata} system S = hide(A || determinize(B), {{d}});
+            check policy: perfect_security(S, high: {{a}});  check within: included(S, A);
+            check opaque: opacity(S, secret: final, observable: {{b}});  check done: reachable(S, event: {{c}});"
+        ));
+    }
+}
+
+#[test]
+fn an_error_ends_the_checks_after_it_and_keeps_those_before() {
+    let text = "system Fine = traces(h l);
+        system Faulty { event h; var n: 0..2 = 0; loop { n = n + 1; emit h; } }
+        system Endless { event h, l; var n: u64 = 0; loop { n = n + 1; emit l; } }
+        check first: noninference(Fine, high: {h});
+        check second: noninference(Faulty, high: {h});
+        check third: noninference(Endless, high: {h});";
+    let (project, mut names) = (Project::load(&Request::text(text)).unwrap(), Vec::new());
+    let batch = Batch { jobs: 3.try_into().ok(), ..Batch::default() };
+    let ended = project.run_each(project.checks(), &batch, |running| running.wait().map(|it| names.push(it.name)));
+    assert!(matches!(ended, Err(Error::Input { .. })) && names == ["first"], "{names:?}");
+}
+
+#[test]
+fn a_check_is_not_blamed_for_the_memory_of_another() {
+    let text = "system Endless { event h, l; var n: u64 = 0; loop { n = n + 1; emit l; } }
+        system Slow { event h, l; var n: 0..50 = 0; loop { for i in 0..100000 { } n = (n + 1) % 50; emit l; } }
+        check hog: noninference(Endless, high: {h});
+        check modest: noninference(Slow, high: {h});";
+    let folder = folder_with("model.twin", text);
+    let (code, printed) = run(folder.path(), &["check", "model.twin", "--memory", "40M", "--jobs", "2"], "");
+    assert!(code == 3 && printed.contains("unknown  hog") && printed.contains("holds  modest"), "{printed}");
+}

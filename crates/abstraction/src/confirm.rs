@@ -144,7 +144,7 @@ impl Case {
             from_the_start.extend(news.iter().copied().filter(|_| position == 0));
             let is_mark = |before: usize| Some(self.letters[before].event) == plant.watched.mark;
             if !position.checked_sub(1).is_some_and(is_mark) {
-                known.push(plant.show_all(&news));
+                known.push(plant.notation().show_all(&news));
             }
         }
         Ok(known)

@@ -34,12 +34,14 @@ pub fn find(plant: &Rc<Plant>) -> Result<Option<Level>, Halt> {
 }
 
 fn describe(abstraction: &Abstraction, plant: &Plant) -> Vec<String> {
-    let (shown, rest): (Vec<_>, Vec<_>) = abstraction.predicates.iter().partition(|each| plant.can_show(**each));
+    let (shown, rest): (Vec<_>, Vec<_>) =
+        abstraction.predicates.iter().partition(|each| plant.notation().can_show(**each));
     // The tests of one variable share a line.
     let about = |predicate: &&_| plant.terms().variables(&[**predicate]);
     let groups = shown.chunk_by(|a, b| abstraction.domain == Domain::Intervals && about(a) == about(b));
-    let mut lines: Vec<String> =
-        groups.map(|group| group.iter().map(|each| plant.show(**each)).collect::<Vec<_>>().join(", ")).collect();
+    let mut lines: Vec<String> = groups
+        .map(|group| group.iter().map(|each| plant.notation().show(**each)).collect::<Vec<_>>().join(", "))
+        .collect();
     lines.extend((!rest.is_empty()).then(|| format!("and {} that are long or speak of the past", rest.len())));
     let events = plant.watched.source.events.iter().zip(&plant.watched.sights).enumerate();
     for (number, (event, _)) in events.filter(|(_, (_, sight))| sight.sees_some()) {

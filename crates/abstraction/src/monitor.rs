@@ -89,7 +89,7 @@ impl Monitor {
     fn believe(&mut self, state: u32) {
         for state in self.beliefs.len() as u32..=state {
             let attacker = &self.observer.attacker;
-            let certain = attacker.plant.show_all(&attacker.certain(self.observer.estimate(state)));
+            let certain = attacker.plant.notation().show_all(&attacker.certain(self.observer.estimate(state)));
             let disclosure = self.observer.disclosure(state);
             let revealed = disclosure.map(|known| Revelation { was_secret: known.side == 0, events_ago: known.age });
             self.beliefs.push(Arc::new(Belief { certain, revealed }));

@@ -7,7 +7,7 @@ use twinproof_budget::Budget;
 use twinproof_model::program::{Instruction, Location};
 use twinproof_model::{Expr, Halt, Numbered, Opacity, Type, Value};
 use twinproof_smt::{Solver, Substitution, Term, Terms};
-use twinproof_symbolic::{Choice, Evaluator, Machine, Paths, Pauses, Unrolling, constants, sort_of};
+use twinproof_symbolic::{Choice, Evaluator, Machine, Paths, Pauses, Unrolling, constants, scalar_names, sort_of};
 
 use crate::Watched;
 
@@ -59,17 +59,6 @@ pub struct Letter {
     pub event: usize,
     /// Over [`Plant::parameters`].
     pub condition: Term,
-}
-
-/// The names of the scalars of a value, each with its type.
-fn scalar_names(name: &str, ty: &Type) -> Vec<(String, Type)> {
-    match ty {
-        Type::Array(element, length) => {
-            let indexed = |at| if name.is_empty() { String::new() } else { format!("{name}[{at}]") };
-            (0..*length).flat_map(|at| scalar_names(&indexed(at), element)).collect()
-        }
-        _ => vec![(name.to_owned(), ty.clone())],
-    }
 }
 
 impl Plant {

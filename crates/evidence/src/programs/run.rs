@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 use twinproof_budget::Budget;
-use twinproof_model::program::Instruction;
+use twinproof_model::program::{Configuration, Instruction};
 use twinproof_model::{Failure, Halt, Program, Value};
 use twinproof_smt::Model;
 use twinproof_symbolic::{Choice, read_value};
@@ -43,11 +43,24 @@ impl Run {
         observations: usize,
         budget: &Budget,
     ) -> Result<Option<Run>, Halt> {
+        let states = Self::follow(program, &choices, observations, budget, |_| {})?;
+        Ok(states.map(|states| Run { states, choices }))
+    }
+
+    /// The states at those observations. `visit` sees each configuration on the way, the last observation's too.
+    pub fn follow(
+        program: &Program,
+        choices: &[Choices],
+        observations: usize,
+        budget: &Budget,
+        mut visit: impl FnMut(&Configuration),
+    ) -> Result<Option<Vec<Vec<Value>>>, Halt> {
         let rows = choices.iter().filter(|row| !row.values.is_empty());
         let mut values = rows.flat_map(|row| (0..row.times).flat_map(|_| &row.values));
         let (mut configuration, mut states) = (program.entry(), Vec::new());
         loop {
             budget.check()?;
+            visit(&configuration);
             let instruction = &program.instructions[configuration.location];
             if let Instruction::Observe { .. } = instruction {
                 states.push(configuration.values[..program.state_variables().len()].to_vec());
@@ -65,6 +78,6 @@ impl Run {
                 }
             }
         }
-        Ok(Some(Run { states, choices }))
+        Ok(Some(states))
     }
 }

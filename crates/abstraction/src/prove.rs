@@ -80,5 +80,5 @@ pub fn empty_reason(plant: &Plant) -> Option<String> {
         Notion::Initial => "no initial state is secret".into(),
         _ => "no secret state can be reached".into(),
     };
-    Some(format!("This holds for an empty reason: {reason}."))
+    Some(twinproof_model::wording::empty_reason(&reason))
 }

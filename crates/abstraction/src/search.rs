@@ -80,7 +80,7 @@ impl Search {
         let halt = halt.unwrap_or_else(|| Halt::Unsupported("neither an attack nor a proof was found".into()));
         match (&self.level, &halt) {
             (Some(level), Halt::Stopped(_) | Halt::Unsupported(_)) => {
-                let note = format!("There is no verdict, because {halt}.");
+                let note = format!("The search ended because {halt}.");
                 Ok(self.finding(Verdict::Unknown, Witness::Level(level.clone()), Some(note)))
             }
             _ => Err(halt),

@@ -81,11 +81,8 @@ impl<'a> Elaborator<'a, '_> {
             halt => self.fail(span, format!("the automaton of this expression was not built: {halt}")),
         })?;
         let transitions = minimal.transitions().map(|(source, edge)| (source, Edge { label: edge.label - 1, ..edge }));
-        Ok(Automaton::new(
-            Graph::from_transitions(transitions, minimal.initial.clone(), minimal.finals.clone()),
-            nfa.events,
-            None,
-        ))
+        let graph = Graph::from_transitions(transitions, minimal.initial.clone(), minimal.finals.clone());
+        Ok(Automaton { is_generated: true, ..Automaton::new(graph, nfa.events, None) })
     }
 
     /// Adds the paths of an expression from `start`, and gives the state where its finite words end.

@@ -21,6 +21,7 @@ mod trees;
 
 use twinproof_budget::Budget;
 use twinproof_evidence::{Evidence, Finding, Verdict};
+use twinproof_model::wording::empty_reason;
 use twinproof_model::{Expr, Halt, Quantifier, System, TraceFormula};
 use twinproof_source::Diagnostic;
 
@@ -61,7 +62,7 @@ pub fn decide_by(formula: &TraceFormula, methods: &[Method], budget: &Budget) ->
     let verdict = |holds| if holds { Verdict::Holds } else { Verdict::Violated };
     if let Some((run, shape)) = shapes.iter().find(|(_, shape)| !shape.has_run) {
         let kind = if shape.is_restricted { "fair run" } else { "run" };
-        notes.push(format!("This is for an empty reason: `{}` has no {kind}.", run.system.name()));
+        notes.push(empty_reason(&format!("no {kind} of `{}` gets to an observation", run.system.name())));
         return Ok(Finding { verdict: verdict(run.universal), evidence: None, notes });
     }
     let asked = if asks_negation { formula.negated() } else { formula.clone() };
@@ -99,8 +100,7 @@ fn asks_negation(
         }
         Some((_, negates)) => {
             let steps = lines(&run.system, ending).join("; ");
-            notes
-                .push(format!("Runs are compared for as long as they last, since this run of `{name}` ends: {steps}."));
+            notes.push(format!("Runs are read for as long as they last, since this run of `{name}` ends: {steps}."));
             return Ok(!negates);
         }
     };

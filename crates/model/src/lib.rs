@@ -28,6 +28,7 @@ mod summary;
 mod system;
 mod trace_formula;
 mod types;
+pub mod wording;
 
 pub use conditions::{conditions, replace_conditions};
 pub use constant_time::{ConstantTime, Site, SiteKind};

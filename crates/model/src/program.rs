@@ -26,6 +26,8 @@ pub struct Program {
     pub spans: Vec<Span>,
     /// The constraints that it was made from, if it was.
     pub machine: Option<crate::Machine>,
+    /// The sized network that it was made from, if it was.
+    pub network: Option<Box<crate::network::Network>>,
     state_variables: usize,
     live_locals: Vec<Vec<VarId>>,
 }
@@ -166,7 +168,7 @@ impl Program {
         let (instructions, spans): (Vec<_>, _) = code.into_iter().unzip();
         let state_variables = variables.iter().take_while(|variable| !variable.is_local).count();
         let live_locals = live_locals(&instructions, state_variables, variables.len());
-        Self { variables, events, instructions, spans, machine: None, state_variables, live_locals }
+        Self { variables, events, instructions, spans, machine: None, network: None, state_variables, live_locals }
     }
 
     pub fn state_variables(&self) -> &[Variable] {

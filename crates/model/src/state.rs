@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::program::Location;
-use crate::{Label, System, SystemKind, Value};
+use crate::{Label, System, SystemKind, Type, Value};
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(untagged)]
@@ -52,33 +52,62 @@ impl System {
     /// A state of this system for a person to read: variables and named states, each with what it belongs to. The name
     /// is empty for the state of a lone automaton. States that have only a number are left out without `numbers`.
     pub fn describe(&self, state: &State, numbers: bool) -> Vec<(String, String)> {
+        self.changes(None, state, numbers)
+    }
+
+    /// What of that is new since the state `before`.
+    pub fn changes(&self, before: Option<&State>, state: &State, numbers: bool) -> Vec<(String, String)> {
+        let member_before = |number: usize| if let Some(State::Tuple(all)) = before { all.get(number) } else { None };
         match (self.kind(), state) {
-            (SystemKind::Hide(system, _) | SystemKind::Restart(system, _), _) => system.describe(state, numbers),
+            _ if before == Some(state) => Vec::new(),
+            (SystemKind::Hide(system, _) | SystemKind::Restart(system, _), _) => system.changes(before, state, numbers),
             (SystemKind::Watch([system, _]), State::Tuple(pair)) => {
-                pair.first().map(|state| system.describe(state, numbers)).unwrap_or_default()
+                pair.first().map(|state| system.changes(member_before(0), state, numbers)).unwrap_or_default()
             }
             (_, State::Named(name)) => vec![(String::new(), name.to_string())],
             (_, State::Numbered(number)) if numbers => vec![(String::new(), number.to_string())],
             (SystemKind::Program(program), State::Program { values, .. }) => {
-                let variables = program.state_variables().iter().zip(values);
-                variables.map(|(variable, value)| (variable.name.clone(), variable.ty.show(value))).collect()
+                let old = if let Some(State::Program { values, .. }) = before { Some(&values[..]) } else { None };
+                if let Some(network) = &program.network {
+                    let whole = |values: &[Value]| program.configuration(0, values).values;
+                    let changes = network.changes(old.map(whole).as_deref(), &whole(values));
+                    return changes.into_iter().map(|change| (String::new(), change)).collect();
+                }
+                let each = program.state_variables().iter().zip(values).enumerate();
+                each.flat_map(|(id, (it, new))| it.ty.changes(&it.name, old.and_then(|old| old.get(id)), new)).collect()
             }
             (SystemKind::Parallel(members), State::Tuple(states)) => {
-                let qualified = |(member, state): (&System, &State)| {
+                let qualified = |(number, (member, state)): (usize, (&System, &State))| {
                     let qualify = |name: String| match name.is_empty() {
                         _ if member.part_count() > 1 => name,
                         true => member.name().to_owned(),
                         false => format!("{}.{name}", member.name()),
                     };
-                    member
-                        .describe(state, numbers)
-                        .into_iter()
-                        .map(|(name, value)| (qualify(name), value))
-                        .collect::<Vec<_>>()
+                    let changes = member.changes(member_before(number), state, numbers).into_iter();
+                    changes.map(|(name, value)| (qualify(name), value)).collect::<Vec<_>>()
                 };
-                members.iter().zip(states).flat_map(qualified).collect()
+                members.iter().zip(states).enumerate().flat_map(qualified).collect()
             }
             _ => Vec::new(),
         }
+    }
+}
+
+impl Type {
+    /// A variable with its value, if that is new. Of an array that stays mostly as it was, the elements that change.
+    pub fn changes(&self, name: &str, old: Option<&Value>, new: &Value) -> Vec<(String, String)> {
+        if old == Some(new) {
+            return Vec::new();
+        } else if let (Type::Array(element, length), Some(old)) = (self, old) {
+            let pairs = old.as_array().iter().zip(new.as_array()).enumerate();
+            let changed: Vec<_> = pairs.filter(|(_, (old, new))| old != new).collect();
+            if 2 * changed.len() <= *length {
+                let each = changed.into_iter();
+                return each
+                    .flat_map(|(at, (old, new))| element.changes(&format!("{name}[{at}]"), Some(old), new))
+                    .collect();
+            }
+        }
+        vec![(name.to_owned(), self.show(new))]
     }
 }

@@ -14,6 +14,8 @@ pub struct Automaton {
     pub events: Events,
     /// Without names, a state is known by its number.
     pub names: Option<Numbered<Label>>,
+    /// Whether its numbers stand in no file, and so mean nothing to the user.
+    pub is_generated: bool,
     /// What the file marks so.
     pub unobservable: Vec<Label>,
     /// What the file marks so, in a format that has such marks.
@@ -24,7 +26,8 @@ pub struct Automaton {
 
 impl Automaton {
     pub fn new(graph: Graph, events: Events, names: Option<Numbered<Label>>) -> Self {
-        Self { graph: Arc::new(graph), events, names, unobservable: Vec::new(), controllable: None, event_bits: None }
+        let (is_generated, unobservable, controllable, event_bits) = Default::default();
+        Self { graph: Arc::new(graph), events, names, is_generated, unobservable, controllable, event_bits }
     }
 
     pub fn state(&self, node: u32) -> State {

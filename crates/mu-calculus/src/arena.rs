@@ -184,7 +184,7 @@ impl<'a> Arena<'a> {
     /// Why the verdict says less than it seems to, if it does.
     pub fn vacuity(&self) -> Option<String> {
         if let Some(space) = self.spaces.iter().find(|space| space.initial().is_empty()) {
-            return Some(format!("`{}` has no initial state, so every formula holds.", space.system().name()));
+            return Some(twinproof_model::wording::no_initial_state(space.system().name()));
         }
         let is_modal = self.formula.nodes.iter().any(|node| !node.modalities.is_empty());
         (is_modal && !self.has_stepped)

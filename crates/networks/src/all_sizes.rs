@@ -1,5 +1,6 @@
 //! A claim for all sizes: an invariant is sought on the first-order engine while attacks are sought on growing sizes.
 
+use std::collections::BTreeSet;
 use std::sync::mpsc::{RecvTimeoutError, channel};
 use std::thread;
 
@@ -7,7 +8,7 @@ use twinproof_budget::Budget;
 use twinproof_evidence::first_order::Invariant;
 use twinproof_first_order::{Method, prove};
 use twinproof_model::Halt;
-use twinproof_model::network::{Claim, Goal};
+use twinproof_model::network::{Claim, Goal, Origin};
 
 use crate::bounded::Answer;
 use crate::growth::Growth;
@@ -17,8 +18,8 @@ use crate::search::STACK_BYTES;
 const HEAD_START: usize = 1 << 12;
 
 pub enum Outcome {
-    /// It has been through the checker.
-    Proved(Invariant),
+    /// It has been through the checker. The steps are some that are known to happen.
+    Proved(Invariant, BTreeSet<Origin>),
     /// By the search on growing sizes, which was not cut.
     Settled(Answer),
 }
@@ -29,6 +30,8 @@ pub fn decide(claim: &Claim, budget: &Budget) -> Result<Outcome, Halt> {
         Ok(Answer::Cut) | Err(Halt::Unsupported(_)) => {}
         answer => return answer.map(Outcome::Settled),
     }
+    // How much more the race finds depends on timing.
+    let happened = growth.happened.clone();
     let mut attack = |threads| growth.run(usize::MAX, threads, &race);
     let (proof, answer) = thread::scope(|scope| {
         if budget.threads() == 1 {
@@ -48,7 +51,7 @@ pub fn decide(claim: &Claim, budget: &Budget) -> Result<Outcome, Halt> {
         )
     });
     match (proof, answer) {
-        (Ok(invariant), _) => Ok(Outcome::Proved(invariant)),
+        (Ok(invariant), _) => Ok(Outcome::Proved(invariant, happened)),
         (_, Ok(answer)) => Ok(Outcome::Settled(answer)),
         (Err(no_proof), Err(halt)) => {
             growth.establish(if let Halt::Unsupported(why) = &no_proof { Some(why) } else { None }, budget);
@@ -57,7 +60,7 @@ pub fn decide(claim: &Claim, budget: &Budget) -> Result<Outcome, Halt> {
     }
 }
 
-fn proof(claim: &Claim, budget: &Budget) -> Result<Invariant, Halt> {
+pub fn proof(claim: &Claim, budget: &Budget) -> Result<Invariant, Halt> {
     let Goal::Invariant(condition) = &claim.goal else {
         return Err(Halt::Unsupported("`each_topology` is proved only for given sizes, with `up_to:`".into()));
     };

@@ -1,8 +1,10 @@
 //! Decides a claim for given sizes by searching its states.
 
+use std::collections::BTreeSet;
+
 use twinproof_budget::Budget;
 use twinproof_evidence::network::Counterexample;
-use twinproof_model::network::{Claim, Goal, Interpreter};
+use twinproof_model::network::{Claim, Goal, Interpreter, Origin};
 use twinproof_model::{Halt, evaluate};
 
 use crate::search::{Defect, End, Search};
@@ -37,6 +39,8 @@ pub struct Coverage {
     pub tight: Vec<usize>,
     pub has_steps: bool,
     pub topologies: Option<usize>,
+    /// The steps that were taken, on a frozen topology or not.
+    pub happened: BTreeSet<Origin>,
 }
 
 pub fn search(claim: &Claim, sizes: &[u32], allowance: Allowance, budget: &Budget) -> Result<Answer, Halt> {
@@ -56,9 +60,10 @@ fn attempt(claim: &Claim, uses_symmetry: bool, allowance: Allowance, budget: &Bu
         End::Cut => return Ok(Some(Answer::Cut)),
         End::Found(defect, state) => (defect, state),
         End::Complete => {
+            let mut happened = search.happened();
             let topologies = match &claim.goal {
                 Goal::Invariant(_) => None,
-                Goal::EachTopology(requirement) => match topologies::check(&search, requirement)? {
+                Goal::EachTopology(requirement) => match topologies::check(&search, requirement, &mut happened)? {
                     Ok(count) => Some(count),
                     Err(counterexample) => return Ok(counterexample.map(Answer::Violated)),
                 },
@@ -71,6 +76,7 @@ fn attempt(claim: &Claim, uses_symmetry: bool, allowance: Allowance, budget: &Bu
                 tight: (0..network.sorts.len()).filter(|sort| search.lacked_room(*sort)).collect(),
                 has_steps: search.depth() > 1,
                 topologies,
+                happened,
             })));
         }
     };

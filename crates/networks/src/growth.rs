@@ -9,7 +9,7 @@ use std::collections::{BTreeSet, BinaryHeap};
 
 use twinproof_budget::Budget;
 use twinproof_model::Halt;
-use twinproof_model::network::{Claim, Mutation};
+use twinproof_model::network::{Claim, Mutation, Origin};
 
 use crate::bounded::{Allowance, Answer, search};
 
@@ -29,6 +29,8 @@ pub struct Growth<'a> {
     /// Why a size could not be searched.
     obstacle: Option<String>,
     work: usize,
+    /// The steps that were taken at the sizes without a violation.
+    pub happened: BTreeSet<Origin>,
 }
 
 impl<'a> Growth<'a> {
@@ -46,6 +48,7 @@ impl<'a> Growth<'a> {
             cleared: Vec::new(),
             obstacle: None,
             work: 0,
+            happened: BTreeSet::new(),
         }
     }
 
@@ -66,6 +69,7 @@ impl<'a> Growth<'a> {
                 Ok(Answer::Cleared(coverage)) if !coverage.tight.is_empty() => {
                     let cost = coverage.states + coverage.actions + sizes.iter().sum::<u32>() as usize;
                     self.work += cost;
+                    self.happened.extend(coverage.happened);
                     for sort in coverage.tight {
                         let mut larger = sizes.clone();
                         larger[sort] += 1;

@@ -14,12 +14,14 @@ mod space;
 mod symmetry;
 mod topologies;
 mod trace;
+mod vacuity;
 
 use twinproof_budget::Budget;
 use twinproof_evidence::network::Witness;
 use twinproof_evidence::{Evidence, Finding, Verdict};
 use twinproof_model::Halt;
 use twinproof_model::network::{Claim, Goal};
+use twinproof_model::wording::no_initial_state;
 
 use all_sizes::Outcome;
 use bounded::{Allowance, Answer, Coverage, search};
@@ -41,7 +43,10 @@ pub fn decide(claim: &Claim, wants_certificate: bool, budget: &Budget) -> Result
             search(claim, &sizes, Allowance { states: usize::MAX, threads: budget.threads(), progress }, budget)?
         }
         None => match all_sizes::decide(claim, budget)? {
-            Outcome::Proved(invariant) => return Ok(found(Verdict::Holds, Witness::Invariant(invariant))),
+            Outcome::Proved(invariant, happened) => {
+                let notes = Vec::from_iter(vacuity::at_all_sizes(claim, &happened, budget));
+                return Ok(Finding { notes, ..found(Verdict::Holds, Witness::Invariant(invariant)) });
+            }
             Outcome::Settled(answer) => answer,
         },
     };
@@ -78,13 +83,14 @@ fn remarks(claim: &Claim, coverage: &Coverage, is_finite: bool) -> Vec<String> {
         .topologies
         .map(|count| format!(" on {} topolog{}", counted(count), if count == 1 { "y" } else { "ies" }));
     let mut notes = vec![match coverage.states {
-        0 => "It holds for an empty reason: the network has no initial state.".to_owned(),
+        0 => no_initial_state(&claim.network.name),
         _ if !coverage.has_steps => "No step leads out of the initial states.".to_owned(),
         states => format!("There are {} states{}{renaming}.", counted(states), topologies.unwrap_or_default()),
     }];
     if claim.up_to.is_none() && !is_finite {
         notes.push(format!("The network never outgrows `{}`.", claim.network.show_sizes(&coverage.sizes)));
     }
+    notes.extend(vacuity::as_searched(claim, coverage));
     notes
 }
 

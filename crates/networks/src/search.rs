@@ -4,11 +4,13 @@
 //! successors sorted by shard, and then each shard takes in its own, in the order of the frontier. So there is no lock,
 //! and one shard at a time is in the cache. No state records its parent: a path is found by expanding levels again.
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 
 use rayon::prelude::*;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 use twinproof_budget::{Budget, Stop};
+use twinproof_model::network::Origin;
 
 use crate::compile::{Abort, Scratch};
 use crate::shard::{SHARD_BITS, Shard, hash};
@@ -148,6 +150,11 @@ impl<'a> Search<'a> {
     /// Whether the bound on a sort has kept a mutation from starting.
     pub fn lacked_room(&self, sort: usize) -> bool {
         self.workers.iter().any(|worker| worker.scratch.lacks_room[sort])
+    }
+
+    /// The steps that have been taken.
+    pub fn happened(&self) -> BTreeSet<Origin> {
+        self.workers.iter().flat_map(|worker| self.space.machine.happened(&worker.scratch)).collect()
     }
 
     /// Searches until about `most` states are known. `progress` is told the number of each level that is cleared.

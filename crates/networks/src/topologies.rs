@@ -1,24 +1,30 @@
 //! `each_topology`, which is Scott's rule 4: a temporal formula is checked on every reachable topology, frozen.
 
+use std::collections::BTreeSet;
+
 use rustc_hash::FxHashMap;
 use twinproof_automata::ltl::Buchi;
 use twinproof_budget::Budget;
 use twinproof_evidence::network::{Counterexample, Culprit};
 use twinproof_graph::StateTable;
 use twinproof_model::ltl::Ltl;
-use twinproof_model::network::{Instance, Interpreter, Requirement, State};
+use twinproof_model::network::{Instance, Interpreter, Origin, Requirement, State};
 use twinproof_model::{Graph, GraphBuilder, Halt, Value, evaluate};
 
 use crate::branching::{Play, refute};
-use crate::compile::{Abort, Grounder, Term};
+use crate::compile::{Abort, Grounder, Scratch, Term};
 use crate::search::Search;
 use crate::space::Space;
 use crate::symmetry::Colouring;
 use crate::trace::explain;
 
 /// How many topologies there are if the requirement holds on all. Else a counterexample, or `None` if the failure does
-/// not survive a renaming.
-pub fn check(search: &Search, requirement: &Requirement) -> Result<Result<usize, Option<Counterexample>>, Halt> {
+/// not survive a renaming. The steps that are taken on frozen topologies are added to `happened`.
+pub fn check(
+    search: &Search,
+    requirement: &Requirement,
+    happened: &mut BTreeSet<Origin>,
+) -> Result<Result<usize, Option<Counterexample>>, Halt> {
     let (space, budget) = (search.space, search.budget);
     let (network, layout) = (&space.claim.network, &space.machine.layout);
     let (mut kept, blank) = (vec![0; layout.width], (0..network.variables.len()).map(|id| network.blank(id)));
@@ -26,7 +32,8 @@ pub fn check(search: &Search, requirement: &Requirement) -> Result<Result<usize,
         layout.cells[layout.range(id)].iter().for_each(|cell| kept[cell.word as usize] |= cell.mask << cell.shift);
     }
     let blank = layout.encode(&blank.collect::<Vec<_>>())?;
-    let mut judge = Judge { space, requirement, instances: FxHashMap::default(), budget };
+    let mut judge =
+        Judge { space, requirement, instances: FxHashMap::default(), scratch: space.machine.scratch(), budget };
     let (mut seen, mut topology, colouring) = (StateTable::new(layout.width), Vec::new(), &mut Colouring::default());
     for (level, state) in (0..search.depth()).flat_map(|level| search.level(level).map(move |state| (level, state))) {
         budget.check()?;
@@ -50,6 +57,7 @@ pub fn check(search: &Search, requirement: &Requirement) -> Result<Result<usize,
             }
         }
     }
+    happened.extend(space.machine.happened(&judge.scratch));
     Ok(Ok(seen.count()))
 }
 
@@ -58,6 +66,7 @@ struct Judge<'a> {
     requirement: &'a Requirement,
     /// By the values of the prefix, each with its atoms compiled.
     instances: FxHashMap<Vec<Value>, (Instance, Vec<Term>)>,
+    scratch: Scratch,
     budget: &'a Budget,
 }
 
@@ -93,15 +102,14 @@ impl Judge<'_> {
         plays.into_iter().map(culprit).collect::<Result<_, _>>().map(Some)
     }
 
-    fn freeze(&self, topology: &State) -> Result<Frozen, Halt> {
+    fn freeze(&mut self, topology: &State) -> Result<Frozen, Halt> {
         let (space, machine) = (self.space, &self.space.machine);
         let interpreter = Interpreter::new(&space.claim.network, space.claim.schedule, self.budget);
         let (mut states, mut graph, mut stuck) = (StateTable::new(space.width()), GraphBuilder::default(), Vec::new());
         for first in interpreter.freeze(topology)? {
             states.intern(&machine.layout.encode(&first)?)?;
         }
-        let (initial, scratch, mut successors) =
-            ((0..states.count() as u32).collect(), &mut machine.scratch(), Vec::new());
+        let (initial, scratch, mut successors) = ((0..states.count() as u32).collect(), &mut self.scratch, Vec::new());
         while stuck.len() < states.count() {
             self.budget.check()?;
             let state = states.get(stuck.len() as u32);

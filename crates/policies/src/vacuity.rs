@@ -2,12 +2,12 @@
 
 use twinproof_budget::Budget;
 use twinproof_graph::{Space, Steps, shortest_path};
-use twinproof_model::{Demand, Halt, Notion, Property, Role};
+use twinproof_model::{Demand, Halt, Notion, Property, Role, wording};
 
 /// A search that is cut short leaves no note, since the verdict stands without it.
 pub fn notes(property: &Property, spaces: &mut [Space], budget: &Budget) -> Vec<String> {
     let reason = empty_reason(property, &mut spaces[0], budget).ok().flatten();
-    reason.map(|reason| format!("This holds for an empty reason: {reason}.")).into_iter().collect()
+    reason.map(|reason| wording::empty_reason(&reason)).into_iter().collect()
 }
 
 fn empty_reason(property: &Property, space: &mut Space, budget: &Budget) -> Result<Option<String>, Halt> {
@@ -28,7 +28,7 @@ fn empty_reason(property: &Property, space: &mut Space, budget: &Budget) -> Resu
             let [secret, visible] = [Role::Confidential, Role::Visible]
                 .map(|role| can_do(space.events().labels().map(|label| policy.role(label) == role).collect()));
             if never(space, &secret)? {
-                Some("no confidential event can happen".into())
+                Some("no secret event can happen".into())
             } else {
                 (matches!(policy.demand, Demand::Removal) && never(space, &visible)?)
                     .then(|| "no visible event can happen".into())

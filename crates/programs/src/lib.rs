@@ -10,6 +10,7 @@ mod refute;
 use twinproof_budget::Budget;
 use twinproof_evidence::programs::Witness;
 use twinproof_evidence::{Evidence, Finding, Verdict};
+use twinproof_model::wording::empty_reason;
 use twinproof_model::{Expr, Halt, TraceFormula};
 use twinproof_smt::Solver;
 use twinproof_symbolic::{Problem, Unrolled, Unrolling};
@@ -69,7 +70,7 @@ fn vacuity(formula: &TraceFormula, problem: &Problem, solver: &Solver) -> Result
         let first = Unrolled::new(problem, number..number + 1, unrolling, &solver.terms).extend(solver)?;
         if solver.is_unsat(&[solver.terms.or(first.reached, first.looping)], 100_000)? {
             let name = run.system.name();
-            notes.push(format!("That is so for an empty reason: no run of `{name}` gets to be observed."));
+            notes.push(empty_reason(&format!("no run of `{name}` gets to an observation")));
         }
     }
     Ok(notes)

@@ -22,8 +22,8 @@ fn safe_up_to(level: &Level) -> Story {
         Domain::Predicates => "these predicates",
     };
     Story::new(format!(
-        "The secret is safe from every attacker who is no more precise than one who reasons with {what}. A more \
-         precise one may learn it."
+        "There is no verdict. So far: the secret is safe from every attacker who is no more precise than one who \
+         reasons with {what}. A more precise one may learn it."
     ))
     .with(Section::Listing(level.description.clone()))
 }

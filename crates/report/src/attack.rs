@@ -4,6 +4,7 @@ use twinproof_evidence::attack::{Attack, Change};
 use twinproof_model::{Corrections, Demand, Policy, Role, Run, System, TAU};
 
 use crate::runs::{Line, changes, lines, listed};
+use crate::story::marks;
 use crate::{Section, Story, Table};
 
 pub fn policy_holds(policy: &Policy) -> Story {
@@ -112,14 +113,14 @@ pub fn against_policy(policy: &Policy, attack: &Attack) -> Story {
 
 pub fn against_inclusion([left, right]: &[System; 2], attack: &Attack) -> Story {
     let trace = audible(&attack.run);
-    let headings = [format!("a run of {}", left.name()), format!("the closest run of {}", right.name())];
+    let headings = [format!("a run of {}", left.name()), format!("closest run of {}", right.name())];
     let mut sides = SideBySide::new([&headings[0], &headings[1]], [left, right], attack);
     for line in lines(left, &attack.run, None, false) {
         let cells = [(line.first + 1).to_string(), line.text(None)];
         if line.event == TAU { _ = sides.table.row(cells) } else { sides.answer(cells, line.event, None) }
     }
     if sides.follows {
-        sides.table.row(["", "(final)", "(not final)"].map(String::from)).mark = Some("first difference".into());
+        sides.table.row(["", "(final)", "(not final)"].map(String::from)).mark = Some(marks::DIFFERENCE.into());
     }
     let trace = if trace.is_empty() { "The empty trace".into() } else { format!("The trace {}", listed(&trace)) };
     Story::new(format!("{trace} ends in a final state of `{}`, and in none of `{}`.", left.name(), right.name()))
@@ -144,10 +145,8 @@ impl<'a> SideBySide<'a> {
         let start = |system, run: &Run| changes(system, None, &run.start, false);
         let starts =
             [start(own, &attack.run), attack.closest.as_ref().map(|run| start(other, run)).unwrap_or_default()];
-        if starts.iter().any(|start| !start.is_empty()) {
-            let [first, last] = starts;
-            table.row(["start".into(), first].into_iter().chain(vec![String::new(); N - 2]).chain([last]));
-        }
+        let [first, last] = starts;
+        table.start([first].into_iter().chain(vec![String::new(); N - 2]).chain([last]));
         let closest = attack.closest.as_ref().map(|run| lines(other, run, None, false)).unwrap_or_default();
         Self { table, closest: closest.into_iter(), follows: true }
     }
@@ -163,6 +162,6 @@ impl<'a> SideBySide<'a> {
         }
         let is_first = std::mem::replace(&mut self.follows, false);
         let row = self.table.row(cells.into_iter().chain(is_first.then(|| format!("cannot do {event}"))));
-        row.mark = is_first.then(|| "first difference".into());
+        row.mark = is_first.then(|| marks::DIFFERENCE.into());
     }
 }

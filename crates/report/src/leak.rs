@@ -3,7 +3,7 @@
 use twinproof_evidence::leak::{Estimate, Leak, Revelation};
 use twinproof_model::{Notion, Opacity, Run, System};
 
-use crate::runs::{changes, lines, listed};
+use crate::runs::{changes, has_own_numbers, lines, listed};
 use crate::{Section, Story, Table};
 
 /// An estimate is spelt out if that takes no more characters than this.
@@ -55,7 +55,7 @@ pub fn of_run(
     heading: &str,
     mut estimates: impl Iterator<Item = String>,
 ) -> Story {
-    let system = &opacity.system;
+    let (system, numbers) = (&opacity.system, has_own_numbers(&opacity.system));
     let seen = |steps: &'_ [twinproof_model::Step]| {
         steps.iter().filter(|step| opacity.observable.contains(&step.event)).count()
     };
@@ -65,7 +65,7 @@ pub fn of_run(
     let knowledge = revelation_text(opacity.notion, Revelation { was_secret, events_ago: Some(since) });
     let mark = String::from(match opacity.notion {
         Notion::Initial => "the secret start",
-        Notion::Strong { .. } => "from here on, every run that looks the same passes a secret state",
+        Notion::Strong { .. } => "no look-alike avoids the secret from here",
         Notion::Weak { .. } if since == 0 => "revealed",
         Notion::Weak { .. } => "revealed by what follows",
     });
@@ -76,10 +76,14 @@ pub fn of_run(
     };
 
     let mut table = Table::new(["", "this run happens", "the observer sees", heading]);
-    let start =
-        ["start".into(), changes(system, None, &run.start, true), String::new(), estimates.next().unwrap_or_default()];
+    let start = [
+        "start".into(),
+        changes(system, None, &run.start, numbers),
+        String::new(),
+        estimates.next().unwrap_or_default(),
+    ];
     table.row(start).mark = (moment == 0).then(|| mark.clone());
-    for line in lines(system, run, Some(moment), true) {
+    for line in lines(system, run, Some(moment), numbers) {
         let known = opacity
             .observable
             .contains(line.event)
@@ -106,15 +110,19 @@ pub fn revelation_text(notion: Notion, Revelation { was_secret, events_ago }: Re
 }
 
 pub fn knowledge_text(system: &System, estimate: &Estimate) -> String {
-    let mut names: Vec<String> = estimate.examples.iter().map(|state| changes(system, None, state, true)).collect();
+    let name = |state| changes(system, None, state, has_own_numbers(system));
+    let mut names: Vec<String> = estimate.examples.iter().map(name).collect();
     names.sort();
     names.dedup();
     let spelt = names.join(if names.iter().any(|name| name.contains(',')) { "; or " } else { " or " });
-    let is_spelt = estimate.examples.len() == estimate.states && (1..=LONGEST_ESTIMATE).contains(&spelt.len());
-    let which = if is_spelt { spelt } else { format!("one of {}", estimate.states) };
-    match estimate.secret_states {
-        0 => format!("{which} (not secret)"),
-        all if all == estimate.states => format!("{which} (secret)"),
-        _ => format!("{which} (perhaps secret)"),
+    let secrecy = match estimate.secret_states {
+        0 => "not secret",
+        all if all == estimate.states => "secret",
+        _ => "perhaps secret",
+    };
+    match (spelt.len(), estimate.states) {
+        (1..=LONGEST_ESTIMATE, states) if states == estimate.examples.len() => format!("{spelt} ({secrecy})"),
+        (0, _) | (_, 1) => secrecy.to_owned(),
+        (_, states) => format!("one of {states} ({secrecy})"),
     }
 }

@@ -5,6 +5,8 @@
 
 mod abstraction;
 mod attack;
+mod blame;
+mod constant_time;
 pub mod diagnostics;
 mod first_order;
 pub mod html;
@@ -13,7 +15,6 @@ mod leak;
 pub mod monitor;
 pub mod mu;
 mod network;
-mod programs;
 mod reachability;
 pub mod repair;
 mod runs;
@@ -23,12 +24,13 @@ pub mod terminal;
 mod termination;
 mod trace_formula;
 mod workflow;
+mod wrap;
 
 use twinproof_evidence::{Evidence, Finding, Verdict};
 use twinproof_model::Property;
 use twinproof_source::Sources;
 
-pub use story::{Row, Section, Story, Table};
+pub use story::{Condition, Row, Section, Story, Table};
 
 /// The result of one check.
 #[derive(Clone, Debug)]
@@ -64,16 +66,13 @@ pub fn tell(property: &Property, finding: &Finding, sources: &Sources) -> Story 
         (Property::Opacity(opacity), Some(Evidence::Leak(found))) => leak::against(opacity, found),
         (Property::Opacity(opacity), Some(Evidence::Abstraction(found))) => abstraction::tell(opacity, found),
         (Property::Opacity(opacity), _) => leak::holds(opacity),
-        (Property::Network(claim), evidence) => network::tell(claim, evidence.as_ref()),
+        (Property::Network(claim), evidence) => network::tell(claim, evidence.as_ref(), sources),
         (Property::Workflow(claim), evidence) => workflow::tell(claim, evidence.as_ref()),
         (Property::Mu(formula), Some(Evidence::Strategy(found))) => mu::tell(formula, Some(found)),
         (Property::Mu(formula), _) => mu::tell(formula, None),
-        (Property::Traces(formula), Some(Evidence::Runs(runs))) => {
-            trace_formula::tell(formula, finding.verdict, Some(runs))
-        }
-        (Property::Traces(formula) | Property::Hinted(formula, _), _) => programs::tell(formula, finding, sources),
+        (Property::Traces(formula) | Property::Hinted(formula, _), _) => trace_formula::tell(formula, finding, sources),
         (Property::Reachable(claim), _) => reachability::tell(claim, finding, sources),
-        (Property::ConstantTime(claim), _) => programs::constant_time(claim, finding, sources),
+        (Property::ConstantTime(claim), _) => constant_time::tell(claim, finding.evidence.as_ref(), sources),
     }
 }
 
@@ -83,9 +82,12 @@ pub fn tell_unknown(reason: &str, established: Option<&str>) -> Story {
     Story::new(format!("There is no verdict, because {reason}.{so_far}"))
 }
 
-/// Text from a user's file, made safe for a terminal: control characters, and those that reorder text, are escaped.
+/// Text from a user's file, made safe for a terminal: control characters, and those that reorder text or end a line, are escaped.
 pub fn printable(text: &str) -> String {
-    let is_unsafe = |c: char| c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    let is_unsafe = |c: char| {
+        c.is_control()
+            || matches!(c, '\u{61c}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+    };
     text.chars().fold(String::with_capacity(text.len()), |mut safe, c| {
         if is_unsafe(c) {
             safe.extend(c.escape_default())
@@ -94,4 +96,18 @@ pub fn printable(text: &str) -> String {
         }
         safe
     })
+}
+
+/// Printable text of at most so many characters, and a sign if there was more.
+fn shortened(text: &str, most: usize) -> String {
+    let mut text = printable(text);
+    if let Some((cut, _)) = text.char_indices().nth(most) {
+        text.replace_range(cut.., "…");
+    }
+    text
+}
+
+/// Text with one space for each stretch of white space.
+fn on_one_line(text: &str) -> String {
+    text.split_whitespace().collect::<Vec<_>>().join(" ")
 }

@@ -3,21 +3,21 @@
 use twinproof_evidence::Evidence;
 use twinproof_evidence::network::{Counterexample, Culprit, Run, Witness};
 use twinproof_model::network::{Claim, Fact, Goal, Move, Network, Requirement, Role, State};
-use twinproof_model::{Expr, ExprKind, Function, Type, evaluate};
+use twinproof_model::wording::in_prose;
+use twinproof_model::{BinaryOp, Expr, ExprKind, Function, Type, evaluate};
+use twinproof_source::Sources;
 
-use crate::first_order::in_prose;
-use crate::{Section, Story, Table};
+use crate::first_order::numbered;
+use crate::story::marks;
+use crate::{Condition, Section, Story, Table, blame, on_one_line};
 
-/// A longer invariant is cut off.
-const MOST_FORMULAS: usize = 60;
-const CELL_WIDTH: usize = 44;
 /// How many failing instances of a formula get their runs shown.
 const MOST_CULPRITS: usize = 3;
 
-pub fn tell(claim: &Claim, evidence: Option<&Evidence>) -> Story {
+pub fn tell(claim: &Claim, evidence: Option<&Evidence>, sources: &Sources) -> Story {
     let witness = if let Some(Evidence::Network(witness)) = evidence { Some(witness) } else { None };
     if let Some(Witness::Counterexample(found)) = witness {
-        return violated(&claim.sized(&found.sizes).expect("it was replayed at these sizes"), found);
+        return violated(&claim.sized(&found.sizes).expect("it was replayed at these sizes"), found, sources);
     }
     let (network, grows) = (&claim.network, (0..claim.network.sorts.len()).any(|sort| claim.network.grows(sort)));
     let scope = match &claim.up_to {
@@ -32,37 +32,41 @@ pub fn tell(claim: &Claim, evidence: Option<&Evidence>) -> Story {
     let Some(Witness::Invariant(invariant)) = witness else { return story };
     let system = network.first_order(claim.schedule, condition).expect("it was translated for the proof");
     let formulas = &invariant.locations[Network::RUNNING];
-    let shown = formulas.iter().take(MOST_FORMULAS).map(|formula| system.vocabulary.show(formula));
-    let rest = (formulas.len() > MOST_FORMULAS).then(|| "... and more, all of which `--evidence` writes".to_owned());
     let legend = "These are true at the start, and every step of a process or a mutation keeps them true:";
     match formulas.is_empty() {
         true => story,
-        false => story.with(Section::Paragraph(legend.to_owned())).with(Section::Listing(shown.chain(rest).collect())),
+        false => story
+            .with(Section::Paragraph(legend.to_owned()))
+            .with(numbered(formulas.iter().map(|it| system.vocabulary.show(it)))),
     }
 }
 
-fn violated(claim: &Claim, Counterexample { run, culprits, .. }: &Counterexample) -> Story {
+fn violated(claim: &Claim, Counterexample { run, culprits, .. }: &Counterexample, sources: &Sources) -> Story {
     let (network, count) = (&claim.network, run.steps.len());
     let cause = run.steps.last().map(|last| cause(network, &last.taken));
-    let (summary, mark) = match (&claim.goal, cause) {
+    let (summary, reasons) = match (&claim.goal, cause) {
         (Goal::Invariant(condition), cause) => {
-            let names = instance(condition, run.end());
+            let (names, reasons) = instance(condition, run.end());
             let whom = if names.is_empty() { String::new() } else { format!(" for {}", in_prose(names)) };
             let when = cause.map_or_else(|| "at the start".to_owned(), |cause| format!("after {cause}"));
-            (format!("The condition is false{whom} {when}."), "the condition becomes false")
+            (format!("The condition fails{whom} {when}."), reasons)
         }
-        (Goal::EachTopology(_), None) => ("The formula fails on the first topology.".to_owned(), ""),
+        (Goal::EachTopology(_), None) => ("The formula fails on the first topology.".to_owned(), Vec::new()),
         (Goal::EachTopology(_), Some(cause)) => {
-            (format!("The formula fails on the topology after {cause}."), "the formula fails here")
+            (format!("The formula fails on the topology after {cause}."), Vec::new())
         }
     };
     let mut story = Story::new(summary);
     if count > 0 {
         let mut steps = steps(network, run);
-        steps.rows.iter_mut().rfind(|row| !row.cells[0].is_empty()).expect("there is a step").mark =
-            Some(mark.to_owned());
+        steps.mark_last(marks::FAILS);
         story = story.with(Section::Table(steps));
     }
+    let reasons = reasons.into_iter().map(|(part, truth)| Condition {
+        span: part.span(),
+        text: format!("{}  is {truth}", on_one_line(sources.text(part.span()))),
+    });
+    story.sections.extend(blame::sections("There:", reasons.collect()));
     let mutations = (1..).zip(&run.steps).filter(|(_, step)| matches!(step.taken, Move::Mutation { .. }));
     let last_mutation = mutations.last().filter(|(number, _)| *number < count);
     let mut columns = Vec::new();
@@ -97,26 +101,28 @@ fn cause(network: &Network, taken: &Move) -> String {
     }
 }
 
-/// The first values of its leading `forall`s for which a condition is false.
-fn instance(condition: &Expr, state: &State) -> Vec<String> {
-    let (mut condition, mut arguments, mut names) = (condition, Vec::<Expr>::new(), Vec::new());
+/// The first values of its leading `forall`s for which a condition is false, and the parts of it that make it so.
+fn instance(mut condition: &Expr, state: &State) -> (Vec<String>, Vec<(Expr, bool)>) {
+    let truth = |body: &Expr, arguments: &[Expr]| {
+        let parameters = arguments.iter().map(|argument| argument.ty().clone()).collect();
+        let function = Function { name: String::new(), parameters, body: body.clone() }.into();
+        let call = ExprKind::Call { part: 0, function, arguments: arguments.to_vec() };
+        evaluate(&Expr::new(call, Type::Bool, body.span()), &state[..]).ok().map(|truth| truth.as_bool())
+    };
+    let (mut arguments, mut names) = (Vec::new(), Vec::new());
     while let ExprKind::Quantified { universal: true, domain, body } = condition.kind() {
-        let parameters = arguments.iter().map(|argument| argument.ty().clone()).chain([domain.clone()]).collect();
-        let function = std::sync::Arc::new(Function { name: String::new(), parameters, body: body.clone() });
-        for value in domain.values().into_iter().flatten() {
-            let tried = [&arguments[..], &[Expr::constant(value.clone(), domain.clone(), body.span())]].concat();
-            let call = ExprKind::Call { part: 0, function: function.clone(), arguments: tried.clone() };
-            if evaluate(&Expr::new(call, Type::Bool, body.span()), &state[..]).is_ok_and(|truth| !truth.as_bool()) {
-                arguments = tried;
-                names.push(format!("`{}`", domain.show(&value)));
-                break;
-            }
-        }
-        // What follows `forall x: Sort` is `x is live ==> rest`.
-        condition =
-            if let ExprKind::Binary(twinproof_model::BinaryOp::Implies, _, rest) = body.kind() { rest } else { body };
+        let with = |value| [&arguments[..], &[Expr::constant(value, domain.clone(), body.span())]].concat();
+        let mut values = domain.values().into_iter().flatten();
+        let Some(value) = values.find(|value| truth(body, &with(value.clone())) == Some(false)) else { break };
+        names.push(format!("`{}`", domain.show(&value)));
+        arguments = with(value);
+        condition = match (domain, body.kind()) {
+            // What follows `forall x: Sort` is `x is live ==> rest`.
+            (Type::Enum(_), ExprKind::Binary(BinaryOp::Implies, _, rest)) => rest,
+            _ => body,
+        };
     }
-    names
+    (names, blame::reasons(condition, &|part| truth(part, &arguments)))
 }
 
 fn steps(network: &Network, run: &Run) -> Table {
@@ -130,38 +136,10 @@ fn steps(network: &Network, run: &Run) -> Table {
             }
             _ => String::new(),
         };
-        let changes = changes(network, run.state(before), &step.to);
-        add_rows(&mut table, [vec![(before + 1).to_string()], vec![network.label(&step.taken) + &part], changes]);
+        let changes = network.changes(Some(run.state(before)), &step.to).join(", ");
+        table.row([(before + 1).to_string(), network.label(&step.taken) + &part, changes]);
     }
     table
-}
-
-/// Adds a row whose cells are lists, and more rows for as long as a list does not fit.
-fn add_rows(table: &mut Table, cells: impl IntoIterator<Item = Vec<String>>) {
-    let wrap = |items: Vec<String>| {
-        let mut lines: Vec<String> = Vec::new();
-        for item in items {
-            match lines.last_mut() {
-                Some(line) if line.len() + item.len() < CELL_WIDTH => line.extend([", ", &item]),
-                _ => lines.push(item),
-            }
-        }
-        lines
-    };
-    let cells: Vec<Vec<String>> = cells.into_iter().map(wrap).collect();
-    for line in 0..cells.iter().map(Vec::len).max().unwrap_or(0) {
-        table.row(cells.iter().map(|lines| lines.get(line).cloned().unwrap_or_default()));
-    }
-}
-
-fn changes(network: &Network, before: &State, after: &State) -> Vec<String> {
-    let (old, new) = (network.facts(before), network.facts(after));
-    let gone = old.iter().filter(|fact| fact.value.is_none() && !new.contains(fact));
-    let come = new.iter().filter(|fact| !old.contains(fact)).map(|fact| match &fact.value {
-        Some(value) => format!("{} = {value}", network.subject(fact)),
-        None => format!("+{}", network.subject(fact)),
-    });
-    gone.map(|fact| format!("-{}", network.subject(fact))).chain(come).collect()
 }
 
 /// A row for each sort, relation and shared variable, and one for each process.
@@ -185,8 +163,8 @@ fn side_by_side(network: &Network, columns: &[(String, &State)]) -> Table {
     }
     let mut table = Table::new([""].into_iter().chain(columns.iter().map(|(heading, _)| heading.as_str())));
     for (heading, cells) in rows {
-        let cells = cells.into_iter().map(|items| if items.is_empty() { vec!["-".to_owned()] } else { items });
-        add_rows(&mut table, [vec![heading]].into_iter().chain(cells));
+        let cells = cells.into_iter().map(|items| if items.is_empty() { "-".to_owned() } else { items.join(", ") });
+        table.row([heading].into_iter().chain(cells));
     }
     table
 }
@@ -194,7 +172,7 @@ fn side_by_side(network: &Network, columns: &[(String, &State)]) -> Table {
 fn culprit(network: &Network, requirement: &Requirement, Culprit { values, run, loops_to }: &Culprit) -> Vec<Section> {
     let bindings =
         requirement.prefix.iter().zip(values).map(|(it, value)| format!("`{} = {}`", it.name, it.domain.show(value)));
-    let whom = if values.is_empty() { String::new() } else { format!(" for {}", in_prose(bindings.collect())) };
+    let whom = if values.is_empty() { String::new() } else { format!(" for {}", in_prose(bindings)) };
     let how = match (*loops_to, run.steps.len()) {
         (None, 0) => "in the first state".to_owned(),
         (None, _) => "because of the state that these steps lead to".to_owned(),
@@ -208,5 +186,10 @@ fn culprit(network: &Network, requirement: &Requirement, Culprit { values, run, 
         start.filter_map(|fact| Some(format!("`{} = {}`", network.subject(&fact), fact.value?))).collect();
     let start = if start.is_empty() { String::new() } else { format!(" It starts with {}.", in_prose(start)) };
     let sentence = Section::Paragraph(format!("With that topology frozen, the formula fails{whom} {how}.{start}"));
-    [sentence].into_iter().chain((!run.steps.is_empty()).then(|| Section::Table(steps(network, run)))).collect()
+    let mut table = steps(network, run);
+    match loops_to.and_then(|first| table.rows.get_mut(first)) {
+        Some(row) => row.mark = Some(marks::REPEATS.into()),
+        None => table.mark_last(marks::FAILS),
+    }
+    [sentence].into_iter().chain((!run.steps.is_empty()).then_some(Section::Table(table))).collect()
 }

@@ -1,5 +1,6 @@
 //! The stories of `reachable`: the run that gets there, or why none does.
 
+use twinproof_evidence::network::Witness::Counterexample;
 use twinproof_evidence::reachability::Witness;
 use twinproof_evidence::{Evidence, Finding, Verdict};
 use twinproof_model::{Property, Reachability, TAU, Target};
@@ -29,11 +30,11 @@ pub fn tell(claim: &Reachability, finding: &Finding, sources: &Sources) -> Story
         _ => format!("The condition can be true {}.", moment(&trace)),
     };
     let mut table = Table::new(["", "a shortest run"]);
-    table.row(["start".into(), changes(system, None, &run.start, false)]);
+    table.start([changes(system, None, &run.start, false)]);
     lines(system, run, None, false)
         .iter()
         .for_each(|line| _ = table.row([(line.first + 1).to_string(), line.text(None)]));
-    Story::new(summary).with(marked(table))
+    Story { summary, sections: Vec::from_iter((!table.rows.is_empty()).then(|| marked(table))) }
 }
 
 fn marked(mut table: Table) -> Section {
@@ -46,7 +47,12 @@ fn retold(never: &Property, finding: &Finding, sources: &Sources) -> Story {
     let told =
         crate::tell(never, &Finding { verdict: finding.verdict.opposite(), ..finding.clone() }, sources).sections;
     if finding.verdict == Verdict::Holds {
-        let run = told.into_iter().find_map(|part| if let Section::Table(table) = part { Some(table) } else { None });
+        let is_at_start =
+            matches!(&finding.evidence, Some(Evidence::Network(Counterexample(it))) if it.run.steps.is_empty());
+        let run = told
+            .into_iter()
+            .filter(|_| !is_at_start)
+            .find_map(|part| if let Section::Table(table) = part { Some(table) } else { None });
         let summary = if run.is_some() {
             "The condition is true at the end of this run."
         } else {

@@ -1,6 +1,6 @@
 //! Words for runs and traces.
 
-use twinproof_model::{Run, State, System, TAU};
+use twinproof_model::{Run, State, System, SystemKind, TAU};
 
 /// How many events a sentence names before it leaves out the middle.
 const NAMED_EVENTS: usize = 6;
@@ -15,17 +15,33 @@ pub fn listed(events: &[&str]) -> String {
     }
 }
 
-/// What is new in a state: all of it if there is none before. State numbers mean something only with `numbers`.
+/// Whether the numbers of a system's states are those of its files.
+pub fn has_own_numbers(system: &System) -> bool {
+    !system.automata().iter().any(|automaton| automaton.is_generated)
+}
+
+/// What is new in a state: all of it if there is none before. State numbers are shown only with `numbers`.
 pub fn changes(system: &System, before: Option<&State>, after: &State, numbers: bool) -> String {
-    let old = before.map(|state| system.describe(state, numbers)).unwrap_or_default();
-    let new = system
-        .describe(after, numbers)
-        .into_iter()
-        .enumerate()
-        .filter(|(position, item)| old.get(*position) != Some(item));
-    new.map(|(_, (name, value))| if name.is_empty() { value } else { format!("{name} = {value}") })
-        .collect::<Vec<_>>()
-        .join(", ")
+    assignments(system.changes(before, after, numbers))
+}
+
+/// "x = 1, y = 2". A value without a name stands alone.
+pub fn assignments(values: impl IntoIterator<Item = (String, String)>) -> String {
+    let each =
+        values.into_iter().map(|(name, value)| if name.is_empty() { value } else { format!("{name} = {value}") });
+    each.collect::<Vec<_>>().join(", ")
+}
+
+/// The members that a person wrote, each with its state.
+pub fn members<'a, 'b>(system: &'a System, state: &'b State) -> Vec<(&'a System, &'b State)> {
+    match (system.kind(), state) {
+        (SystemKind::Hide(inner, _) | SystemKind::Restart(inner, _), _) => members(inner, state),
+        (SystemKind::Watch([inner, _]), State::Tuple(states)) => members(inner, &states[0]),
+        (SystemKind::Parallel(inner), State::Tuple(states)) => {
+            inner.iter().zip(states).flat_map(|(member, state)| members(member, state)).collect()
+        }
+        _ => vec![(system, state)],
+    }
 }
 
 /// One line of a run: a step, or a stretch of silent steps that change nothing that has a name.

@@ -1,5 +1,18 @@
 //! An answer as a person reads it, before any layout. Its text is raw: renderers escape it.
 
+use twinproof_source::Span;
+
+/// What marks a row, in the same words for every engine.
+pub mod marks {
+    /// Two runs that were meant to look alike do not.
+    pub const DIFFERENCE: &str = "first difference";
+    pub const FAILS: &str = "fails here";
+    pub const MET: &str = "met here";
+    /// No existential run can follow.
+    pub const NO_MATCH: &str = "no match here";
+    pub const REPEATS: &str = "repeats from here";
+}
+
 /// How many rows on each side of a mark are kept when a table is cut down.
 const MARK_ROWS: usize = 4;
 
@@ -16,6 +29,16 @@ pub enum Section {
     Table(Table),
     /// Lines that keep their indentation, such as an invariant.
     Listing(Vec<String>),
+    /// The parts of the property on which the verdict turns.
+    Conditions(Vec<Condition>),
+}
+
+#[derive(Clone, Debug)]
+pub struct Condition {
+    /// Where it was written.
+    pub span: Span,
+    /// It in the model's own names, and what its value is.
+    pub text: String,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -52,12 +75,25 @@ impl Table {
         let count = self.rows.len();
         let is_shown = |&row: &usize| {
             let near = &self.rows[row.saturating_sub(MARK_ROWS)..count.min(row + MARK_ROWS + 1)];
-            count <= 3 * end_rows
+            count <= 4 * end_rows
                 || row < end_rows
                 || row + end_rows >= count
                 || near.iter().any(|row| row.mark.is_some())
         };
         (0..count).filter(is_shown).collect()
+    }
+
+    /// Adds the row of the first states, unless they have nothing to show.
+    pub fn start(&mut self, cells: impl IntoIterator<Item = String>) {
+        let cells: Vec<String> = cells.into_iter().collect();
+        if cells.iter().any(|cell| !cell.is_empty()) {
+            self.row(["start".to_owned()].into_iter().chain(cells));
+        }
+    }
+
+    /// Marks the last row, if there is one.
+    pub fn mark_last(&mut self, mark: &str) {
+        self.rows.last_mut().into_iter().for_each(|row| row.mark = Some(mark.to_owned()));
     }
 
     /// Adds a row, and gives it back to be marked.

@@ -6,13 +6,18 @@ use anstyle::{AnsiColor, Style};
 use twinproof_evidence::Verdict;
 use unicode_width::UnicodeWidthStr;
 
-use crate::{Outcome, Section, Story, Table, printable};
+use crate::{Outcome, Section, Story, Table, on_one_line, printable, shortened, wrap};
 
-const WIDTH: usize = 100;
-/// A longer table keeps so many rows at each end, and a few around each mark.
-const END_ROWS: usize = 20;
-/// A table of up to so many rows is never cut down.
-pub const WHOLE_ROWS: usize = 3 * END_ROWS;
+/// In columns: for sentences, and for formulas and tables.
+const PROSE_WIDTH: usize = 100;
+const WIDTH: usize = 120;
+/// No column is squeezed below this, so a table of many runs can be wider.
+const NARROWEST_COLUMN: usize = 20;
+/// A long table keeps so many rows at each end, and a few around each mark.
+const END_ROWS: usize = 10;
+/// In characters.
+const LONGEST_PROPERTY: usize = 200;
+const LONGEST_CELL: usize = 800;
 
 const FAINT: Style = Style::new().dimmed();
 const BOLD: Style = Style::new().bold();
@@ -35,13 +40,11 @@ fn style(verdict: Verdict) -> Style {
 }
 
 pub fn outcome(outcome: &Outcome) -> String {
-    let (style, property) = (style(outcome.verdict), outcome.property.split_whitespace().collect::<Vec<_>>().join(" "));
-    let mut property = printable(&property);
-    if let Some((cut, _)) = property.char_indices().nth(2 * WIDTH) {
-        property.replace_range(cut.., " ...");
-    }
-    let mut text =
-        format!("{style}{}{style:#}  {BOLD}{}{BOLD:#}: {property}\n", word(outcome.verdict), printable(&outcome.name));
+    let (style, word, name) = (style(outcome.verdict), word(outcome.verdict), printable(&outcome.name));
+    let label = format!("{word}  {name}");
+    let heading =
+        format!("{}: {}", "_".repeat(label.width()), shortened(&on_one_line(&outcome.property), LONGEST_PROPERTY));
+    let mut text = format!("{style}{word}{style:#}  {BOLD}{name}{BOLD:#}{}", &hanging("", &heading)[label.width()..]);
     if outcome.expected == Verdict::Violated {
         text += &paragraph(if outcome.is_as_expected() {
             "The check expects this."
@@ -54,14 +57,25 @@ pub fn outcome(outcome: &Outcome) -> String {
     text + &sections(&outcome.story)
 }
 
-/// What follows the summary of a story.
+/// What follows the summary of a story, with long tables cut down.
 pub fn sections(story: &Story) -> String {
-    let each = story.sections.iter().map(|section| match section {
+    story.sections.iter().map(|part| section(part, true)).collect()
+}
+
+/// The same with nothing left out.
+pub fn whole(story: &Story) -> String {
+    story.sections.iter().map(|part| section(part, false)).collect()
+}
+
+fn section(section: &Section, cuts: bool) -> String {
+    let line = |line: &str| hanging("    ", &printable(line));
+    let text = match section {
         Section::Paragraph(text) => paragraph(text),
-        Section::Table(rows) => table(rows),
-        Section::Listing(lines) => lines.iter().map(|line| format!("    {}\n", printable(line))).collect(),
-    });
-    each.map(|text| format!("\n{text}")).collect()
+        Section::Table(rows) => table(rows, cuts),
+        Section::Listing(lines) => lines.iter().map(|text| line(text)).collect(),
+        Section::Conditions(conditions) => conditions.iter().map(|condition| line(&condition.text)).collect(),
+    };
+    format!("\n{text}")
 }
 
 /// "2 hold, 1 violated".
@@ -74,52 +88,73 @@ pub fn tally(outcomes: &[Outcome]) -> String {
     counts.collect::<Vec<_>>().join(", ") + "\n"
 }
 
-/// Indents and wraps. A name in backquotes is never broken, nor are its spaces changed.
 fn paragraph(text: &str) -> String {
-    let (text, mut is_quoted) = (printable(text), false);
-    let words = text.split(|c| {
-        is_quoted ^= c == '`';
-        c == ' ' && !is_quoted
-    });
-    let (mut wrapped, mut column) = (String::from(" "), 1);
-    for word in words {
-        if column > 1 && column + 1 + word.width() > WIDTH {
-            wrapped += "\n ";
-            column = 1;
-        }
-        wrapped.extend([" ", word]);
-        column += 1 + word.width();
-    }
-    wrapped + "\n"
+    wrap::prose(&printable(text), PROSE_WIDTH - 2).into_iter().map(|line| format!("  {line}\n")).collect()
 }
 
-pub fn table(table: &Table) -> String {
-    let shown = table.shown_rows(END_ROWS);
-    let all_cells = || std::iter::once(&table.headings).chain(shown.iter().map(|row| &table.rows[*row].cells));
-    let width =
-        |column| all_cells().filter_map(|cells| cells.get(column)).map(|cell: &String| printable(cell).width()).max();
-    let widths: Vec<usize> = (0..).map_while(width).collect();
-    let line = |cells: &[String]| {
-        let padded = widths.iter().enumerate().filter(|(_, width)| **width > 0).map(|(column, width)| {
-            let cell = printable(cells.get(column).map_or("", String::as_str));
-            format!("  {cell}{} ", " ".repeat(width - cell.width()))
-        });
-        padded.collect::<String>()
+/// A formula, whose later lines are indented further.
+fn hanging(indent: &str, text: &str) -> String {
+    const HANG: &str = "      ";
+    let lines = wrap::formula(text, WIDTH - indent.len() - HANG.len());
+    format!("{indent}{}\n", lines.join(&format!("\n{indent}{HANG}")))
+}
+
+/// For each column, the width of its widest text.
+fn widths<'a>(texts: impl Iterator<Item = (usize, &'a str)>) -> Vec<usize> {
+    texts.fold(Vec::new(), |mut widths, (column, text)| {
+        widths.resize(widths.len().max(column + 1), 0);
+        widths[column] = widths[column].max(text.width());
+        widths
+    })
+}
+
+/// Each cell as lines, with the widest columns squeezed until the rows fit into so much room.
+fn fitted(rows: &[Vec<String>], room: usize) -> Vec<Vec<Vec<&str>>> {
+    let natural = widths(rows.iter().flat_map(|cells| cells.iter().map(String::as_str).enumerate()));
+    let fits = |most: &usize| natural.iter().map(|width| width.min(most) + 3).sum::<usize>() <= room;
+    let most = (NARROWEST_COLUMN..WIDTH).rev().find(fits).unwrap_or(NARROWEST_COLUMN);
+    rows.iter().map(|cells| cells.iter().map(|cell| wrap::formula(cell, most)).collect()).collect()
+}
+
+fn table(table: &Table, cuts: bool) -> String {
+    let shown = table.shown_rows(if cuts { END_ROWS } else { table.rows.len() });
+    let printed = |cells: &Vec<String>| -> Vec<String> {
+        cells.iter().map(|cell| shortened(cell, if cuts { LONGEST_CELL } else { usize::MAX })).collect()
+    };
+    let cells: Vec<_> =
+        std::iter::once(&table.headings).chain(shown.iter().map(|row| &table.rows[*row].cells)).map(printed).collect();
+    let arrow = |row: usize| table.rows[row].mark.as_ref().map(|mark| format!("<- {}", printable(mark)));
+    let arrow_width = shown.iter().filter_map(|row| arrow(*row)).map(|arrow| 1 + arrow.width()).max().unwrap_or(0);
+    let rows = fitted(&cells, WIDTH.saturating_sub(arrow_width));
+    let columns = rows.iter().flat_map(|row| row.iter().enumerate());
+    let widths = widths(columns.flat_map(|(column, lines)| lines.iter().map(move |line| (column, *line))));
+    let lines = |row: &[Vec<&str>]| -> Vec<String> {
+        let line = |number: usize| {
+            let padded = widths.iter().enumerate().filter(|(_, width)| **width > 0).map(|(column, width)| {
+                let cell = row.get(column).and_then(|lines| lines.get(number)).unwrap_or(&"");
+                format!("  {cell}{} ", " ".repeat(width - cell.width()))
+            });
+            padded.collect()
+        };
+        (0..row.iter().map(Vec::len).max().unwrap_or(1)).map(line).collect()
     };
     let mut text = String::new();
-    if table.headings.iter().any(|heading| !heading.is_empty()) {
-        _ = writeln!(text, "{FAINT}{}{FAINT:#}", line(&table.headings).trim_end());
+    for line in lines(&rows[0]).iter().map(|line| line.trim_end()).filter(|line| !line.is_empty()) {
+        _ = writeln!(text, "{FAINT}{line}{FAINT:#}");
     }
     let (mut next, marked) = (0, style(Verdict::Violated));
-    for row in shown.iter().copied() {
-        if row > next {
-            _ = writeln!(text, "  {FAINT}... {} more rows, all of which `--json` has{FAINT:#}", row - next);
+    for (&number, row) in shown.iter().zip(&rows[1..]) {
+        if number > next {
+            _ = writeln!(text, "  {FAINT}... {} more rows, all of which `--json` has{FAINT:#}", number - next);
         }
-        next = row + 1;
-        _ = match &table.rows[row].mark {
-            Some(mark) => writeln!(text, "{} {marked}<- {}{marked:#}", line(&table.rows[row].cells), printable(mark)),
-            None => writeln!(text, "{}", line(&table.rows[row].cells).trim_end()),
-        };
+        next = number + 1;
+        let mut arrow = arrow(number);
+        for line in lines(row) {
+            _ = match arrow.take() {
+                Some(arrow) => writeln!(text, "{line} {marked}{arrow}{marked:#}"),
+                None => writeln!(text, "{}", line.trim_end()),
+            };
+        }
     }
     text
 }

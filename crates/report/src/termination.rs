@@ -5,6 +5,7 @@ use twinproof_evidence::termination::CompleteAttack;
 use twinproof_model::{Policy, Role};
 
 use crate::runs::{changes, lines};
+use crate::story::marks;
 use crate::{Section, Story, Table, attack};
 
 pub fn holds(policy: &Policy) -> Story {
@@ -25,10 +26,7 @@ pub fn against(policy: &Policy, CompleteAttack { attack, loops_to }: &CompleteAt
     };
     let sequel = if loops_to.is_some() { "goes on for ever" } else { "ends" };
     let mut table = Table::new(["", "this run happens", "the observer sees"]);
-    let start = changes(&policy.system, None, &run.start, false);
-    if !start.is_empty() {
-        table.row(["start".into(), start]);
-    }
+    table.start([changes(&policy.system, None, &run.start, false)]);
     for line in lines(&policy.system, run, *loops_to, false) {
         let role = policy.role(line.event);
         let seen = if role == Role::Visible { line.event.to_owned() } else { String::new() };
@@ -38,10 +36,10 @@ pub fn against(policy: &Policy, CompleteAttack { attack, loops_to }: &CompleteAt
             seen,
         ]);
         let changed = marked.clone().filter(|(place, _)| *place == line.first).map(|(_, mark)| mark);
-        row.mark = changed.or((*loops_to == Some(line.first)).then(|| "repeats from here for ever".into()));
+        row.mark = changed.or((*loops_to == Some(line.first)).then(|| marks::REPEATS.into()));
     }
     if loops_to.is_none() {
-        table.row(["", "(the end)", "(the end)"].map(String::from));
+        table.row(["", "(the end)", "(the end)"].map(String::from)).mark = Some(marks::NO_MATCH.into());
     }
     Story::new(format!("This run {sequel}, and no run {others} looks the same and {sequel} too."))
         .with(Section::Table(table))

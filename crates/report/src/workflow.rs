@@ -8,8 +8,10 @@ use twinproof_model::first_order::{
     Agents, Assignment, Block, ClaimKind, Element, Formula, Oracle, Run, Structure, Symbol, TwoRuns, Workflow,
     WorkflowClaim,
 };
+use twinproof_model::wording::in_prose;
 
-use crate::first_order::{in_prose, sizes, with_invariant};
+use crate::first_order::{sizes, with_invariant};
+use crate::story::marks;
 use crate::{Section, Story, Table, tell_unknown};
 
 pub fn tell(claim: &WorkflowClaim, evidence: Option<&Evidence>) -> Story {
@@ -37,7 +39,7 @@ fn holds(claim: &WorkflowClaim, invariant: &Invariant) -> Story {
             if runs.secrets_are_used() { story.with(Section::Paragraph(legend(&claim.workflow, runs))) } else { story }
         }
     };
-    with_invariant(story, claim.system(), invariant)
+    with_invariant(story, claim, invariant)
 }
 
 fn legend(workflow: &Workflow, runs: &TwoRuns) -> String {
@@ -66,8 +68,8 @@ struct Timeline<'a> {
 }
 
 impl<'a> Timeline<'a> {
-    fn new(workflow: &'a Workflow, headings: [&str; 3]) -> Self {
-        Self { workflow, table: Table::new(headings), label: String::new() }
+    fn new(workflow: &'a Workflow, runs: &[&str]) -> Self {
+        Self { workflow, table: Table::new([""].iter().chain(runs).copied()), label: String::new() }
     }
 
     fn enter(&mut self, block: usize) -> &'a Block {
@@ -75,14 +77,26 @@ impl<'a> Timeline<'a> {
         &self.workflow.blocks[block]
     }
 
-    fn say(&mut self, run: &str, text: String) -> &mut Option<String> {
-        &mut self.table.row([std::mem::take(&mut self.label), run.to_owned(), text]).mark
+    /// Tells what happens in one run and not in the other, or with `None` in all.
+    fn say(&mut self, run: Option<usize>, text: String) -> &mut Option<String> {
+        let cells = match run {
+            None => [text, "the same".into()],
+            Some(0) => [text, "not so".into()],
+            Some(_) => ["not so".into(), text],
+        };
+        let cells = cells.into_iter().take(self.table.headings.len() - 1);
+        &mut self.table.row([std::mem::take(&mut self.label)].into_iter().chain(cells)).mark
+    }
+
+    /// Gives the reason for what was last said of a run.
+    fn explain(&mut self, run: usize, reason: String) {
+        self.table.row(vec![String::new(); 1 + run].into_iter().chain([format!("  because {reason}")]));
     }
 
     /// Gives a row to a block that has none yet.
     fn leave(&mut self) {
         if !self.label.is_empty() {
-            self.say("", "nothing changes".to_owned());
+            self.say(None, "nothing changes".to_owned());
         }
     }
 
@@ -115,7 +129,7 @@ impl<'a> Timeline<'a> {
         let role = |(constant, sort)| {
             format!("{} as `{}`", vocabulary.show_element(sort, start.get(constant, &[])), vocabulary[constant].name)
         };
-        let roles = Some(in_prose(constants.map(role).collect())).filter(|roles| !roles.is_empty());
+        let roles = Some(in_prose(constants.map(role))).filter(|roles| !roles.is_empty());
         let roles = roles.map(|roles| format!(", with {roles}")).unwrap_or_default();
         Section::Paragraph(format!("A smallest {what} has {}{roles}.", sizes(vocabulary, start)))
     }
@@ -150,16 +164,16 @@ fn cause(formula: &Formula, values: &mut Assignment, states: &[Structure; 2]) ->
 }
 
 fn breach(workflow: &Workflow, condition: &Formula, run: &Run) -> Story {
-    let (mut timeline, control) = (Timeline::new(workflow, ["when", "", "what happens"]), workflow.control_flow());
+    let (mut timeline, control) = (Timeline::new(workflow, &["this run happens"]), workflow.control_flow());
     let (mut state, mut moment) = (run.start.clone(), "at the start".to_owned());
     for (number, step) in run.steps.iter().filter_map(|step| Some((control.moves[step.edge].block?, step))) {
         let (block, before) = (timeline.enter(number), state.with(&step.inputs));
         let next = block.execute(&state, &step.inputs);
         for (oracle, tuple, _) in step.inputs.entries().filter(|entry| block.choice != Some(entry.0)) {
-            timeline.say("", format!("{} is true", timeline.tuple(oracle, tuple)));
+            timeline.say(None, format!("{} is true", timeline.tuple(oracle, tuple)));
         }
         for fact in state.differences(&next) {
-            timeline.say("", timeline.change(block, fact, &before));
+            timeline.say(None, timeline.change(block, fact, &before));
         }
         timeline.leave();
         (state, moment) = (next, format!("after block {}", number + 1));
@@ -183,7 +197,7 @@ fn breach(workflow: &Workflow, condition: &Formula, run: &Run) -> Story {
     let story = Story::new(format!("The condition fails {moment}, where `{instance}` is false."));
     let story = story.with(timeline.cast("run that breaks it", &run.start, false));
     match timeline.table.rows.last_mut() {
-        Some(last) => last.mark = Some("the condition fails".to_owned()),
+        Some(last) => last.mark = Some(marks::FAILS.to_owned()),
         None => return story,
     }
     story.with(Section::Table(timeline.table))
@@ -203,9 +217,14 @@ struct Trail<'a> {
 }
 
 fn leak(workflow: &Workflow, leak: &Leak) -> Story {
-    let ([first, second], control) = (&leak.runs, workflow.control_flow());
+    let ([mut first, mut second], control) = (leak.runs.each_ref(), workflow.control_flow());
+    // The run in which more happens goes on the left.
+    let activity = |run: &Run| run.steps.iter().map(|step| step.inputs.entries().count()).sum::<usize>();
+    if activity(first) < activity(second) {
+        (first, second) = (second, first);
+    }
     let mut trail = Trail {
-        timeline: Timeline::new(workflow, ["when", "run", "what happens"]),
+        timeline: Timeline::new(workflow, &["one run", "another run"]),
         observer: first.start.get(workflow.observer, &[]),
         informed: BTreeSet::new(),
         secrets: Vec::new(),
@@ -241,7 +260,7 @@ impl Trail<'_> {
             [states, &after].iter().all(|pair| pair[0].contains(relation, tuple) == pair[1].contains(relation, tuple))
         };
         for &fact in changes[0].iter().filter(|fact| is_shared(fact)) {
-            self.timeline.say("both", self.timeline.change(block, fact, &before[0]));
+            self.timeline.say(None, self.timeline.change(block, fact, &before[0]));
         }
         for (run, changes) in changes.iter().enumerate() {
             for &fact in changes.iter().filter(|fact| !is_shared(fact)) {
@@ -259,12 +278,11 @@ impl Trail<'_> {
             for tuple in inputs.iter().flat_map(|inputs| inputs.rows(oracle.symbol)).collect::<BTreeSet<_>>() {
                 let text = self.timeline.tuple(oracle.symbol, tuple);
                 let run = match inputs.map(|inputs| inputs.contains(oracle.symbol, tuple)) {
-                    [true, true] => "both",
-                    [true, false] => "only 1",
-                    [false, _] => "only 2",
+                    [true, true] => None,
+                    [in_first, _] => Some(usize::from(!in_first)),
                 };
                 let mark = self.timeline.say(run, format!("{text} is true"));
-                if run != "both" {
+                if run.is_some() {
                     *mark = Some("the secret".to_owned());
                     self.secrets.push(format!("`{text}`"));
                     if oracle.declassified != Formula::FALSE && !workflow.is_declassified(oracle, tuple, state) {
@@ -287,22 +305,22 @@ impl Trail<'_> {
         let mark = learner.map(|agent| match self.timeline.agent(agent) {
             _ if agent == self.observer => {
                 self.sight = format!("after block {}, they see `{text}` in only one of two runs", number + 1);
-                "the observer sees this".to_owned()
+                "the observer sees it".to_owned()
             }
-            name => format!("{name} learns the secret"),
+            name => format!("{name} learns it"),
         });
-        *self.timeline.say(&format!("only {}", run + 1), self.timeline.change(block, fact, &before[run])) = mark;
+        *self.timeline.say(Some(run), self.timeline.change(block, fact, &before[run])) = mark;
         let mut firings = before.iter().flat_map(|state| firings(block, fact, state));
         match firings.find_map(|(_, condition, mut values)| cause(&condition, &mut values, before)) {
             Some((choice, tuple)) if block.choice == Some(choice) => {
                 self.timeline
-                    .say("", format!("  because {} knows the secret, and acts on it", self.timeline.agent(tuple[0])));
+                    .explain(run, format!("{} knows the secret, and acts on it", self.timeline.agent(tuple[0])));
                 if !self.messengers.contains(&tuple[0]) {
                     self.messengers.push(tuple[0]);
                 }
             }
             Some((relation, tuple)) if !workflow.vocabulary[relation].input => {
-                self.timeline.say("", format!("  because {} differs", self.timeline.tuple(relation, &tuple)));
+                self.timeline.explain(run, format!("{} differs", self.timeline.tuple(relation, &tuple)));
             }
             _ => {}
         }

@@ -5,6 +5,7 @@
 
 mod network;
 mod program;
+mod survey;
 mod system;
 mod workflow;
 
@@ -15,6 +16,9 @@ use twinproof_budget::Budget;
 use twinproof_model::first_order::Workflow;
 use twinproof_model::network::{self as networks, Network, Schedule};
 use twinproof_model::{Halt, Interpreter, System, SystemKind, TAU};
+
+pub use crate::survey::{Extent, Visit, survey};
+pub use crate::workflow::idle_blocks;
 
 /// What can be simulated.
 #[derive(Clone, Debug)]

@@ -29,7 +29,7 @@ pub struct Runner<'a> {
     program: &'a Program,
     budget: &'a Budget,
     /// For each location, whether it is a choice or the head of a loop. Only those are remembered in a search.
-    is_junction: Vec<bool>,
+    pub is_junction: Vec<bool>,
     has_events: bool,
 }
 
@@ -104,7 +104,7 @@ impl<'a> Runner<'a> {
     }
 
     /// The choices to try, in random order.
-    fn choices(&self, at: &Configuration, is_exact: &mut bool, rng: &mut Rng) -> Vec<Value> {
+    pub fn choices(&self, at: &Configuration, is_exact: &mut bool, rng: &mut Rng) -> Vec<Value> {
         let mut choices: Vec<Value> = match &self.program.instructions[at.location] {
             Instruction::Havoc { target, .. } if target.ty.cardinality().is_none_or(|count| count > MOST_LISTED) => {
                 *is_exact = false;
@@ -141,7 +141,7 @@ impl<'a> Runner<'a> {
     }
 }
 
-fn is_choice(instruction: &Instruction) -> bool {
+pub fn is_choice(instruction: &Instruction) -> bool {
     matches!(instruction, Instruction::Havoc { .. } | Instruction::Choose(_))
 }
 

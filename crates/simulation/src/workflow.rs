@@ -14,6 +14,32 @@ const MOST_TUPLES: u64 = 1 << 14;
 /// How often a block with inputs is tried for one offer.
 const SAMPLES: usize = 4;
 
+/// The blocks that change nothing in a few small runs, which are the same each time.
+pub fn idle_blocks(workflow: &Workflow, budget: &Budget) -> Vec<usize> {
+    /// For each run, its size and in how many of eight tosses an input is true.
+    const RUNS: [(u32, u8); 10] = [(1, 4), (2, 4), (1, 6), (2, 2), (2, 6), (2, 3), (2, 7), (2, 5), (3, 2), (3, 5)];
+    let (mut idle, mut rng, mut work) = (Vec::from_iter(0..workflow.blocks.len()), Rng::with_seed(0), 0);
+    for (size, odds) in RUNS.into_iter().cycle().take(3 * RUNS.len()) {
+        let Ok(mut instance) = Instance::new(workflow, size, budget) else { continue };
+        let Some((_, (mut point, mut state))) = instance.moves(None, 1, &mut rng).ok().and_then(|mut it| it.list.pop())
+        else {
+            break;
+        };
+        for _ in 0..3 * instance.control.moves.len() {
+            let open: Vec<_> = instance.control.moves.iter().filter(|step| step.from == point).collect();
+            let Some(step) = rng.choice(open).filter(|_| !idle.is_empty() && work < MOST_TUPLES) else { break };
+            point = step.to;
+            let Some(number) = step.block else { continue };
+            let block = &workflow.blocks[number];
+            let next = block.execute(&state, &instance.inputs(block, &mut || rng.u8(..8) < odds).0);
+            work += u64::from(size).pow(block.variables.len() as u32) * block.changes.len() as u64;
+            idle.retain(|other| *other != number || next == state);
+            state = next;
+        }
+    }
+    idle
+}
+
 pub struct Instance<'a> {
     workflow: &'a Workflow,
     control: ControlFlow,
@@ -43,12 +69,12 @@ impl<'a> Instance<'a> {
     }
 
     /// Random tables for the oracles and the choice that a block reads, and whether it reads any.
-    fn inputs(&self, block: &Block, rng: &mut Rng) -> (Structure, bool) {
+    fn inputs(&self, block: &Block, toss: &mut dyn FnMut() -> bool) -> (Structure, bool) {
         let (vocabulary, mut inputs) = (&self.workflow.vocabulary, self.empty.clone());
         let read = block.changes.iter().flat_map(|change| block.condition(change).symbols());
         let read: BTreeSet<_> = read.filter(|symbol| vocabulary[*symbol].input).collect();
         for &symbol in &read {
-            self.empty.tuples(&vocabulary[symbol].parameters).for_each(|it| inputs.set(symbol, &it, rng.bool().into()));
+            self.empty.tuples(&vocabulary[symbol].parameters).for_each(|it| inputs.set(symbol, &it, toss().into()));
         }
         (inputs, !read.is_empty())
     }
@@ -86,7 +112,7 @@ impl Model for Instance<'_> {
                 for _ in 0..SAMPLES.min(most) {
                     self.budget.check()?;
                     let block = &self.workflow.blocks[number];
-                    let (inputs, has_inputs) = self.inputs(block, rng);
+                    let (inputs, has_inputs) = self.inputs(block, &mut || rng.bool());
                     found.insert((self.label(number, &inputs), (step.to, block.execute(state, &inputs))));
                     is_exact &= !has_inputs;
                 }

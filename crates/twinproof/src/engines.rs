@@ -25,9 +25,8 @@ fn decide(property: &Property, wants_certificate: bool, budget: &Budget) -> Resu
         Property::Reachable(claim) => match &**claim {
             Reachability::Target(system, target) => reachability::decide(system, target, budget),
             Reachability::Breach(never) => {
-                // Its notes speak of the opposite verdict.
-                let Finding { verdict, evidence, .. } = decide(never, wants_certificate, budget)?;
-                Ok(Finding { verdict: verdict.opposite(), evidence, notes: Vec::new() })
+                let finding = decide(never, wants_certificate, budget)?;
+                Ok(Finding { verdict: finding.verdict.opposite(), ..finding })
             }
         },
         Property::ConstantTime(claim) => traces::constant_time(claim, wants_certificate, budget),
@@ -52,7 +51,10 @@ impl Project {
                     (story, Finding { verdict: Verdict::Unknown, evidence: None, notes: Vec::new() })
                 }
             };
-            let Finding { verdict, evidence, notes } = finding;
+            let Finding { verdict, evidence, mut notes } = finding;
+            if speaks_of_all_runs(&check.property, verdict) {
+                notes.extend(twinproof_vacuity::notes(&check.property, &self.sources, budget));
+            }
             let (name, property) = (check.name.clone(), self.sources.text(check.span).to_owned());
             let expected = if self.expected_violations.contains(&name) { Verdict::Violated } else { Verdict::Holds };
             Ok(Outcome {
@@ -83,6 +85,15 @@ impl Project {
             other => Error::usage(format!("the work was not finished, because {other}")),
         }
     }
+}
+
+/// Whether a verdict would stand if the model had fewer runs, so that it may rest on a run that is missing.
+fn speaks_of_all_runs(property: &Property, verdict: Verdict) -> bool {
+    let asks_for_run = match property {
+        Property::Reachable(_) => true,
+        _ => property.trace_formula().is_some_and(|formula| !formula.prefix[0].universal),
+    };
+    verdict == if asks_for_run { Verdict::Violated } else { Verdict::Holds }
 }
 
 /// No violation is reported that the checker has not accepted.

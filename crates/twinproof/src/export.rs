@@ -70,7 +70,15 @@ impl ExploredSystem {
                     system.automata().iter().flat_map(|automaton| automaton.unobservable.clone()).collect();
                 let (graph, events) = (self.graph.clone(), events.clone());
                 write(
-                    &Automaton { graph, events, names: None, unobservable, controllable: None, event_bits: None },
+                    &Automaton {
+                        graph,
+                        events,
+                        names: None,
+                        is_generated: true,
+                        unobservable,
+                        controllable: None,
+                        event_bits: None,
+                    },
                     "Exported",
                     notation,
                     out,

@@ -4,6 +4,7 @@ use twinproof_budget::Budget;
 use twinproof_evidence::reachability::Witness;
 use twinproof_evidence::{Evidence, Finding, Verdict};
 use twinproof_graph::{Space, Steps, shortest_path};
+use twinproof_model::wording::no_initial_state;
 use twinproof_model::{Halt, Run, Step, System, Target};
 
 pub fn decide(system: &System, target: &Target, budget: &Budget) -> Result<Finding, Halt> {
@@ -33,5 +34,6 @@ pub fn decide(system: &System, target: &Target, budget: &Budget) -> Result<Findi
             (Verdict::Holds, Witness::Run(Run { start: space.state(path.start), steps: steps.collect() }))
         }
     };
-    Ok(Finding { verdict, evidence: Some(Evidence::Reachability(witness)), notes: Vec::new() })
+    let notes = Vec::from_iter(initial.is_empty().then(|| no_initial_state(system.name())));
+    Ok(Finding { verdict, evidence: Some(Evidence::Reachability(witness)), notes })
 }

@@ -7,6 +7,7 @@ use std::time::Duration;
 use twinproof_budget::{Budget, threads};
 use twinproof_evidence::{Finding, Verdict};
 use twinproof_model::program::{Instruction, Variable};
+use twinproof_model::wording::no_initial_state;
 use twinproof_model::{ConstantTime, Halt, Program, SystemKind, TraceFormula, Type};
 use twinproof_source::Diagnostic;
 
@@ -91,6 +92,12 @@ pub fn constant_time(claim: &ConstantTime, wants_certificate: bool, budget: &Bud
             }
             halt
         })?;
+    // The two copies are observed at their start.
+    finding
+        .notes
+        .iter_mut()
+        .filter(|note| note.contains("an observation"))
+        .for_each(|note| *note = no_initial_state(&claim.name));
     let start_up = claim.program.instructions.iter().take_while(|one| !matches!(one, Instruction::Start { .. }));
     for instruction in start_up.filter(|_| finding.verdict == Verdict::Holds) {
         if let Instruction::Assign { target, value, .. } = instruction

@@ -2,11 +2,12 @@
 
 use twinproof_evidence::first_order::{Duty, Gap};
 use twinproof_model::first_order::{ClaimKind, Irregularity, Structure, Symbol, WorkflowClaim};
+use twinproof_model::wording::empty_reason;
 
 pub fn on_proof(claim: &WorkflowClaim) -> Vec<String> {
     vec![match &claim.kind {
         ClaimKind::Noninterference(runs) if !runs.secrets_are_used() => {
-            "This holds for an empty reason: no block reads a secret answer of an oracle.".to_owned()
+            empty_reason("no block reads a secret answer of an oracle")
         }
         _ if claim.inductive.is_some() => "The given invariant proves it.".to_owned(),
         _ => format!("{}.", on_class(claim)),
@@ -32,7 +33,7 @@ pub fn on_class(claim: &WorkflowClaim) -> String {
         }
         Some(Irregularity::AllCausal) => "uniform and leveled, but all its agents are causal".to_owned(),
     };
-    format!("The workflow is {class}, so the search for a universal invariant is not sure to end")
+    format!("The workflow is {class}, so the search for a universal invariant was not sure to end")
 }
 
 /// A counterexample to induction, in sentences.

@@ -4,7 +4,7 @@ use super::{Move, Network, Role, Variable};
 use crate::{Value, VarId};
 
 /// One entry of a table that is in use.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Fact {
     pub variable: VarId,
     /// The names of the values in its columns.
@@ -37,6 +37,18 @@ impl Network {
             }));
         }
         facts
+    }
+
+    /// `-edge(Node1, Node2)`, `+User1`, `turn = 2`: what a step changes, or all of a first state.
+    pub fn changes(&self, before: Option<&[Value]>, after: &[Value]) -> Vec<String> {
+        let (old, new) = (before.map(|state| self.facts(state)).unwrap_or_default(), self.facts(after));
+        let [was, is] = [&old, &new].map(|facts| facts.iter().collect::<rustc_hash::FxHashSet<_>>());
+        let gone = old.iter().filter(|fact| fact.value.is_none() && !is.contains(fact));
+        let come = new.iter().filter(|fact| !was.contains(fact)).map(|fact| match &fact.value {
+            Some(value) => format!("{} = {value}", self.subject(fact)),
+            None => format!("+{}", self.subject(fact)),
+        });
+        gone.map(|fact| format!("-{}", self.subject(fact))).chain(come).collect()
     }
 
     /// What a fact is about, as a model would write it: `Node1`, `edge(Node1, Node2)`, `User1.phase` or `turn`.

@@ -19,7 +19,7 @@ use std::sync::Arc;
 pub use claim::{Claim, Goal, Schedule};
 pub use describe::Fact;
 pub use interpreter::{Interpreter, Move, ProcessStep, State};
-pub use rules::{Flat, Rule, RuleKind};
+pub use rules::{Flat, Origin, Rule, RuleKind};
 pub use size::MAX_MEMBERS;
 pub use statement::{Change, Statement};
 pub use temporal::{Binder, Instance, Paths, Requirement, Temporal};

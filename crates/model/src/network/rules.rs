@@ -14,6 +14,7 @@ pub struct Rule {
     /// The name of the step or the mutation.
     pub name: String,
     pub kind: RuleKind,
+    pub origin: Origin,
     pub parameters: Vec<VarId>,
     pub guard: Expr,
     /// In a [`Flat`] network, what must hold too if a sort is to stay within its bound.
@@ -31,6 +32,13 @@ pub enum RuleKind {
     Continuation,
 }
 
+/// A step as it was written: the number of its template or mutation, and its position among the steps of that.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Origin {
+    Process(usize, usize),
+    Mutation(usize, usize),
+}
+
 /// A sized network whose statements only assign, choose, test and loop.
 pub struct Flat {
     /// With some more locals.
@@ -41,9 +49,10 @@ pub struct Flat {
 
 impl Network {
     pub fn rules(&self) -> Vec<Rule> {
-        let rule = |name: &str, kind, parameters: &[VarId], guard: &[Expr], body| Rule {
+        let rule = |name: &str, (kind, origin), parameters: &[VarId], guard: &[Expr], body| Rule {
             name: name.to_owned(),
             kind,
+            origin,
             parameters: parameters.to_vec(),
             guard: Expr::join(BinaryOp::And, guard, self.span),
             room: Vec::new(),
@@ -51,9 +60,10 @@ impl Network {
         };
         let mut rules = Vec::new();
         for (number, process) in self.processes.iter().enumerate() {
-            for step in &process.steps {
+            for (position, step) in process.steps.iter().enumerate() {
                 let guard = [self.is_live(&self.read(process.this, &[], self.span)), step.guard.clone()];
-                rules.push(rule(&step.name, RuleKind::Step(number), &[process.this], &guard, step.body.clone()));
+                let kind = (RuleKind::Step(number), Origin::Process(number, position));
+                rules.push(rule(&step.name, kind, &[process.this], &guard, step.body.clone()));
             }
         }
         let marks: Vec<Expr> = self.mutations.iter().flat_map(|mutation| self.marks(mutation, |_| true)).collect();
@@ -61,11 +71,12 @@ impl Network {
         for (number, mutation) in self.mutations.iter().enumerate() {
             for (position, step) in mutation.steps.iter().enumerate() {
                 let body = [step.body.clone(), self.bookkeeping(mutation, position)].concat();
+                let origin = Origin::Mutation(number, position);
                 let (op, earlier) = match step.stage.checked_sub(1) {
                     Some(stage) => (BinaryOp::And, self.marks(mutation, |other| mutation.steps[other].stage == stage)),
                     None => {
                         let guard = [is_idle.clone(), mutation.guard.clone()];
-                        let start = RuleKind::Start(number);
+                        let start = (RuleKind::Start(number), origin);
                         rules.push(rule(&mutation.name, start, &mutation.parameters, &guard, body.clone()));
                         let is_sibling = |other: usize| other != position && mutation.steps[other].stage == 0;
                         (BinaryOp::Or, self.marks(mutation, is_sibling))
@@ -74,7 +85,7 @@ impl Network {
                 if !earlier.is_empty() {
                     let is_left = self.marks(mutation, |other| other == position).into_iter().map(|it| it.negated());
                     let guard: Vec<Expr> = is_left.chain([Expr::join(op, &earlier, self.span)]).collect();
-                    rules.push(rule(&mutation.name, RuleKind::Continuation, &[], &guard, body));
+                    rules.push(rule(&mutation.name, (RuleKind::Continuation, origin), &[], &guard, body));
                 }
             }
         }

@@ -47,7 +47,9 @@ impl Network {
             is_local: matches!(variable.role, Role::Held | Role::Local),
             span: variable.span,
         });
-        Program::new(variables.collect(), events, code)
+        let mut program = Program::new(variables.collect(), events, code);
+        program.network = Some(self.clone().into());
+        program
     }
 }
 

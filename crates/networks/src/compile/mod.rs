@@ -15,7 +15,7 @@ pub use layout::{Cell, Layout, limits, past_64_bits, scalars};
 pub use term::Term;
 use twinproof_budget::Budget;
 use twinproof_model::Halt;
-use twinproof_model::network::{Flat, Role, Rule, RuleKind, Schedule, SortId};
+use twinproof_model::network::{Flat, Origin, Role, RuleKind, Schedule, SortId};
 
 use code::{Code, Runtime, choices};
 use term::Cube;
@@ -29,12 +29,16 @@ pub struct Machine {
     triggers: Vec<Cube>,
     process_actions: usize,
     sorts: usize,
+    /// For each rule.
+    origins: Vec<Origin>,
 }
 
 /// A rule with values for its parameters.
 struct Action {
     /// The template and the member, for a step of a process.
     owner: Option<(usize, i64)>,
+    /// Its position among the rules.
+    rule: usize,
     guard: Option<Term>,
     room: Vec<(SortId, Term)>,
     code: Code,
@@ -49,6 +53,8 @@ pub struct Scratch {
     owners: Vec<(usize, i64)>,
     /// For each sort, whether its bound has kept a mutation from starting.
     pub lacks_room: Vec<bool>,
+    /// For each rule, whether it has led to a successor.
+    has_happened: Vec<bool>,
 }
 
 impl Machine {
@@ -60,11 +66,12 @@ impl Machine {
         budget: &Budget,
     ) -> Result<Self, Halt> {
         let (mut grounder, mut actions) = (Grounder::new(&layout, is_strict, budget), Vec::new());
-        flat.rules.iter().try_for_each(|rule| instantiate(rule, flat, &mut grounder, &mut actions))?;
+        (0..flat.rules.len()).try_for_each(|rule| instantiate(rule, flat, &mut grounder, &mut actions))?;
         actions.sort_by_key(|(_, action)| (action.owner.is_none(), action.owner));
         let (triggers, actions): (Vec<_>, Vec<_>) = actions.into_iter().unzip();
         let process_actions = actions.partition_point(|action| action.owner.is_some());
-        Ok(Self { layout, schedule, actions, triggers, process_actions, sorts: flat.network.sorts.len() })
+        let (sorts, origins) = (flat.network.sorts.len(), flat.rules.iter().map(|rule| rule.origin).collect());
+        Ok(Self { layout, schedule, actions, triggers, process_actions, sorts, origins })
     }
 
     /// How many rules there are, counting each list of arguments.
@@ -74,7 +81,13 @@ impl Machine {
 
     pub fn scratch(&self) -> Scratch {
         let (frame, lacks_room) = (vec![0; self.layout.frame_width], vec![false; self.sorts]);
-        Scratch { frame, stack: Vec::new(), flips: Vec::new(), owners: Vec::new(), lacks_room }
+        let has_happened = vec![false; self.origins.len()];
+        Scratch { frame, stack: Vec::new(), flips: Vec::new(), owners: Vec::new(), lacks_room, has_happened }
+    }
+
+    /// The steps that have led to a successor with this memory.
+    pub fn happened<'a>(&'a self, scratch: &'a Scratch) -> impl Iterator<Item = Origin> + 'a {
+        self.origins.iter().zip(&scratch.has_happened).filter(|(_, has)| **has).map(|(origin, _)| *origin)
     }
 
     /// Calls `emit` with each successor, some of them more than once. If `is_frozen`, no mutation moves.
@@ -87,7 +100,7 @@ impl Machine {
         budget: &Budget,
         emit: &mut impl FnMut(&[u64]),
     ) -> Result<(), Abort> {
-        let Scratch { frame, stack, flips, owners, lacks_room } = scratch;
+        let Scratch { frame, stack, flips, owners, lacks_room, has_happened } = scratch;
         let (width, runtime) = (state.len(), &mut Runtime { cells: &self.layout.cells, budget, stack });
         let count = if is_frozen { self.process_actions } else { self.actions.len() };
         runtime.stack.clear();
@@ -104,12 +117,15 @@ impl Machine {
                     continue;
                 }
                 copy(frame, state);
-                action.code.run(0, frame, runtime, &mut |frame| match action.owner {
-                    Some(owner) if self.schedule != Schedule::Interleaved => {
-                        flips.extend(frame.iter().zip(state).map(|(new, old)| new ^ old));
-                        owners.push(owner);
+                action.code.run(0, frame, runtime, &mut |frame| {
+                    has_happened[action.rule] = true;
+                    match action.owner {
+                        Some(owner) if self.schedule != Schedule::Interleaved => {
+                            flips.extend(frame.iter().zip(state).map(|(new, old)| new ^ old));
+                            owners.push(owner);
+                        }
+                        _ => emit(&frame[..width]),
                     }
-                    _ => emit(&frame[..width]),
                 })?;
             }
         }
@@ -175,17 +191,17 @@ impl Action {
 
 /// Adds the actions of a rule whose first parameters have the values that the grounder knows.
 fn instantiate(
-    rule: &Rule,
+    number: usize,
     flat: &Flat,
     grounder: &mut Grounder,
     actions: &mut Vec<(Cube, Action)>,
 ) -> Result<(), Halt> {
-    let network = &flat.network;
+    let (network, rule) = (&flat.network, &flat.rules[number]);
     if let Some(&parameter) = rule.parameters.get(grounder.known.len()) {
         let (low, high) = choices(&network.variables[parameter].entry, network, parameter)?;
         return (low..=high).try_for_each(|value| {
             grounder.known.push((parameter, value));
-            instantiate(rule, flat, grounder, actions).map(|()| _ = grounder.known.pop())
+            instantiate(number, flat, grounder, actions).map(|()| _ = grounder.known.pop())
         });
     }
     let (trigger, guard) = grounder.term(&rule.guard)?.split();
@@ -199,6 +215,9 @@ fn instantiate(
     code.append(&rule.body, network, grounder)?;
     let room = rule.room.iter().map(|(sort, room)| Ok((*sort, grounder.term(room)?))).collect::<Result<_, Halt>>()?;
     let owner = if let RuleKind::Step(process) = rule.kind { Some((process, grounder.known[0].1)) } else { None };
-    actions.push((trigger, Action { owner, guard: guard.as_constant().is_none().then_some(guard), room, code }));
+    actions.push((
+        trigger,
+        Action { owner, rule: number, guard: guard.as_constant().is_none().then_some(guard), room, code },
+    ));
     Ok(())
 }

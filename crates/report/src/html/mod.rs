@@ -20,7 +20,7 @@ use twinproof_source::Sources;
 use self::panel::{Frames, Panel};
 use self::sections::prose;
 use crate::terminal::word;
-use crate::{Outcome, Section, printable};
+use crate::{Outcome, Section, on_one_line, printable, shortened};
 
 /// Nothing is loaded from anywhere, whatever a model's names are.
 const POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'; script-src 'unsafe-inline'";
@@ -74,7 +74,7 @@ fn summary(results: &[(&Check, &Outcome)]) -> Markup {
                 tr {
                     td { (badge(outcome)) }
                     td { a href={ "#check-" (number) } { (printable(&outcome.name)) } }
-                    td { code { (shortened(&outcome.property.split_whitespace().collect::<Vec<_>>().join(" "), LONGEST_PROPERTY)) } }
+                    td { code { (shortened(&on_one_line(&outcome.property), LONGEST_PROPERTY)) } }
                     td.faint { (format!("{:.2}\u{a0}s", outcome.seconds)) }
                 }
             }
@@ -95,6 +95,7 @@ fn answer(number: usize, property: &Property, outcome: &Outcome, sources: &Sourc
                 @match part {
                     Section::Paragraph(text) => p { (prose(text)) },
                     Section::Listing(lines) => (sections::listing(lines.iter().map(String::as_str))),
+                    Section::Conditions(all) => (sections::listing(all.iter().map(|it| it.text.as_str()))),
                     Section::Table(table) if first_table == Some(position) && table.rows.iter().any(|row| row.mark.is_some()) => {
                         @let frames = Frames::of(table);
                         (sections::stepper(&frames, &panels(property, outcome, &frames, sources, budget)))
@@ -121,13 +122,4 @@ fn panels(property: &Property, outcome: &Outcome, frames: &Frames, sources: &Sou
         (_, Some(evidence)) => runs::panels(property, evidence, frames, sources, budget),
         (_, None) => Vec::new(),
     }
-}
-
-/// Printable text of at most so many characters.
-fn shortened(text: &str, most: usize) -> String {
-    let mut text = printable(text);
-    if let Some((cut, _)) = text.char_indices().nth(most) {
-        text.replace_range(cut.., "…");
-    }
-    text
 }

@@ -17,7 +17,7 @@ use twinproof_source::Sources;
 
 use super::drawing::{Drawing, MOST_ARROWS, MOST_NODES, Node};
 use super::panel::{Cues, Figure, Frames, Look, Panel, step_number};
-use crate::runs::{changes, lines};
+use crate::runs::{changes, lines, members};
 
 /// How many members of a composition are shown. Those that move come first.
 const MOST_PARTS: usize = 6;
@@ -131,18 +131,6 @@ fn observations(system: &System, run: &programs::Run) -> Option<Vec<State>> {
         program.step(&mut configuration, choice).ok().filter(|goes_on| *goes_on)?;
     }
     None
-}
-
-/// The members that a person wrote, each with its state.
-fn members<'a, 'b>(system: &'a System, state: &'b State) -> Vec<(&'a System, &'b State)> {
-    match (system.kind(), state) {
-        (SystemKind::Hide(inner, _) | SystemKind::Restart(inner, _), _) => members(inner, state),
-        (SystemKind::Watch([inner, _]), State::Tuple(states)) => members(inner, &states[0]),
-        (SystemKind::Parallel(inner), State::Tuple(states)) => {
-            inner.iter().zip(states).flat_map(|(member, state)| members(member, state)).collect()
-        }
-        _ => vec![(system, state)],
-    }
 }
 
 impl<'a> Lane<'a> {

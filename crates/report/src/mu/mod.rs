@@ -9,6 +9,7 @@ use twinproof_model::mu::{DEFENDER, Formula, Modality, continuations};
 use twinproof_model::{Label, State, Step, System, SystemKind};
 
 use crate::runs::{changes, listed};
+use crate::story::marks;
 use crate::{Section, Story, Table};
 
 /// How many of the steps that a copy cannot take are named.
@@ -34,7 +35,8 @@ fn lost(formula: &Formula, play: &Play) -> Story {
     let others = if play.plies.iter().any(|ply| ply.was_open) { ", and no other answer does better" } else { "" };
     let what = if formula.unwinding.is_some() { "No unwinding relation exists" } else { "The formula fails" };
     let story = Story::new(format!("{what}: {moment}, {}{others}.", why_lost(formula, play)));
-    let story = story.with(Section::Table(history(formula, play, false)));
+    let steps = Some(history(formula, play, false)).filter(|table| !table.rows.is_empty());
+    let story = steps.into_iter().map(Section::Table).fold(story, Story::with);
     let caveat = "Unwinding is sufficient for a policy and not necessary, so this refutes none.";
     formula.unwinding.iter().fold(story, |story, _| story.with(Section::Paragraph(caveat.into())))
 }
@@ -42,7 +44,7 @@ fn lost(formula: &Formula, play: &Play) -> Story {
 fn unwinds(relation: &Relation) -> Story {
     let count = relation.pairs.len();
     if count == 0 {
-        return Story::new("The empty relation unwinds, since no confidential event has to be accounted for.");
+        return Story::new("The empty relation unwinds, since no secret event has to be accounted for.");
     }
     let mut table = Table::new(["the state after", "is simulated by the state after"]);
     let spelt = |trace: &Vec<Label>| if trace.is_empty() { "(no event)".to_owned() } else { trace.join(" ") };
@@ -109,25 +111,25 @@ fn history(formula: &Formula, play: &Play, numbers: bool) -> Table {
     let mut table = Table::new(std::iter::once(String::new()).chain(headings));
     let mut states: Vec<&State> = play.start.iter().collect();
     let start = copies.iter().zip(&states).map(|(copy, state)| changes(&copy.system, None, state, numbers));
-    table.row(std::iter::once("start".to_owned()).chain(start));
-    let (mut last_mover, mut cycle_start) = (usize::MAX, None);
+    table.start(start);
+    let (mut last_mover, mut cycle_start, mut count) = (usize::MAX, None, 0);
     for (number, ply) in play.plies.iter().enumerate() {
         if play.ending == Some(Ending::Repeats(number)) {
             (last_mover, cycle_start) = (usize::MAX, Some(table.rows.len()));
         }
         let Some((actor, step)) = &ply.step else { continue };
         if *actor <= last_mover {
-            let number = table.rows.len().to_string();
-            table.row(std::iter::once(number).chain(copies.iter().map(|_| String::new())));
+            count += 1;
+            table.row(std::iter::once(count.to_string()).chain(copies.iter().map(|_| String::new())));
         }
         let cell = show_step(&copies[*actor].system, states[*actor], step, numbers);
         table.rows.last_mut().expect("there is a row").cells[actor + 1] = cell;
         (states[*actor], last_mover) = (&step.to, *actor);
     }
-    let last = table.rows.len() - 1;
-    match cycle_start.filter(|&row| row <= last) {
-        Some(row) => table.rows[row].mark = Some("repeats from here".into()),
-        None => table.rows[last].mark = play.ending.map(|_| "lost here".into()),
+    match cycle_start.and_then(|row| table.rows.get_mut(row)) {
+        Some(row) => row.mark = Some(marks::REPEATS.into()),
+        None if play.ending.is_some() => table.mark_last(marks::FAILS),
+        None => {}
     }
     table
 }

@@ -89,7 +89,8 @@ impl<'a> Session<'a> {
             let mut past = history(self.formula, self.duel.play(), true);
             past.rows.drain(..past.rows.len().saturating_sub(MOST_ROWS));
             let demand = format!("The defender must show `{}`.", self.formula.show(node));
-            parts.extend([Section::Table(past), Section::Table(self.positions()?), Section::Paragraph(demand)]);
+            parts.extend((!past.rows.is_empty()).then_some(Section::Table(past)));
+            parts.extend([Section::Table(self.positions()?), Section::Paragraph(demand)]);
         }
         parts.push(match self.duel.play().ending {
             Some(_) => {

@@ -57,20 +57,16 @@ pub fn run(arguments: &Arguments) -> Result<Exit, Error> {
 }
 
 fn show(sections: impl IntoIterator<Item = Section>) -> Result<(), Error> {
-    output::say(&terminal::sections(&sections.into_iter().fold(Story::new(""), Story::with)))
+    output::say(&terminal::whole(&sections.into_iter().fold(Story::new(""), Story::with)))
 }
 
-/// The latest steps. Each table is short enough to be printed whole.
+/// The latest steps, if there are any.
 fn history(walk: &dyn Walk, most: usize) -> Vec<Section> {
-    let steps: Vec<_> = walk.history().iter().enumerate().skip(walk.history().len().saturating_sub(most)).collect();
-    let tables = steps.chunks(terminal::WHOLE_ROWS).map(|steps| {
-        let mut table = Table::new(["", "step", "changes"]);
-        for (number, Told { label, changes }) in steps {
-            table.row([if *number == 0 { "start".into() } else { number.to_string() }, label.clone(), changes.clone()]);
-        }
-        Section::Table(table)
-    });
-    tables.collect()
+    let (steps, mut table) = (walk.history(), Table::new(["", "step", "changes"]));
+    for (number, Told { label, changes }) in steps.iter().enumerate().skip(steps.len().saturating_sub(most)) {
+        table.row([if number == 0 { "start".into() } else { number.to_string() }, label.clone(), changes.clone()]);
+    }
+    Vec::from_iter((!steps.is_empty()).then_some(Section::Table(table)))
 }
 
 /// Why an offer is empty.

@@ -8,6 +8,7 @@ use twinproof::opacity::AbstractMonitor;
 use twinproof::{Budget, Evidence, Project, Request, Verdict};
 use twinproof_abstraction::Search;
 
+use crate::campaign::seeds;
 use crate::support::{certified, folder_with, repository, run};
 
 const LABELS: [&str; 7] = ["a", "b", "c(0)", "c(1)", "c(2)", "d(false)", "d(true)"];
@@ -64,12 +65,8 @@ fn load(text: &str) -> Project {
     Project::load(&Request::text(text)).unwrap_or_else(|error| panic!("{error}"))
 }
 
-fn seeds(usual: u64) -> std::ops::Range<u64> {
-    0..std::env::var("TWINPROOF_SEEDS").map_or(usual, |count| count.parse().unwrap())
-}
-
 #[test]
-fn no_verdict_contradicts_the_exact_engine() {
+fn verdicts_agree_with_the_exact_engine() {
     let (budget, mut verdicts) = (Budget::unlimited(), Vec::new());
     for seed in seeds(24) {
         let text = case(&mut Rng::with_seed(seed)) + ");";
@@ -90,6 +87,8 @@ fn no_verdict_contradicts_the_exact_engine() {
         }
     }
     let count = |verdict| verdicts.iter().filter(|own| **own == verdict).count();
+    let (held, open) = (count(Verdict::Holds), count(Verdict::Unknown));
+    println!("campaign: abstraction and listing: {} compared ({held} hold), {open} left open", verdicts.len() - open);
     assert!(count(Verdict::Holds) >= 3 && count(Verdict::Violated) >= 3, "{verdicts:?}");
 }
 
@@ -103,7 +102,7 @@ fn a_monitor_claims_only_what_is_known_and_a_finer_one_no_less() {
         "predicates: {x < 1, x < 2, y < 1, y < 2, flag}",
     ];
     let (budget, mut claims) = (Budget::unlimited(), [0; 4]);
-    for seed in seeds(8) {
+    for seed in 0..8 {
         let rng = &mut Rng::with_seed(seed + 1000);
         let text = case(rng);
         let Ok(mut exact) = load(&format!("{text});")).monitor(&budget) else { continue };

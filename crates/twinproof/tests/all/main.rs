@@ -2,6 +2,7 @@
 
 mod abstraction;
 mod architecture;
+mod campaign;
 mod certificates;
 mod commands;
 mod editors;
@@ -18,8 +19,10 @@ mod random;
 mod repair;
 mod side_by_side;
 mod spaces;
+mod stories;
 mod support;
 mod termination;
 mod trace_formulas;
 mod trying_out;
+mod vacuity;
 mod workflows;

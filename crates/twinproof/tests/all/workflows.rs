@@ -59,14 +59,16 @@ fn an_attack_is_told_from_the_conflict_to_what_the_observer_sees() {
         "Agent1 learns the secret `opinion(Agent2, Paper",
         "through Agent2",
         "2 of Agent, 2 of Paper and 1 of Report, with Agent1 as `observer`",
-        "block 1 (line 7) both Agent1 chooses to add conflict(Agent1, Paper",
-        "block 3 (line 9) only",
+        "block 1 (line 7) Agent1 chooses to add conflict(Agent1, Paper",
+        "the same",
+        "block 3 (line 9) opinion(",
+        "not so",
         "<- the secret",
-        "<- Agent2 learns the secret",
-        "block 5 (line 12) only",
+        "<- Agent2 learns it",
+        "block 5 (line 12) Agent2 chooses",
         "because Agent2 knows the secret, and acts on it",
-        "block 4 (line 11) only",
-        "<- the observer sees this",
+        "block 4 (line 11) read(",
+        "<- the observer sees it",
         "is declassified only when `!conflict(observer, Paper",
     ];
     assert_in_order(&shown(&outcome), &pieces);
@@ -82,12 +84,8 @@ fn a_chain_of_two_go_betweens_needs_two_causal_agents() {
 
 #[test]
 fn a_proof_shows_its_invariant_and_says_whether_the_search_is_complete() {
-    let pieces = [
-        "uniform and leveled",
-        "is complete",
-        "assigned(observer, p) ==> !review_differs(a, p, r)",
-        "after block 3 or 5",
-    ];
+    let pieces =
+        ["uniform and leveled", "is complete", "assigned(observer, p) ==> !review_differs(a, p, r)", "after block 3-5"];
     assert_in_order(&shown(&run(&conference(""), STUBBORN)), &pieces);
     let with_loop = |body: &str| conference(&format!("repeat {{ forall x: Agent, y: Agent, p: Paper {{ {body} }} }}"));
     for (body, reason) in [

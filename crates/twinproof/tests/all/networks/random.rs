@@ -1,12 +1,13 @@
 //! The engines for networks against the plain interpreter, on random networks.
 
 use twinproof::evidence::network::Witness;
-use twinproof::model::network::{Claim, Goal, Interpreter, State};
+use twinproof::model::network::{Claim, Goal, Interpreter, Move, State};
 use twinproof::model::{Expr, Halt, Numbered, Property, evaluate};
 use twinproof::{Budget, Evidence, Outcome, Project, Request, Verdict};
 use twinproof_graph::Space;
 
 use super::generate::Generator;
+use crate::campaign::{Campaign, seeds};
 
 const SIZES: &str = "up_to: {Node: 2, Peer: 3}";
 /// Networks with more states are passed over.
@@ -98,7 +99,7 @@ fn sample(seed: u64) -> (String, Project) {
 #[test]
 fn the_search_agrees_with_the_interpreter_and_symmetry_changes_no_verdict() {
     let (mut held, mut violated, mut faulty, mut reduced) = (0, 0, 0, 0);
-    for (text, project) in (0..300).map(sample) {
+    for (text, project) in seeds(300).map(sample) {
         let Some((truth, states)) = plainly(claim(&project, 0)) else { continue };
         let [(whole, plain), (symmetric, few)] = [0, 1].map(|check| run(&project, check));
         assert_eq!((whole, symmetric), (truth, truth), "{text}");
@@ -112,6 +113,7 @@ fn the_search_agrees_with_the_interpreter_and_symmetry_changes_no_verdict() {
             reduced += usize::from(state_count(&few.unwrap()) < Some(count));
         }
     }
+    println!("campaign: a network with and without symmetry: {} compared ({held} hold)", held + violated + faulty);
     assert!(held > 30 && violated > 30 && faulty > 10 && reduced > 10, "{held} {violated} {faulty} {reduced}");
 }
 
@@ -159,7 +161,7 @@ fn as_an_event_system_a_network_has_the_same_states_and_faults() {
 #[test]
 fn ltl_and_ctl_agree_where_they_say_the_same() {
     let (mut held, mut violated) = (0, 0);
-    for seed in 0..70 {
+    for seed in seeds(70) {
         let mut generator = Generator::new(seed, false);
         let (network, [p, q]) = (generator.network(), generator.about_peer());
         let (linear, branching) = match seed % 5 {
@@ -187,5 +189,52 @@ fn ltl_and_ctl_agree_where_they_say_the_same() {
             violated += usize::from(matches!(linear, Truth::Violated(_)));
         }
     }
+    println!("campaign: LTL and CTL on topologies: {} compared ({held} hold)", held + violated);
     assert!(held > 5 && violated > 5, "{held} {violated}");
+}
+
+/// The steps of processes and the mutations that start, as notes name them.
+fn taken(claim: &Claim, states: &Numbered<State>) -> Numbered<String> {
+    let (claim, budget) = (sized(claim), Budget::unlimited());
+    let (network, interpreter) = (&claim.network, Interpreter::new(&claim.network, claim.schedule, &budget));
+    let moves = states.iter().flat_map(|state| interpreter.successors(state).unwrap());
+    let names = moves.flat_map(|(taken, _)| match taken {
+        Move::Processes(steps) => {
+            steps.iter().map(|it| format!("the step `{}`", network.processes[it.process].steps[it.step].name)).collect()
+        }
+        Move::Mutation { mutation, .. } => vec![format!("the mutation `{}`", network.mutations[mutation].name)],
+    });
+    names.collect()
+}
+
+#[test]
+fn bounds_agree_with_all_sizes_with_the_event_system_and_with_what_notes_say() {
+    let (mut campaign, mut unused) = (Campaign::default(), 0);
+    for (text, project) in seeds(40).map(sample) {
+        let Some((truth, states)) = plainly(claim(&project, 0)) else { continue };
+        let (model, property) = text.rsplit_once("check b: ").unwrap();
+        campaign.model = model[..model.find("check a:").unwrap()].to_owned();
+        let (property, (_, condition)) = (property.trim_end_matches(';'), property.split_once("condition: ").unwrap());
+        let opposite = format!("condition: !({}", condition.replace(");", "))"));
+        let (bounded, unbounded) = (campaign.ask(property), campaign.ask(property.replace(&format!("{SIZES}, "), "")));
+        campaign.implies("all sizes and bounds", &unbounded, &bounded);
+        let reachable = property[..property.find("condition: ").unwrap()].replace("invariant", "reachable") + &opposite;
+        campaign.same("an invariant and reachable on a network", &bounded, &!campaign.ask(reachable));
+        if property.contains("interleaved") {
+            let as_events = campaign.ask(format!("reachable(bounded(N, {SIZES}), {opposite}"));
+            campaign.same("a network and its event system", &bounded, &!as_events);
+        }
+        campaign.repeats("one thread and two on networks", &bounded);
+
+        let Some(Outcome { notes, .. }) = bounded.outcome.filter(|_| truth == Truth::Holds) else { continue };
+        let (taken, notes) = (taken(claim(&project, 0), &states), notes.concat());
+        for step in ["s0", "s1", "tick"].map(|name| format!("the step `{name}`")) {
+            assert_ne!(taken.contains(&step), notes.contains(&step), "{text}");
+            unused += usize::from(notes.contains(&step));
+        }
+        let all_notes = notes + &unbounded.outcome.map(|outcome| outcome.notes.concat()).unwrap_or_default();
+        assert!(!taken.iter().any(|name| all_notes.replace("of the mutation", "").contains(name)), "{text}");
+    }
+    assert!(unused > 0);
+    campaign.finish();
 }

@@ -16,7 +16,7 @@ fn counterexamples_are_explained() {
     assert_eq!(code, 1);
     for part in [
         "up to observation 2",
-        "the closest c in P",
+        "closest c in P",
         "together:\n\n    c.key == a.key\n    c.out == b.out\n",
         "The index `key` at m.twin:5",
     ] {

@@ -3,4 +3,4 @@
 mod cases;
 mod commands;
 mod oracle;
-mod random;
+pub mod random;

@@ -12,6 +12,7 @@ use twinproof_smt::{Solver, Sort};
 use twinproof_symbolic::{Problem, Unrolled, Unrolling, read_value};
 
 use super::random;
+use crate::campaign::seeds;
 
 /// How many observations are listed.
 const DEPTH: usize = 3;
@@ -114,10 +115,9 @@ fn fails_early(formula: &TraceFormula) -> Result<bool, Fault> {
 }
 
 #[test]
-fn the_engine_never_contradicts_listing() {
-    let cases = std::env::var("TWINPROOF_CASES").map_or(40, |cases| cases.parse().unwrap());
-    let mut verdicts = Vec::new();
-    for seed in 0..cases {
+fn the_engine_agrees_with_listing() {
+    let (mut verdicts, mut cases) = (Vec::new(), 0);
+    for seed in seeds(40).inspect(|_| cases += 1) {
         let rng = &mut Rng::with_seed(seed);
         let (p, q, formula) = (random::small(rng), random::small(rng), random::formula(rng));
         // A hint keeps a finite model from the engine that lists its states.
@@ -133,7 +133,7 @@ fn the_engine_never_contradicts_listing() {
         match project.run(check, true, &Budget::new(&limits)) {
             Err(Error::Input { .. }) => assert!(listed.is_err(), "{text}"),
             Err(error) => panic!("{error}\n{text}"),
-            Ok(outcome) if outcome.verdict == Verdict::Unknown => println!("undecided: {text}"),
+            Ok(outcome) if outcome.verdict == Verdict::Unknown => {}
             Ok(outcome) => {
                 let holds = outcome.verdict == Verdict::Holds;
                 assert!(!holds || early == Ok(false), "{text}");
@@ -145,6 +145,10 @@ fn the_engine_never_contradicts_listing() {
         }
     }
     let proofs = verdicts.iter().filter(|holds| **holds).count();
-    println!("of {cases}: {proofs} proved, {} refuted", verdicts.len() - proofs);
+    println!(
+        "campaign: terms and listing: {} compared ({proofs} hold), {} left open",
+        verdicts.len(),
+        cases - verdicts.len()
+    );
     assert!(proofs >= 5 && verdicts.len() - proofs >= 5);
 }

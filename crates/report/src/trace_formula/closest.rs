@@ -1,0 +1,103 @@
+//! For runs of finite systems that have no match, the existential runs that come closest, and what they cannot meet.
+//!
+//! This only explains a verdict, so it gives up early, and looks only at bodies that are `always` of one condition.
+
+use twinproof_budget::Budget;
+use twinproof_model::ltl::{Formula, Operator};
+use twinproof_model::{BinaryOp, Expr, ExprKind, Interpreter, Numbered, State, TraceFormula};
+
+use super::conditions::Moment;
+
+/// About how many states and instructions are looked at.
+const EFFORT: u64 = 1 << 15;
+
+pub struct Closest {
+    /// For each position, the state of each existential run. It is empty if none gets to the last position.
+    pub positions: Vec<Vec<State>>,
+    /// What no runs meet together there, with nothing to spare.
+    pub conflict: Vec<Expr>,
+}
+
+fn conjuncts(condition: &Expr) -> Vec<Expr> {
+    match condition.kind() {
+        ExprKind::Binary(BinaryOp::And, left, right) => [conjuncts(left), conjuncts(right)].concat(),
+        _ => vec![condition.clone()],
+    }
+}
+
+/// `given` has the states of the universal runs, up to the position at which no match is left.
+pub fn search(formula: &TraceFormula, given: &[Vec<State>]) -> Option<Closest> {
+    let Operator::Release(Formula::FALSE, demand) = formula.ltl.operator(formula.body) else { return None };
+    let Operator::Atom(atom, true) = formula.ltl.operator(demand) else { return None };
+    let (demands, others) = (conjuncts(&formula.atoms[atom]), &formula.prefix[given.first()?.len()..]);
+    if others.iter().any(|run| run.universal || run.system.machine().is_some()) {
+        return None;
+    }
+    let budget = Budget::unlimited().rationed(EFFORT);
+    let (mut systems, skips): (Vec<_>, Vec<_>) = others
+        .iter()
+        .map(|run| run.system.observed())
+        .map(|(it, skips)| (Interpreter::new(&it, &budget), skips))
+        .unzip();
+    // Each candidate is its states, the matching candidate before it, and the demands that it meets.
+    let mut layers: Vec<Vec<(Vec<u32>, usize, Vec<bool>)>> = Vec::new();
+    for own in given {
+        let sources: Vec<(usize, Option<&Vec<u32>>)> = match layers.last() {
+            Some(last) => {
+                (0..).zip(last).filter(|(_, it)| !it.2.contains(&false)).map(|(at, it)| (at, Some(&it.0))).collect()
+            }
+            None => vec![(0, None)],
+        };
+        let (mut seen, mut layer) = (Numbered::default(), Vec::new());
+        for (parent, source) in sources {
+            let mut tuples = vec![Vec::new()];
+            for (run, system) in systems.iter_mut().enumerate() {
+                let next = successors(system, source.map(|states| states[run]), skips[run])?;
+                let longer = tuples.iter().flat_map(|tuple| next.iter().map(|state| [&tuple[..], &[*state]].concat()));
+                tuples = longer.map(|tuple| budget.check().map(|()| tuple)).collect::<Result<_, _>>().ok()?;
+            }
+            for tuple in tuples.into_iter().filter(|tuple| seen.insert(tuple.clone())) {
+                let states = states(&systems, &tuple);
+                let moment = Moment::new(formula, own.iter().chain(&states));
+                layer.push((tuple, parent, demands.iter().map(|demand| moment.truth(demand)).collect::<Option<_>>()?));
+            }
+        }
+        layers.push(layer);
+    }
+    let last = layers.last()?;
+    let is_impossible = |chosen: &[usize]| last.iter().all(|(.., met)| chosen.iter().any(|demand| !met[*demand]));
+    let mut chosen = Some(Vec::from_iter(0..demands.len())).filter(|all| is_impossible(all))?;
+    for demand in (0..demands.len()).rev() {
+        let fewer: Vec<usize> = chosen.iter().copied().filter(|other| *other != demand).collect();
+        if is_impossible(&fewer) {
+            chosen = fewer;
+        }
+    }
+    let (mut positions, mut at) =
+        (Vec::new(), (0..last.len()).min_by_key(|at| last[*at].2.iter().filter(|met| !**met).count()));
+    for layer in layers.iter().rev() {
+        let Some((tuple, parent, _)) = at.map(|at| &layer[at]) else { break };
+        positions.push(states(&systems, tuple));
+        at = Some(*parent);
+    }
+    positions.reverse();
+    Some(Closest { positions, conflict: chosen.into_iter().map(|demand| demands[demand].clone()).collect() })
+}
+
+fn states(systems: &[Interpreter], tuple: &[u32]) -> Vec<State> {
+    systems.iter().zip(tuple).map(|(system, state)| system.state(*state)).collect()
+}
+
+/// The states at the next position, or at the first. A program's initial states are no position.
+fn successors(system: &mut Interpreter, from: Option<u32>, skips_first: bool) -> Option<Vec<u32>> {
+    let sources = match from {
+        Some(state) => vec![state],
+        None if skips_first => system.initial().ok()?,
+        None => return system.initial().ok(),
+    };
+    let mut next = Numbered::default();
+    for state in sources {
+        next.extend(system.edges(state).ok()?.iter().map(|edge| edge.target));
+    }
+    Some(next.into_iter().collect())
+}

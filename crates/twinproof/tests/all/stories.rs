@@ -1,0 +1,60 @@
+//! What the terminal shows for each engine and verdict. The models are small, so that each has one shortest answer.
+
+use twinproof::report::terminal;
+use twinproof::{Budget, Limits, Project, Request};
+
+const MODELS: &str = include_str!("stories.twin");
+
+fn told(request: &Request, budget: &Budget) -> Vec<(String, String)> {
+    let project = Project::load(request).unwrap_or_else(|error| panic!("{error}"));
+    let each = project.checks().iter().map(|check| {
+        let text = terminal::outcome(&project.run(check, false, budget).unwrap());
+        (check.name.clone(), anstream::adapter::strip_str(&text).to_string())
+    });
+    each.collect()
+}
+
+#[test]
+fn all_engines_read_alike() {
+    let all = told(&Request::text(MODELS), &Budget::unlimited());
+    let engine = |(name, _): &(String, String)| name.split('_').next().unwrap().to_owned();
+    for checks in all.chunk_by(|a, b| engine(a) == engine(b)) {
+        let text = checks.iter().map(|(_, text)| text.as_str()).collect::<Vec<_>>().join("\n");
+        assert!(text.lines().all(|line| line.chars().count() <= 120), "{text}");
+        insta::assert_snapshot!(engine(&checks[0]), text);
+    }
+}
+
+#[test]
+fn every_engine_gives_up_in_the_same_words() {
+    let spent = Budget::new(&Limits { time: Some(std::time::Duration::ZERO), ..Limits::default() });
+    for (_, text) in told(&Request::text(MODELS), &spent) {
+        assert!(
+            text.starts_with("unknown  ") && text.ends_with("no verdict, because the time limit was reached.\n"),
+            "{text}"
+        );
+    }
+}
+
+#[test]
+fn control_characters_in_names_stay_text() {
+    let name = "\"x\u{1b}[2J\u{7}\u{202e}\u{2028}\"";
+    let model = format!(
+        "automaton A {{ init s; s -> {name} on h; {name} -> t on {name}; t -> t on l; u -> u on \"u\u{1b}\"; }}
+         check a: noninference(A, high: {{h}});
+         check b: opacity(A, secret: {{{name}}});
+         check c: with a in A :: [a.h] [a._] false;
+         check d: forall a in A :: always !a.{{{name}}};
+         check e: simulation(A, A);"
+    );
+    let project = Project::load(&Request::text(model)).unwrap();
+    for check in project.checks() {
+        let text = terminal::outcome(&project.run(check, false, &Budget::unlimited()).unwrap());
+        assert!(
+            text.contains("\\u{1b}")
+                && !text.contains("\u{1b}[2J")
+                && !text.contains(['\u{7}', '\u{202e}', '\u{2028}']),
+            "{text}"
+        );
+    }
+}

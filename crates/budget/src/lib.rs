@@ -16,6 +16,9 @@ pub use crew::{Crew, Subject};
 
 const WATCHDOG_PERIOD: Duration = Duration::from_millis(5);
 
+/// The resident bytes of child processes, which count towards [`Limits::memory`]. Whoever starts one keeps it current.
+pub static CHILD_MEMORY: AtomicU64 = AtomicU64::new(0);
+
 /// Why work ended without an answer.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Stop {
@@ -37,7 +40,7 @@ pub enum Stop {
 #[derive(Clone, Debug, Default)]
 pub struct Limits {
     pub time: Option<Duration>,
-    /// Resident bytes of the whole process.
+    /// Resident bytes of the whole process and its children.
     pub memory: Option<u64>,
     pub threads: Option<NonZeroUsize>,
     /// Set this, from a signal handler say, to stop the work.
@@ -196,7 +199,7 @@ fn exceeded(deadline: Option<Instant>, memory: Option<u64>, interrupt: &AtomicBo
         Some(Stop::Interrupted)
     } else if deadline.is_some_and(|deadline| Instant::now() >= deadline) {
         Some(Stop::Timeout)
-    } else if memory.is_some_and(|limit| resident() > limit) {
+    } else if memory.is_some_and(|limit| resident() + CHILD_MEMORY.load(Ordering::Relaxed) > limit) {
         Some(Stop::Memory)
     } else {
         None

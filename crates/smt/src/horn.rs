@@ -8,7 +8,7 @@ use twinproof_source::sexp::Sexps;
 use crate::parse::Parser;
 use crate::print::symbol;
 use crate::process::Process;
-use crate::{Solver, Sort, Term};
+use crate::{Backend, Solver, Sort, Term};
 
 /// Inlining would leave quantifiers in the solution.
 const OPTIONS: &str = "(set-logic HORN)(set-option :fp.xform.inline_linear false)\
@@ -39,6 +39,9 @@ pub enum Solution {
 impl Solver {
     pub fn solve_horn(&self, horn: &Horn, effort: u32) -> Result<Solution, Halt> {
         self.count_question()?;
+        if self.backend != Backend::Z3 {
+            return Ok(Solution::Unknown);
+        }
         let (terms, mut script) = (&self.terms, String::new());
         for (number, parameters) in horn.predicates.iter().enumerate() {
             let sorts: Vec<String> = parameters.iter().map(|parameter| terms.sort(*parameter).to_string()).collect();
@@ -62,8 +65,10 @@ impl Solver {
             _ = write!(script, "(assert (forall ((unused Bool){bound}) {body}))");
         }
         // A process has one logic for life.
-        let mut process = Process::start(&self.budget)?;
-        process.ask(OPTIONS, &self.budget)?;
+        let mut process = Process::start(Backend::Z3, &self.budget)?;
+        if process.ask(OPTIONS, &self.budget)?.is_none() {
+            return Ok(Solution::Unknown);
+        }
         let answer = self.check(&mut process, &(script + &self.limits(effort) + "(check-sat)"))?;
         Ok(match answer.as_deref() {
             Some("sat") => {
@@ -82,7 +87,7 @@ impl Solver {
             let Some(Ok(number)) = name.atom()?.strip_prefix('p').map(str::parse::<usize>) else { continue };
             let pairs = parameters.items().into_iter().zip(horn.predicates.get(number)?);
             let names = pairs.map(|(parameter, own)| Some((parameter.form()?.0.to_owned(), vec![*own])));
-            let formula = Parser { terms: &self.terms, names: names.collect::<Option<_>>()? }.term(body, 0);
+            let formula = Parser::new(&self.terms, names.collect::<Option<_>>()?).term(body, 0);
             formulas[number] = formula.filter(|formula| self.terms.sort(*formula) == Sort::Bool)?;
         }
         Some(formulas)

@@ -1,10 +1,12 @@
 //! Terms over truth values, integers and machine words, and the only door to an SMT solver.
 //!
-//! [`Terms`] shares and simplifies terms. [`Solver`] asks Z3, in a child process, about formulas without quantifiers
+//! [`Terms`] shares and simplifies terms. [`Solver`] asks Z3 or cvc5, in a child process, about formulas without quantifiers
 //! and about Horn clauses. [`Alternation`] decides one alternation of quantifiers on top of that, and its answers can
 //! be checked by one plain query.
 
 mod alternation;
+mod backend;
+mod child;
 mod horn;
 mod integers;
 mod logic;
@@ -20,6 +22,7 @@ mod tests;
 mod words;
 
 pub use alternation::{Alternation, Validity};
+pub use backend::Backend;
 pub use horn::{Clause, Horn, Solution};
 pub use integers::Linear;
 pub use project::Projection;

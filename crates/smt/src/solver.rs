@@ -4,6 +4,7 @@ use std::cell::{Cell, RefCell};
 use std::fmt::Write;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::Duration;
 
 use twinproof_budget::{Budget, Stop};
 use twinproof_model::Halt;
@@ -12,7 +13,7 @@ use twinproof_source::sexp::Sexps;
 use crate::parse::Parser;
 use crate::print::symbol;
 use crate::process::Process;
-use crate::{Model, Node, Op, Sort, Term, Terms};
+use crate::{Backend, Model, Node, Op, Sort, Term, Terms};
 
 /// An effort that only the budget limits. Other efforts are in Z3's own steps, some millions to a second, so that
 /// what is given up does not depend on the clock.
@@ -59,11 +60,12 @@ impl Meter {
     }
 }
 
-/// Z3 starts at the first question that simplification does not answer.
+/// The solver starts at the first question that simplification does not answer.
 pub struct Solver {
     pub terms: Terms,
     pub budget: Budget,
     pub meter: Meter,
+    pub(crate) backend: Backend,
     work: Cell<u64>,
     failures: Cell<usize>,
 }
@@ -71,7 +73,14 @@ pub struct Solver {
 impl Solver {
     pub fn new(budget: &Budget) -> Self {
         let (terms, meter) = (Terms::default(), Meter::default());
-        Self { terms, budget: budget.clone(), meter, work: Cell::new(0), failures: Cell::new(0) }
+        Self {
+            terms,
+            budget: budget.clone(),
+            meter,
+            backend: Backend::current(),
+            work: Cell::new(0),
+            failures: Cell::new(0),
+        }
     }
 
     /// What its questions have cost, in the unit of efforts.
@@ -89,7 +98,10 @@ impl Solver {
         } else if zeros.holds(formula) {
             return Ok(Answer::Sat(zeros));
         }
-        let mut process = PROCESS.take().map_or_else(|| Process::start(&self.budget), Ok)?;
+        let mut process = PROCESS
+            .take()
+            .filter(|process| process.backend == self.backend)
+            .map_or_else(|| Process::start(self.backend, &self.budget), Ok)?;
         match self.consult(&mut process, formula, effort)? {
             Some(answer) => {
                 PROCESS.set(Some(process));
@@ -108,11 +120,11 @@ impl Solver {
         let Some(answer) = self.check(process, &self.script(formula, effort))? else { return Ok(None) };
         let symbols = variables.iter().map(|variable| symbol(*variable)).collect::<Vec<_>>().join(" ");
         let values = if answer == "sat" { format!("(get-value ({symbols}))") } else { String::new() };
-        let Some(values) = process.ask(&format!("(set-option :rlimit 0){values}(pop)"), &self.budget)? else {
+        let Some(values) = process.ask(&format!("{}{values}(pop 1)", self.limits(UNLIMITED)), &self.budget)? else {
             return Ok(None);
         };
         let model = || {
-            let (sexps, mut parser) = (Sexps::parse(&values).ok()?, Parser { terms, names: Default::default() });
+            let (sexps, mut parser) = (Sexps::parse(&values).ok()?, Parser::new(terms, Default::default()));
             let pairs = sexps.items().first()?.items().into_iter().zip(&variables).map(|(pair, variable)| {
                 let value = parser.term(*pair.items().get(1)?, 0)?;
                 (terms.sort(value) == terms.sort(*variable)).then_some((*variable, value))
@@ -129,16 +141,20 @@ impl Solver {
 
     /// The answer to a script that ends with a check. Its work is counted.
     pub(crate) fn check(&self, process: &mut Process, script: &str) -> Result<Option<String>, Halt> {
+        if self.backend == Backend::Cvc5 {
+            return process.ask(script, &self.budget);
+        }
         let printed = process.ask(&format!("(get-info :rlimit){script}(get-info :rlimit)"), &self.budget)?;
-        let lines: Vec<&str> = printed.iter().flat_map(|printed| printed.lines()).collect();
+        let lines: Vec<&str> = printed.iter().flat_map(|printed| printed.lines()).take(4).collect();
         let [before, answer, after] = lines[..] else { return Ok(None) };
-        let [before, after] = [before, after].map(|line| line.trim_matches(|c: char| !c.is_ascii_digit()).parse());
-        self.work.update(|work| work + u64::saturating_sub(after.unwrap_or(0), before.unwrap_or(0)));
+        let steps = |line: &str| line.strip_prefix("(:rlimit ")?.strip_suffix(')')?.parse::<u64>().ok();
+        let Some((before, after)) = steps(before).zip(steps(after)) else { return Ok(None) };
+        self.work.update(|work| work.saturating_add(after.saturating_sub(before)));
         Ok(Some(answer.to_owned()))
     }
 
     fn script(&self, formula: Term, effort: u32) -> String {
-        let (terms, mut script) = (&self.terms, String::from("(push)"));
+        let (terms, mut script) = (&self.terms, String::from("(push 1)"));
         let (mut bounded, mut has_integers, mut has_words) = (vec![formula], false, false);
         for term in terms.subterms(&[formula]) {
             has_integers |= terms.sort(term) == Sort::Int;
@@ -156,20 +172,21 @@ impl Solver {
                 let [low, high] = [low, high].map(|bound| terms.printed(&[terms.integer(bound)], true, |t| t.concat()));
                 Some(format!(" (<= {low} {text} {high})"))
             });
-            format!("(and {}{})", texts[0], lemmas.collect::<String>())
+            // The standard's `and` takes at least two operands.
+            let lemmas: String = lemmas.collect();
+            if lemmas.is_empty() { texts[0].clone() } else { format!("(and {}{lemmas})", texts[0]) }
         });
-        let check = if has_words && !has_integers { "(check-sat-using qfbv)" } else { "(check-sat)" };
+        let check = self.backend.check_sat(has_words && !has_integers);
         script + &format!("(assert {assertion}){}{check}", self.limits(effort))
     }
 
     /// The time limit is for the case that this process is killed and cannot kill its child.
     pub(crate) fn limits(&self, effort: u32) -> String {
-        let left = self.budget.remaining().and_then(|left| u32::try_from(left.as_millis() + 1000).ok());
-        format!("(set-option :rlimit {effort})(set-option :timeout {})", left.unwrap_or(u32::MAX))
+        self.backend.limits(effort, self.budget.remaining().map(|left| left.saturating_add(Duration::from_secs(1))))
     }
 
     pub(crate) fn count_question(&self) -> Result<(), Stop> {
-        self.work.update(|work| work + WORK_OF_ASKING);
+        self.work.update(|work| work.saturating_add(WORK_OF_ASKING));
         if self.work() > self.meter.0.load(Ordering::Relaxed) { Err(Stop::Cancelled) } else { self.budget.check() }
     }
 

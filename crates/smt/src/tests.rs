@@ -42,7 +42,17 @@ fn leaves(terms: &Terms) -> [Term; 5] {
 }
 
 #[test]
-fn simplified_terms_mean_what_folding_and_the_solver_say() {
+fn simplified_terms_mean_what_folding_and_z3_say() {
+    compare_with_folding();
+}
+
+#[test]
+#[ignore = "needs cvc5"]
+fn simplified_terms_mean_what_folding_and_cvc5_say() {
+    Backend::Cvc5.serve(compare_with_folding);
+}
+
+fn compare_with_folding() {
     let solver = Solver::new(&Budget::unlimited());
     let (terms, rng) = (&solver.terms, &mut Rng::with_seed(1));
     let variables = leaves(terms);
@@ -59,7 +69,28 @@ fn simplified_terms_mean_what_folding_and_the_solver_say() {
         if round % 10 == 0 {
             let fixed = terms.all(variables.iter().zip(values).map(|(variable, value)| terms.equal(*variable, value)));
             assert!(solver.is_unsat(&[fixed, terms.not(terms.equal(term, folded))], UNLIMITED).unwrap());
+            assert!(matches!(solver.solve(&[fixed, terms.equal(term, folded)], UNLIMITED), Ok(Answer::Sat(_))));
         }
+    }
+}
+
+#[test]
+fn each_operator_is_read_as_the_standard_defines_it() {
+    let terms = Terms::default();
+    for claim in [
+        "(= (div (- 7) 2) (- 4) (- (div (- 7) (- 2))))",
+        "(= (mod (- 7) 2) (mod (- 7) (- 2)) 1)",
+        "(and (< 1 2 3) (not (< 1 3 2)) (>= 3 3 2) (not (= 1 1 2)) (distinct 1 2))",
+        "(and (=> false true false) (not (=> true true false)) (xor true true true))",
+        "(= (- 5 2 1) (abs (- 2)))",
+        "(let ((a 1) (b 2)) (let ((a b) (b a)) (= (- a b) 1)))",
+        "(= (bvudiv #x05 #x00) (bvsdiv #x05 #x00) (bvneg #x01) #xFF)",
+        "(= (bvsdiv #xfb #x00) (bvurem #x01 #x00) (bvsrem #x07 #xfe) (_ bv257 8))",
+        "(and (= (bvshl #b011 #b111) (bvlshr #b100 #b011) #b000) (= (bvashr #b100 #b111) #b111))",
+        "(and (bvugt #xff #x01) (bvsgt #x01 #xff) (bvuge #x01 #x01) (bvsge #x00 #x80))",
+        "(= (bv2nat ((_ int2bv 4) (- 1))) (bv2nat ((_ extract 7 4) #xf0)) 15)",
+    ] {
+        assert_eq!(terms.parse(&format!("({claim})"), &[]), Some(vec![Term::TRUE]), "{claim}");
     }
 }
 
@@ -121,7 +152,11 @@ fn a_question_that_is_too_hard_ends_with_its_effort_or_its_budget() {
 fn text_that_is_no_term_is_refused() {
     let terms = Terms::default();
     let deep = format!("({}p{})", "(not ".repeat(100_000), ")".repeat(100_000));
-    for text in ["(z)", "((+ x p))", "((bvadd u #x00))", "((ite x x x))", "((ite))", "(x", "((_ bv1 0))", &deep] {
+    let squares =
+        |first: &str| format!("(let ((a {first})) {}(a){})", "(let ((a (* a a))) ".repeat(64), ")".repeat(64));
+    let unsorted = ["(z)", "((+ x p))", "((bvadd u #x00))", "((ite x x x))", "((ite))", "(x", "((_ bv1 0))"];
+    let no_literals = ["(-1)", "(+1)", "(1_0)", "(#x-1)", "(#x)", "((_ bv-1 8))", "((bvult u))"];
+    for text in [&unsorted[..], &no_literals, &[&deep, &squares("9"), &squares("x")]].concat() {
         assert!(terms.parse(text, &leaves(&terms)).is_none(), "{text}");
     }
 }

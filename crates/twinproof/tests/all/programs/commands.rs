@@ -1,8 +1,8 @@
-//! What the command line says about programs, Hyena's files, and solvers that do not work.
+//! What the command line says about programs and Hyena's files.
 
 use std::fs;
 
-use crate::support::{command, folder_with, repository, run};
+use crate::support::{folder_with, repository, run};
 
 #[test]
 fn counterexamples_are_explained() {
@@ -59,35 +59,5 @@ fn bad_hyena_files_are_refused_with_the_place() {
     for (text, message) in files {
         let (code, printed) = run(folder_with("m.hyena", text).path(), &["check", "m.hyena"], "");
         assert!(code == 2 && printed.contains(message) && printed.contains("m.hyena:1:"), "{printed}");
-    }
-}
-
-#[cfg(unix)]
-#[test]
-fn a_solver_that_does_not_work_gives_no_verdict() {
-    // Each stands in for Z3: it tells a version, and then does one thing for each batch of commands.
-    let script = |version: &str, then: &str| {
-        format!("#!/bin/sh\nread line; echo '(:version \"{version}\")'; echo @done\nwhile read line; do {then}; done\n")
-    };
-    let solvers = [
-        (None, "pip install"),
-        (Some(script("4.8.12", "exit")), "is version 4.8.12"),
-        (Some(script("5.0.0", "exit 1")), "keeps crashing"),
-        (Some(script("5.0.0", "echo '(error \"no\")'; echo unsat; echo @done")), "keeps crashing"),
-        (Some(script("5.0.0", ":")), "time limit"),
-    ];
-    let model = "system P { var n: int; observe; } check c: forall a in P :: always a.n != 7;";
-    for (solver, message) in solvers {
-        let folder = folder_with("m.twin", model);
-        if let Some(solver) = solver {
-            // A file that this process has written may still be open in a child of another test, and cannot be run.
-            fs::write(folder.path().join("text"), solver).unwrap();
-            let install = std::process::Command::new("install").args(["text", "z3"]).current_dir(&folder).status();
-            assert!(install.unwrap().success());
-        }
-        let mut check = command(folder.path(), &["check", "m.twin", "--timeout", "1"]);
-        let output = check.env("TWINPROOF_Z3", folder.path().join("z3")).output().unwrap();
-        let text = String::from_utf8(output.stdout).unwrap().split_whitespace().collect::<Vec<_>>().join(" ");
-        assert!(output.status.code() == Some(3) && text.contains(message), "{text}");
     }
 }

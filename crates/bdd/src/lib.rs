@@ -7,6 +7,7 @@
 mod operations;
 mod sift;
 mod store;
+mod table;
 #[cfg(test)]
 mod tests;
 
@@ -19,6 +20,7 @@ use rustc_hash::FxHashSet;
 use twinproof_budget::Stop;
 
 use crate::store::{FALSE, Ref, Store, TRUE};
+pub use crate::table::Table;
 
 /// Variables come in pairs: an even one for a bit of a state, and the next odd one for that bit a step later.
 pub type Var = u32;
@@ -56,19 +58,24 @@ impl Manager {
 
     /// The even variables of new pairs, which are put above all others, the first on top.
     pub fn add_pairs(&self, count: usize) -> Vec<Var> {
-        let level = &mut self.0.borrow_mut().level;
-        level[2..].iter_mut().for_each(|level| *level += 2 * count as u32);
-        level.extend(0..2 * count as u32);
-        (level.len() - 2 * count..level.len()).step_by(2).map(|var| var as Var).collect()
+        let Store { level, allotted, .. } = &mut *self.0.borrow_mut();
+        *allotted += 2 * count;
+        let missing = allotted.saturating_sub(level.len()) as u32;
+        level[2..].iter_mut().for_each(|level| *level += missing);
+        level.extend(0..missing);
+        (*allotted - 2 * count..*allotted).step_by(2).map(|var| var as Var).collect()
     }
 
     /// The even variable of a new pair, which is put just below all of these.
     pub fn add_pair_below(&self, vars: &[Var]) -> Var {
-        let level = &mut self.0.borrow_mut().level;
-        let place = vars.iter().map(|var| level[*var as usize | 1] + 1).max().unwrap_or(0);
-        level[2..].iter_mut().filter(|level| **level >= place).for_each(|level| *level += 2);
-        level.extend([place, place + 1]);
-        level.len() as Var - 2
+        let Store { level, allotted, .. } = &mut *self.0.borrow_mut();
+        *allotted += 2;
+        if *allotted > level.len() {
+            let place = vars.iter().map(|var| level[*var as usize | 1] + 1).max().unwrap_or(0);
+            level[2..].iter_mut().filter(|level| **level >= place).for_each(|level| *level += 2);
+            level.extend([place, place + 1]);
+        }
+        *allotted as Var - 2
     }
 
     /// Makes an even variable its own partner, for a bit that never changes. It must not have been used yet.

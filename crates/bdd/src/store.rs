@@ -38,6 +38,8 @@ pub struct Store {
     pub used: usize,
     /// By variable. The top has the least.
     pub level: Vec<u32>,
+    /// How many variables have been handed out. Those of a [`crate::Table`] have their levels before that.
+    pub allotted: usize,
     /// The even variables that are their own partners.
     pub rigid: FixedBitSet,
     /// Three operands and a result. Entries may be overwritten.
@@ -70,6 +72,7 @@ impl Store {
             free: 0,
             used: 0,
             level: vec![u32::MAX; 2],
+            allotted: 2,
             rigid: FixedBitSet::new(),
             cache: vec![[TRUE; 4]; FIRST_CAPACITY],
             limit: FIRST_COLLECTION,

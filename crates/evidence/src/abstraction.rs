@@ -3,6 +3,7 @@
 
 use std::rc::Rc;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use twinproof_budget::Budget;
 use twinproof_model::{Domain, Opacity, Run, Value};
@@ -14,8 +15,9 @@ use crate::leak::Revelation;
 use crate::programs::Proof;
 use crate::{Rejection, Verdict, invalid, require};
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
+#[schemars(rename = "AbstractionWitness")]
 pub enum Witness {
     Attack(Attack),
     Cover(Cover),
@@ -23,7 +25,8 @@ pub enum Witness {
 }
 
 /// A real run, such that every run with its observation ends in the secret.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[schemars(rename = "AbstractionAttack")]
 pub struct Attack {
     /// For [`twinproof_plant::Watched::replay`].
     pub choices: Vec<Value>,
@@ -37,7 +40,7 @@ pub struct Attack {
 }
 
 /// Why no other run hides the secret.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Exclusion {
     /// No run with the observation closes more unobservable cycles in a row than these, so one question covers all.
@@ -46,7 +49,7 @@ pub enum Exclusion {
     Estimates(String),
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Illustration {
     pub run: Run,
     /// The moment that is revealed, as a number of steps.
@@ -56,7 +59,7 @@ pub struct Illustration {
 }
 
 /// For each observation, a real run outside the secret.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Cover {
     /// For each side of the secret, one of its [`twinproof_plant::Watched::cover_formula`].
     pub proofs: Vec<Proof>,
@@ -65,7 +68,7 @@ pub struct Cover {
 }
 
 /// The level of certification: no attacker learns the secret who is no more precise than this abstraction.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Level {
     pub domain: Domain,
     /// In SMT-LIB.

@@ -1,5 +1,6 @@
 //! Attacks on policies and counterexamples to `included`, replayed against the definitions and not their translation.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use twinproof_budget::Budget;
 use twinproof_model::{Demand, Interpreter, Label, Place, Policy, Role, Run, System, TAU};
@@ -8,7 +9,7 @@ use crate::replay::{follow, states};
 use crate::{Rejection, invalid, require};
 
 /// A run that has no cover story.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Attack {
     pub run: Run,
     /// For a deletion or an insertion.
@@ -19,7 +20,7 @@ pub struct Attack {
     pub closest: Option<Run>,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Change {
     /// Leaves out the step after this many.

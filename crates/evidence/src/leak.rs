@@ -1,5 +1,6 @@
 //! Violations of opacity, replayed by computing the observer's estimates from their definition.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use twinproof_budget::Budget;
 use twinproof_model::{Expr, Interpreter, Label, Notion, Numbered, Opacity, Run, State};
@@ -8,7 +9,7 @@ use crate::replay::{follow, states};
 use crate::{Rejection, invalid, require};
 
 /// A run whose observation gives the secret away.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Leak {
     pub run: Run,
     /// The moment that is revealed, as a number of steps. For strong opacity, where the revealed stretch starts.
@@ -24,7 +25,7 @@ pub struct Leak {
 }
 
 /// The states that the system can be in after an observation.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Estimate {
     pub states: usize,
     pub secret_states: usize,
@@ -44,7 +45,7 @@ pub struct Knowledge {
     pub revealed: Option<Revelation>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
 pub struct Revelation {
     /// False where it is known that the state was not secret, which `secrecy` forbids too.
     pub was_secret: bool,
@@ -53,7 +54,7 @@ pub struct Revelation {
 }
 
 /// What a monitor makes of an event.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Sighting {
     Seen,

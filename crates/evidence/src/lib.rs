@@ -2,11 +2,14 @@
 //!
 //! [`verify`] needs only a property and its evidence, and reads the model through the plain interpreter.
 
+pub mod absence;
 pub mod abstraction;
 pub mod attack;
+mod cycles;
 pub mod first_order;
 pub mod inclusion;
 pub mod leak;
+mod listed;
 pub mod mu;
 pub mod network;
 pub mod programs;
@@ -16,11 +19,12 @@ pub mod runs;
 pub mod strategy;
 pub mod termination;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use twinproof_budget::Budget;
 use twinproof_model::{Halt, Property, Reachability};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Verdict {
     Holds,
@@ -40,13 +44,15 @@ impl Verdict {
 }
 
 /// Why a property holds, or why it does not.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Evidence {
     /// Against a policy or `included`.
     Attack(attack::Attack),
     /// Against a policy that sees termination.
     CompleteAttack(termination::CompleteAttack),
+    /// For such a policy.
+    CompleteAntichain(termination::Certificate),
     /// Against opacity.
     Leak(leak::Leak),
     /// For or against opacity of a program with large data, or for how far it is safe.
@@ -59,6 +65,8 @@ pub enum Evidence {
     Network(network::Witness),
     /// For or against a trace formula on finite systems.
     Runs(runs::Runs),
+    /// For or against such a formula, where no runs of some kind exist.
+    Absence(Box<absence::Certificate>),
     /// For or against a trace formula on programs with large data, or `constant_time`.
     Programs(Box<programs::Witness>),
     /// For or against a formula of the mu-calculus.
@@ -71,7 +79,7 @@ pub enum Evidence {
 #[derive(Clone, Debug)]
 pub struct Finding {
     pub verdict: Verdict,
-    /// A violation has some, unless it is that no run exists. A proof has it if it was asked for and could be had.
+    /// A violation has some, unless it is that no run exists and that took long. A proof has it if it was asked for and could be had.
     pub evidence: Option<Evidence>,
     /// What the user should know beside the verdict, such as that it holds for an empty reason. Whole sentences.
     pub notes: Vec<String>,
@@ -122,6 +130,9 @@ pub fn verify(property: &Property, evidence: &Evidence, budget: &Budget) -> Resu
         (Property::Termination(policy), Evidence::CompleteAttack(attack)) => {
             attack.breaks(policy, budget).map(|()| Verdict::Violated)
         }
+        (Property::Termination(policy), Evidence::CompleteAntichain(certificate)) => {
+            certificate.proves(policy, budget).map(|()| Verdict::Holds)
+        }
         (Property::Included(pair), Evidence::Attack(attack)) => {
             attack.separates(pair, budget).map(|()| Verdict::Violated)
         }
@@ -133,6 +144,7 @@ pub fn verify(property: &Property, evidence: &Evidence, budget: &Budget) -> Resu
         (Property::Network(claim), Evidence::Network(witness)) => witness.decides(claim, budget),
         (Property::Workflow(claim), Evidence::FirstOrder(witness)) => witness.decides(claim, budget),
         (Property::Traces(formula), Evidence::Runs(runs)) => runs.decide(formula, budget),
+        (Property::Traces(formula), Evidence::Absence(certificate)) => certificate.decides(formula, budget),
         (_, Evidence::Programs(witness)) => witness.decides(property, budget),
         (_, Evidence::Antichain(certificate)) => certificate.proves(property, budget).map(|()| Verdict::Holds),
         _ => Err(invalid("it is evidence for another kind of property")),

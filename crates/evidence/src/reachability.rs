@@ -1,5 +1,6 @@
 //! Evidence that an event system can, or cannot, reach a target.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use twinproof_budget::Budget;
 use twinproof_model::{Halt, Interpreter, Run, System, Target};
@@ -7,8 +8,9 @@ use twinproof_model::{Halt, Interpreter, Run, System, Target};
 use crate::replay::states;
 use crate::{Rejection, Verdict, require};
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
+#[schemars(rename = "ReachabilityWitness")]
 pub enum Witness {
     /// It ends in the state, or with the event.
     Run(Run),

@@ -1,19 +1,41 @@
-//! Attacks on policies with `termination: sensitive`: a run that ends in a final state, or goes on for ever.
+//! Evidence about policies with `termination: sensitive`: a run that ends in a final state or goes on for ever, and a
+//! proof of the inclusion that such a policy translates to.
 
 use rustc_hash::FxHashSet;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use twinproof_budget::Budget;
-use twinproof_model::{Demand, Interpreter, Policy, Role, SILENT, TAU};
+use twinproof_model::complete::Translation;
+use twinproof_model::{Demand, Interpreter, Policy, Property, Role, SILENT, State, TAU};
 
 use crate::attack::{Attack, Change};
+use crate::inclusion;
+use crate::listed::Listed;
 use crate::replay::{follow, states};
 use crate::{Rejection, require};
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct CompleteAttack {
     pub attack: Attack,
     /// The steps after this many repeat for ever. Without it the run ends.
     pub loops_to: Option<usize>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[schemars(rename = "CompleteAntichain")]
+pub struct Certificate {
+    /// The reachable states of the system.
+    pub states: Vec<State>,
+    /// For the two automata of the translation. The i-th listed state in phase `p` is called `i.p` there.
+    pub inclusion: inclusion::Certificate,
+}
+
+impl Certificate {
+    pub fn proves(&self, policy: &Policy, budget: &Budget) -> Result<(), Rejection> {
+        let mut listed = Listed::new(&policy.system, &self.states, budget)?;
+        let translation = Translation::new(policy, (&listed.graph()?, listed.interpreter.events()), true, budget)?;
+        self.inclusion.proves(&Property::Included(translation.systems()), budget)
+    }
 }
 
 impl CompleteAttack {

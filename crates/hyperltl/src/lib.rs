@@ -1,50 +1,47 @@
 //! Decides trace formulas on finite systems: any quantifier prefix, and any LTL body.
 //!
-//! Each run becomes a process over decision diagrams, and the formula a [`query`] that [`solve`] answers.
+//! The `encoding` crate turns the formula into a query over decision diagrams, which [`solve`] answers.
 
-mod compile;
+mod certificate;
 mod game;
-mod layout;
 mod listing;
 mod machine;
-mod number;
 mod paths;
-mod process;
-mod query;
 mod race;
-mod reading;
 mod solve;
 mod source;
 mod subsets;
-mod tableau;
-mod trees;
 
-use twinproof_budget::Budget;
+use twinproof_budget::{Budget, Stop};
+use twinproof_encoding::{Outline, Process, Query, distinct_systems, require_narrow};
+use twinproof_evidence::runs::{Runs, Search};
 use twinproof_evidence::{Evidence, Finding, Verdict};
 use twinproof_model::wording::empty_reason;
-use twinproof_model::{Expr, Halt, Quantifier, System, TraceFormula};
+use twinproof_model::{Halt, Quantifier, TraceFormula};
 use twinproof_source::Diagnostic;
 
-use crate::machine::Outline;
-use crate::process::Process;
-use crate::query::{Query, Witness};
+use crate::certificate::Maker;
+use crate::paths::Paths;
 pub use crate::solve::Method;
-use crate::source::{Shape, Source, lines, realize, shown};
+use crate::source::{Shape, Source, Witness, lines, query, realize, shown};
+
+/// The work that is spent on the certificate of a violation if nobody asked for one.
+const AFFORDABLE_WORK: u64 = 1 << 21;
 
 /// Gives [`Halt::Unsupported`] at once if a program's data is unbounded or too wide to list.
-pub fn decide(formula: &TraceFormula, budget: &Budget) -> Result<Finding, Halt> {
-    decide_by(formula, &[Method::Subsets, Method::Game], budget)
+pub fn decide(formula: &TraceFormula, wants_certificate: bool, budget: &Budget) -> Result<Finding, Halt> {
+    decide_by(formula, &[Method::Subsets, Method::Game], wants_certificate, budget)
 }
 
 /// The same with only these methods in the race. Each is complete.
-pub fn decide_by(formula: &TraceFormula, methods: &[Method], budget: &Budget) -> Result<Finding, Halt> {
-    let mut systems: Vec<&System> = Vec::new();
-    for Quantifier { system, .. } in &formula.prefix {
-        if system.machine().is_none() {
-            listing::require_narrow(system)?;
-        }
-        systems.extend((!systems.iter().any(|known| known.is(system))).then_some(system));
-    }
+pub fn decide_by(
+    formula: &TraceFormula,
+    methods: &[Method],
+    wants_certificate: bool,
+    budget: &Budget,
+) -> Result<Finding, Halt> {
+    let (systems, positions) = distinct_systems(formula);
+    systems.iter().filter(|system| system.machine().is_none()).try_for_each(|system| require_narrow(system))?;
     let outlines: Vec<_> = systems
         .iter()
         .map(|system| system.machine().map(|(program, machine)| Outline::new(program, machine)))
@@ -52,32 +49,61 @@ pub fn decide_by(formula: &TraceFormula, methods: &[Method], budget: &Budget) ->
     let surveys =
         systems.iter().zip(&outlines).map(|(system, outline)| Source::survey(system, outline.as_ref(), budget));
     let surveys = surveys.collect::<Result<Vec<_>, _>>()?;
-    let survey_of =
-        |run: &Quantifier| &surveys[systems.iter().position(|known| known.is(&run.system)).expect("it is listed")];
-    let sources: Vec<&(Source, Shape)> = formula.prefix.iter().map(survey_of).collect();
+    let sources: Vec<&(Source, Shape)> = positions.iter().map(|position| &surveys[*position]).collect();
+    let most_work = if wants_certificate { u64::MAX } else { AFFORDABLE_WORK };
+    let maker = Maker { surveys: &surveys, sources: &sources, methods, most_work, budget };
 
     let mut notes = Vec::new();
     let shapes: Vec<_> = formula.prefix.iter().zip(sources.iter().map(|(_, shape)| shape)).collect();
     let asks_negation = asks_negation(formula, &shapes, &mut notes)?;
     let verdict = |holds| if holds { Verdict::Holds } else { Verdict::Violated };
+    let without_runs = |verdict, query: Option<&Query>, mut notes: Vec<String>| {
+        let certificate = (wants_certificate || verdict == Verdict::Violated).then(|| maker.certificate(query, None));
+        let certificate = certificate.and_then(|made| made.map_err(|stop| notes.push(uncertified(stop))).ok());
+        Finding { verdict, evidence: certificate.map(|made| Evidence::Absence(made.into())), notes }
+    };
     if let Some((run, shape)) = shapes.iter().find(|(_, shape)| !shape.has_run) {
         let kind = if shape.is_restricted { "fair run" } else { "run" };
         notes.push(empty_reason(&format!("no {kind} of `{}` gets to an observation", run.system.name())));
-        return Ok(Finding { verdict: verdict(run.universal), evidence: None, notes });
+        return Ok(without_runs(verdict(run.universal), None, notes));
     }
     let asked = if asks_negation { formula.negated() } else { formula.clone() };
-    let query = Query::new(&asked, &sources, budget)?;
+    let query = query(&asked, &sources, budget)?;
     refuse_faults(&query, &sources, budget)?;
-    let witness = solve::solve(&query, methods, budget)?;
+    let Some(witness) = solve::solve(&query, methods, budget)? else {
+        return Ok(without_runs(verdict(asks_negation), Some(&query), notes));
+    };
     let runs: Vec<_> = sources.iter().map(|(source, _)| source).zip(&query.copies).take(query.blocks[0].end).collect();
-    let evidence = witness.as_ref().map(|witness| realize(witness, &runs, budget)).transpose()?.flatten();
-    if evidence.is_none() {
-        notes.push(match witness {
-            Some(_) => "The runs that show this take too long to repeat, so they are not shown.".into(),
-            None => "All runs were searched. There is no certificate for that.".into(),
-        });
+    let mut runs = realize(&witness, &runs, budget)?;
+    if runs.is_none() {
+        notes.push("The runs that show this take too long to repeat, so they are not shown.".into());
     }
-    Ok(Finding { verdict: verdict(witness.is_some() != asks_negation), evidence: evidence.map(Evidence::Runs), notes })
+    if let Some(runs) = runs.as_mut().filter(|_| wants_certificate)
+        && needs_certificate(runs, formula, budget)
+    {
+        match maker.beside(runs, formula) {
+            Ok(certificate) => (runs.rest, runs.search) = (Some(certificate.into()), Search::Unfinished),
+            Err(halt) => notes.push(format!("There is no certificate for the other runs, because {halt}.")),
+        }
+    }
+    Ok(Finding { verdict: verdict(!asks_negation), evidence: runs.map(Evidence::Runs), notes })
+}
+
+fn uncertified(stop: Stop) -> String {
+    match stop {
+        Stop::Cancelled => {
+            "That no run exists was not checked a second time. `--evidence` and `certify` do that.".into()
+        }
+        _ => format!("There is no certificate, because {stop}."),
+    }
+}
+
+/// Whether the runs of the remaining quantifiers are too many for the checker to list, or alternate.
+fn needs_certificate(runs: &mut Runs, formula: &TraceFormula, budget: &Budget) -> bool {
+    runs.loops_to.is_some()
+        && runs.count() < formula.prefix.len()
+        && runs.replay(formula, budget).is_ok()
+        && !matches!(runs.search, Search::Exhausted { .. })
 }
 
 /// Whether the search is for a counterexample, and not for a witness. Fails if runs end and the formula cannot say
@@ -113,14 +139,13 @@ fn asks_negation(
 
 /// Fails if the runs can together reach states in which an atom is a fault.
 fn refuse_faults(query: &Query, sources: &[&(Source, Shape)], budget: &Budget) -> Result<(), Halt> {
-    let risky: Vec<&Expr> = query.formula.atoms.iter().filter(|atom| atom.can_fail()).collect();
-    if risky.is_empty() {
+    if !query.formula.atoms.iter().any(|atom| atom.can_fail()) {
         return Ok(());
     }
     let manager = &race::manager(budget);
     let encoded = query.encode(manager);
     let all = Process::product(manager, &encoded.runs);
-    for (atom, (_, fault)) in risky.iter().zip(query.conditions(manager, &encoded.bits, &risky)) {
+    for (atom, fault) in query.faults(manager, &encoded.bits) {
         let Some(path) = (!fault.is_false()).then(|| all.find_path(&fault)).transpose()?.flatten() else { continue };
         let runs: Vec<_> = sources.iter().map(|(source, _)| source).zip(&query.copies).collect();
         let runs = realize(&Witness::read(&path, &encoded.bits)?, &runs, budget)?.expect("a path is not filled in");

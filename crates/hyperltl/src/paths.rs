@@ -2,8 +2,7 @@
 
 use twinproof_bdd::Bdd;
 use twinproof_budget::Stop;
-
-use crate::process::Process;
+use twinproof_encoding::Process;
 
 /// How many steps a walk may take to close a loop.
 const WALK_LENGTH: usize = 128;
@@ -67,8 +66,37 @@ impl<'a> Layers<'a> {
     }
 }
 
-impl Process {
-    pub fn reachable(&self, within: &Bdd) -> Result<Bdd, Stop> {
+/// One step of [`Paths::peel`], which takes away states that are on no run.
+pub enum Peeled<'a> {
+    /// Those without a successor, so many times over.
+    DeadEnds { rounds: u32 },
+    /// Those that cannot reach this justice condition.
+    Unjust { justice: usize, rest: &'a Bdd },
+}
+
+pub trait Paths {
+    fn reachable(&self, within: &Bdd) -> Result<Bdd, Stop>;
+
+    /// A shortest path from an initial state to the goal.
+    fn find_path(&self, goal: &Bdd) -> Result<Option<Path>, Stop>;
+
+    /// The states from which a run stays within these.
+    fn fair_states(&self, within: &Bdd) -> Result<Bdd, Stop> {
+        self.peel(within, &mut |_| {})
+    }
+
+    /// The same, and each step on the way.
+    fn peel(&self, within: &Bdd, note: &mut dyn FnMut(Peeled)) -> Result<Bdd, Stop>;
+
+    /// A run that stays within these states. One that is near is found before all states are.
+    fn find_run(&self, within: &Bdd) -> Result<Option<Path>, Stop>;
+
+    /// A run from one of these states, some of which must be among the [`Self::fair_states`] given.
+    fn run_from(&self, starts: &Bdd, fair: &Bdd) -> Result<Path, Stop>;
+}
+
+impl Paths for Process {
+    fn reachable(&self, within: &Bdd) -> Result<Bdd, Stop> {
         let mut search = Layers::new(self, &self.initial, within);
         while search.grow()? {
             search.layers.drain(..search.layers.len() - 1);
@@ -76,25 +104,31 @@ impl Process {
         Ok(search.reached)
     }
 
-    /// A shortest path from an initial state to the goal.
-    pub fn find_path(&self, goal: &Bdd) -> Result<Option<Path>, Stop> {
+    fn find_path(&self, goal: &Bdd) -> Result<Option<Path>, Stop> {
         let everywhere = self.manager().constant(true);
         let mut search = Layers::new(self, &self.initial, &everywhere);
         search.reach(goal)?.then(|| Ok(Path { states: search.path_to(goal)?, loops_to: None })).transpose()
     }
 
-    /// The states from which a run stays within these.
-    pub fn fair_states(&self, within: &Bdd) -> Result<Bdd, Stop> {
+    fn peel(&self, within: &Bdd, note: &mut dyn FnMut(Peeled)) -> Result<Bdd, Stop> {
         let mut fair = within.clone();
         loop {
-            fair = fixpoint(fair, |fair| self.before(fair) & fair)?;
+            let mut rounds = 0;
+            fair = fixpoint(fair, |fair| {
+                rounds += 1;
+                self.before(fair) & fair
+            })?;
+            note(Peeled::DeadEnds { rounds: rounds - 1 });
             let before = fair.clone();
-            for justice in &self.justice {
+            for (number, justice) in self.justice.iter().enumerate() {
                 let (mut fresh, mut leading) = (&fair & justice, &fair & justice);
                 while !fresh.is_false() && leading != fair {
                     fresh = self.before(smaller(&fresh, &leading)) & &fair & !&leading;
                     leading |= &fresh;
                     self.manager().check()?;
+                }
+                if leading != fair {
+                    note(Peeled::Unjust { justice: number, rest: &leading });
                 }
                 fair = leading;
             }
@@ -104,8 +138,7 @@ impl Process {
         }
     }
 
-    /// A run that stays within these states. One that is near is found before all states are.
-    pub fn find_run(&self, within: &Bdd) -> Result<Option<Path>, Stop> {
+    fn find_run(&self, within: &Bdd) -> Result<Option<Path>, Stop> {
         let just = self.manager().all(&self.justice) & within;
         let mut search = Layers::new(self, &self.initial, within);
         let (mut next_walk, mut next_review) = (0, 8);
@@ -113,7 +146,7 @@ impl Process {
             let depth = search.layers.len();
             if depth >= next_walk && search.last().meets(&just) {
                 next_walk = 2 * depth;
-                if let Some(run) = self.walk(search.path_to(&(search.last() & &just))?, &just)? {
+                if let Some(run) = walk(self, search.path_to(&(search.last() & &just))?, &just)? {
                     return Ok(Some(run));
                 }
             }
@@ -133,24 +166,7 @@ impl Process {
         }
     }
 
-    /// Goes on from a path, within these states, in the hope of meeting itself.
-    fn walk(&self, mut states: Vec<Bdd>, within: &Bdd) -> Result<Option<Path>, Stop> {
-        let (start, mut seen) = (states.len() - 1, states[states.len() - 1].clone());
-        for _ in 0..WALK_LENGTH {
-            let successors = self.after(&states[states.len() - 1]) & within;
-            if successors.meets(&seen) {
-                let loops_to = (start..states.len()).find(|position| states[*position].meets(&successors));
-                return self.manager().check().map(|()| Some(Path { states, loops_to }));
-            } else if successors.is_false() {
-                break;
-            }
-            seen |= &*states.push_mut(successors.pick(&self.vars)?);
-        }
-        Ok(None)
-    }
-
-    /// A run from one of these states, some of which must be among the [`Self::fair_states`] given.
-    pub fn run_from(&self, starts: &Bdd, fair: &Bdd) -> Result<Path, Stop> {
+    fn run_from(&self, starts: &Bdd, fair: &Bdd) -> Result<Path, Stop> {
         let mut states = vec![(starts & fair).pick(&self.vars)?];
         let onwards = |states: &[Bdd]| Layers::new(self, &self.after(&states[states.len() - 1]), fair);
         loop {
@@ -179,6 +195,22 @@ impl Process {
             states.extend(search.path_to(search.last())?);
         }
     }
+}
+
+/// Goes on from a path, within these states, in the hope of meeting itprocess.
+fn walk(process: &Process, mut states: Vec<Bdd>, within: &Bdd) -> Result<Option<Path>, Stop> {
+    let (start, mut seen) = (states.len() - 1, states[states.len() - 1].clone());
+    for _ in 0..WALK_LENGTH {
+        let successors = process.after(&states[states.len() - 1]) & within;
+        if successors.meets(&seen) {
+            let loops_to = (start..states.len()).find(|position| states[*position].meets(&successors));
+            return process.manager().check().map(|()| Some(Path { states, loops_to }));
+        } else if successors.is_false() {
+            break;
+        }
+        seen |= &*states.push_mut(successors.pick(&process.vars)?);
+    }
+    Ok(None)
 }
 
 /// A search may go on from its newest states or from all of them. The smaller diagram is the cheaper.

@@ -23,14 +23,15 @@ pub fn manager(budget: &Budget) -> Manager {
     Manager::new(Box::new(move |_| budget.check()))
 }
 
-/// `method` is given the number of a method and a manager of its own.
+/// `method` is given the number of a method and a manager of its own. It is cancelled after `most_work`.
 pub fn race<T: Send>(
     methods: usize,
     method: impl Fn(usize, &Manager) -> Result<T, Stop> + Sync,
+    most_work: u64,
     budget: &Budget,
 ) -> Result<T, Stop> {
     let shared =
-        Arc::new((Mutex::new(Standings { running: vec![Some(0); methods], best: (u64::MAX, 0) }), Condvar::new()));
+        Arc::new((Mutex::new(Standings { running: vec![Some(0); methods], best: (most_work, 0) }), Condvar::new()));
     let run = |own: usize| {
         let (watched, budget) = (shared.clone(), budget.clone());
         let manager = Manager::new(Box::new(move |work| {

@@ -1,13 +1,14 @@
 //! What the runs of a formula range over, in either form, and the way back from fields to the model's own states.
 
-use twinproof_budget::Budget;
+use twinproof_budget::{Budget, Stop};
+use twinproof_encoding::{Bits, Copy, Domain, Outline, Query};
 use twinproof_evidence::runs::Runs;
-use twinproof_model::{Halt, Numbered, State, System};
+use twinproof_model::{Halt, Numbered, State, System, TraceFormula};
 use twinproof_source::Diagnostic;
 
 use crate::listing::Listing;
-use crate::machine::{Outline, Whole};
-use crate::query::{Copy, Witness};
+use crate::machine::Machine;
+use crate::paths::Path;
 
 /// How long a lasso may get when what the formula does not depend on is filled in.
 const MAX_FILLED: usize = 1 << 14;
@@ -16,7 +17,7 @@ const MAX_FILLED: usize = 1 << 14;
 const SHOWN_STATES: usize = 6;
 
 pub enum Source<'a> {
-    Machine(&'a Outline<'a>, Box<Whole<'a>>),
+    Machine(Box<Machine<'a>>),
     Listed(Box<Listing>),
 }
 
@@ -28,11 +29,42 @@ pub struct Shape {
     pub ending: Option<Vec<State>>,
 }
 
+/// For each position and each run of the first block, its fields.
+pub struct Witness {
+    pub rows: Vec<Vec<Vec<u64>>>,
+    pub loops_to: Option<usize>,
+}
+
+impl Witness {
+    pub fn read(path: &Path, runs: &[Bits]) -> Result<Self, Stop> {
+        let rows = path.states.iter().map(|state| runs.iter().map(|bits| bits.read(state)).collect());
+        Ok(Self { rows: rows.collect::<Result<_, _>>()?, loops_to: path.loops_to })
+    }
+}
+
+/// The query of a formula, given the source of each of its runs.
+pub fn query<'a>(
+    formula: &'a TraceFormula,
+    sources: &[&(Source<'a>, Shape)],
+    budget: &Budget,
+) -> Result<Query<'a>, Halt> {
+    let domain = |(source, shape): &&(Source<'a>, Shape)| Domain {
+        outline: if let Source::Machine(machine) = source { Some(machine.0.cone.outline) } else { None },
+        may_end: shape.ending.is_some(),
+        is_restricted: shape.is_restricted,
+    };
+    Query::new(formula, &sources.iter().map(domain).collect::<Vec<_>>(), |run, looks| match &sources[run].0 {
+        Source::Listed(listing) => listing.view(looks, budget),
+        Source::Machine(_) => unreachable!("a machine has an outline"),
+    })
+}
+
 impl<'a> Source<'a> {
     pub fn survey(system: &System, outline: Option<&'a Outline<'a>>, budget: &Budget) -> Result<(Self, Shape), Halt> {
         match outline {
-            Some(outline) => Whole::survey(system, outline, budget)
-                .map(|(whole, shape)| (Self::Machine(outline, whole.into()), shape)),
+            Some(outline) => {
+                Machine::survey(system, outline, budget).map(|(machine, shape)| (Self::Machine(machine.into()), shape))
+            }
             None => Listing::survey(system, budget).map(|(listing, shape)| (Self::Listed(listing.into()), shape)),
         }
     }
@@ -40,7 +72,7 @@ impl<'a> Source<'a> {
     /// A listed state is a row of one number.
     fn complete(&self, copy: &Copy, from: Option<&[u64]>, row: &[u64]) -> Result<Vec<u64>, Halt> {
         Ok(match (self, copy) {
-            (Self::Machine(_, whole), Copy::Machine(cone)) => whole.complete(cone, from, row)?,
+            (Self::Machine(machine), Copy::Machine(cone)) => machine.complete(cone, from, row)?,
             (Self::Listed(listing), Copy::Listed(view)) => {
                 vec![listing.complete(view, from.map(|from| from[0] as u32), row).into()]
             }
@@ -50,7 +82,7 @@ impl<'a> Source<'a> {
 
     fn state(&self, row: &[u64]) -> State {
         match self {
-            Self::Machine(_, whole) => whole.state(row),
+            Self::Machine(machine) => machine.state(row),
             Self::Listed(listing) => listing.space.state(row[0] as u32),
         }
     }

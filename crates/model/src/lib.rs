@@ -3,6 +3,7 @@
 //! Every surface form and foreign format becomes a [`System`], and every check a [`Property`]. Engines take these and
 //! never see syntax. The evidence checker trusts this crate and nothing faster.
 
+pub mod complete;
 mod conditions;
 mod constant_time;
 mod eval;

@@ -1,5 +1,6 @@
 //! The notions of opacity of Dubreil's paper and of the control literature, and their translation to an inclusion.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::question::{Allowance, Jump, Move, Phase, Question, When};
@@ -27,7 +28,7 @@ pub struct Approximation {
     pub is_refined: bool,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Domain {
     /// An interval and a congruence for each variable.

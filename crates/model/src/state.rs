@@ -1,11 +1,12 @@
 //! States and runs in the model's own terms, as evidence stores them.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::program::Location;
 use crate::{Label, System, SystemKind, Type, Value};
 
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
 #[serde(untagged)]
 pub enum State {
     /// Of an automaton without names.
@@ -24,13 +25,13 @@ pub enum State {
     },
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Step {
     pub event: Label,
     pub to: State,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Run {
     pub start: State,
     pub steps: Vec<Step>,

@@ -26,8 +26,10 @@ use twinproof_model::wording::no_initial_state;
 use all_sizes::Outcome;
 use bounded::{Allowance, Answer, Coverage, search};
 
-/// The most states, without symmetry, that the checker is asked to go through again.
-const MAX_CERTIFIED_STATES: usize = 20_000;
+/// The checker lists so many states in seconds. For more, an invariant is sought in their place.
+const FEW_STATES: usize = 20_000;
+/// How many checks of the budget that search may take.
+const INVARIANT_EFFORT: u64 = 1 << 22;
 
 pub fn decide(claim: &Claim, wants_certificate: bool, budget: &Budget) -> Result<Finding, Halt> {
     let network = &claim.network;
@@ -54,27 +56,21 @@ pub fn decide(claim: &Claim, wants_certificate: bool, budget: &Budget) -> Result
         Answer::Violated(counterexample) => Ok(found(Verdict::Violated, Witness::Counterexample(counterexample))),
         Answer::Cleared(coverage) => {
             let mut notes = remarks(claim, &coverage, is_finite);
-            let certificate = wants_certificate.then(|| certificate(claim, coverage.sizes, budget));
-            let evidence = certificate
-                .and_then(|it| it.map_err(|why| notes.push(format!("There is no certificate, because {why}."))).ok());
+            let evidence = wants_certificate.then(|| certificate(claim, coverage, &mut notes, budget));
             Ok(Finding { verdict: Verdict::Holds, evidence: evidence.map(Evidence::Network), notes })
         }
         Answer::Cut => unreachable!("the search had no limit"),
     }
 }
 
-fn certificate(claim: &Claim, sizes: Vec<u32>, budget: &Budget) -> Result<Witness, Halt> {
-    if let Goal::EachTopology(_) = claim.goal {
-        return Err(Halt::Unsupported("`each_topology` has evidence only for violations".into()));
+fn certificate(claim: &Claim, coverage: Coverage, notes: &mut Vec<String>, budget: &Budget) -> Witness {
+    if coverage.states > FEW_STATES {
+        match all_sizes::proof(claim, &budget.rationed(INVARIANT_EFFORT)) {
+            Ok(invariant) => return Witness::Invariant(invariant),
+            Err(_) => notes.push("`certify` will go through the states again, and far more slowly.".into()),
+        }
     }
-    let allowance = Allowance { states: MAX_CERTIFIED_STATES, threads: budget.threads(), progress: &|_| {} };
-    match search(&Claim { symmetry: false, ..claim.clone() }, &sizes, allowance, budget)? {
-        Answer::Cleared(_) => Ok(Witness::Exhausted { sizes }),
-        _ => Err(Halt::Unsupported(format!(
-            "the checker would have to go through more than {} states",
-            counted(MAX_CERTIFIED_STATES)
-        ))),
-    }
+    Witness::Exhausted { sizes: coverage.sizes, up_to_renaming: coverage.is_reduced }
 }
 
 fn remarks(claim: &Claim, coverage: &Coverage, is_finite: bool) -> Vec<String> {

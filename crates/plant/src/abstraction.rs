@@ -3,6 +3,7 @@
 //! Only what the observer sees is put in a class, so none mixes observable events with unobservable ones.
 
 use num_traits::{Euclid, ToPrimitive};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use twinproof_model::{BigInt, Domain, Type};
 use twinproof_smt::{Model, Sort, Term, WordOp};
@@ -19,7 +20,7 @@ pub struct Abstraction {
 }
 
 /// Sorts numbers by the interval that they lie in and by their remainder. `false` is 0.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Scale {
     /// The greatest member of each interval but the last, in order.
     pub cuts: Vec<i64>,

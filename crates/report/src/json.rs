@@ -2,8 +2,8 @@
 
 use std::borrow::Cow;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
 use twinproof_evidence::{Evidence, Verdict};
 use twinproof_source::{Diagnostic, Sources};
 
@@ -13,20 +13,34 @@ use crate::diagnostics::MOST_SHOWN;
 /// The version of both formats.
 pub const FORMAT: u32 = 1;
 
-#[derive(Serialize)]
-struct Results<'a> {
+/// What `check --json` prints.
+#[derive(Serialize, JsonSchema)]
+pub(crate) struct Results<'a> {
+    #[schemars(extend("const" = FORMAT))]
     format: u32,
     checks: Vec<Result<'a>>,
+    /// With exit code 2 or 4.
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    errors: Vec<Value>,
+    errors: Vec<Error<'a>>,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
+struct Error<'a> {
+    file: Option<&'a str>,
+    help: Option<&'a str>,
+    line: Option<usize>,
+    message: &'a str,
+    notes: &'a [String],
+}
+
+#[derive(Serialize, JsonSchema)]
 struct Result<'a> {
     name: &'a str,
     verdict: Verdict,
+    /// Left out unless the check ends with `expect violated`.
     #[serde(skip_serializing_if = "Option::is_none")]
     expected: Option<Verdict>,
+    /// Without the time for loading.
     seconds: f64,
     property: &'a str,
     summary: &'a str,
@@ -46,29 +60,38 @@ pub fn results(outcomes: &[Outcome], errors: &[Diagnostic], sources: &Sources) -
         property: &outcome.property,
         summary: &outcome.story.summary,
         notes: &outcome.notes,
-        counterexample: outcome.evidence.as_ref().filter(|_| outcome.verdict == Verdict::Violated),
+        counterexample: outcome
+            .evidence
+            .as_ref()
+            .filter(|found| outcome.verdict == Verdict::Violated && !matches!(found, Evidence::Absence(_))),
     });
     let errors = errors.iter().take(MOST_SHOWN).map(|error| {
         let place = error.labels.first().map(|(span, _)| *span);
-        let (file, line) = (place.map(|span| &sources.get(span.file).name), place.map(|span| sources.line(span)));
-        json!({"message": error.message, "file": file, "line": line, "notes": error.notes, "help": error.help})
+        Error {
+            file: place.map(|span| &*sources.get(span.file).name),
+            help: error.help.as_deref(),
+            line: place.map(|span| sources.line(span)),
+            message: &error.message,
+            notes: &error.notes,
+        }
     });
     let results = Results { format: FORMAT, checks: checks.collect(), errors: errors.collect() };
     serde_json::to_string(&results).expect("results have only strings as keys") + "\n"
 }
 
 /// What `check --evidence` writes and `certify` reads.
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct EvidenceFile<'a> {
+    #[schemars(extend("const" = FORMAT))]
     pub format: u32,
     pub checks: Vec<Entry<'a>>,
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Entry<'a> {
     pub name: String,
     pub verdict: Verdict,
-    /// `None` for an unknown verdict, and for a proof that has no certificate.
+    /// There is none for an unknown verdict, nor where a limit was reached before the certificate was made.
     pub evidence: Option<Cow<'a, Evidence>>,
 }
 

@@ -5,6 +5,7 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
 use rustc_hash::FxHashMap;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use twinproof_model::program::{Instruction, Location};
 use twinproof_model::{Halt, Type};
@@ -16,7 +17,7 @@ use crate::{Evaluator, Machine, Paths, Scalars, well_typed};
 
 /// How many rounds a silent loop may make each time that it is entered. A loop that only counts needs none, and paths
 /// that start at the head of a loop get one more.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Unrolling {
     /// Those of which it is open whether they happen.
     pub open: usize,

@@ -4,6 +4,7 @@
 //! is read when all stand at an observation. No play can stall between two of those: the universal runs are finite, and
 //! one of them moves in each turn until all wait. From then on, a rank must fall in each turn.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use twinproof_model::Halt;
 use twinproof_model::program::Location;
@@ -14,7 +15,7 @@ use crate::{Aim, Paths, Problem, Unrolling};
 /// How many ways a turn may end.
 const MAX_OUTCOMES: usize = 1 << 12;
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
 pub struct Position {
     /// One for each run. A run at an `observe` waits for the others.
     pub at: Vec<Location>,
@@ -24,7 +25,7 @@ pub struct Position {
 }
 
 /// How far the runs go in a turn.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Pace {
     /// One for each run. `None` stays where it is.
     pub steps: Vec<Option<Unrolling>>,

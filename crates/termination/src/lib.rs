@@ -1,103 +1,50 @@
-//! Policies with `termination: sensitive`, as an inclusion between finite words.
-//!
-//! A word of the policy's question gets one more letter, which says how the trace goes on: it ends, it goes on for ever
-//! unseen, or it can go on for ever in sight. The last is enough by König's lemma: if every beginning of an infinite
-//! word has a cover story, so has the word.
+//! Decides policies with `termination: sensitive`, by the inclusion that [`twinproof_model::complete`] makes of them.
 
-mod unfolded;
+mod lasso;
 
-use fixedbitset::FixedBitSet;
 use twinproof_budget::Budget;
 use twinproof_evidence::attack::{Attack, Change};
-use twinproof_evidence::termination::CompleteAttack;
-use twinproof_evidence::{Evidence, Finding, Verdict};
+use twinproof_evidence::termination::{Certificate, CompleteAttack};
+use twinproof_evidence::{Evidence, Finding};
 use twinproof_graph::Space;
-use twinproof_model::question::Question;
-use twinproof_model::{
-    Automaton, Demand, Edge, Events, Graph, Halt, Policy, Property, Run, SILENT, State, Step, System, SystemKind,
-};
+use twinproof_model::complete::{Arc, Translation, Unfolded};
+use twinproof_model::wording::empty_reason;
+use twinproof_model::{Demand, Edge, Graph, Halt, Policy, Property, Run, SILENT, State, Step};
 
-use crate::unfolded::{Arc, Forever, Unfolded};
+use crate::lasso::lasso;
 
-/// How a trace can go on, where `None` is not at all. Their letters come after those of the question.
-const SEQUELS: [Option<Forever>; 3] = [
-    None,
-    Some(Forever { allows: |arc| arc.letter == SILENT, wants: |arc| arc.event.is_some_and(|event| event != SILENT) }),
-    Some(Forever { allows: |_| true, wants: |arc| arc.letter != SILENT }),
-];
+const VACUOUS: &str = "no trace that the policy is about ends in a final state or goes on for ever";
 
 struct Task<'a> {
     space: Space,
     system: std::sync::Arc<Graph>,
-    question: Question,
-    /// The first letter that is no event, and the first for a sequel.
-    mark: u32,
-    sequels: u32,
+    translation: Translation,
     budget: &'a Budget,
 }
 
-pub fn decide(policy: &Policy, budget: &Budget) -> Result<Finding, Halt> {
+pub fn decide(policy: &Policy, wants_certificate: bool, budget: &Budget) -> Result<Finding, Halt> {
     let mut space = Space::new(&policy.system, budget)?;
-    let (system, question) = (space.explore()?, policy.question(space.events(), true));
-    let mark = space.events().count() as u32;
-    let task = Task { space, system, question, mark, sequels: 2 * mark, budget };
-    let Question { left, right, ref guard, .. } = task.question;
-    let left = Unfolded::new(&task.system, &task.question, left, guard.as_ref(), budget)?;
-    let right = Unfolded::new(&task.system, &task.question, right, None, budget)?;
-    let (whole, is_empty) = task.with_sequels(&left)?;
-    let Some(run) = excluded(whole, task.with_sequels(&right)?.0, budget)? else {
-        let empty =
-            "This is for an empty reason: no trace that the policy is about ends in a final state or goes on for ever.";
-        let notes = is_empty
-            .then_some(empty)
-            .into_iter()
-            .chain(["There is no certificate for a policy that sees termination."]);
-        return Ok(Finding { verdict: Verdict::Holds, evidence: None, notes: notes.map(String::from).collect() });
+    let system = space.explore()?;
+    let translation = Translation::new(policy, (&system, space.events()), wants_certificate, budget)?;
+    let included = twinproof_policies::decide(&Property::Included(translation.systems()), wants_certificate, budget)?;
+    let mut notes = Vec::from_iter(translation.is_vacuous.then(|| empty_reason(VACUOUS)));
+    let evidence = match included.evidence {
+        Some(Evidence::Attack(Attack { run, .. })) => {
+            Some(Evidence::CompleteAttack(Task { space, system, translation, budget }.attack(policy, &run)?))
+        }
+        Some(Evidence::Antichain(inclusion)) => {
+            let states = system.states().map(|state| space.state(state)).collect();
+            Some(Evidence::CompleteAntichain(Certificate { states, inclusion }))
+        }
+        _ => None,
     };
-    let attack = task.attack(policy, &left, &run)?;
-    Ok(Finding { verdict: Verdict::Violated, evidence: Some(Evidence::CompleteAttack(attack)), notes: Vec::new() })
-}
-
-/// A run of the first graph whose word the second lacks: where it starts, and its edges.
-fn excluded(left: Graph, right: Graph, budget: &Budget) -> Result<Option<(u32, Vec<Edge>)>, Halt> {
-    let most = [&left, &right].iter().flat_map(|graph| graph.transitions()).map(|(_, edge)| edge.label).max();
-    let mut letters = Events::default();
-    (1..=most.unwrap_or(0)).for_each(|letter| _ = letters.intern(&letter.to_string()));
-    let system = |graph| System::new("", SystemKind::Automaton(Automaton::new(graph, letters.clone(), None).into()));
-    let finding = twinproof_policies::decide(&Property::Included([left, right].map(system)), false, budget)?;
-    let Some(Evidence::Attack(Attack { run, .. })) = finding.evidence else { return Ok(None) };
-    let node = |state: &State| if let State::Numbered(node) = state { *node } else { unreachable!("it has no names") };
-    let edge = |step: &Step| Edge { label: letters.find(&step.event).expect("it is a letter"), target: node(&step.to) };
-    Ok(Some((node(&run.start), run.steps.iter().map(edge).collect())))
+    if wants_certificate && evidence.is_none() {
+        notes.push("There is no certificate, because a limit was reached first.".into());
+    }
+    Ok(Finding { verdict: included.verdict, evidence, notes })
 }
 
 impl Task<'_> {
-    /// The automaton whose words end with the letter of a sequel, in its last state, and whether no node has a sequel.
-    fn with_sequels(&self, unfolded: &Unfolded) -> Result<(Graph, bool), Halt> {
-        let (end, mut last_steps) = (unfolded.arcs.len() as u32, Vec::new());
-        for (label, sequel) in (self.sequels..).zip(SEQUELS) {
-            let lasting = sequel.map(|way| unfolded.lasting(way, self.budget)).transpose()?;
-            let has_it = |node: &u32| {
-                lasting.as_ref().map_or(self.system.is_final(unfolded.state(*node)), |(_, nodes)| nodes[*node as usize])
-            };
-            last_steps.extend(
-                unfolded
-                    .accepting
-                    .ones()
-                    .map(|node| node as u32)
-                    .filter(has_it)
-                    .map(|node| (node, Edge { label, target: end })),
-            );
-        }
-        let steps = unfolded.transitions().map(|(node, arc)| (node, Edge { label: arc.letter, target: arc.target }));
-        let mut finals = FixedBitSet::new();
-        finals.grow_and_insert(end as usize);
-        Ok((
-            Graph::from_transitions(steps.chain(last_steps.iter().copied()), unfolded.initial.clone(), finals),
-            last_steps.is_empty(),
-        ))
-    }
-
     fn steps(&self, unfolded: &Unfolded, arcs: &[Arc]) -> Vec<Step> {
         let step = |arc: &Arc| {
             Some(Step {
@@ -108,30 +55,35 @@ impl Task<'_> {
         arcs.iter().filter_map(step).collect()
     }
 
-    fn attack(
-        &self,
-        policy: &Policy,
-        left: &Unfolded,
-        (start, edges): &(u32, Vec<Edge>),
-    ) -> Result<CompleteAttack, Halt> {
-        let (last, edges) = edges.split_last().expect("a word ends with a sequel");
-        let (mut node, mut arcs) = (*start, Vec::new());
-        for edge in edges {
-            let arc = left.arcs[node as usize].iter().find(|arc| (arc.letter, arc.target) == (edge.label, edge.target));
-            node = arcs.push_mut(*arc.expect("an edge is an arc")).target;
+    /// The attack that a run of the translation's left side stands for.
+    fn attack(&self, policy: &Policy, excluded: &Run) -> Result<CompleteAttack, Halt> {
+        let (left, side) = (&self.translation.left, &self.translation.sides[0]);
+        let node = |state: &State| match state {
+            State::Numbered(node) => *node,
+            State::Named(name) => side.find_state(name).expect("it is a state"),
+            _ => unreachable!("it is an automaton"),
+        };
+        let letter = |step: &Step| side.events.find(&step.event).expect("it is a letter");
+        let (last, steps) = excluded.steps.split_last().expect("a word ends with a sequel");
+        let (start, mark) = (node(&excluded.start), self.space.events().count() as u32);
+        let (mut at, mut arcs) = (start, Vec::new());
+        for step in steps {
+            let arc =
+                left.arcs[at as usize].iter().find(|arc| (arc.letter, arc.target) == (letter(step), node(&step.to)));
+            at = arcs.push_mut(*arc.expect("an edge is an arc")).target;
         }
         let mut loops_to = None;
-        if let Some(way) = SEQUELS[(last.label - self.sequels) as usize] {
-            let [stem, cycle] = left.lasso(node, way, self.budget)?;
+        if let Some(way) = self.translation.sequel(letter(last)) {
+            let [stem, cycle] = lasso(left, at, way, self.budget)?;
             arcs.extend(stem);
             loops_to = Some(self.steps(left, &arcs).len());
             arcs.extend(cycle);
         }
         let marked =
-            arcs.iter().position(|arc| arc.letter >= self.mark).filter(|_| !matches!(policy.demand, Demand::Removal));
+            arcs.iter().position(|arc| arc.letter >= mark).filter(|_| !matches!(policy.demand, Demand::Removal));
         let change = marked.map(|place| {
             let after = self.steps(left, &arcs[..place]).len();
-            match arcs[place].letter - self.mark {
+            match arcs[place].letter - mark {
                 0 => Change::Delete { after },
                 event => Change::Insert {
                     after,
@@ -140,7 +92,7 @@ impl Task<'_> {
                 },
             }
         });
-        let run = Run { start: self.space.state(left.state(*start)), steps: self.steps(left, &arcs) };
+        let run = Run { start: self.space.state(left.state(start)), steps: self.steps(left, &arcs) };
         Ok(CompleteAttack { attack: Attack { run, change, closest: None }, loops_to })
     }
 

@@ -7,12 +7,12 @@ use twinproof_evidence::{Evidence, Finding, Rejection, Verdict, replay, verify};
 use twinproof_model::{Check, Halt, Property, Reachability};
 use twinproof_report::{Outcome, diagnostics, tell, tell_unknown};
 
-use crate::{Error, Project, on_large_stack, reachability, traces};
+use crate::{Error, Project, Solver, on_large_stack, reachability, traces};
 
 fn decide(property: &Property, wants_certificate: bool, budget: &Budget) -> Result<Finding, Halt> {
     budget.check()?;
     match property {
-        Property::Termination(policy) => twinproof_termination::decide(policy, budget),
+        Property::Termination(policy) => twinproof_termination::decide(policy, wants_certificate, budget),
         Property::Network(claim) => twinproof_networks::decide(claim, wants_certificate, budget),
         Property::Policy(_) | Property::Included(_) => twinproof_policies::decide(property, wants_certificate, budget),
         Property::Opacity(opacity) => crate::listing::decide(property, opacity, wants_certificate, budget),
@@ -72,7 +72,18 @@ impl Project {
 
     /// The verdict that the evidence establishes for a check, by the checker alone.
     pub fn certify(&self, check: &Check, evidence: &Evidence, budget: &Budget) -> Result<Verdict, Rejection> {
-        on_large_stack(|| verify(&check.property, evidence, budget))
+        self.certify_with(Solver::default(), check, evidence, budget)
+    }
+
+    /// The same, with this solver for the evidence that needs one.
+    pub fn certify_with(
+        &self,
+        solver: Solver,
+        check: &Check,
+        evidence: &Evidence,
+        budget: &Budget,
+    ) -> Result<Verdict, Rejection> {
+        on_large_stack(|| solver.serve(|| verify(&check.property, evidence, budget)))
     }
 
     /// The error for work on this project's models that could not be finished.
@@ -101,12 +112,20 @@ fn replayed(property: &Property, mut finding: Finding, budget: &Budget) -> Resul
     // What `reachable` has to replay is the run that proves it.
     let verdict = if matches!(property, Property::Reachable(_)) { finding.verdict.opposite() } else { finding.verdict };
     let result = match (verdict, &mut finding.evidence) {
+        // The verdict was known before its certificate was, so it outlasts a limit.
+        (Verdict::Violated, Some(evidence @ Evidence::Absence(_))) => match replay(property, evidence, budget) {
+            Err(stop @ Rejection::Stopped(_)) => {
+                finding.notes.push(format!("There is a certificate, but {stop}."));
+                Ok(())
+            }
+            checked => checked,
+        },
         (Verdict::Violated, Some(evidence)) | (_, Some(evidence @ Evidence::Runs(_))) => {
             replay(property, evidence, budget)
         }
         // Runs that prove a negation are replayed like any others.
         (_, Some(Evidence::Programs(witness))) if witness.has_runs() => witness.decides(property, budget).map(drop),
-        // That no run exists has no counterexample.
+        // That no run exists has a certificate only if one was wanted or cheap.
         (Verdict::Violated, None) if matches!(property, Property::Traces(_)) => Ok(()),
         (Verdict::Violated, None) => Err(Rejection::Invalid("there is none".into())),
         _ => Ok(()),

@@ -39,3 +39,4 @@ pub use twinproof_elaborate::Reference;
 pub use twinproof_evidence::{self as evidence, Evidence, Rejection, Verdict};
 pub use twinproof_model::{self as model, Check};
 pub use twinproof_report::{self as report, Outcome};
+pub use twinproof_smt::Backend as Solver;

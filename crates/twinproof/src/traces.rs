@@ -67,7 +67,7 @@ pub fn decide(formula: &TraceFormula, wants_certificate: bool, budget: &Budget) 
                     }
                     found
                 });
-                let listed = twinproof_hyperltl::decide(formula, listing);
+                let listed = twinproof_hyperltl::decide(formula, wants_certificate, listing);
                 let is_open = matches!(listed, Err(Halt::Unsupported(_) | Halt::Stopped(_)));
                 if !is_open {
                     reasoning.cancel();
@@ -77,7 +77,7 @@ pub fn decide(formula: &TraceFormula, wants_certificate: bool, budget: &Budget) 
                 if is_open { reasoned } else { listed }
             })
         }
-        (None, _) => twinproof_hyperltl::decide(formula, budget),
+        (None, _) => twinproof_hyperltl::decide(formula, wants_certificate, budget),
     }
 }
 

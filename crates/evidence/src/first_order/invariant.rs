@@ -1,5 +1,6 @@
 //! Inductive invariants and their checker, which asks one satisfiability query for each formula and edge.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use twinproof_budget::{Budget, Stop};
 use twinproof_model::first_order::{Formula, Location, Structure, TransitionSystem, Vocabulary};
@@ -11,7 +12,7 @@ use crate::Rejection;
 const DEPTHS: [u32; 3] = [1, 3, 6];
 
 /// For each location, formulas that hold whenever a run is there.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Invariant {
     pub locations: Vec<Vec<Formula>>,
 }

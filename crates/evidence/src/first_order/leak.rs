@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use twinproof_budget::Budget;
 use twinproof_model::first_order::{Agents, Element, Formula, Run, Structure, Symbol, Workflow};
@@ -10,7 +11,8 @@ use super::run::{check_shape, check_size};
 use crate::{Rejection, require};
 
 /// Two runs that the observer must not be able to tell apart, and can. Edges are moves of the control flow.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[schemars(rename = "WorkflowLeak")]
 pub struct Leak {
     pub runs: [Run; 2],
 }

@@ -4,6 +4,7 @@ mod invariant;
 mod leak;
 mod run;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use twinproof_budget::Budget;
 use twinproof_model::first_order::{ClaimKind, Run, Vocabulary, WorkflowClaim};
@@ -15,14 +16,15 @@ pub use run::replay_violation;
 use crate::{Rejection, Verdict, invalid, require};
 
 /// Evidence with the names that its numbers for sorts and symbols stand for.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[schemars(rename = "WorkflowWitness")]
 pub struct Witness {
     sorts: Vec<String>,
     symbols: Vec<String>,
     pub content: Content,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Content {
     Invariant(Invariant),

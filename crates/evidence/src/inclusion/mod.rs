@@ -7,17 +7,19 @@ mod claims;
 mod guard;
 mod merge;
 
-use rustc_hash::FxHashMap;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use twinproof_budget::Budget;
 use twinproof_model::question::{Facts, Question};
-use twinproof_model::{Events, Graph, Interpreter, Property, State, System};
+use twinproof_model::{Events, Graph, Property, State};
 
 pub use self::guard::guarded_name;
 use self::merge::{Named, merge};
+use crate::listed::Listed;
 use crate::{Rejection, invalid, require};
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[schemars(rename = "Antichain")]
 pub struct Certificate {
     /// For opacity, the parts that are replaced by their observers. See [`twinproof_model::Opacity::summarized`].
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -47,7 +49,7 @@ pub type Classes = Vec<Vec<u64>>;
 
 /// A class, the number of a set that has all its words, how much of the allowance is spent on the way there, and the
 /// numbers of the claims that cover its steps.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Claim(pub u32, pub u32, pub u32, pub Vec<u32>);
 
 /// Automata in one graph, with the initial states of the left one, the right one and perhaps a guard.
@@ -79,28 +81,6 @@ impl Certificate {
             automata = reverse(&automata, classes, budget)?;
         }
         claims::check(&automata, question.allowance.as_ref(), self, budget)
-    }
-}
-
-/// A system with its listed states, which hold the initial ones and all that their steps lead to.
-struct Listed {
-    interpreter: Interpreter,
-    states: Vec<u32>,
-    positions: FxHashMap<u32, u64>,
-}
-
-impl Listed {
-    fn new(system: &System, states: &[State], budget: &Budget) -> Result<Self, Rejection> {
-        let mut interpreter = Interpreter::new(system, budget);
-        let states: Option<Vec<u32>> = states.iter().map(|state| interpreter.find(state)).collect();
-        let states = states.ok_or_else(|| invalid("it lists a state that the model lacks"))?;
-        let positions: FxHashMap<u32, u64> = states.iter().copied().zip(0..).collect();
-        let mut is_closed = interpreter.initial()?.iter().all(|state| positions.contains_key(state));
-        for state in &states {
-            is_closed &= interpreter.edges(*state)?.iter().all(|edge| positions.contains_key(&edge.target));
-        }
-        require(is_closed, "the model reaches a state that it does not list")?;
-        Ok(Self { interpreter, states, positions })
     }
 }
 

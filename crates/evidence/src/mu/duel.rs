@@ -1,6 +1,7 @@
 //! One play against a winning strategy, on the systems' own states.
 
 use rustc_hash::FxHashMap;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use twinproof_model::mu::{NodeId, Position, Turn};
 use twinproof_model::{Halt, State, Step};
@@ -8,7 +9,7 @@ use twinproof_model::{Halt, State, Step};
 use super::Replay;
 
 /// A play in the model's own terms.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct Play {
     /// The initial state of each copy, once the first ply has chosen them.
     pub start: Vec<State>,
@@ -16,7 +17,7 @@ pub struct Play {
     pub ending: Option<Ending>,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Ply {
     /// Whether the loser made it, and could have made another.
     pub was_open: bool,
@@ -27,7 +28,7 @@ pub struct Ply {
 }
 
 /// Why the loser has lost.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Ending {
     /// They have no move.

@@ -9,6 +9,7 @@ use std::collections::BTreeSet;
 
 pub use duel::{Duel, Ending, Play, Ply};
 use rustc_hash::FxHashMap;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use twinproof_budget::{Budget, Stop};
 use twinproof_model::game::{Game, Outcome, Player, SIZE_LIMIT, Vertex};
@@ -17,7 +18,7 @@ use twinproof_model::{Label, Numbered, State};
 
 use crate::{Rejection, Verdict, invalid, require, strategy};
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Strategy {
     /// Whether it is the defender's.
     pub defends: bool,
@@ -35,7 +36,7 @@ pub struct Strategy {
 }
 
 /// The unwinding relation that a strategy keeps to.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Relation {
     /// Classes of the first two copies. The second simulates the first.
     pub pairs: Vec<[u32; 2]>,

@@ -1,11 +1,13 @@
-//! Temporal formulas on one frozen topology: LTL on a given lasso, and CTL by the textbook's fixpoints.
+//! Temporal formulas on one frozen topology: LTL on a given lasso or by its promises, and CTL by the textbook's fixpoints.
 
 use twinproof_budget::Budget;
-use twinproof_model::ltl::Ltl;
+use twinproof_model::game::Adjacency;
+use twinproof_model::ltl::{Formula, Ltl, Operator, Promise};
 use twinproof_model::network::{Instance, Interpreter, Network, Paths, Requirement, State, Temporal};
 use twinproof_model::{Halt, Numbered};
 
 use super::{Counterexample, Culprit, holds};
+use crate::cycles::has_fair_cycle;
 use crate::{Rejection, require};
 
 /// Whether the requirement can hold on the topology at the end of the run, if it fails only where a culprit shows that.
@@ -43,6 +45,26 @@ pub fn may_hold(
     })?)
 }
 
+/// Whether the requirement holds on the topology of a state.
+pub fn meets(
+    state: &State,
+    network: &Network,
+    requirement: &Requirement,
+    interpreter: &Interpreter,
+    budget: &Budget,
+) -> Result<bool, Halt> {
+    let initial = interpreter.freeze(state)?;
+    let graph = Graph::new(&initial, interpreter)?;
+    requirement.holds(network, state, &mut Vec::new(), &mut |values| {
+        let instance = requirement.instance(network, values)?;
+        if requirement.is_branching {
+            Ok(!graph.satisfying(&instance.formula, &instance, budget)?[..initial.len()].contains(&false))
+        } else {
+            graph.has_failing_run(initial.len(), &instance, budget).map(|fails| !fails)
+        }
+    })
+}
+
 fn holds_on_lasso(instance: &Instance, Culprit { run, loops_to, .. }: &Culprit) -> Result<bool, Halt> {
     let length = run.steps.len() + usize::from(*loops_to == Some(run.steps.len()));
     let letter = |position| instance.atoms.iter().map(|atom| holds(atom, run.state(position))).collect();
@@ -67,6 +89,28 @@ impl Graph {
             successors.push(if next.is_empty() { vec![successors.len()] } else { next });
         }
         Ok(Self { states, successors })
+    }
+
+    /// Whether a run from one of the first states keeps the promises of the formula's negation.
+    fn has_failing_run(&self, starts: usize, instance: &Instance, budget: &Budget) -> Result<bool, Halt> {
+        let mut ltl = Ltl::default();
+        let negation = !instance.formula.linear(&mut ltl);
+        let mut nodes: Numbered<_> = (0..starts).map(|state| (state, vec![Promise::of(negation)])).collect();
+        let (mut edges, mut next) = (Adjacency::default(), 0);
+        while let Some((state, due)) = nodes.get_index(next).cloned() {
+            budget.check()?;
+            let options = ltl.advance(&due, &mut |part: Formula| match ltl.operator(part) {
+                Operator::Atom(atom, wanted) => {
+                    holds(&instance.atoms[atom], &self.states[state]).map(|is| Some(is == wanted))
+                }
+                _ => Ok(None),
+            })?;
+            let pairs =
+                self.successors[state].iter().flat_map(|to| options.iter().map(|promises| (*to, promises.clone())));
+            edges.push(pairs.map(|node| nodes.insert_full(node).0 as u32));
+            next += 1;
+        }
+        Ok(has_fair_cycle(&edges, |node| &nodes[node as usize].1, |_| true, budget)?)
     }
 
     /// For each state, whether the formula holds in it.

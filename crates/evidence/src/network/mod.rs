@@ -1,29 +1,37 @@
 //! Evidence about networks: runs to a violation, sizes at which every state was seen, and invariants for all sizes.
 
 mod frozen;
+mod renaming;
 
+use rustc_hash::FxHashSet;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use twinproof_budget::Budget;
 use twinproof_model::network::{Claim, Goal, Interpreter, Move, State};
 use twinproof_model::{Expr, Halt, Numbered, Value, evaluate};
 
+use self::renaming::Renamer;
 use crate::first_order::Invariant;
 use crate::{Rejection, Verdict, invalid, require};
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
+#[schemars(rename = "NetworkWitness")]
 pub enum Witness {
     Counterexample(Counterexample),
-    /// The checker goes through all states at these sizes again, plainly and without symmetry. If the claim is for all
-    /// sizes, the bounds must never keep a mutation from starting.
+    /// The checker goes through all states at these sizes again. If the claim is for all sizes, the bounds must never
+    /// keep a mutation from starting.
     Exhausted {
         sizes: Vec<u32>,
+        /// It may leave out states that only rename the members of sorts.
+        #[serde(default)]
+        up_to_renaming: bool,
     },
     /// Of the network's first-order system.
     Invariant(Invariant),
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Counterexample {
     /// For each sort, a bound that the run stays within.
     pub sizes: Vec<u32>,
@@ -32,20 +40,22 @@ pub struct Counterexample {
     pub culprits: Vec<Culprit>,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[schemars(rename = "NetworkRun")]
 pub struct Run {
     pub start: State,
     pub steps: Vec<Step>,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[schemars(rename = "NetworkStep")]
 pub struct Step {
     pub taken: Move,
     pub to: State,
 }
 
 /// Values of the outer quantifiers for which a temporal formula fails, with a run of the frozen topology.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Culprit {
     pub values: Vec<Value>,
     pub run: Run,
@@ -86,7 +96,9 @@ impl Witness {
     pub fn decides(&self, claim: &Claim, budget: &Budget) -> Result<Verdict, Rejection> {
         match (self, &claim.goal) {
             (Self::Counterexample(found), _) => found.replay(claim, budget).map(|()| Verdict::Violated),
-            (Self::Exhausted { sizes }, _) => exhaust(claim, sizes, budget).map(|()| Verdict::Holds),
+            (Self::Exhausted { sizes, up_to_renaming }, _) => {
+                exhaust(claim, sizes, *up_to_renaming, budget).map(|()| Verdict::Holds)
+            }
             (Self::Invariant(invariant), Goal::Invariant(condition)) => {
                 invariant.check(&claim.network.first_order(claim.schedule, condition)?, budget).map(|()| Verdict::Holds)
             }
@@ -113,16 +125,32 @@ impl Counterexample {
     }
 }
 
-fn exhaust(claim: &Claim, sizes: &[u32], budget: &Budget) -> Result<(), Rejection> {
-    let Claim { network, goal: Goal::Invariant(condition), schedule, .. } = &at_sizes(claim, sizes)? else {
-        return Err(invalid("it is evidence for another kind of property"));
+fn exhaust(claim: &Claim, sizes: &[u32], up_to_renaming: bool, budget: &Budget) -> Result<(), Rejection> {
+    let Claim { network, goal, schedule, .. } = &at_sizes(claim, sizes)?;
+    let (interpreter, stays, mut topologies) =
+        (Interpreter::new(network, *schedule, budget), network.topology(), FxHashSet::default());
+    let renamer = up_to_renaming.then(|| Renamer::new(network));
+    let normalized = |state: State| {
+        budget.check().map(|()| renamer.as_ref().map_or_else(|| state.clone(), |it| it.normalized(&state)))
     };
-    let interpreter = Interpreter::new(network, *schedule, budget);
-    let (mut states, mut next): (Numbered<State>, _) = (interpreter.initial()?.into_iter().collect(), 0);
+    let (mut states, mut next): (Numbered<State>, _) =
+        (interpreter.initial()?.into_iter().map(normalized).collect::<Result<_, _>>()?, 0);
     while let Some(state) = states.get_index(next) {
-        require(holds(condition, state)?, "a reachable state breaks the condition")?;
+        match goal {
+            Goal::Invariant(condition) => require(holds(condition, state)?, "a reachable state breaks the condition")?,
+            Goal::EachTopology(requirement) => {
+                let topology = state.iter().zip(&stays).filter(|(_, stays)| **stays).map(|(value, _)| value.clone());
+                let is_known = !topologies.insert(topology.collect::<Vec<_>>());
+                let is_met = is_known || frozen::meets(state, network, requirement, &interpreter, budget)?;
+                require(is_met, "a reachable topology breaks the formula")?;
+            }
+        }
         require(claim.up_to.is_some() || !interpreter.lacks_room(state)?, "the network can outgrow these sizes")?;
-        states.extend(interpreter.successors(state)?.into_iter().map(|(_, state)| state));
+        for (_, successor) in interpreter.successors(state)? {
+            if !states.contains(&successor) {
+                states.insert(normalized(successor)?);
+            }
+        }
         next += 1;
     }
     Ok(())

@@ -4,6 +4,7 @@
 mod proof;
 mod run;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use twinproof_budget::Budget;
 use twinproof_model::{Halt, Property, TraceFormula, Valuation, Value, VarId, evaluate};
@@ -16,8 +17,9 @@ pub use run::{Choices, Run};
 use crate::{Rejection, Verdict, invalid, require};
 
 /// It is about the [safety form](TraceFormula::safety_form), so a refutation proves a formula that is a negation.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
+#[schemars(rename = "ProgramWitness")]
 pub enum Witness {
     Refutation(Refutation),
     Certificate {
@@ -27,7 +29,7 @@ pub enum Witness {
     },
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Refutation {
     pub observations: usize,
     /// One for each universal run.
@@ -38,7 +40,7 @@ pub struct Refutation {
 }
 
 /// For a person. The verdict does not rest on it.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct Explanation {
     /// Existential runs that answer up to the last observation, and meet as much as they can at it.
     pub closest: Vec<Run>,

@@ -1,6 +1,7 @@
 //! Proofs that a [`Problem`] meets its aim. Their terms are in SMT-LIB, as [`twinproof_smt::Terms::text`] writes it.
 
 use rustc_hash::FxHashMap;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use twinproof_model::Halt;
 use twinproof_smt::{Answer, Solver, Sort, Term, UNLIMITED};
@@ -8,8 +9,9 @@ use twinproof_symbolic::{Aim, Pace, Position, Problem, Unrolled, Unrolling, Watc
 
 use crate::{Rejection, invalid, require};
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
+#[schemars(rename = "ProgramProof")]
 pub enum Proof {
     Bounded(Bounded),
     /// The existential runs can keep the play inside these regions, and it starts in one.
@@ -17,7 +19,7 @@ pub enum Proof {
 }
 
 /// The universal runs are short, and all of them have been looked at.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Bounded {
     /// Enough for every universal run.
     pub unrolling: Unrolling,
@@ -27,7 +29,7 @@ pub struct Bounded {
     pub strategies: Vec<String>,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Region {
     pub position: Position,
     pub pace: Pace,

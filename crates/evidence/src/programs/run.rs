@@ -1,5 +1,6 @@
 //! A run of a program, given by its choices.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use twinproof_budget::Budget;
 use twinproof_model::program::{Configuration, Instruction};
@@ -7,7 +8,8 @@ use twinproof_model::{Failure, Halt, Program, Value};
 use twinproof_smt::Model;
 use twinproof_symbolic::{Choice, read_value};
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[schemars(rename = "ProgramRun")]
 pub struct Run {
     /// The state variables at each observation.
     pub states: Vec<Vec<Value>>,
@@ -15,7 +17,7 @@ pub struct Run {
 }
 
 /// Values for `any` and numbers of branches, so many times over.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Choices {
     pub values: Vec<Value>,
     pub times: u64,

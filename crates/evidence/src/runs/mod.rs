@@ -1,31 +1,38 @@
 //! Runs for the first quantifiers of a trace formula: a counterexample to `forall`s, or a witness for `exists`s.
 //!
 //! They are replayed step by step. Then all runs for the remaining quantifiers are searched, state by state, for some
-//! that would undo them.
+//! that would undo them, unless a certificate shows that there are none.
 
 mod search;
 mod walker;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use twinproof_budget::{Budget, Stop};
 use twinproof_model::{Expr, Fault, Halt, State, TraceFormula, evaluate};
 
 use self::walker::{Meter, Point, Scene, Walker};
+use crate::absence::Certificate;
 use crate::{Rejection, Verdict, invalid, require};
 
 /// How many values the search may read before a fresh counterexample is shown, and before a fresh witness is.
 const COUNTEREXAMPLE_EFFORT: u64 = 1 << 22;
 const WITNESS_EFFORT: u64 = 1 << 18;
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Runs {
     /// For each position, the state of each run.
     pub positions: Vec<Vec<State>>,
     /// The position that follows the last. Without it the runs stop there, and a safety body has failed by then.
     pub loops_to: Option<usize>,
+    /// That no runs of the remaining quantifiers undo these, where they alternate or are too many to list.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub rest: Option<Box<Certificate>>,
     /// What [`Self::replay`] found.
     #[serde(skip)]
     pub search: Search,
+    #[serde(skip)]
+    replayed: Option<Verdict>,
 }
 
 /// The outcome of the search for runs of the remaining quantifiers.
@@ -33,7 +40,7 @@ pub struct Runs {
 pub enum Search {
     #[default]
     Unfinished,
-    /// Those quantifiers alternate, which is beyond this checker.
+    /// Those quantifiers alternate, and there is no certificate for them.
     Impossible,
     /// There are none, and not even beginnings of some that get past this position.
     Exhausted { decided_at: Option<usize> },
@@ -41,7 +48,7 @@ pub enum Search {
 
 impl Runs {
     pub fn new(positions: Vec<Vec<State>>, loops_to: Option<usize>) -> Self {
-        Self { positions, loops_to, search: Search::default() }
+        Self { positions, loops_to, rest: None, search: Search::default(), replayed: None }
     }
 
     /// How many runs there are.
@@ -49,23 +56,42 @@ impl Runs {
         self.positions.first().map_or(0, Vec::len)
     }
 
+    /// The positions and where they loop to, if they do.
+    pub fn lasso(&self) -> Option<(&[Vec<State>], usize)> {
+        self.loops_to.map(|start| (&self.positions[..], start))
+    }
+
+    /// What must be false when the first quantifiers range over only these lassos. It starts with `exists`.
+    pub fn remainder(&self, formula: &TraceFormula) -> TraceFormula {
+        let mut refuted = if formula.prefix[0].universal { formula.clone() } else { formula.negated() };
+        refuted.prefix.iter_mut().take(self.count()).for_each(|run| run.universal = false);
+        refuted
+    }
+
     /// The verdict that they establish.
     pub fn decide(&self, formula: &TraceFormula, budget: &Budget) -> Result<Verdict, Rejection> {
+        if let (Some(rest), Some(_)) = (&self.rest, self.loops_to) {
+            let (verdict, _) = self.check(formula, |_| 0, budget)?;
+            return rest.supports(self, formula, budget).map(|()| verdict);
+        }
         let (verdict, search) = self.check(formula, |_| u64::MAX, budget)?;
         require(
             search != Search::Impossible,
-            "the runs replay, but the quantifiers after them alternate, which is not checked",
+            "the runs replay, but the quantifiers after them alternate, and it has no certificate for them",
         )?;
         require(search != Search::Unfinished, "the search for other runs was not finished").map(|()| verdict)
     }
 
-    /// The same with a limit on the search, whose outcome is noted.
+    /// The same with a limit on the search, whose outcome is noted, and without the `rest`. It is done only once, so a
+    /// limit that is reached while the `rest` is made does not cost the verdict.
     pub fn replay(&mut self, formula: &TraceFormula, budget: &Budget) -> Result<Verdict, Rejection> {
+        if let Some(verdict) = self.replayed {
+            return Ok(verdict);
+        }
         let effort = |verdict| if verdict == Verdict::Violated { COUNTEREXAMPLE_EFFORT } else { WITNESS_EFFORT };
-        self.check(formula, effort, budget).map(|(verdict, search)| {
-            self.search = search;
-            verdict
-        })
+        let (verdict, search) = self.check(formula, effort, budget)?;
+        (self.replayed, self.search) = (Some(verdict), search);
+        Ok(verdict)
     }
 
     fn check(

@@ -2,11 +2,12 @@
 //!
 //! It lists the product of the given runs, the other systems and the promises of the body, and looks for a fair cycle.
 
-use twinproof_model::game::{Adjacency, ComponentFinder};
+use twinproof_model::game::Adjacency;
 use twinproof_model::ltl::{Formula, Operator, Promise};
 use twinproof_model::{Expr, ExprKind, Halt, Numbered, TraceFormula, evaluate};
 
 use super::walker::{Meter, Point, Scene, Walker};
+use crate::cycles::has_fair_cycle;
 use crate::{Rejection, require};
 
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -130,15 +131,9 @@ pub fn exclude(
         edges.push(found.into_iter().map(|node| nodes.insert_full(node).0 as u32));
         expanded += 1;
     }
-    let all: Vec<u32> = (0..nodes.len() as u32).collect();
-    let components = ComponentFinder::new(all.len()).split(&all, |node| edges.of(node), meter.budget)?;
-    for members in components.lists() {
-        let (first, each) = (&nodes[members[0] as usize], || members.iter().map(|member| &nodes[*member as usize]));
-        let is_cycle = members.len() > 1 || edges.of(members[0]).contains(&members[0]);
-        let is_never_kept =
-            |promise: &Promise| promise.is_put_off && each().all(|node| node.promises.contains(promise));
-        let is_fair = (0..fairness.len()).all(|condition| each().any(|node| node.is_fair[condition]));
-        require(!is_cycle || !is_fair || first.promises.iter().any(is_never_kept), undone)?;
-    }
+    let is_fair = |members: &[u32]| {
+        (0..fairness.len()).all(|condition| members.iter().any(|member| nodes[*member as usize].is_fair[condition]))
+    };
+    require(!has_fair_cycle(&edges, |node| &nodes[node as usize].promises, is_fair, meter.budget)?, undone)?;
     Ok(Some(nodes.iter().map(|node| node.position + 1).max().unwrap_or(0)).filter(|position| *position < given.len()))
 }

@@ -60,7 +60,7 @@ fn values_and_faults_are_those_of_the_evaluator() {
         let prefix =
             vec![Quantifier { universal: true, name: "a".into(), system: system.clone(), first_part: 0, span }];
         let formula = TraceFormula { prefix, atoms: vec![atom], body: ltl.atom(0), ltl, is_negation: false };
-        decide(&formula, &Budget::unlimited()).map(|finding| finding.verdict)
+        decide(&formula, false, &Budget::unlimited()).map(|finding| finding.verdict)
     };
     for seed in 0..300 {
         let rng = &mut Rng::with_seed(seed);

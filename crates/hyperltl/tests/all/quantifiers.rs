@@ -6,12 +6,12 @@ use fastrand::Rng;
 use fixedbitset::FixedBitSet;
 use twinproof_budget::Budget;
 use twinproof_evidence::runs::{Runs, Search};
-use twinproof_evidence::{Evidence, Verdict};
+use twinproof_evidence::{Evidence, Verdict, verify};
 use twinproof_hyperltl::{Method, decide_by};
 use twinproof_model::ltl::{Formula, Ltl};
 use twinproof_model::{
-    Automaton, Edge, Events, Expr, ExprKind, Graph, Halt, Quantifier, State, System, SystemKind, TraceFormula, Type,
-    Value,
+    Automaton, Edge, Events, Expr, ExprKind, Graph, Halt, Property, Quantifier, State, System, SystemKind,
+    TraceFormula, Type, Value,
 };
 use twinproof_source::Span;
 
@@ -140,11 +140,13 @@ fn formula(rng: &mut Rng, plains: &[Plain], universal: &[bool], is_safety: bool)
 fn decided(formula: &TraceFormula, seed: u64) -> Result<(bool, Option<Runs>), Halt> {
     let budget = &Budget::unlimited();
     let [first, second] = [Method::Subsets, Method::Game].map(|method| {
-        let finding = decide_by(formula, &[method], budget)?;
+        let finding = decide_by(formula, &[method], true, budget)?;
+        let (property, evidence) = (Property::Traces(formula.clone()), finding.evidence.as_ref().unwrap());
+        assert_eq!(verify(&property, evidence, budget), Ok(finding.verdict), "seed {seed}, {method:?}");
         let mut runs = if let Some(Evidence::Runs(runs)) = finding.evidence { Some(runs) } else { None };
         if let Some(runs) = &mut runs {
             assert_eq!(runs.replay(formula, budget), Ok(finding.verdict), "seed {seed}, {method:?}");
-            assert_ne!(runs.search, Search::Unfinished, "seed {seed}");
+            assert_ne!(runs.search, Search::Impossible, "seed {seed}");
         }
         Ok::<_, Halt>((finding.verdict == Verdict::Holds, runs))
     });
@@ -222,6 +224,32 @@ fn two_alternations_on_cyclic_systems_agree_with_one_where_the_first_run_is_fixe
         formula.prefix[0].universal = false;
         assert_eq!(decided(&formula, seed).unwrap().0, with_one, "seed {seed}");
     }
+}
+
+#[test]
+fn a_certificate_proves_no_wrong_verdict_after_a_change_of_the_model_or_the_body() {
+    let (budget, mut flips) = (&Budget::unlimited(), 0);
+    for seed in 0..1500 {
+        let rng = &mut Rng::with_seed(seed);
+        let successors = |rng: &mut Rng, _| (0..rng.u8(1..3)).map(|_| rng.usize(..STATES)).collect();
+        let mut plains: Vec<Plain> = (0..rng.usize(1..=3)).map(|_| Plain::new(rng, successors, true)).collect();
+        let universal: Vec<bool> = plains.iter().map(|_| rng.bool()).collect();
+        let before = formula(&mut rng.clone(), &plains, &universal, false);
+        let method = if seed % 2 == 0 { Method::Subsets } else { Method::Game };
+        let found = decide_by(&before, &[method], true, budget).unwrap();
+        let mut same_body = rng.clone();
+        let changed = rng.usize(..plains.len());
+        plains[changed].successors[rng.usize(..STATES)] = successors(rng, 0);
+        let mut after = formula(&mut same_body, &plains, &universal, false);
+        if seed % 3 == 0 {
+            after.atoms.swap(0, rng.usize(..2 * plains.len()));
+        }
+        if decide_by(&after, &[method], false, budget).unwrap().verdict != found.verdict {
+            flips += 1;
+            assert!(verify(&Property::Traces(after), &found.evidence.unwrap(), budget).is_err(), "seed {seed}");
+        }
+    }
+    assert!(flips > 80, "only {flips} verdicts changed");
 }
 
 #[test]

@@ -1,9 +1,10 @@
 //! What NuSMV's constructs and each dialect's operators mean, and what is refused.
 
 use twinproof_budget::Budget;
-use twinproof_evidence::{Evidence, Verdict};
+use twinproof_evidence::{Verdict, verify};
 use twinproof_formats::smv::{Dialect, read, read_formula};
 use twinproof_hyperltl::decide;
+use twinproof_model::Property;
 use twinproof_source::FileId;
 
 use crate::machine;
@@ -11,10 +12,9 @@ use crate::machine;
 /// Whether it holds, or the error. Runs are certified.
 fn check(model: &str, dialect: Dialect, text: &str) -> Result<bool, String> {
     let formula = read_formula(FileId::default(), text, dialect, &[machine(model)]).map_err(|error| error.message)?;
-    let finding = decide(&formula, &Budget::unlimited()).map_err(|halt| halt.to_string())?;
-    if let Some(Evidence::Runs(runs)) = &finding.evidence {
-        assert_eq!(runs.decide(&formula, &Budget::unlimited()), Ok(finding.verdict), "{text}");
-    }
+    let finding = decide(&formula, true, &Budget::unlimited()).map_err(|halt| halt.to_string())?;
+    let checked = verify(&Property::Traces(formula), finding.evidence.as_ref().unwrap(), &Budget::unlimited());
+    assert_eq!(checked, Ok(finding.verdict), "{text}");
     Ok(finding.verdict == Verdict::Holds)
 }
 

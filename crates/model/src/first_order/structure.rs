@@ -1,5 +1,6 @@
 //! Finite structures, and the truth of formulas in them.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
@@ -12,7 +13,7 @@ pub type Element = u32;
 pub type Assignment = Vec<(Variable, Element)>;
 
 /// A size for each sort and a table for each symbol. A relation's values are 0 and 1.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
 pub struct Structure {
     sizes: Vec<u32>,
     /// Sorted, and without the entries whose value is 0.

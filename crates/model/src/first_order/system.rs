@@ -1,5 +1,6 @@
 //! First-order transition systems: control-flow graphs whose states are finite structures.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Formula, Structure, Symbol, Term, Variable, Vocabulary};
@@ -49,13 +50,15 @@ pub enum Value {
 }
 
 /// A first state and the steps that follow it.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[schemars(rename = "WorkflowRun")]
 pub struct Run {
     pub start: Structure,
     pub steps: Vec<Step>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[schemars(rename = "WorkflowStep")]
 pub struct Step {
     pub edge: usize,
     pub inputs: Structure,

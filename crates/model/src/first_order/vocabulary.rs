@@ -2,15 +2,16 @@
 
 use std::ops::Index;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Formula, Term, Variable};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
 pub struct Sort(pub u32);
 
 /// A relation or a function. A constant is a function without parameters.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
 pub struct Symbol(pub u32);
 
 impl Sort {

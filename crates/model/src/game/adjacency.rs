@@ -1,5 +1,7 @@
 //! Neighbour lists in two flat arrays.
 
+use fixedbitset::FixedBitSet;
+
 use super::Vertex;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -43,6 +45,17 @@ impl Adjacency {
 
     pub fn lists(&self) -> impl Iterator<Item = &[Vertex]> {
         self.offsets.windows(2).map(|bounds| &self.neighbours[bounds[0] as usize..bounds[1] as usize])
+    }
+
+    /// These vertices, and all that they lead to.
+    pub fn reachable(&self, mut pending: Vec<Vertex>) -> FixedBitSet {
+        let mut found = FixedBitSet::with_capacity(self.offsets.len() - 1);
+        while let Some(vertex) = pending.pop() {
+            if !found.put(vertex as usize) {
+                pending.extend(self.of(vertex));
+            }
+        }
+        found
     }
 
     /// The same edges, turned round.

@@ -16,6 +16,24 @@ pub struct ComponentFinder {
     places: Vec<u32>,
 }
 
+impl Adjacency {
+    /// The components of the whole graph.
+    pub fn components(&self, budget: &Budget) -> Result<Components, Stop> {
+        let all: Vec<Vertex> = (0..).zip(self.lists()).map(|(vertex, _)| vertex).collect();
+        ComponentFinder::new(all.len()).split(&all, |vertex| self.of(vertex), budget)
+    }
+
+    /// For each vertex, the number of its component.
+    pub fn component_numbers(&self, budget: &Budget) -> Result<Vec<u32>, Stop> {
+        let components = self.components(budget)?;
+        let mut numbers = vec![0; components.all().len()];
+        for (number, members) in (0..).zip(components.lists()) {
+            members.iter().for_each(|member| numbers[*member as usize] = number);
+        }
+        Ok(numbers)
+    }
+}
+
 impl ComponentFinder {
     pub fn new(vertex_count: usize) -> Self {
         Self { places: vec![OUTSIDE; vertex_count] }

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use twinproof_budget::Budget;
 
@@ -13,7 +14,7 @@ use crate::{Expr, Fault, FaultKind, Halt, Numbered, Type, Value, VarId, evaluate
 /// A value for each variable. What is not in use is blank, so that states that behave alike are equal.
 pub type State = Vec<Value>;
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Move {
     /// At the same instant.
@@ -25,7 +26,7 @@ pub enum Move {
     },
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct ProcessStep {
     pub process: usize,
     pub member: usize,

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use twinproof::report::json::{Entry, EvidenceFile};
 use twinproof::report::{printable, terminal};
-use twinproof::{Error, Project, Rejection, Verdict, files};
+use twinproof::{Error, Project, Rejection, Solver, Verdict, files};
 use twinproof_source::Sources;
 
 use crate::options::{Models, Resources};
@@ -20,6 +20,15 @@ pub struct Arguments {
     /// The file that `check --evidence` wrote
     #[arg(long, value_name = "FILE")]
     evidence: PathBuf,
+    /// The SMT solver, for evidence about unbounded data
+    #[arg(long, default_value = "z3")]
+    solver: SolverName,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum SolverName {
+    Z3,
+    Cvc5,
 }
 
 pub fn run(arguments: &Arguments) -> Result<Exit, Error> {
@@ -34,7 +43,7 @@ pub fn run(arguments: &Arguments) -> Result<Exit, Error> {
 
     let (mut is_refused, mut is_unfinished) = (false, file.checks.is_empty());
     for entry in &file.checks {
-        let line = match certify(&project, entry, &arguments.resources) {
+        let line = match certify(&project, entry, arguments) {
             Ok(Verdict::Unknown) => {
                 is_unfinished = true;
                 format!("unproved  {}: its verdict was unknown", entry.name)
@@ -57,7 +66,7 @@ pub fn run(arguments: &Arguments) -> Result<Exit, Error> {
     })
 }
 
-fn certify(project: &Project, entry: &Entry, resources: &Resources) -> Result<Verdict, Rejection> {
+fn certify(project: &Project, entry: &Entry, arguments: &Arguments) -> Result<Verdict, Rejection> {
     let invalid = |reason: &str| Rejection::Invalid(reason.to_owned());
     let check = project
         .checks()
@@ -69,7 +78,11 @@ fn certify(project: &Project, entry: &Entry, resources: &Resources) -> Result<Ve
         None => return Err(invalid("the verdict has no certificate")),
         Some(evidence) => evidence,
     };
-    let budget = resources.budget();
-    let verdict = progress::showing(&check.name, &budget, || project.certify(check, evidence, &budget))?;
+    let solver = match arguments.solver {
+        SolverName::Z3 => Solver::Z3,
+        SolverName::Cvc5 => Solver::Cvc5,
+    };
+    let budget = arguments.resources.budget();
+    let verdict = progress::showing(&check.name, &budget, || project.certify_with(solver, check, evidence, &budget))?;
     if verdict == entry.verdict { Ok(verdict) } else { Err(invalid("the evidence is for the opposite verdict")) }
 }

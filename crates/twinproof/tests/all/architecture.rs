@@ -40,7 +40,8 @@ fn data_flows_one_way() {
     let mut trusted = vec!["evidence"];
     while let Some(name) = trusted.pop() {
         assert!(
-            ["evidence", "model", "source", "budget", "sat", "smt", "symbolic", "plant"].contains(&name),
+            ["evidence", "model", "source", "budget", "sat", "smt", "symbolic", "plant", "bdd", "encoding"]
+                .contains(&name),
             "the checker depends on `{name}`"
         );
         trusted.extend(crates[name].iter().map(String::as_str).filter(|used| crates.contains_key(*used)));

@@ -13,7 +13,7 @@ const MODELS: &str = "
 fn formulas_in_the_language_get_their_verdicts_or_a_clear_error() {
     let folder = folder_with("m.twin", MODELS);
     for (property, code, said) in [
-        ("has_twin(Free)", 0, "There is no certificate"),
+        ("has_twin(Free)", 0, "the condition holds"),
         ("!has_twin(Free)", 1, "the condition fails"),
         ("forall a in Free :: !forall b in Free :: copies(a, b)", 0, "there is a run `b`"),
         ("exists a in Free :: exists i in 0..2 :: always a.bits[i]", 0, "<- repeats from here"),

@@ -141,7 +141,7 @@ fn forged_evidence_is_rejected() {
     };
     let Some(Evidence::Network(proof)) = outcome(members, sound).evidence else { panic!("it has a proof") };
     assert!(rejects(broken, proof) && rejects(sound, Witness::Counterexample(found.clone())));
-    assert!(rejects(sound, Witness::Exhausted { sizes: vec![2] }), "it can outgrow any size");
+    assert!(rejects(sound, Witness::Exhausted { sizes: vec![2], up_to_renaming: true }), "it can outgrow any size");
     assert!(rejects(
         "invariant(N, up_to: {S: 0}, condition: forall s: S :: r(s))",
         Witness::Counterexample(found.clone())

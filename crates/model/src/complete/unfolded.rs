@@ -1,12 +1,11 @@
 //! One automaton of a policy's question, listed in full, with the events behind its letters.
 
-use std::collections::VecDeque;
-
 use fixedbitset::FixedBitSet;
 use twinproof_budget::{Budget, Stop};
-use twinproof_graph::strong_components;
-use twinproof_model::question::{Facts, Guard, Question, When};
-use twinproof_model::{Edge, Graph, Numbered, SILENT};
+
+use crate::game::Adjacency;
+use crate::question::{Facts, Guard, Question, When};
+use crate::{Edge, Graph, Label, Numbered, SILENT};
 
 /// A state of the system, and a phase.
 type Place = (u32, u32);
@@ -86,21 +85,25 @@ impl Unfolded {
         self.nodes[node as usize].0.0
     }
 
+    /// The state and the phase of a node, and then those of its guard.
+    pub(super) fn name(&self, node: u32) -> Label {
+        match self.nodes[node as usize] {
+            ((state, phase), None) => format!("{state}.{phase}").into(),
+            ((state, phase), Some((beside, its_phase))) => format!("{state}.{phase}/{beside}.{its_phase}").into(),
+        }
+    }
+
     pub fn transitions(&self) -> impl Iterator<Item = (u32, &Arc)> + Clone {
         (0..).zip(&self.arcs).flat_map(|(node, arcs)| arcs.iter().map(move |arc| (node, arc)))
     }
 
-    fn graph(&self, pairs: impl Iterator<Item = (u32, u32)> + Clone) -> Graph {
-        let transitions = pairs.map(|(from, target)| (from, Edge { label: SILENT, target }));
-        Graph::from_transitions(transitions, Vec::new(), FixedBitSet::with_capacity(self.arcs.len()))
-    }
-
     /// For each node a wanted arc that is on a cycle, if it has one, and the nodes that lead to such an arc.
     pub fn lasting(&self, way: Forever, budget: &Budget) -> Result<(Vec<Option<Arc>>, FixedBitSet), Stop> {
-        let allowed =
-            self.transitions().filter(move |(_, arc)| (way.allows)(arc)).map(|(from, arc)| (from, arc.target));
-        let forwards = self.graph(allowed.clone());
-        let (component, _) = strong_components(self.arcs.len(), |node| forwards.edges(node), budget)?;
+        let mut allowed = Adjacency::default();
+        for arcs in &self.arcs {
+            allowed.push(arcs.iter().filter(|arc| (way.allows)(arc)).map(|arc| arc.target));
+        }
+        let component = allowed.component_numbers(budget)?;
         let recurs = |node: usize, arc: &Arc| {
             (way.allows)(arc) && (way.wants)(arc) && component[node] == component[arc.target as usize]
         };
@@ -111,29 +114,6 @@ impl Unfolded {
             .map(|(node, arcs)| arcs.iter().copied().find(|arc| recurs(node, arc)))
             .collect();
         let sources: Vec<u32> = (0..).zip(&recurring).filter_map(|(node, arc)| arc.map(|_| node)).collect();
-        Ok((recurring, self.graph(allowed.map(|(from, to)| (to, from))).reachable(&sources)))
-    }
-
-    /// The arcs from a lasting node to a cycle, and those of the cycle.
-    pub fn lasso(&self, from: u32, way: Forever, budget: &Budget) -> Result<[Vec<Arc>; 2], Stop> {
-        let (recurring, _) = self.lasting(way, budget)?;
-        let stem = self.path(from, way, |node| recurring[node as usize].is_some());
-        let start = stem.last().map_or(from, |arc| arc.target);
-        let first = recurring[start as usize].expect("the path ends at one");
-        Ok([stem, [vec![first], self.path(first.target, way, |node| node == start)].concat()])
-    }
-
-    fn path(&self, from: u32, way: Forever, is_goal: impl Fn(u32) -> bool) -> Vec<Arc> {
-        let (mut came_by, mut queue) = (vec![None; self.arcs.len()], VecDeque::from([from]));
-        while let Some(node) = queue.pop_front_if(|node| !is_goal(*node)) {
-            for arc in self.arcs[node as usize].iter().filter(|arc| (way.allows)(arc) && arc.target != from) {
-                came_by[arc.target as usize].get_or_insert_with(|| {
-                    queue.push_back(arc.target);
-                    (node, *arc)
-                });
-            }
-        }
-        let back = std::iter::successors(came_by[queue[0] as usize], |(node, _)| came_by[*node as usize]);
-        back.map(|(_, arc)| arc).collect::<Vec<_>>().into_iter().rev().collect()
+        Ok((recurring, allowed.reversed().reachable(sources)))
     }
 }

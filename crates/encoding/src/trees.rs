@@ -15,9 +15,9 @@ const UNEVENTFUL: Priority = Priority::MAX;
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub struct Node {
     pub states: Bdd,
-    parent: usize,
+    pub parent: usize,
     /// Which justice condition it waits for.
-    awaited: usize,
+    pub awaited: usize,
 }
 
 /// The oldest node first. The root has all states, and without any the tree is empty.

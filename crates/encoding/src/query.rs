@@ -5,22 +5,29 @@ use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 use twinproof_bdd::{Bdd, Manager, Var};
-use twinproof_budget::{Budget, Stop};
 use twinproof_model::ltl::{Formula, Ltl, Operator};
-use twinproof_model::{BinaryOp, Expr, ExprKind, Halt, TraceFormula, Type, UnaryOp};
+use twinproof_model::{BinaryOp, Expr, ExprKind, System, TraceFormula, Type, UnaryOp};
 
 use crate::compile::{Compiler, Data, Feature};
 use crate::layout::{Bits, Field, Layout, Tie};
-use crate::listing::View;
-use crate::machine::Cone;
-use crate::paths::Path;
+use crate::machine::{Cone, Outline};
 use crate::process::Process;
 use crate::reading::{Read, Reader};
-use crate::source::{Shape, Source};
 use crate::tableau::conjuncts;
+use crate::view::{Looks, View};
 
 /// A definition that reads more bits than this gets a bit of the state, so that comparing two costs little.
 const MAX_INLINED_BITS: usize = 16;
+
+/// What one run of the formula ranges over. It must have a run, and no fault.
+#[derive(Clone, Copy)]
+pub struct Domain<'a> {
+    /// Without one, its states are listed.
+    pub outline: Option<&'a Outline<'a>>,
+    pub may_end: bool,
+    /// See [`crate::Whole::is_restricted`].
+    pub is_restricted: bool,
+}
 
 /// What one run of the formula needs of its system.
 pub enum Copy<'a> {
@@ -49,12 +56,6 @@ pub struct Query<'a> {
     layout: Layout,
 }
 
-/// For each position and each run of the first block, its fields.
-pub struct Witness {
-    pub rows: Vec<Vec<Vec<u64>>>,
-    pub loops_to: Option<usize>,
-}
-
 /// A query in the variables of one manager.
 pub struct Encoded {
     pub bits: Vec<Bits>,
@@ -69,6 +70,17 @@ impl Copy<'_> {
             Self::Listed(view) => &view.fields,
         }
     }
+}
+
+/// The systems of a formula, each once, and for each run the position of its own.
+pub fn distinct_systems(formula: &TraceFormula) -> (Vec<&System>, Vec<usize>) {
+    let (mut systems, mut positions) = (Vec::<&System>::new(), Vec::new());
+    for run in &formula.prefix {
+        let known = systems.iter().position(|known| known.is(&run.system));
+        positions.push(known.unwrap_or(systems.len()));
+        systems.extend(known.is_none().then_some(&run.system));
+    }
+    (systems, positions)
 }
 
 /// The body over the smallest atoms, so that each piece can go to the runs that it is about.
@@ -111,7 +123,12 @@ fn take_apart(formula: &TraceFormula) -> (Ltl, Formula, Vec<&Expr>) {
 
 impl<'a> Query<'a> {
     /// The first quantifier of the formula counts as `exists`. If it is `forall`, the first block is empty.
-    pub fn new(formula: &'a TraceFormula, sources: &[&(Source<'a>, Shape)], budget: &Budget) -> Result<Self, Halt> {
+    /// `view` is asked for each run whose states are listed.
+    pub fn new<E>(
+        formula: &'a TraceFormula,
+        domains: &[Domain<'a>],
+        mut view: impl FnMut(usize, &Looks) -> Result<View, E>,
+    ) -> Result<Self, E> {
         let (prefix, (ltl, body, atoms)) = (&formula.prefix, take_apart(formula));
         let mut ends: Vec<usize> = vec![0];
         ends.extend((0..prefix.len()).filter(|run| prefix[*run].universal != (*run > 0 && prefix[run - 1].universal)));
@@ -119,7 +136,7 @@ impl<'a> Query<'a> {
         let blocks = ends.windows(2).map(|pair| pair[0]..pair[1]).collect();
 
         let is_wide = |part: usize, body: &Expr| {
-            let Source::Machine(outline, _) = &sources[formula.run_of(part).0].0 else { return false };
+            let Some(outline) = domains[formula.run_of(part).0].outline else { return false };
             let width = |id: usize| Field::new(String::new(), &outline.program.variables[id].ty).width();
             *body.ty() == Type::Bool
                 && outline.read_by(body).into_iter().map(width).sum::<usize>() > MAX_INLINED_BITS
@@ -129,11 +146,11 @@ impl<'a> Query<'a> {
         let reads: Vec<Read> = atoms.iter().map(|atom| reader.read(atom, &is_wide)).collect();
         let all: Read = reads.iter().flatten().cloned().collect();
         let (mut copies, mut places) = (Vec::new(), FxHashMap::default());
-        for (run, (source, _)) in sources.iter().enumerate() {
+        for (run, domain) in domains.iter().enumerate() {
             let own =
                 all.iter().filter(|(part, _)| formula.run_of(*part).0 == run).map(|key| (key, reader.sources[key]));
-            copies.push(match source {
-                Source::Machine(outline, _) => {
+            copies.push(match domain.outline {
+                Some(outline) => {
                     let (mut variables, mut calls) = (Vec::new(), Vec::new());
                     for (key, expr) in own {
                         places.insert(
@@ -148,14 +165,14 @@ impl<'a> Query<'a> {
                     }
                     Copy::Machine(Cone::new(outline, variables, &calls))
                 }
-                Source::Listed(listing) => {
+                None => {
                     let (mut features, mut field) = (Vec::new(), 0);
                     for (key, expr) in own {
                         places.insert(key.clone(), field);
                         field += expr.ty().scalar_count();
                         features.push((formula.run_of(key.0).1, &key.1, expr.ty()));
                     }
-                    Copy::Listed(listing.view(&features, budget)?)
+                    Copy::Listed(view(run, &Looks::new(&prefix[run].system, &features))?)
                 }
             });
         }
@@ -174,8 +191,8 @@ impl<'a> Query<'a> {
         }
         let layout = Layout::new(&copies.iter().map(Copy::fields).collect::<Vec<_>>(), &ties);
 
-        let is_finite = sources.iter().any(|(_, shape)| shape.ending.is_some());
-        let is_lasting = sources.iter().map(|(_, shape)| shape.ending.is_none() && !shape.is_restricted).collect();
+        let is_finite = domains.iter().any(|domain| domain.may_end);
+        let is_lasting = domains.iter().map(|domain| !domain.may_end && !domain.is_restricted).collect();
         let masks = reads.iter().map(|read| read.iter().fold(0, |mask, key| mask | 1 << formula.run_of(key.0).0));
         let (own, rest, facts) = (Formula::TRUE, body, Vec::new());
         let mut query =
@@ -222,8 +239,19 @@ impl<'a> Query<'a> {
         cones.flat_map(|(cone, bits)| cone.parameters().map(|id| &bits.0[id][..])).collect()
     }
 
+    /// Each atom of the formula that can be a fault, and where it is one.
+    pub fn faults(&self, manager: &Manager, bits: &[Bits]) -> Vec<(&'a Expr, Bdd)> {
+        let risky: Vec<&Expr> = self.formula.atoms.iter().filter(|atom| atom.can_fail()).collect();
+        risky
+            .iter()
+            .copied()
+            .zip(self.conditions(manager, bits, &risky))
+            .map(|(atom, (_, fault))| (atom, fault))
+            .collect()
+    }
+
     /// Where each condition holds, and where it is a fault.
-    pub fn conditions(&self, manager: &Manager, bits: &[Bits], conditions: &[&Expr]) -> Vec<(Bdd, Bdd)> {
+    fn conditions(&self, manager: &Manager, bits: &[Bits], conditions: &[&Expr]) -> Vec<(Bdd, Bdd)> {
         let features = |part: usize, feature: &Feature, ty: &Type| {
             let run = self.formula.run_of(part).0;
             let Some(&first) = self.places.get(&(part, feature.clone())) else {
@@ -245,12 +273,5 @@ impl<'a> Query<'a> {
         let runs = runs.collect();
         let atoms = self.conditions(manager, &bits, &self.atoms).into_iter().map(|(holds, _)| holds).collect();
         Encoded { bits, runs, atoms }
-    }
-}
-
-impl Witness {
-    pub fn read(path: &Path, runs: &[Bits]) -> Result<Self, Stop> {
-        let rows = path.states.iter().map(|state| runs.iter().map(|bits| bits.read(state)).collect());
-        Ok(Self { rows: rows.collect::<Result<_, _>>()?, loops_to: path.loops_to })
     }
 }

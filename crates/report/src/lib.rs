@@ -19,6 +19,7 @@ mod reachability;
 pub mod repair;
 mod runs;
 pub mod sarif;
+pub mod schema;
 mod story;
 pub mod terminal;
 mod termination;

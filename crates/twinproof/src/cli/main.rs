@@ -10,6 +10,7 @@ mod output;
 mod play;
 mod progress;
 mod repair;
+mod schema;
 mod simulate;
 mod solve;
 mod uri;
@@ -50,6 +51,8 @@ enum Command {
     Repair(repair::Arguments),
     /// Serves an editor by the language server protocol
     Lsp(lsp::Arguments),
+    /// Prints the JSON schema of results or evidence
+    Schema(schema::Arguments),
     /// Prints the completions for a shell
     Completions { shell: clap_complete::Shell },
 }
@@ -75,6 +78,7 @@ fn run(command: Command) -> Result<Exit, Error> {
         Command::Monitor(arguments) => monitor::run(&arguments),
         Command::Repair(arguments) => repair::run(&arguments),
         Command::Lsp(_) => lsp::run(),
+        Command::Schema(arguments) => schema::run(&arguments),
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Arguments::command(), "twinproof", &mut script);

@@ -6,6 +6,7 @@ mod campaign;
 mod certificates;
 mod commands;
 mod editors;
+mod evidence;
 mod examples;
 mod game_commands;
 mod language;

@@ -174,7 +174,7 @@ fn number(field: &[u8]) -> Option<u64> {
 }
 
 fn label(written: &str) -> Result<&str, &'static str> {
-    let written = written.trim_ascii();
+    let written = written.trim();
     let label = match written.strip_prefix('"') {
         Some(rest) => rest.strip_suffix('"').ok_or("the quotes around this label are not closed")?,
         None if written.starts_with(['\u{201c}', '\u{201d}']) => {

@@ -19,9 +19,14 @@ fn fields(line: &str, least: usize) -> Vec<&str> {
     if by_tabs.len() >= least { by_tabs } else { line.split_whitespace().collect() }
 }
 
-/// DESops reads a name in brackets as a tuple, in which spaces do not count.
+/// DESops reads a name in brackets as a tuple, in which only the spaces between quotes count.
 fn identity(name: &str) -> Cow<'_, str> {
-    if name.starts_with('(') { name.replace(' ', "").into() } else { name.into() }
+    let mut is_quoted = false;
+    let counts = |c: &char| {
+        is_quoted ^= matches!(c, '\'' | '"');
+        is_quoted || *c != ' '
+    };
+    if name.starts_with('(') { name.chars().filter(counts).collect() } else { name.into() }
 }
 
 fn flag(text: &str, field: &str, [yes, no]: [&str; 2]) -> Result<bool, FormatError> {
@@ -217,6 +222,7 @@ mod tests {
                 ("1\np\t0\t1\na\tp\tx\to", "x", "expected `c` or `uc`"),
                 ("1\np\t0\t2\na\tp\tc\to\na\tp\tc\tuo", "uo", "says the opposite"),
                 ("1\np\t0\t1\na\tq\tc\to", "q", "no state `q`"),
+                ("1\n('ab', 1)\t0\t1\na\t('a b', 1)\tc\to", "('a b', 1)", "no state"),
                 ("1\np\t0\t2\na\tp\tc\to", "p\t0\t2", "ends after 1"),
                 ("1\np\t0\t0\na\tp\tc\to", "a\tp\tc\to", "expected a state"),
                 ("4000000000\np\t0\t0", "4000000000", "the file has 1"),

@@ -9,6 +9,7 @@ pub mod mata;
 mod named;
 pub mod pgsolver;
 pub mod smv;
+pub mod stream;
 #[cfg(test)]
 mod tests;
 pub mod write;

@@ -3,6 +3,13 @@
 pub mod sexp;
 
 use std::ops::Range;
+use std::sync::OnceLock;
+
+/// How many digits a number may have. Converting them takes quadratic time.
+pub const MAX_DIGITS: usize = 1000;
+
+/// After this many errors, the rest of the input is not read.
+pub const MAX_ERRORS: usize = 1000;
 
 /// A file among [`Sources`].
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -32,6 +39,7 @@ pub struct Source {
     /// What to call the file in messages.
     pub name: String,
     pub text: String,
+    line_feeds: OnceLock<Vec<usize>>,
 }
 
 /// The texts that spans refer to.
@@ -42,10 +50,10 @@ impl Sources {
     pub fn add(&mut self, name: impl Into<String>, text: impl Into<String>) -> FileId {
         let mut text: String = text.into();
         // Lines are counted by their line feeds. The exchange moves no span.
-        if text.contains('\r') && !text.contains('\n') {
-            text = text.replace('\r', "\n");
+        if text.match_indices('\r').any(|(at, _)| !text[at..].starts_with("\r\n")) {
+            text = text.split("\r\n").map(|piece| piece.replace('\r', "\n")).collect::<Vec<_>>().join("\r\n");
         }
-        self.0.push(Source { name: name.into(), text });
+        self.0.push(Source { name: name.into(), text, line_feeds: OnceLock::new() });
         FileId(self.0.len() as u32 - 1)
     }
 
@@ -59,7 +67,9 @@ impl Sources {
 
     /// The line on which a span starts, from 1.
     pub fn line(&self, span: Span) -> usize {
-        1 + self.get(span.file).text[..span.start].matches('\n').count()
+        let Source { text, line_feeds, .. } = self.get(span.file);
+        let line_feeds = line_feeds.get_or_init(|| text.match_indices('\n').map(|(at, _)| at).collect());
+        1 + line_feeds.partition_point(|at| *at < span.start)
     }
 }
 

@@ -13,6 +13,8 @@ use crate::named::{self, Named};
 /// A range of a few bytes can declare any number of states.
 const MAX_STATES: usize = 1 << 24;
 
+const TRANSITIONS: [&str; 3] = ["TransRel", "T", "TransitionRelation"];
+
 /// The bits of libFAUDES's event flags.
 const CONTROLLABLE: u64 = 1;
 const OBSERVABLE: u64 = 2;
@@ -20,7 +22,7 @@ const OBSERVABLE: u64 = 2;
 /// A state is known by its name, or by its index if it has none. The marked states are final.
 pub fn read(text: &str) -> Result<Automaton, FormatError> {
     let file = tree::parse(text)?;
-    let is_generator = |element: &&Element| element.child(&["TransRel", "T", "TransitionRelation"]).is_some();
+    let is_generator = |element: &&Element| element.child(&TRANSITIONS).is_some();
     let generator = match file.children().filter(is_generator).collect::<Vec<_>>()[..] {
         [generator] => generator,
         [_, second, ..] => {
@@ -40,16 +42,20 @@ pub fn read(text: &str) -> Result<Automaton, FormatError> {
         by_name: FxHashMap::default(),
         next_index: 1,
     };
-    generator.child(&["Alphabet", "A"]).map_or(Ok(()), |alphabet| reader.alphabet(alphabet))?;
-    generator.child(&["States", "S", "StateSet"]).map_or(Ok(()), |states| reader.states(states))?;
-    for section in generator.children() {
-        match section.name {
-            "TransRel" | "T" | "TransitionRelation" => reader.transitions(section)?,
-            "InitStates" | "I" => reader.subset(section).map(|states| reader.named.initial.extend(states))?,
-            "MarkedStates" | "M" => reader.subset(section).map(|states| reader.named.finals.extend(states))?,
-            _ => {}
-        }
-    }
+    let section = |names: &[&str]| {
+        let mut sections = generator.children().filter(|child| names.contains(&child.name));
+        let first = sections.next();
+        sections
+            .next()
+            .map_or(Ok(first), |second| Err(error(text, second.written, "a generator has only one of these")))
+    };
+    section(&["Alphabet", "A"])?.map_or(Ok(()), |alphabet| reader.alphabet(alphabet))?;
+    section(&["States", "S", "StateSet"])?.map_or(Ok(()), |states| reader.states(states))?;
+    section(&TRANSITIONS)?.map_or(Ok(()), |transitions| reader.transitions(transitions))?;
+    let initial = section(&["InitStates", "I"])?.map_or(Ok(Vec::new()), |states| reader.subset(states))?;
+    let marked = section(&["MarkedStates", "M"])?.map_or(Ok(Vec::new()), |states| reader.subset(states))?;
+    reader.named.initial.extend(initial);
+    reader.named.finals.extend(marked);
     // A state without a name must not pass for one that is named like its index.
     let name = |(index, name): &(u64, Option<String>)| match name {
         Some(name) => name.clone(),
@@ -156,15 +162,14 @@ impl Reader<'_> {
         Ok(state)
     }
 
-    fn range(&self, element: &Element) -> Result<std::ops::RangeInclusive<u64>, FormatError> {
+    /// `listed` states come before it in its list.
+    fn range(&self, element: &Element, listed: usize) -> Result<std::ops::RangeInclusive<u64>, FormatError> {
         let inside = element.items.iter().map(|item| if let Item::Word { written, .. } = item { *written } else { "" });
         let ends = ["from", "to"].into_iter().filter_map(|end| element.attribute(end)).chain(inside).map(number);
         match ends.collect::<Option<Vec<u64>>>().as_deref() {
-            Some(&[from, to])
-                if to.saturating_sub(from).saturating_add(self.names.len() as u64) >= MAX_STATES as u64 =>
-            {
-                Err(error(self.text, element.written, format!("ranges declare at most {MAX_STATES} states")))
-            }
+            Some(&[from, to]) if to.saturating_sub(from).saturating_add(listed as u64) >= MAX_STATES as u64 => Err(
+                error(self.text, element.written, format!("with its ranges, a list has at most {MAX_STATES} states")),
+            ),
             Some(&[from, to]) => Ok(from..=to),
             _ => Err(error(self.text, element.written, "expected the first and the last index of a range")),
         }
@@ -182,7 +187,7 @@ impl Reader<'_> {
                     self.add_state(written, index, name)?;
                 }
                 Item::Element(range) if range.name == "Consecutive" => {
-                    self.range(range)?
+                    self.range(range, self.names.len())?
                         .try_for_each(|index| self.add_state(range.written, Some(index), None).map(drop))?;
                 }
                 Item::Element(element) if element.name == "State" => {
@@ -252,7 +257,7 @@ impl Reader<'_> {
                     states.push(self.state(Mention { written, value, index: number(written) }, false)?)
                 }
                 Item::Element(range) if range.name == "Consecutive" => {
-                    for index in self.range(range)? {
+                    for index in self.range(range, states.len())? {
                         states.push(self.state(
                             Mention { written: range.written, value: &index.to_string(), index: Some(index) },
                             false,
@@ -312,6 +317,7 @@ mod tests {
             read,
             &[
                 ("<Generator><T> p a q", "<T>", "never closed"),
+                ("<Generator><T> p a q </T><I> p </I><InitStates/></Generator>", "<InitStates/>", "only one"),
                 ("<Generator><T> p a </T></Generator>", "p", "needs a source"),
                 ("<Generator><S> p </S><T> p a q </T></Generator>", "q", "no state `q`"),
                 ("<Generator><A> b </A><T> p a q </T></Generator>", "a", "no event `a`"),

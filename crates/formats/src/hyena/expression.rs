@@ -1,8 +1,8 @@
 //! Numbers and conditions, in programs and in queries.
 
 use twinproof_model::{BigInt, BinaryOp, Expr, ExprKind, Type, UnaryOp, Value};
-use twinproof_source::Span;
 use twinproof_source::sexp::Sexp;
+use twinproof_source::{MAX_DIGITS, Span};
 
 use super::{Place, Read};
 
@@ -15,10 +15,13 @@ pub(super) fn test(op: BinaryOp, a: &Expr, b: &Expr, span: Span) -> Expr {
     Expr::new(ExprKind::Binary(op, a.clone(), b.clone()), Type::Bool, span)
 }
 
-pub(super) fn literal(sexp: Sexp, place: Place) -> Option<Expr> {
+pub(super) fn literal(sexp: Sexp, place: Place) -> Read<Option<Expr>> {
     let is_number = |text: &&str| text.strip_prefix('-').unwrap_or(text).bytes().all(|byte| byte.is_ascii_digit());
-    let number: BigInt = sexp.atom().filter(is_number)?.parse().ok()?;
-    Some(Expr::constant(Value::Int(number), Type::Int, place.span(sexp)))
+    let Some(text) = sexp.atom().filter(is_number) else { return Ok(None) };
+    if text.len() > MAX_DIGITS {
+        return Err(place.error(sexp, format!("a number has at most {MAX_DIGITS} digits")));
+    }
+    Ok(text.parse().ok().map(|number: BigInt| Expr::constant(Value::Int(number), Type::Int, place.span(sexp))))
 }
 
 pub(super) fn number(sexp: Sexp, names: &mut dyn Names, place: Place) -> Read<Expr> {
@@ -30,7 +33,7 @@ pub(super) fn number(sexp: Sexp, names: &mut dyn Names, place: Place) -> Read<Ex
         Some(("*", &[a, b])) => binary(BinaryOp::Multiply, a, b)?,
         Some(("-", &[a])) => ExprKind::Unary(UnaryOp::Negate, number(a, names, place)?),
         Some((op @ ("+" | "-" | "*"), _)) => return Err(place.error(sexp, format!("`{op}` takes two numbers"))),
-        _ => return literal(sexp, place).map_or_else(|| names.value(sexp, place), Ok),
+        _ => return literal(sexp, place)?.map_or_else(|| names.value(sexp, place), Ok),
     };
     Ok(Expr::new(kind, Type::Int, place.span(sexp)))
 }

@@ -5,8 +5,9 @@
 mod expression;
 mod program;
 
+use rustc_hash::FxHashMap;
 use twinproof_model::ltl::Ltl;
-use twinproof_model::{Expr, ExprKind, Quantifier, System, SystemKind, TraceFormula, Type};
+use twinproof_model::{Expr, ExprKind, Numbered, Quantifier, System, SystemKind, TraceFormula, Type};
 use twinproof_source::sexp::{Sexp, Sexps};
 use twinproof_source::{Diagnostic, FileId, Span};
 
@@ -14,10 +15,11 @@ use self::expression::Names;
 
 /// How deep statements and expressions may nest.
 const MAX_DEPTH: usize = 500;
-/// How many runs one query may name.
-const MAX_RUNS: usize = 32;
 
 type Read<T> = Result<T, Diagnostic>;
+
+/// By name, each with the names of its variables.
+type Programs<'a> = FxHashMap<&'a str, (System, Numbered<String>)>;
 
 #[derive(Default)]
 pub struct File {
@@ -56,18 +58,21 @@ impl Place {
 pub fn read(file: FileId, text: &str) -> Read<File> {
     let unpaired = |at| Diagnostic::new(Span::new(file, at..at + 1), "this parenthesis has no partner");
     let (sexps, place, mut read) = (Sexps::parse(text).map_err(unpaired)?, Place { file, depth: 0 }, File::default());
+    let mut programs = Programs::default();
     for command in sexps.items() {
         match command.form().as_ref().map(|(head, rest)| (*head, &rest[..])) {
             Some(("define-program", [name, body @ ..])) => {
                 let own = place.name(*name)?;
-                if read.programs.iter().any(|other| other.name() == own) {
+                if programs.contains_key(own) {
                     return Err(place.error(*name, format!("there are two programs named `{own}`")));
                 }
-                let program = program::read(body, place.span(*name), place)?;
-                read.programs.push(System::new(own, SystemKind::Program(program.into())));
+                let (program, variables) = program::read(body, place.span(*name), place)?;
+                let system = System::new(own, SystemKind::Program(program.into()));
+                programs.insert(own, (system.clone(), variables));
+                read.programs.push(system);
             }
             Some(("find-counterexample", [formula])) => {
-                read.queries.push((place.span(*formula), query(*formula, &read.programs, place)?));
+                read.queries.push((place.span(*formula), query(*formula, &programs, place)?));
             }
             Some(("strategy" | "expect" | "print-stats", _)) => {}
             _ => {
@@ -80,7 +85,7 @@ pub fn read(file: FileId, text: &str) -> Read<File> {
     Ok(read)
 }
 
-fn query(mut rest: Sexp, programs: &[System], place: Place) -> Read<TraceFormula> {
+fn query(mut rest: Sexp, programs: &Programs, place: Place) -> Read<TraceFormula> {
     let mut prefix = Vec::<Quantifier>::new();
     while let Some((kind @ ("forall" | "exists"), operands)) = rest.form() {
         let (&[traces, inner], Some(("traces", names))) =
@@ -92,16 +97,16 @@ fn query(mut rest: Sexp, programs: &[System], place: Place) -> Read<TraceFormula
             return Err(place.error(traces, "expected `(traces PROGRAM [NAME])`"));
         };
         let (wanted, name, universal) = (place.name(program)?, place.name(run)?, kind == "forall");
-        let Some(system) = programs.iter().find(|system| system.name() == wanted).cloned() else {
+        let Some(system) = programs.get(wanted).map(|(system, _)| system.clone()) else {
             let error = place.error(program, format!("no program `{wanted}` is defined before this"));
-            return Err(error.suggest(wanted, programs.iter().map(System::name)));
+            return Err(error.suggest(wanted, programs.keys()));
         };
         if prefix.iter().any(|other| other.name == name) {
             return Err(place.error(run, format!("there are two runs named `{name}`")));
         } else if universal && prefix.last().is_some_and(|last| !last.universal) {
             return Err(place.error(rest, "every `forall` must come before the first `exists`"));
-        } else if prefix.len() == MAX_RUNS {
-            return Err(place.error(rest, format!("a formula names at most {MAX_RUNS} runs")));
+        } else if prefix.len() == TraceFormula::MAX_RUNS {
+            return Err(place.error(rest, format!("a formula names at most {} runs", TraceFormula::MAX_RUNS)));
         }
         prefix.push(Quantifier {
             universal,
@@ -115,12 +120,12 @@ fn query(mut rest: Sexp, programs: &[System], place: Place) -> Read<TraceFormula
     if prefix.is_empty() {
         return Err(place.error(rest, "expected `forall` or `exists`"));
     }
-    let (atoms, mut ltl) = (vec![expression::condition(rest, &mut Runs(&prefix), place)?], Ltl::default());
+    let (atoms, mut ltl) = (vec![expression::condition(rest, &mut Runs(&prefix, programs), place)?], Ltl::default());
     let atom = ltl.atom(0);
     Ok(TraceFormula { prefix, atoms, body: ltl.always(atom), ltl, is_negation: false })
 }
 
-struct Runs<'a>(&'a [Quantifier]);
+struct Runs<'a>(&'a [Quantifier], &'a Programs<'a>);
 
 impl Names for Runs<'_> {
     /// A variable needs no run if only one has it.
@@ -130,8 +135,7 @@ impl Names for Runs<'_> {
             _ => (None, sexp.atom().ok_or_else(|| place.error(sexp, "expected a number"))?),
         };
         let found = self.0.iter().filter(|one| run.is_none_or(|run| one.name == run)).filter_map(|one| {
-            let SystemKind::Program(program) = one.system.kind() else { return None };
-            let variable = program.state_variables().iter().position(|variable| variable.name == name)?;
+            let variable = self.1[one.system.name()].1.get_index_of(name)?;
             Some(Expr::new(ExprKind::Variable { part: one.first_part, variable }, Type::Int, place.span(sexp)))
         });
         let error = |message| Diagnostic::new(place.span(sexp), message);

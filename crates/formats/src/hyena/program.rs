@@ -19,7 +19,8 @@ fn whole(variable: VarId) -> Target {
     Target { variable, indices: Vec::new(), ty: Type::Int }
 }
 
-pub(super) fn read(body: &[Sexp], span: Span, place: Place) -> Read<Program> {
+/// Also gives the names of its state variables, in order.
+pub(super) fn read(body: &[Sexp], span: Span, place: Place) -> Read<(Program, Numbered<String>)> {
     let (mut builder, mut pending) = (Builder::default(), Vec::from_iter(body.iter().rev().copied()));
     while let Some(sexp) = pending.pop() {
         match sexp.form() {
@@ -34,7 +35,7 @@ pub(super) fn read(body: &[Sexp], span: Span, place: Place) -> Read<Program> {
     builder.add(span, |next| Instruction::Start { next });
     builder.block(body, place)?;
     builder.add(span, |_| Instruction::End);
-    Ok(Program::new(builder.variables, Vec::new(), builder.code))
+    Ok((Program::new(builder.variables, Vec::new(), builder.code), builder.names))
 }
 
 impl Builder {
@@ -135,7 +136,7 @@ impl Names for Builder {
         for bound in bounds {
             let (word, rest) = bound.form().unwrap_or_default();
             let ("min" | "max", [_], Some(limit)) =
-                (word, &rest[..], rest.first().and_then(|one| literal(*one, place)))
+                (word, &rest[..], rest.first().map_or(Ok(None), |one| literal(*one, place))?)
             else {
                 return Err(place.error(bound, "expected `(min NUMBER)` or `(max NUMBER)`"));
             };

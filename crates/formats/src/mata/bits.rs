@@ -3,16 +3,14 @@
 use fixedbitset::FixedBitSet;
 use twinproof_model::Numbered;
 
+use super::tokens::{OPERATORS, words};
+
 /// There are 2 to this power events.
 pub const MAX_VARIABLES: usize = 16;
 const MAX_NESTING: usize = 200;
 
-const OPERATORS: [char; 5] = ['(', ')', '!', '&', '|'];
-
 fn tokens(formula: &str) -> impl Iterator<Item = &str> {
-    let pieces = formula.split_whitespace().flat_map(|word| word.split_inclusive(OPERATORS));
-    let cut = pieces.map(|piece| piece.split_at(piece.trim_end_matches(OPERATORS).len()));
-    cut.flat_map(|(name, operator)| [name, operator]).filter(|token| !token.is_empty())
+    words(formula).flat_map(super::tokens::tokens)
 }
 
 /// Sorted, so that files with the same variables name their events alike.

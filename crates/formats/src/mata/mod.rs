@@ -1,20 +1,26 @@
 //! The `.mata` format of the Mata library: one `@NFA-explicit` or `@NFA-bits` section.
 
 mod bits;
+mod sets;
+mod tokens;
 
 use std::borrow::Cow;
 
+use rustc_hash::FxHashSet;
 use twinproof_model::{Automaton, Edge, Numbered, SILENT};
 
+use self::sets::StateSet;
+use self::tokens::{plain, transition, unquoted, words};
 use crate::FormatError;
-use crate::lines::{error, lines, offset};
+use crate::lines::{error, lines};
 use crate::named::{self, Named};
 
 /// A short formula can stand for very many transitions.
 const MAX_TRANSITIONS: usize = 1 << 27;
 
 pub fn read(text: &str) -> Result<Automaton, FormatError> {
-    let mut lines = logical_lines(text).filter(|line| !line.starts_with('#'));
+    let text = &*plain(text);
+    let mut lines = lines(text);
     let header = lines.next().unwrap_or(text);
     let has_bits = match header {
         "@NFA-explicit" | "@DFA-explicit" | "@NFA" => false,
@@ -43,12 +49,13 @@ pub fn read(text: &str) -> Result<Automaton, FormatError> {
         transitions.push((source, Edge { label: symbols.insert_full(symbol).0 as u32, target }));
     }
 
-    let (mut silent, mut sets) = (Vec::new(), [Vec::new(), Vec::new()]);
+    let (mut silent, mut sets) = (FxHashSet::default(), [Vec::new(), Vec::new()]);
     for line in keys {
         let values = || words(line).skip(1);
         match words(line).next() {
-            Some("%Initial") => sets[0].push(StateSet::parse(text, line, &mut states)?),
-            Some("%Final") => sets[1].push(StateSet::parse(text, line, &mut states)?),
+            // Mata goes by how these two keys start.
+            Some(key) if key.starts_with("%Initial") => sets[0].extend(values()),
+            Some(key) if key.starts_with("%Final") => sets[1].extend(values()),
             Some("%Epsilon") if has_bits => {
                 return Err(error(text, line, "`%Epsilon` is read only in `@NFA-explicit`"));
             }
@@ -61,9 +68,9 @@ pub fn read(text: &str) -> Result<Automaton, FormatError> {
             _ => {}
         }
     }
-    let [initial, finals] =
-        sets.map(|sets| sets.iter().flat_map(|set| set.members(states.len())).collect::<Vec<u32>>());
-    (named.initial, named.finals) = (initial.into_iter().collect(), finals);
+    let [initial, finals] = sets.map(|words| StateSet::parse(text, &words, &mut states));
+    named.initial = initial?.members(states.len()).into_iter().collect();
+    named.finals = finals?.members(states.len());
 
     let variables = has_bits.then(|| bits::variables(symbols.iter().copied()));
     let events: Vec<Vec<u32>> = match &variables {
@@ -112,90 +119,6 @@ pub fn read(text: &str) -> Result<Automaton, FormatError> {
     Ok(Automaton { event_bits, ..named.finish(states) })
 }
 
-/// A line that ends in a backslash goes on in the next.
-fn logical_lines(text: &str) -> impl Iterator<Item = &str> {
-    let mut lines = lines(text);
-    std::iter::from_fn(move || {
-        let first = lines.next()?;
-        let mut last = first;
-        while last.ends_with('\\')
-            && !first.starts_with('#')
-            && let Some(next) = lines.next()
-        {
-            last = next;
-        }
-        Some(&text[offset(text, first)..offset(text, last) + last.len()])
-    })
-}
-
-/// Words end at white space outside quotes.
-fn words(line: &str) -> impl Iterator<Item = &str> {
-    let (mut is_quoted, mut is_escaped) = (false, false);
-    let words = line.split(move |c: char| {
-        is_quoted ^= c == '"' && !is_escaped;
-        is_escaped = c == '\\' && !is_escaped;
-        !is_quoted && c.is_ascii_whitespace()
-    });
-    words.filter(|word| !word.is_empty() && *word != "\\")
-}
-
-fn unquoted(word: &str) -> Cow<'_, str> {
-    match word.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')) {
-        Some(inside) => {
-            inside.split("\\\\").map(|piece| piece.replace("\\\"", "\"")).collect::<Vec<_>>().join("\\").into()
-        }
-        None => word.into(),
-    }
-}
-
-#[inline]
-fn transition(line: &str, has_bits: bool) -> Option<(&str, &str, &str)> {
-    if has_bits {
-        let is_space = |byte: u8| byte.is_ascii_whitespace();
-        let (first, last) = (line.bytes().position(is_space)?, line.bytes().rposition(is_space)?);
-        return Some((&line[..first], line.get(first + 1..last)?, &line[last + 1..]));
-    }
-    let mut words = words(line);
-    Some((words.next()?, words.next()?, words.next()?)).filter(|_| words.next().is_none())
-}
-
-/// `q1 q2`, `q1 | q2`, or all states but some, as in `!q1 & !q2`.
-struct StateSet {
-    listed: Numbered<u32>,
-    is_complement: bool,
-}
-
-impl StateSet {
-    fn parse<'a>(text: &str, line: &'a str, states: &mut Numbered<Cow<'a, str>>) -> Result<Self, FormatError> {
-        let values: Vec<&str> = words(line).skip(1).collect();
-        let is_complement = values.first().is_some_and(|first| first.starts_with('!') || *first == "\\true");
-        let mut listed = Numbered::default();
-        for value in values {
-            let name = match value {
-                "&" | "\\true" if is_complement => continue,
-                "|" | "\\false" if !is_complement => continue,
-                _ if is_complement => value.strip_prefix('!'),
-                _ => Some(value),
-            };
-            let is_plain = |name: &&str| {
-                !name.is_empty() && (name.starts_with('"') || !name.contains(['!', '&', '|', '(', ')', '\\']))
-            };
-            let name = name
-                .filter(is_plain)
-                .ok_or_else(|| error(text, value, "expected `q1 q2`, `q1 | q2` or `!q1 & !q2`"))?;
-            listed.insert(states.insert_full(unquoted(name)).0 as u32);
-        }
-        Ok(Self { listed, is_complement })
-    }
-
-    fn members(&self, states: usize) -> Vec<u32> {
-        match self.is_complement {
-            true => (0..states as u32).filter(|state| !self.listed.contains(state)).collect(),
-            false => self.listed.iter().copied().collect(),
-        }
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -205,6 +128,14 @@ mod tests {
     fn explicit_symbols_may_be_quoted_or_silent() {
         let text = "# two states\r\n@NFA-explicit\r\n%Alphabet-auto\r\n%Initial p \\\r\n  q\r\n%Final\r\n%Final q\r\n%Epsilon e\r\np \"a b\" q\r\n\r\nq  e\tp";
         assert_eq!(summary(&read(text).unwrap()), "initial p q; final q; p a b q; q tau p");
+    }
+
+    #[test]
+    fn comments_operators_and_backslashes_need_no_space_around_them() {
+        let text = "@NFA-explicit # é\n%Initial (p|q\u{a0})# r\n%Finals !p&! q # r\np a\\\r\nq\nq \"#\" & r # s";
+        assert_eq!(summary(&read(text).unwrap()), "initial p q; final r; p a q; q # r");
+        let bits = "@NFA-bits\n%Initial p\n%Final \\true\np a1 & \\\n!a2 & q";
+        assert_eq!(summary(&read(bits).unwrap()), "initial p; final p q; p a1 & !a2 q");
     }
 
     #[test]
@@ -222,9 +153,11 @@ mod tests {
                 ("@AFA-bits\n", "@AFA-bits", "no other kind"),
                 ("@NFA-explicit\np a", "p a", "expected a transition"),
                 ("@NFA-explicit\n%Initial p & q", "&", "expected `q1 q2`"),
+                ("@NFA-explicit\n%Final !(p & q)", "(", "expected `q1 q2`"),
+                ("@NFA-explicit\n%Final !p | !q", "|", "expected `q1 q2`"),
                 ("@NFA-explicit\n%initial p", "%initial", "expected `%Initial`"),
                 ("@NFA-explicit\n@NFA-explicit", "@NFA-explicit", "second automaton"),
-                ("@NFA-bits\np (a1 & q", "(a1 &", "expected a formula"),
+                ("@NFA-bits\np (a1 | q", "(a1 |", "expected a formula"),
             ],
         );
     }

@@ -95,6 +95,8 @@ impl<R: Read> Blocks<R> {
             text.reserve(BLOCK);
             self.ended = (&mut self.stream).take(BLOCK as u64).read_to_end(text)? < BLOCK;
             let fresh = &text[old..];
+            // No game has a zero byte, and a sparse file can have more of them than there is memory.
+            self.ended |= fresh.last() == Some(&0);
             let ends_line = |&at: &usize| {
                 let next = fresh[at + 1..].iter().find(|byte| !matches!(byte, b' ' | b'\t'));
                 matches!(next, Some(b'\n' | b'\r'))

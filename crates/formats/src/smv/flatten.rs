@@ -1,6 +1,6 @@
 //! Writes out the instances of modules, and turns assignments and conditions into the constraints of one machine.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use twinproof_model::program::Variable;
 use twinproof_model::{BinaryOp, Constraint, Expr, ExprKind, Numbered, Program, Type, Value, VarId, evaluate};
 use twinproof_source::{Diagnostic, Span};
@@ -18,6 +18,12 @@ struct Flattener<'m> {
     /// The module of each instance, and those that are being written out.
     instances: Vec<&'m Module<'m>>,
     open: Vec<&'m str>,
+    /// The modules that have an instance.
+    used: FxHashSet<&'m str>,
+    /// Each definition by its full name, with the instance to read it in.
+    definitions: Vec<(String, &'m Term<'m>, usize)>,
+    /// Those that an instance makes in another through a parameter. The other may be declared later.
+    postponed: Vec<(&'m Term<'m>, &'m Term<'m>, usize)>,
     declarations: Vec<Declaration<'m>>,
 }
 
@@ -38,9 +44,26 @@ pub fn flatten<'m>(modules: &'m [Module<'m>]) -> Read<Program> {
     let main = by_name.get("main").copied().or(modules.first().filter(|_| modules.len() == 1));
     let main = main.ok_or_else(|| Diagnostic::new(modules[0].name.span, "there is no module named `main`"))?;
     let names = Names::new(symbols(modules));
-    let mut flat =
-        Flattener { modules: by_name, names, instances: Vec::new(), open: Vec::new(), declarations: Vec::new() };
+    let mut flat = Flattener {
+        modules: by_name,
+        names,
+        instances: Vec::new(),
+        open: Vec::new(),
+        used: FxHashSet::default(),
+        definitions: Vec::new(),
+        postponed: Vec::new(),
+        declarations: Vec::new(),
+    };
     flat.instantiate(main, String::new(), &[], main.name.span)?;
+    for (name, body, instance) in std::mem::take(&mut flat.postponed) {
+        flat.names.instance = instance;
+        flat.full_name(name).and_then(|full| flat.define(full, body, name.span))?;
+    }
+    for (name, body, instance) in &flat.definitions {
+        flat.names.has_read_next = false;
+        let function = flat.names.definition(name, body, *instance)?;
+        flat.names.machine.definitions.extend(function.filter(|_| !flat.names.has_read_next));
+    }
     for (instance, module) in flat.instances.clone().into_iter().enumerate() {
         flat.names.instance = instance;
         module.items.iter().try_for_each(|item| flat.constrain(item))?;
@@ -72,8 +95,11 @@ fn symbols(modules: &[Module]) -> Numbered<String> {
             && is_symbolic(set)
         {
             symbols.extend(set.operands.iter().filter_map(|member| match (member.form, &member.operands[..]) {
-                (Form::Name(text) | Form::Number(text), _) => Some(text.to_owned()),
-                (Form::Prefix("-"), [Term { form: Form::Number(text), .. }]) => Some(format!("-{text}")),
+                (Form::Name(text), _) => Some(text.to_owned()),
+                (Form::Number(text), _) => text.parse().ok().map(|number: i64| number.to_string()),
+                (Form::Prefix("-"), [Term { form: Form::Number(text), .. }]) => {
+                    text.parse().ok().map(|number: i64| (-number).to_string())
+                }
                 _ => None,
             }));
         }
@@ -83,6 +109,11 @@ fn symbols(modules: &[Module]) -> Numbered<String> {
 
 fn is_symbolic(values: &Term) -> bool {
     values.form == Form::Set && values.operands.iter().any(|member| matches!(member.form, Form::Name(_)))
+}
+
+fn starts_at_parameter(path: &Term, module: &Module) -> bool {
+    let is_parameter = |base: &Term| module.parameters.iter().any(|name| base.form == Form::Name(name.text));
+    path.operands.first().is_some_and(|base| is_parameter(base) || starts_at_parameter(base, module))
 }
 
 impl<'m> Flattener<'m> {
@@ -104,6 +135,9 @@ impl<'m> Flattener<'m> {
                 format!("`{name}` has {wanted} parameters, and is given {}", arguments.len()),
             ));
         }
+        if !self.used.insert(name) {
+            self.names.expand(module.size, span)?;
+        }
         for (parameter, argument) in module.parameters.iter().zip(arguments) {
             self.add(
                 format!("{prefix}{}", parameter.text),
@@ -116,9 +150,12 @@ impl<'m> Flattener<'m> {
         self.names.prefixes.push(prefix);
         self.open.push(name);
         for item in &module.items {
-            if let Item::Define(name, term) = item {
-                self.full_name(name)
-                    .and_then(|full| self.add(full, Entity::Definition(term, self.names.instance), name.span))?;
+            match item {
+                Item::Define(name, body) if starts_at_parameter(name, module) => {
+                    self.postponed.push((name, body, self.names.instance));
+                }
+                Item::Define(name, body) => self.full_name(name).and_then(|full| self.define(full, body, name.span))?,
+                _ => {}
             }
         }
         for item in &module.items {
@@ -129,6 +166,19 @@ impl<'m> Flattener<'m> {
         self.open.pop();
         self.names.instance = outer;
         Ok(())
+    }
+
+    /// An array is a definition for each of its elements.
+    fn define(&mut self, name: String, body: &'m Term<'m>, span: Span) -> Read<()> {
+        if body.form == Form::Array {
+            return body
+                .operands
+                .iter()
+                .enumerate()
+                .try_for_each(|(at, item)| self.define(format!("{name}[{at}]"), item, span));
+        }
+        self.definitions.push((name.clone(), body, self.names.instance));
+        self.add(name, Entity::Definition(body, self.names.instance), span)
     }
 
     fn full_name(&mut self, term: &'m Term<'m>) -> Read<String> {
@@ -174,7 +224,8 @@ impl<'m> Flattener<'m> {
             Sort::Word { signed, width } => {
                 (word_type(constant_integer(&self.names.value(width)?)?, *signed, width.span)?, None)
             }
-            Sort::Values(set) if set.form == Form::Set && !set.operands.is_empty() => {
+            Sort::Values(set) if set.form == Form::Set => {
+                self.names.expand(set.size, set.span)?;
                 let members = set.operands.iter().map(|member| self.names.value(member)).collect::<Read<Vec<_>>>()?;
                 let ty = if is_symbolic(set) {
                     self.names.symbol_type.clone()
@@ -242,12 +293,6 @@ impl<'m> Flattener<'m> {
 
     fn constrain(&mut self, item: &'m Item<'m>) -> Read<()> {
         match item {
-            Item::Define(name, term) => {
-                let name = self.full_name(name)?;
-                let function = self.names.definition(&name, term, self.names.instance)?;
-                let function = function.filter(|function| !self.reads_next(&function.body));
-                self.names.machine.definitions.extend(function);
-            }
             Item::Condition("INVAR", term) => {
                 for is_step in [false, true] {
                     self.names.is_next = is_step;
@@ -272,7 +317,7 @@ impl<'m> Flattener<'m> {
                     self.assign(left, right, true)?;
                 }
             },
-            Item::Variable(..) | Item::Constant(_) => {}
+            Item::Variable(..) | Item::Define(..) | Item::Constant(_) => {}
         }
         self.names.is_next = false;
         Ok(())
@@ -281,6 +326,9 @@ impl<'m> Flattener<'m> {
     fn assign(&mut self, target: &'m Term<'m>, right: &'m Term<'m>, is_step: bool) -> Read<()> {
         let name = self.full_name(target)?;
         let fail = |what: &str| Diagnostic::new(target.span, format!("`{name}` {what}"));
+        if let Some(Entity::Array(..)) = self.names.entities.get(&name) {
+            return Err(fail("is an array, and only its elements can be assigned"));
+        }
         let Some(&Entity::Variable(id)) = self.names.entities.get(&name) else {
             return Err(
                 fail("is not a variable").suggest(&name, self.names.variables.iter().map(|variable| &variable.name))
@@ -294,6 +342,8 @@ impl<'m> Flattener<'m> {
         }
         let variable = self.names.variable(id, is_step, target.span);
         let (values, own) = (declaration.values.as_deref(), id + usize::from(is_step) * self.names.variables.len());
+        let constant = |expr: &Expr| expr.is_closed().then(|| evaluate(expr, &[] as &[Value]).ok()).flatten();
+        let allowed: FxHashSet<Value> = values.into_iter().flatten().filter_map(constant).collect();
         let takes = |names: &mut Names<'m>, value: &Expr| {
             let (value, span) = (convert(value, variable.ty())?, value.span());
             let mut reads_itself = false;
@@ -302,10 +352,12 @@ impl<'m> Flattener<'m> {
                 return Err(fail("is assigned a value that depends on itself"));
             }
             let is_it = compare(BinaryOp::Equal, &variable, &value);
-            let Some(is_allowed) = values.map(|values| among(&value, values)) else { return Ok(is_it) };
-            if is_allowed.is_closed() && evaluate(&is_allowed, &[] as &[Value]) == Ok(Value::Bool(true)) {
+            let Some(values) = values.filter(|_| !constant(&value).is_some_and(|value| allowed.contains(&value)))
+            else {
                 return Ok(is_it);
-            }
+            };
+            names.expand(values.len(), span)?;
+            let is_allowed = among(&value, values);
             let trap = names.trap(format!("`{name}` is given a value outside its type"), span)?;
             Ok(cases(&[is_allowed, Expr::truth(true, span)], &[is_it, trap], span))
         };
@@ -315,9 +367,12 @@ impl<'m> Flattener<'m> {
             if first > last {
                 return Err(Diagnostic::new(low.span(), "this range is empty"));
             }
-            // Its two ends are checked against a range, and every member against a list.
-            let step = if values.is_some() { 1 } else { last.abs_diff(first).max(1) as usize };
-            let each = (first..=last).step_by(step).take(MAX_ITEMS).map(|n| takes(names, &integer(n, low.span())));
+            // Its two ends are checked against a range. Against a list, its members are, until one must be outside.
+            let (step, most) = values.map_or((last.abs_diff(first).max(1) as usize, 2), |values| (1, values.len() + 1));
+            let each = (first..=last).step_by(step).take(most).map(|n| {
+                names.expand(1, low.span())?;
+                takes(names, &integer(n, low.span()))
+            });
             let mut options = each.collect::<Read<Vec<_>>>()?;
             options.extend(values.is_none().then(|| within(&variable, low, Some(high))).transpose()?);
             Ok(Expr::join(BinaryOp::Or, &options, low.span()))

@@ -16,6 +16,8 @@ pub enum Grouping {
     Right,
     /// Two in a row need brackets.
     Never,
+    /// Its right operand takes all operators from this one on, though its left one takes none.
+    Greedy(&'static str),
 }
 
 use Grouping::*;
@@ -58,14 +60,17 @@ impl Grammar {
                 &[(&["="], Right), (&["->"], Right), (&["|"], Left), (&["&"], Left), (&["U"], Right), (&["R"], Right)]
             }
             Self::HyperLasso => &[
-                (&["?", "xor"], Never),
+                (&["?"], Never),
                 (&["|"], Left),
                 (&["&"], Left),
                 (&["->", "<->"], Right),
                 (COMPARISONS, Never),
                 (&["U", "V"], Never),
                 (&["in"], Left),
-                (&["+", "-", "*", "mod", "union"], Left),
+                (&["+", "-", "*", "union"], Left),
+                // These two have no rank in its grammar, so its parser always reads on.
+                (&["mod"], Greedy("+")),
+                (&["xor"], Greedy("?")),
             ],
         }
     }
@@ -74,12 +79,21 @@ impl Grammar {
         self.levels().iter().enumerate().find(|(_, level)| level.0.contains(&text)).map(|(rank, level)| (rank, level.1))
     }
 
+    /// The rank of the loosest infix operator that the right operand of this one may have.
+    pub fn right_operand(self, rank: usize, grouping: Grouping) -> usize {
+        match grouping {
+            Left | Never => rank + 1,
+            Right => rank,
+            Greedy(loosest) => self.infix(loosest).map_or(0, |(rank, _)| rank),
+        }
+    }
+
     /// The rank of the loosest infix operator that its operand may have.
     pub fn prefix(self, text: &str) -> Option<usize> {
         match (self, text) {
-            (Self::NuSmv, "-") => self.infix("::").map(|(rank, _)| rank),
             (Self::AutoHyperAtom, "!") => self.infix("=").map(|(rank, _)| rank),
-            (Self::HyperQb, "~") | (Self::AutoHyperAtom | Self::HyperLasso, "-") => Some(TIGHTEST),
+            (Self::NuSmv | Self::AutoHyperAtom | Self::HyperLasso, "-") => Some(TIGHTEST),
+            (Self::HyperQb, "~") | (Self::NuSmv, "+") => Some(TIGHTEST),
             (Self::NuSmv | Self::AutoHyper | Self::HyperLasso, "!") => Some(TIGHTEST),
             _ => None,
         }

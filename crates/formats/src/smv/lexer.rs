@@ -24,6 +24,11 @@ pub struct Token<'t> {
 
 const LONG_SYMBOLS: [&str; 10] = ["<->", "->", ":=", "::", "..", "!=", "<=", ">=", "<<", ">>"];
 
+/// As the C preprocessor leaves them, such as `# 12 "model.smv"`.
+fn is_line_marker(text: &str) -> bool {
+    text.strip_prefix("# ").is_some_and(|rest| rest.starts_with(|c: char| c.is_ascii_digit()))
+}
+
 /// The last token is the end. With `dashes`, a name may have `-` inside it, as in NuSMV.
 pub fn tokens(file: FileId, text: &str, dashes: bool) -> Read<Vec<Token<'_>>> {
     let (mut tokens, mut rest) = (Vec::new(), text.trim_start());
@@ -44,7 +49,9 @@ pub fn tokens(file: FileId, text: &str, dashes: bool) -> Read<Vec<Token<'_>>> {
         };
         let (kind, length) = match rest.chars().next() {
             None => break,
-            _ if rest.starts_with("--") => (None, rest.find(['\n', '\r']).unwrap_or(rest.len())),
+            _ if rest.starts_with("--") || is_line_marker(rest) => {
+                (None, rest.find(['\n', '\r']).unwrap_or(rest.len()))
+            }
             _ if rest.starts_with("/--") => (None, through(3, "--/")?),
             Some('"') => (Some(Kind::Quoted), through(1, "\"")?),
             Some('0'..='9') => (Some(Kind::Number), word(false)),

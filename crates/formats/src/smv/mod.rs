@@ -14,7 +14,7 @@ pub use formula::{Dialect, read_formula};
 use twinproof_model::Program;
 use twinproof_source::{Diagnostic, FileId};
 
-/// How deep an expression may nest, and how deep definitions and modules may.
+/// How deep an expression may nest, and how deep modules may.
 const MAX_DEPTH: usize = 1000;
 
 type Read<T> = Result<T, Diagnostic>;

@@ -39,6 +39,8 @@ pub struct Module<'t> {
     pub name: Token<'t>,
     pub parameters: Vec<Token<'t>>,
     pub items: Vec<Item<'t>>,
+    /// In tokens.
+    pub size: usize,
 }
 
 pub enum Item<'t> {
@@ -72,6 +74,7 @@ pub fn unsupported<T>(span: Span, what: &str) -> Read<T> {
 pub fn parse(file: FileId, text: &str) -> Read<Vec<Module<'_>>> {
     let (mut parser, mut modules) = (Parser::new(file, text, Grammar::NuSmv)?, Vec::new());
     while modules.is_empty() || parser.peek().kind != Kind::End {
+        let start = parser.position();
         parser.expect("MODULE")?;
         let name = parser.name()?;
         let parameters = if parser.eat("(") { parser.list(")", Parser::name)? } else { Vec::new() };
@@ -79,7 +82,7 @@ pub fn parse(file: FileId, text: &str) -> Read<Vec<Module<'_>>> {
         while parser.peek().kind != Kind::End && parser.peek().text != "MODULE" {
             parser.section(&mut items)?;
         }
-        modules.push(Module { name, parameters, items });
+        modules.push(Module { name, parameters, items, size: parser.position() - start });
     }
     Ok(modules)
 }
@@ -126,6 +129,11 @@ impl<'t> Parser<'t> {
         let Token { text, span, .. } = self.peek();
         Ok(match text {
             _ if self.eat("boolean") => Sort::Boolean,
+            // AutoHyper allows brackets around a type.
+            "(" if matches!(self.ahead(1).text, "boolean" | "array") => {
+                self.advance();
+                self.nested(Self::sort).and_then(|inner| self.expect(")").map(|()| inner))?
+            }
             _ if self.eat("array") => {
                 let bounds = self.term()?;
                 self.expect("of")?;

@@ -7,16 +7,20 @@ use twinproof_model::program::Variable;
 use twinproof_model::{Expr, ExprKind, Function, Machine, Numbered, Type, Value, VarId};
 use twinproof_source::{Diagnostic, Span};
 
+use super::Read;
 use super::operators::{cases, constant_integer, equal, integer, unify};
-use super::terms::{Form, Term, too_deep};
-use super::values::{Reader, Test};
-use super::{MAX_DEPTH, Read};
+use super::terms::{Form, Term};
+use super::values::{MAX_EXPANDED_DEPTH, Reader, Test, expands_too_deep};
 
 /// How many variables and instances a model may have, and how many elements one indexing may range over.
 pub const MAX_ITEMS: usize = 1 << 14;
 
-/// How often definitions of sets may be written out in all.
-const MAX_EXPANSION: usize = 1 << 20;
+/// How much may be written out in all: the tokens of modules after their first instances, the members of sets, the
+/// elements that variable indices range over, and the names that parameters stand for.
+const MAX_EXPANSION: usize = 1 << 22;
+
+/// The test of the index, and the element.
+const TERMS_PER_ELEMENT: usize = 4;
 
 #[derive(Clone, Copy)]
 pub enum Entity<'m> {
@@ -27,6 +31,9 @@ pub enum Entity<'m> {
     Array(i64, i64),
     Instance,
 }
+
+/// A definition that has been read, and whether it reads `next(...)`.
+type Defined = (Arc<Function>, bool);
 
 pub struct Names<'m> {
     /// By full name, such as `left.cell[2]`.
@@ -41,19 +48,18 @@ pub struct Names<'m> {
     /// Where the term at hand stands.
     pub instance: usize,
     pub is_next: bool,
+    /// Set whenever `next(...)` is read, also through a definition.
+    pub has_read_next: bool,
     /// By name and `is_next`. `None` while it is being read.
-    definitions: FxHashMap<(String, bool), Option<Arc<Function>>>,
+    definitions: FxHashMap<(String, bool), Option<Defined>>,
+    /// Whether a definition stands for a set.
+    sets: FxHashMap<String, bool>,
     depth: usize,
     expansion: usize,
 }
 
 pub fn is_path(term: &Term) -> bool {
     matches!(term.form, Form::Name(_) | Form::Member(_) | Form::Index)
-}
-
-fn is_set(term: &Term) -> bool {
-    matches!(term.form, Form::Set | Form::Infix("union" | ".."))
-        || (term.form == Form::Case && term.operands.iter().any(is_set))
 }
 
 impl<'m> Names<'m> {
@@ -68,22 +74,71 @@ impl<'m> Names<'m> {
             machine: Machine::default(),
             instance: 0,
             is_next: false,
+            has_read_next: false,
+            sets: FxHashMap::default(),
             definitions: FxHashMap::default(),
             depth: 0,
             expansion: 0,
         }
     }
 
-    /// Runs one step of a recursion in another instance.
-    pub fn inside<T>(&mut self, instance: usize, span: Span, step: impl FnOnce(&mut Self) -> Read<T>) -> Read<T> {
-        if self.depth == MAX_DEPTH {
-            return Err(too_deep(span));
+    /// Reads what a name stands for, in its own instance.
+    fn inside<T>(
+        &mut self,
+        instance: usize,
+        term: &'m Term<'m>,
+        read: impl FnOnce(&mut Self, &'m Term<'m>) -> Read<T>,
+    ) -> Read<T> {
+        let depth = self.depth + term.depth + 1;
+        if depth > MAX_EXPANDED_DEPTH {
+            return Err(expands_too_deep(term.span));
         }
-        let outer = std::mem::replace(&mut self.instance, instance);
-        self.depth += 1;
-        let result = step(self);
-        (self.instance, self.depth) = (outer, self.depth - 1);
+        let outer = (self.instance, self.depth);
+        (self.instance, self.depth) = (instance, depth);
+        let result = read(self, term);
+        (self.instance, self.depth) = outer;
         result
+    }
+
+    pub fn expand(&mut self, amount: usize, span: Span) -> Read<()> {
+        self.expansion += amount;
+        let message = || {
+            format!(
+                "with its instances, sets and arrays written out, the model grows by more than {MAX_EXPANSION} terms"
+            )
+        };
+        if self.expansion > MAX_EXPANSION { Err(Diagnostic::new(span, message())) } else { Ok(()) }
+    }
+
+    /// Whether a term is a set, perhaps by a name for one.
+    fn is_set(&mut self, term: &'m Term<'m>) -> Read<bool> {
+        match term.form {
+            Form::Case => {
+                term.operands.iter().skip(1).step_by(2).try_fold(false, |found, arm| Ok(found || self.is_set(arm)?))
+            }
+            _ if is_path(term) => self.named_set(term).map(|set| set.is_some()),
+            _ => Ok(matches!(term.form, Form::Set | Form::Infix("union" | ".."))),
+        }
+    }
+
+    fn defines_set(&mut self, name: &str, body: &'m Term<'m>, instance: usize) -> Read<bool> {
+        if !self.sets.contains_key(name) {
+            // A cycle is reported when its value is read.
+            self.sets.insert(name.to_owned(), false);
+            let is_set = self.inside(instance, body, Self::is_set)?;
+            self.sets.insert(name.to_owned(), is_set);
+        }
+        Ok(self.sets[name])
+    }
+
+    /// The set that a path names, if it names one, and the instance to read that in.
+    fn named_set(&mut self, path: &'m Term<'m>) -> Read<Option<(&'m Term<'m>, usize)>> {
+        let [(name, _)] = &self.paths(path)?[..] else { return Ok(None) };
+        let Some(&(Entity::Definition(body, instance) | Entity::Parameter(body, instance))) = self.entities.get(name)
+        else {
+            return Ok(None);
+        };
+        Ok(self.defines_set(name, body, instance)?.then_some((body, instance)))
     }
 
     pub fn variable(&self, id: VarId, is_next: bool, span: Span) -> Expr {
@@ -107,6 +162,7 @@ impl<'m> Names<'m> {
                     match self.entities.get(&base) {
                         _ if index.is_closed() => paths.push((format!("{base}[{}]", constant_integer(&index)?), tests)),
                         Some(&Entity::Array(low, high)) if high.abs_diff(low) < MAX_ITEMS as u64 => {
+                            self.expand(TERMS_PER_ELEMENT * high.abs_diff(low) as usize, term.span)?;
                             for at in low..=high {
                                 let is_at = equal(
                                     &super::operators::call("toint", std::slice::from_ref(&index), term.span)?,
@@ -126,7 +182,8 @@ impl<'m> Names<'m> {
         for (name, tests) in paths {
             let targets = match self.entities.get(&name).copied() {
                 Some(Entity::Parameter(argument, outer)) if is_path(argument) => {
-                    self.inside(outer, term.span, |this| this.paths(argument))?
+                    self.expand(1, term.span)?;
+                    self.inside(outer, argument, Self::paths)?
                 }
                 _ => Vec::new(),
             };
@@ -142,15 +199,22 @@ impl<'m> Names<'m> {
     /// A definition as a function. That of a set is `None`.
     pub fn definition(&mut self, name: &str, term: &'m Term<'m>, instance: usize) -> Read<Option<Arc<Function>>> {
         let key = (name.to_owned(), self.is_next);
+        if self.defines_set(name, term, instance)? {
+            return Ok(None);
+        }
         match self.definitions.get(&key) {
-            _ if is_set(term) => return Ok(None),
-            Some(Some(known)) => return Ok(Some(known.clone())),
+            Some(Some((known, reads_next))) => {
+                self.has_read_next |= reads_next;
+                return Ok(Some(known.clone()));
+            }
             Some(None) => return Err(Diagnostic::new(term.span, format!("`{name}` is defined by itself"))),
             None => self.definitions.insert(key.clone(), None),
         };
-        let body = self.inside(instance, term.span, |this| this.value(term))?;
+        let had_read_next = std::mem::take(&mut self.has_read_next);
+        let body = self.inside(instance, term, Self::value)?;
         let function = Arc::new(Function { name: name.into(), parameters: Vec::new(), body });
-        self.definitions.insert(key, Some(function.clone()));
+        self.definitions.insert(key, Some((function.clone(), self.has_read_next)));
+        self.has_read_next |= had_read_next;
         Ok(Some(function))
     }
 
@@ -194,7 +258,7 @@ impl<'m> Reader<'m> for Names<'m> {
             let ([operand], false) = (&term.operands[..], self.is_next) else {
                 return Err(Diagnostic::new(term.span, "`next` takes one expression, with no `next` inside"));
             };
-            self.is_next = true;
+            (self.is_next, self.has_read_next) = (true, true);
             let value = self.value(operand);
             self.is_next = false;
             return value;
@@ -219,20 +283,10 @@ impl<'m> Reader<'m> for Names<'m> {
     }
 
     fn named_choice(&mut self, term: &'m Term<'m>, test: Test<Self>) -> Read<Option<Expr>> {
-        let paths = if is_path(term) { self.paths(term)? } else { Vec::new() };
-        let [(name, _)] = &paths[..] else { return Ok(None) };
-        match self.entities.get(name).copied() {
-            Some(Entity::Definition(set, instance) | Entity::Parameter(set, instance)) if is_set(set) => {
-                self.expansion += set.operands.len();
-                if self.expansion > MAX_EXPANSION {
-                    return Err(Diagnostic::new(
-                        term.span,
-                        format!("the sets have more than {MAX_EXPANSION} members in all"),
-                    ));
-                }
-                self.inside(instance, term.span, |this| this.choice(set, test)).map(Some)
-            }
-            _ => Ok(None),
-        }
+        let Some((set, instance)) = is_path(term).then(|| self.named_set(term)).transpose()?.flatten() else {
+            return Ok(None);
+        };
+        self.expand(set.size, term.span)?;
+        self.inside(instance, set, |this, set| this.choice(set, test)).map(Some)
     }
 }

@@ -1,10 +1,13 @@
 //! NuSMV's constants, operators and built-in functions, in terms of the core's.
 
-use twinproof_model::{BigInt, BinaryOp, Expr, ExprKind, Type, UnaryOp, Value, evaluate};
+use twinproof_model::{BigInt, BinaryOp, Expr, ExprKind, Function, Numbered, Type, UnaryOp, Value, evaluate};
 use twinproof_source::{Diagnostic, Span};
 
 use super::Read;
 use super::modules::unsupported;
+
+/// How many operations an operand may have and still be written out twice.
+const MOST_COPIED: u64 = 64;
 
 pub fn integer(value: impl Into<BigInt>, span: Span) -> Expr {
     Expr::constant(Value::int(value), Type::Int, span)
@@ -73,7 +76,10 @@ pub fn number(text: &str, span: Span) -> Read<Expr> {
         } else {
             width.parse().ok()?
         };
-        let value = u128::from_str_radix(&digits, radix).ok().filter(|value| value >> bits.min(127) == 0)?;
+        // A signed decimal is a magnitude, and the others are patterns of bits.
+        let is_magnitude = radix == 10 && head.starts_with('s');
+        let most = if is_magnitude { 1 << (bits.clamp(1, 127) - 1) } else { (1 << bits.clamp(0, 127)) - 1 };
+        let value = u128::from_str_radix(&digits, radix).ok().filter(|value| *value <= most)?;
         Some(
             word_type(bits, head.starts_with('s'), span)
                 .map(|ty| Expr::constant(Value::Int(ty.wrap(value.into())), ty, span)),
@@ -89,13 +95,45 @@ pub fn convert(expr: &Expr, ty: &Type) -> Read<Expr> {
     match (ty, literal) {
         _ if expr.ty() == ty || (expr.ty().is_integer() && ty.is_integer()) => Ok(cast(expr, ty)),
         (Type::Bool, Some(bit @ (0 | 1))) => Ok(Expr::truth(bit == 1, expr.span())),
-        (Type::Enum(symbols), Some(number))
-            if let Some(at) = symbols.variants.iter().position(|s| *s == number.to_string()) =>
-        {
-            Ok(Expr::constant(Value::int(at), ty.clone(), expr.span()))
+        (Type::Enum(_), _) if expr.ty().is_integer() => {
+            let (low, high) = literal.map_or_else(|| bounds(expr), |number| (number, number));
+            let arms = numerals(ty, expr.span()).filter(|(number, _)| (low..=high).contains(number));
+            let is = |number| compare(BinaryOp::Equal, expr, &integer(number, expr.span()));
+            let (conditions, values): (Vec<_>, Vec<_>) = arms.map(|(number, symbol)| (is(number), symbol)).unzip();
+            let is_covered = values.len() as u64 > high.abs_diff(low);
+            if is_covered { Ok(cases(&conditions, &values, expr.span())) } else { mismatch(&describe(ty), expr) }
         }
         _ => mismatch(&describe(ty), expr),
     }
+}
+
+/// The numbers that stand beside names in sets of values, each as a symbol.
+fn numerals(ty: &Type, span: Span) -> impl Iterator<Item = (i64, Expr)> {
+    let variants = if let Type::Enum(symbols) = ty { &symbols.variants[..] } else { &[] };
+    let symbol = move |at| Expr::constant(Value::int(at), ty.clone(), span);
+    variants.iter().enumerate().filter_map(move |(at, name)| Some((name.parse().ok()?, symbol(at))))
+}
+
+/// What its type says of the least and the greatest value of a number.
+fn bounds(expr: &Expr) -> (i64, i64) {
+    match (expr.kind(), expr.ty()) {
+        (ExprKind::Cast(operand), Type::Int) => bounds(operand),
+        (_, Type::Bool) => (0, 1),
+        (_, Type::Range { low, high }) => (*low, *high),
+        _ => (i64::MIN, i64::MAX),
+    }
+}
+
+/// Applies a formula that repeats its operands. Large ones become arguments of a function, or nesting would double the size.
+fn sharing(operands: &[Expr], span: Span, formula: impl FnOnce(&[Expr]) -> Expr) -> Expr {
+    if operands.iter().all(|operand| operand.cost() <= MOST_COPIED) {
+        return formula(operands);
+    }
+    let parameters: Vec<Type> = operands.iter().map(|operand| operand.ty().clone()).collect();
+    let bound = parameters.iter().enumerate().map(|(level, ty)| Expr::new(ExprKind::Bound(level), ty.clone(), span));
+    let body = formula(&bound.collect::<Vec<_>>());
+    let (ty, function) = (body.ty().clone(), Function { name: String::new(), parameters, body }.into());
+    Expr::new(ExprKind::Call { part: 0, function, arguments: operands.to_vec() }, ty, span)
 }
 
 pub fn condition(expr: &Expr) -> Read<Expr> {
@@ -128,14 +166,24 @@ fn either(test: Expr, then: Expr, otherwise: Expr, span: Span) -> Expr {
 pub fn equal(left: &Expr, right: &Expr) -> Read<Expr> {
     match (left.ty(), right.ty()) {
         (a, b) if a.is_integer() && b.is_integer() => Ok(compare(BinaryOp::Equal, left, right)),
+        (Type::Enum(_), b) if b.is_integer() => equal(right, left),
+        // A number that is in no set of values is no symbol.
+        (a, Type::Enum(_)) if a.is_integer() && numerals(right.ty(), right.span()).next().is_some() => {
+            let (span, is) = (left.span(), |a: &Expr, b: &Expr| compare(BinaryOp::Equal, a, b));
+            let (low, high) = constant_integer(left).map_or_else(|_| bounds(left), |number| (number, number));
+            let possible = numerals(right.ty(), span).filter(|(number, _)| (low..=high).contains(number));
+            let both =
+                |(number, symbol)| compare(BinaryOp::And, &is(left, &integer(number, span)), &is(right, &symbol));
+            Ok(Expr::join(BinaryOp::Or, &possible.map(both).collect::<Vec<_>>(), span))
+        }
         // Symbols of two models are equal if they are spelt alike.
         (Type::Enum(a), Type::Enum(b)) if a != b => {
             let is = |side: &Expr, at| {
                 compare(BinaryOp::Equal, side, &Expr::constant(Value::int(at), side.ty().clone(), side.span()))
             };
-            let both = |(at, name)| {
-                Some(compare(BinaryOp::And, &is(left, at), &is(right, b.variants.iter().position(|s| s == name)?)))
-            };
+            let others: Numbered<&String> = b.variants.iter().collect();
+            let both =
+                |(at, name)| Some(compare(BinaryOp::And, &is(left, at), &is(right, others.get_index_of(&name)?)));
             Ok(Expr::join(
                 BinaryOp::Or,
                 &a.variants.iter().enumerate().filter_map(both).collect::<Vec<_>>(),
@@ -164,6 +212,7 @@ fn word(operand: &Expr) -> Read<(i64, bool)> {
 pub fn prefix(operator: &str, operand: &Expr, span: Span) -> Read<Expr> {
     Ok(match (operator, operand.ty()) {
         ("-", _) => negative(&numbers(std::slice::from_ref(operand))?[0]),
+        ("+", _) => numbers(std::slice::from_ref(operand))?.remove(0),
         (_, Type::Word { .. }) => Expr::new(ExprKind::Unary(UnaryOp::Not, operand.clone()), operand.ty().clone(), span),
         _ => condition(operand)?.negated(),
     })
@@ -186,8 +235,11 @@ pub fn infix(operator: &str, operands: &[Expr], span: Span) -> Read<Expr> {
             });
         }
         "<<" | ">>" => {
-            word(left).and(numbers(&operands[1..]))?;
-            return Ok(compute(if operator == "<<" { ShiftLeft } else { ShiftRight }, left, right, span));
+            let (width, _) = numbers(&operands[1..]).and(word(left))?;
+            // A shift by more than the width is an error in NuSMV.
+            let is_within = constant_integer(right).is_ok_and(|distance| (0..=width).contains(&distance));
+            let distance = if is_within { right.clone() } else { cast(right, &Type::Range { low: 0, high: width }) };
+            return Ok(compute(if operator == "<<" { ShiftLeft } else { ShiftRight }, left, &distance, span));
         }
         "::" => {
             let (high, low) = (word(left)?.0, word(right)?.0);
@@ -214,10 +266,11 @@ pub fn infix(operator: &str, operands: &[Expr], span: Span) -> Read<Expr> {
     Ok(match op {
         Less | AtMost | Greater | AtLeast => compare(op, left, right),
         // NuSMV rounds towards zero.
-        Divide | Remainder if !on_words => {
+        Divide | Remainder if !on_words => sharing(&operands, span, |pair| {
+            let (left, right) = (&pair[0], &pair[1]);
             let mirrored = negative(&compute(op, &negative(left), right, span));
             either(compare(AtLeast, left, &integer(0, span)), compute(op, left, right, span), mirrored, span)
-        }
+        }),
         _ => fold(op, &operands, span),
     })
 }
@@ -241,6 +294,7 @@ pub fn bits(operand: &Expr, high: &Expr, low: &Expr, span: Span) -> Read<Expr> {
 }
 
 pub fn call(name: &str, arguments: &[Expr], span: Span) -> Read<Expr> {
+    let extreme = |op, a: &Expr, b: &Expr| either(compare(op, a, b), a.clone(), b.clone(), span);
     Ok(match (name, arguments) {
         ("toint" | "toInt", [a]) if !matches!(a.ty(), Type::Enum(_)) => cast(a, &Type::Int),
         ("bool" | "toBool", [a]) if !matches!(a.ty(), Type::Enum(_)) => {
@@ -250,9 +304,13 @@ pub fn call(name: &str, arguments: &[Expr], span: Span) -> Read<Expr> {
         ("signed" | "unsigned", [a]) => cast(a, &word_type(word(a)?.0, name == "signed", span)?),
         ("sizeof", [a]) => integer(word(a)?.0, span),
         ("uwconst" | "swconst", [a, width]) => {
-            cast(&convert(a, &Type::Int)?, &word_type(constant_integer(width)?, name == "swconst", span)?)
+            let (a, ty) = (convert(a, &Type::Int)?, word_type(constant_integer(width)?, name == "swconst", span)?);
+            if constant_integer(&a).is_ok_and(|number| !ty.contains(&Value::int(number))) {
+                return Err(Diagnostic::new(a.span(), format!("this does not fit {}", describe(&ty))));
+            }
+            cast(&a, &ty)
         }
-        ("extend", [a, more]) => {
+        ("extend", [a, more]) if constant_integer(more)? >= 0 => {
             cast(a, &word_type(word(a)?.0.saturating_add(constant_integer(more)?), word(a)?.1, span)?)
         }
         ("resize", [a, width]) => {
@@ -262,16 +320,19 @@ pub fn call(name: &str, arguments: &[Expr], span: Span) -> Read<Expr> {
                 return Ok(cast(a, &ty));
             }
             // A signed word keeps its sign, and the bits below the new place of that.
-            let (whole, half) = (cast(a, &Type::Int), integer(1u64 << (new - 1), span));
-            let low = compute(BinaryOp::Remainder, &whole, &half, span);
-            let below_zero = compute(BinaryOp::Subtract, &low, &half, span);
-            cast(&either(compare(BinaryOp::Less, &whole, &integer(0, span)), below_zero, low, span), &ty)
+            sharing(arguments, span, |both| {
+                let (whole, half) = (cast(&both[0], &Type::Int), integer(1u64 << (new - 1), span));
+                let low = compute(BinaryOp::Remainder, &whole, &half, span);
+                let below_zero = compute(BinaryOp::Subtract, &low, &half, span);
+                cast(&either(compare(BinaryOp::Less, &whole, &integer(0, span)), below_zero, low, span), &ty)
+            })
         }
-        ("abs", [a]) => call("max", &[a.clone(), prefix("-", a, span)?], span)?,
+        ("abs", [_]) => {
+            sharing(&numbers(arguments)?, span, |one| extreme(BinaryOp::Greater, &one[0], &negative(&one[0])))
+        }
         ("min" | "max", [_, _]) => {
-            let pair = numbers(arguments)?;
             let op = if name == "min" { BinaryOp::Less } else { BinaryOp::Greater };
-            either(compare(op, &pair[0], &pair[1]), pair[0].clone(), pair[1].clone(), span)
+            sharing(&numbers(arguments)?, span, |pair| extreme(op, &pair[0], &pair[1]))
         }
         ("count", [_, ..]) => {
             let ones = arguments.iter().map(|argument| Ok(cast(&condition(argument)?, &Type::Int)));

@@ -11,7 +11,9 @@ pub struct Term<'t> {
     pub form: Form<'t>,
     pub operands: Vec<Term<'t>>,
     pub span: Span,
-    depth: usize,
+    /// How many terms it is made of.
+    pub size: usize,
+    pub depth: usize,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -32,6 +34,8 @@ pub enum Form<'t> {
     /// Conditions and values by turns.
     Case,
     Set,
+    /// `[a, b]`, which only a definition can be.
+    Array,
 }
 
 pub struct Parser<'t> {
@@ -48,6 +52,11 @@ impl<'t> Parser<'t> {
 
     pub fn ahead(&self, distance: usize) -> Token<'t> {
         self.tokens[(self.position + distance).min(self.tokens.len() - 1)]
+    }
+
+    /// How many tokens have been taken.
+    pub fn position(&self) -> usize {
+        self.position
     }
 
     pub fn peek(&self) -> Token<'t> {
@@ -76,8 +85,13 @@ impl<'t> Parser<'t> {
         if self.eat(text) { Ok(()) } else { self.expected(&format!("`{text}`")) }
     }
 
+    /// In a model, any text in quotes is a name, and the quotes are part of it.
+    fn is_at_name(&self) -> bool {
+        self.peek().kind == Kind::Name || (self.peek().kind == Kind::Quoted && self.grammar == Grammar::NuSmv)
+    }
+
     pub fn name(&mut self) -> Read<Token<'t>> {
-        if self.peek().kind == Kind::Name { Ok(self.advance()) } else { self.expected("a name") }
+        if self.is_at_name() { Ok(self.advance()) } else { self.expected("a name") }
     }
 
     /// Items between commas, up to and including `closing`.
@@ -107,7 +121,8 @@ impl<'t> Parser<'t> {
     fn node(&self, form: Form<'t>, operands: Vec<Term<'t>>, start: Span) -> Read<Term<'t>> {
         let depth = 1 + operands.iter().map(|operand| operand.depth).max().unwrap_or(0);
         let span = start.to(self.tokens[self.position - 1].span);
-        if depth > MAX_DEPTH { Err(too_deep(start)) } else { Ok(Term { form, operands, span, depth }) }
+        let size = 1 + operands.iter().map(|operand| operand.size).sum::<usize>();
+        if depth > MAX_DEPTH { Err(too_deep(start)) } else { Ok(Term { form, operands, span, size, depth }) }
     }
 
     pub fn term(&mut self) -> Read<Term<'t>> {
@@ -126,7 +141,7 @@ impl<'t> Parser<'t> {
                 self.expect(":")?;
             }
             loop {
-                operands.push(self.nested(|this| this.ranked(rank + usize::from(grouping != Grouping::Right)))?);
+                operands.push(self.nested(|this| this.ranked(this.grammar.right_operand(rank, grouping)))?);
                 if !(matches!(operator.text, "&" | "|") && self.eat(operator.text)) {
                     break;
                 }
@@ -167,7 +182,7 @@ impl<'t> Parser<'t> {
         let mut term = self.primary()?;
         loop {
             term = if self.eat(".") {
-                let member = self.name()?.text;
+                let member = if self.peek().kind == Kind::Number { self.advance() } else { self.name()? }.text;
                 self.node(Form::Member(member), vec![term], start)?
             } else if self.eat("[") {
                 let mut operands = vec![term, self.term()?];
@@ -195,7 +210,10 @@ impl<'t> Parser<'t> {
                 self.grammar = Grammar::AutoHyper;
                 return self.expect("}").map(|()| inner);
             }
-            (Kind::Symbol, _) if self.eat("{") => (Form::Set, self.list("}", Self::term)?),
+            (Kind::Symbol, _) if self.ahead(1).text != "}" && self.eat("{") => (Form::Set, self.list("}", Self::term)?),
+            (Kind::Symbol, _) if self.grammar == Grammar::NuSmv && self.ahead(1).text != "]" && self.eat("[") => {
+                (Form::Array, self.list("]", Self::term)?)
+            }
             (Kind::Number, _) => (Form::Number(self.advance().text), Vec::new()),
             (Kind::Quoted, _) if is_auto_hyper => {
                 self.advance();
@@ -220,7 +238,7 @@ impl<'t> Parser<'t> {
                 }
                 (Form::Case, arms)
             }
-            (Kind::Name, _) if text != "esac" && !super::modules::SECTIONS.contains(&text) => {
+            _ if self.is_at_name() && text != "esac" && !super::modules::SECTIONS.contains(&text) => {
                 self.advance();
                 if self.eat("(") {
                     (Form::Call(text), self.list(")", Self::term)?)

@@ -3,12 +3,15 @@
 use twinproof_model::{BinaryOp, Expr};
 use twinproof_source::{Diagnostic, Span};
 
+use super::Read;
 use super::operators::{self, cases, compare, condition, equal, unify};
-use super::terms::{Form, Term, too_deep};
-use super::{MAX_DEPTH, Read};
+use super::terms::{Form, Term};
 
 /// One evaluation cannot be interrupted, so it must be short.
 const MAX_COST: u64 = 100_000_000;
+
+/// How deep an expression may nest with its definitions and parameters written out.
+pub const MAX_EXPANDED_DEPTH: usize = 8000;
 
 /// How a single value is tested, or without it, each value of a range from the first to the second.
 pub type Test<'a, R> = &'a dyn Fn(&mut R, &Expr, Option<&Expr>) -> Read<Expr>;
@@ -49,6 +52,7 @@ pub trait Reader<'m>: Sized {
                 let error = Diagnostic::new(span, "a set is not supported here");
                 return Err(error.help("a set can be assigned, or follow `in`"));
             }
+            Form::Array => return Err(Diagnostic::new(span, "an array can only be the whole of a definition")),
             Form::Infix(operator) => operators::infix(operator, &operands(self)?, span)?,
             Form::Case => self.case(term, &mut Self::value)?,
         };
@@ -101,14 +105,21 @@ pub fn within(value: &Expr, low: &Expr, high: Option<&Expr>) -> Read<Expr> {
     Ok(compare(BinaryOp::And, &at_most(low, value)?, &at_most(value, high)?))
 }
 
+pub fn expands_too_deep(span: Span) -> Diagnostic {
+    Diagnostic::new(
+        span,
+        format!("with its definitions written out, this nests more than {MAX_EXPANDED_DEPTH} levels deep"),
+    )
+}
+
 fn affordable(expr: Expr, span: Span) -> Read<Expr> {
     if expr.cost() > MAX_COST {
         Err(Diagnostic::new(
             span,
             format!("with its definitions written out, this has more than {MAX_COST} operations"),
         ))
-    } else if expr.depth() > 8 * MAX_DEPTH {
-        Err(too_deep(span))
+    } else if expr.depth() > MAX_EXPANDED_DEPTH {
+        Err(expands_too_deep(span))
     } else {
         Ok(expr)
     }

@@ -27,6 +27,8 @@ fn constants_have_the_values_that_nusmv_gives_them() {
         "abs(-3) = max(2, 3) & min(2, 3) = count(TRUE, FALSE, TRUE) & toint(TRUE) = 1 & bool(2)",
         "0ub4_1010 :: 0ub2_01 = 0ud6_41 & 0uh_f3[5:2] = 0ub_1100 & 0ud4_15 + 0ud4_2 = 0ud4_1 & !0ub2_01 = 0ub2_10",
         "resize(-0sd8_99, 4) = -0sd4_3 & extend(-0sd4_3, 4) = -0sd8_3 & unsigned(-0sd4_1) >> 2 = uwconst(3, 4)",
+        "-0ub2_01 :: 0ub2_01 = 0ub4_1101 & +3 = 3 & 0ub2_11 << 2 = 0ub2_00",
+        &format!("{}0{} = 3", "max(abs(-3), min(7, ".repeat(30), " mod 5))".repeat(30)),
     ] {
         let model = format!("MODULE main DEFINE claim := {claim};");
         assert_eq!(check(&model, Dialect::HyperLasso, "forall A. claim[A]"), Ok(true), "{claim}");
@@ -68,6 +70,24 @@ fn modules_arrays_symbols_inputs_and_fairness_shape_the_runs() {
 }
 
 #[test]
+fn the_rarer_forms_of_the_manual_are_read() {
+    let model = r#"
+        # 1 "ring.smv"
+        MODULE cell(left) DEFINE left.ack := TRUE; seen := ack;
+        MODULE main
+        VAR c-1: cell(c-2); c-2: cell(c-1); "a b": (boolean); p.0: 0..1; n: 0..1; mixed: {off, 00, 1, 7};
+        DEFINE table := [[1, 2], [3, 4]]; some := {0, 1}; same := case "a b": some; TRUE: some; esac;
+            cell := table[n][p.0]; is_n := mixed = n; is_five := mixed = 5;
+        ASSIGN n := same; p.0 := 1; mixed := case "a b": n; TRUE: off; esac;"#;
+    for formula in [
+        "forall A. G (c-1.seen[A] & cell[A] = 2 * n[A] + 2 & !is_five[A])",
+        "exists A. is_n[A] & n[A] = 0 & X (is_n[A] & n[A] = 1 & X !is_n[A])",
+    ] {
+        assert_eq!(check(model, Dialect::HyperLasso, formula), Ok(true), "{formula}");
+    }
+}
+
+#[test]
 fn each_dialect_groups_as_its_own_tool_does() {
     let model = "MODULE main VAR t: boolean; f: boolean; n: 0..3; ASSIGN t := TRUE; f := FALSE; n := 3;";
     for (dialect, formula, holds) in [
@@ -75,6 +95,8 @@ fn each_dialect_groups_as_its_own_tool_does() {
         (Dialect::HyperQb, "Forall A . f[A] -> f[A] -> f[A]", true),
         (Dialect::HyperQb, "Forall A . f[A] & t[A] = G f[A]", true),
         (Dialect::HyperLasso, "forall A. f[A] & t[A] -> t[A]", false),
+        (Dialect::HyperLasso, "forall A. f[A] & t[A] xor t[A]", false),
+        (Dialect::HyperLasso, "forall A. 2 + n[A] mod 2 = 3 & 7 mod n[A] + 1 = 3", true),
         (Dialect::AutoHyper, r#"forall A. GF{!"n"_A = 2} & {"n"_A-1+1 = 1} & ("t"_A W 0) & !("f"_A M 1)"#, true),
     ] {
         assert_eq!(check(model, dialect, formula), Ok(holds), "{formula}");
@@ -93,6 +115,7 @@ fn faults_and_dead_ends_count_only_where_a_run_reaches_them() {
             safety,
             Err("the model has a fault: no condition of this `case` holds"),
         ),
+        ("next(x) := toint(0ub2_01 << (x + 3));", safety, Err("the model has a fault: the value 3 is outside `0..=2`")),
         ("TRANS next(x) = x + 1", safety, Ok(false)),
         ("TRANS next(x) = x + 1", liveness, Ok(true)),
         (
@@ -126,6 +149,9 @@ fn what_is_wrong_or_unsupported_is_named() {
         ),
         ("VAR a: 0..3; ASSIGN init(a) := TRUE;", "expected an integer, found a boolean"),
         ("VAR a: 0..3; INIT next(a) = 1", "only `TRANS` and the assignment of a `next` can read `next`"),
+        ("DEFINE w := 0sd4_9;", "this is no number, or does not fit its width"),
+        ("DEFINE w := uwconst(16, 4);", "this does not fit an unsigned word[4]"),
+        ("VAR a: 0..3; ASSIGN init(a) := {};", "expected an expression, found `{`"),
         ("VAR a: array 0..99999999 of boolean;", "a model has at most 16384 variables and instances"),
         (&deep, "this nests more than 1000 levels deep"),
     ] {

@@ -27,9 +27,8 @@ impl Thompson {
         self.states - 1
     }
 
-    fn link(&mut self, source: u32, label: u32, target: u32) -> u32 {
+    fn link(&mut self, source: u32, label: u32, target: u32) {
         self.transitions.push((source, Edge { label, target }));
-        target
     }
 }
 
@@ -67,17 +66,19 @@ impl<'a> Elaborator<'a, '_> {
 
     /// The minimal deterministic automaton of an expression.
     pub fn traces(&mut self, regex: &'a Regex, span: Span, scope: &Scope<'a>) -> Checked<Automaton> {
-        let mut nfa = Thompson { states: 1, ..Thompson::default() };
-        let end = self.add_regex(regex, 0, &mut nfa, scope)?;
+        let mut nfa = Thompson::default();
+        let (start, end) = (nfa.state(), nfa.state());
+        self.add_regex(regex, span, [start, end], &mut nfa, scope)?;
         let mut finals = FixedBitSet::with_capacity(nfa.states as usize);
         finals.insert(end as usize);
         let graph = Graph::from_transitions(nfa.transitions.iter().copied(), Vec::new(), finals);
-        let minimal = determinize(&mut &graph, &[0], MAX_TRACES_STATES, self.budget)
+        let minimal = determinize(&mut &graph, &[start], MAX_TRACES_STATES, self.budget)
             .and_then(|(graph, ..)| Ok(reduce(&graph, Equivalence::Strong, true, self.budget)?.graph));
         let minimal = minimal.or_else(|halt| match halt {
             Halt::Stopped(Stop::Capacity) => {
                 self.fail(span, format!("the automaton of this expression has more than {MAX_TRACES_STATES} states"))
             }
+            Halt::Stopped(stop) => Err(self.stopped(stop)),
             halt => self.fail(span, format!("the automaton of this expression was not built: {halt}")),
         })?;
         let transitions = minimal.transitions().map(|(source, edge)| (source, Edge { label: edge.label - 1, ..edge }));
@@ -85,32 +86,41 @@ impl<'a> Elaborator<'a, '_> {
         Ok(Automaton { is_generated: true, ..Automaton::new(graph, nfa.events, None) })
     }
 
-    /// Adds the paths of an expression from `start`, and gives the state where its finite words end.
-    fn add_regex(&mut self, regex: &'a Regex, start: u32, nfa: &mut Thompson, scope: &Scope<'a>) -> Checked<u32> {
-        let end = nfa.state();
+    /// Adds the paths of an expression between two states. None enters `start` or leaves `end`, so choices share both.
+    fn add_regex(
+        &mut self,
+        regex: &'a Regex,
+        span: Span,
+        [start, end]: [u32; 2],
+        nfa: &mut Thompson,
+        scope: &Scope<'a>,
+    ) -> Checked<()> {
+        let mut add =
+            |inner, ends, nfa: &mut Thompson| self.nested(span, |this| this.add_regex(inner, span, ends, nfa, scope));
         match regex {
             Regex::Event(event) => {
                 let label = nfa.events.intern(&self.label(event, scope)?) + 1;
                 nfa.link(start, label, end);
             }
-            Regex::Sequence(items) => {
-                let last = items.iter().try_fold(start, |from, item| self.add_regex(item, from, nfa, scope))?;
-                nfa.link(last, SILENT, end);
+            Regex::Sequence(items) if let Some((last, others)) = items.split_last() => {
+                let from = others.iter().try_fold(start, |from, item| {
+                    let to = nfa.state();
+                    add(item, [from, to], nfa).map(|()| to)
+                })?;
+                add(last, [from, end], nfa)?;
             }
-            Regex::Choice(branches) => {
-                all(branches
-                    .iter()
-                    .map(|branch| self.add_regex(branch, start, nfa, scope).map(|last| nfa.link(last, SILENT, end))))?;
-            }
+            Regex::Sequence(_) => nfa.link(start, SILENT, end),
+            Regex::Choice(branches) => _ = all(branches.iter().map(|branch| add(branch, [start, end], nfa)))?,
             Regex::Star(body) | Regex::Omega(body) => {
-                let head = nfa.state();
-                let last = self.add_regex(body, nfa.link(start, SILENT, head), nfa, scope)?;
-                nfa.link(last, SILENT, head);
+                let (head, tail) = (nfa.state(), nfa.state());
+                nfa.link(start, SILENT, head);
+                add(body, [head, tail], nfa)?;
+                nfa.link(tail, SILENT, head);
                 if let Regex::Star(_) = regex {
                     nfa.link(head, SILENT, end);
                 }
             }
         }
-        Ok(end)
+        Ok(())
     }
 }

@@ -18,22 +18,6 @@ pub fn sample_labels(system: &System) -> impl Iterator<Item = String> {
     system.events().audible().map(|label| label.to_string()).chain(unlisted_labels(system))
 }
 
-fn has_match(system: &System, pattern: &Pattern) -> bool {
-    match pattern {
-        Pattern::Exact(label) => system.has_event(label),
-        Pattern::Name(name) if system.events().find(name).is_some() => true,
-        Pattern::Glob(pieces)
-            if pieces[0].contains('(') && system.has_event(&format!("{}(*)", event_name(&pieces[0]))) =>
-        {
-            true
-        }
-        _ => {
-            system.events().audible().any(|label| pattern.matches(label))
-                || unlisted_labels(system).any(|label| pattern.matches(&label))
-        }
-    }
-}
-
 /// The members of one set, gathered so that they are tested together.
 #[derive(Default)]
 struct Members {
@@ -44,6 +28,23 @@ struct Members {
 }
 
 impl<'a> Elaborator<'a, '_> {
+    /// Whether a pattern matches an event of one of the systems.
+    fn has_match(&mut self, systems: &[&System], pattern: &Pattern) -> bool {
+        systems.iter().any(|system| match pattern {
+            Pattern::Exact(label) => system.has_event(label),
+            Pattern::Name(name) => {
+                let names = || sample_labels(system).map(|label| event_name(&label).to_owned()).collect();
+                system.events().find(name).is_some()
+                    || self.event_names.get_or_insert_with(system, names).contains(name)
+            }
+            Pattern::Glob(pieces) => {
+                (pieces[0].contains('(') && system.has_event(&format!("{}(*)", event_name(&pieces[0]))))
+                    || system.events().audible().any(|label| pattern.matches(label))
+                    || unlisted_labels(system).any(|label| pattern.matches(&label))
+            }
+        })
+    }
+
     /// A set of events, each member of which matches an event of one of the systems.
     pub fn event_set(&mut self, written: &'a ast::Expr, systems: &[&System], scope: &Scope<'a>) -> Checked<EventSet> {
         self.inner_set(written, systems, scope, &[])
@@ -126,7 +127,7 @@ impl<'a> Elaborator<'a, '_> {
                 }
                 _ => return this.fail(span, "expected a set of events, such as `{a, b(1), \"c*\"}`"),
             };
-            if !systems.iter().any(|system| patterns.iter().any(|pattern| has_match(system, pattern))) {
+            if !patterns.iter().any(|pattern| this.has_match(systems, pattern)) {
                 return Err(this.no_such_event(&text, span, systems));
             }
             members.patterns.extend(patterns);
@@ -136,7 +137,7 @@ impl<'a> Elaborator<'a, '_> {
 
     /// Some event of one of the systems must have this name.
     pub fn require_event(&mut self, name: &str, span: Span, systems: &[&System]) -> Checked<()> {
-        let is_known = systems.iter().any(|system| has_match(system, &Pattern::Name(name.to_owned())));
+        let is_known = self.has_match(systems, &Pattern::Name(name.to_owned()));
         if is_known { Ok(()) } else { Err(self.no_such_event(name, span, systems)) }
     }
 
@@ -153,7 +154,7 @@ impl<'a> Elaborator<'a, '_> {
         else {
             unreachable!("it is of the kind that was asked for")
         };
-        let is_event = systems.iter().any(|system| has_match(system, &Pattern::Name(name.to_owned())));
+        let is_event = self.has_match(systems, &Pattern::Name(name.to_owned()));
         match (is_event, members.open.contains(&item)) {
             (true, _) => {
                 let error = Diagnostic::new(span, format!("`{name}` is both an event and a set of events"));
@@ -174,14 +175,16 @@ impl<'a> Elaborator<'a, '_> {
         let names: Vec<String> = systems.iter().map(|system| format!("`{}`", system.name())).collect();
         let error = Diagnostic::new(span, format!("`{text}` matches no event of {}", names.join(" or ")));
         // Values are compared only once the name is right.
-        let has_values = systems.iter().any(|system| has_match(system, &Pattern::Name(event_name(text).into())));
+        let has_values = self.has_match(systems, &Pattern::Name(event_name(text).into()));
         let labels = systems.iter().flat_map(|system| sample_labels(system));
         let labels = labels.map(|label| if has_values { label } else { event_name(&label).to_owned() });
         let sets = self.items.owned_by(None, Kind::Set).map(|item| self.items.name(item).to_owned());
-        let error = match nearest(if has_values { text } else { event_name(text) }, labels.chain(sets)) {
+        let written = if has_values { text } else { event_name(text) };
+        let error = match self.offered(|| labels.chain(sets)).map(|known| nearest(written, known)) {
             _ if text == "i" => error.help("the silent event is called `tau`"),
-            Some((_, label)) => error.help(format!("the nearest is `{label}`")),
-            None => error.note("it has no events"),
+            Some(Some((_, label))) => error.help(format!("the nearest is `{label}`")),
+            Some(None) => error.note("it has no events"),
+            None => error,
         };
         self.report_unknown(event_name(text), error)
     }

@@ -153,7 +153,7 @@ impl<'a> Elaborator<'a, '_> {
             }
             None => return self.declared_value(name, span, scope),
         };
-        self.refer(span, scope.all(name).next().map(|(_, place)| place), || Some(kind.1.to_string()));
+        self.refer(span, scope.places(name).next(), || Some(kind.1.to_string()));
         Ok(Expr::new(kind.0, kind.1, span))
     }
 
@@ -161,7 +161,7 @@ impl<'a> Elaborator<'a, '_> {
     pub fn require_unshadowed(&mut self, name: &str, span: Span, scope: &Scope<'a>) -> Checked<()> {
         let declared =
             self.candidates(name, Kind::Value, scope).into_iter().filter_map(|(item, _)| self.items.span(item));
-        let places: Vec<Span> = scope.all(name).map(|(_, place)| place).chain(declared).collect();
+        let places: Vec<Span> = scope.places(name).chain(declared).collect();
         if places.len() > 1 { Err(self.ambiguous(name, span, places)) } else { Ok(()) }
     }
 

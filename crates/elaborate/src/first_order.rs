@@ -295,9 +295,7 @@ impl<'a> Elaborator<'a, '_> {
                 self.readable(constant, span, place).map(|()| Term::Apply(constant, arguments))
             }
             (Some(term), true) => Ok(term),
-            (Some(_), false) => {
-                Err(self.ambiguous(name, span, scope.all(name).map(|(_, place)| place).take(1).collect()))
-            }
+            (Some(_), false) => Err(self.ambiguous(name, span, scope.places(name).take(1).collect())),
             (None, _) => {
                 let members = vocabulary.sorts().flat_map(|sort| &vocabulary[sort].members).map(String::as_str);
                 let known: Vec<&str> = scope.names().collect();

@@ -15,6 +15,9 @@ use crate::{Checked, Elaborator, Reported, all, network, workflow};
 
 pub type ItemId = usize;
 
+/// How many meanings of an ambiguous name are shown.
+const MOST_MEANINGS: usize = 8;
+
 /// Names of different kinds never stand in the same place, so they do not clash.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Kind {
@@ -79,7 +82,7 @@ struct Item<'a> {
 #[derive(Default)]
 pub struct Items<'a> {
     list: Vec<Item<'a>>,
-    by_name: FxHashMap<String, Vec<ItemId>>,
+    by_name: FxHashMap<(Option<ItemId>, Kind), FxHashMap<String, Vec<ItemId>>>,
     by_owner: FxHashMap<Option<ItemId>, Vec<ItemId>>,
 }
 
@@ -105,9 +108,8 @@ impl Items<'_> {
         self.by_owner.get(&owner).into_iter().flatten().copied().filter(move |item| self.list[*item].kind == kind)
     }
 
-    pub fn named(&self, name: &str, kind: Kind, owner: Option<ItemId>) -> impl Iterator<Item = ItemId> {
-        let fits = move |item: &ItemId| (self.list[*item].kind, self.list[*item].owner) == (kind, owner);
-        self.by_name.get(name).into_iter().flatten().copied().filter(fits)
+    pub fn named(&self, name: &str, kind: Kind, owner: Option<ItemId>) -> impl DoubleEndedIterator<Item = ItemId> {
+        self.by_name.get(&(owner, kind)).and_then(|names| names.get(name)).into_iter().flatten().copied()
     }
 }
 
@@ -118,11 +120,13 @@ impl<'a> Elaborator<'a, '_> {
             (Origin::Variant(first, _), Origin::Variant(second, _)) => first == second,
             _ => !is_variant(other) && !is_variant(&item),
         };
-        let earlier = self
-            .items
-            .named(&item.name, item.kind, item.owner)
-            .map(|other| &self.items.list[other])
-            .find(|other| clashes(other));
+        // The variants of an enumeration are added one after another.
+        let rivals = self.items.named(&item.name, item.kind, item.owner).rev().take(if is_variant(&item) {
+            1
+        } else {
+            usize::MAX
+        });
+        let earlier = rivals.map(|other| &self.items.list[other]).find(|other| clashes(other));
         if let (Some(earlier), Some(span)) = (earlier.map(|earlier| earlier.span), item.span) {
             let error = Diagnostic::new(span, format!("`{}` is declared twice", item.name));
             self.report(match earlier {
@@ -130,7 +134,8 @@ impl<'a> Elaborator<'a, '_> {
                 None => error.note("it is the name of a model on the command line"),
             });
         } else {
-            self.items.by_name.entry(item.name.clone()).or_default().push(self.items.list.len());
+            let names = self.items.by_name.entry((item.owner, item.kind)).or_default();
+            names.entry(item.name.clone()).or_default().push(self.items.list.len());
         }
         self.items.by_owner.entry(item.owner).or_default().push(self.items.list.len());
         self.items.list.push(item);
@@ -140,7 +145,7 @@ impl<'a> Elaborator<'a, '_> {
     /// Brings the names inside a system from another format into sight of the formulas about it.
     pub fn adopt(&mut self, system: &System) {
         let names = crate::foreign::names(system.kind());
-        if names.is_empty() || self.owners.iter().any(|(known, _)| known.is(system)) {
+        if names.is_empty() || self.owners.get(system).is_some() {
             return;
         }
         let item = |name, kind, owner, meaning| Item {
@@ -153,7 +158,7 @@ impl<'a> Elaborator<'a, '_> {
         };
         let owner = self.items.list.len();
         self.items.list.push(item(system.name().into(), Kind::System, None, Err(Reported)));
-        self.owners.push((system.clone(), owner));
+        self.owners.insert(system, owner);
         for (name, value) in names {
             self.add(item(name, Kind::Value, Some(owner), Ok(Meaning::Value(value))));
         }
@@ -223,9 +228,7 @@ impl<'a> Elaborator<'a, '_> {
 
     fn owners_in_sight(&self, scope: &Scope<'a>) -> Vec<(Option<ItemId>, usize)> {
         let parts = scope.subject.iter().flat_map(|subject| subject.parts());
-        let owner_of =
-            |system: &System| self.owners.iter().find(|(program, _)| program.is(system)).map(|(_, item)| *item);
-        let programs = parts.filter_map(|(part, system)| Some((Some(owner_of(system)?), part)));
+        let programs = parts.filter_map(|(part, system)| Some((Some(*self.owners.get(system)?), part)));
         [(None, 0)].into_iter().chain(scope.owner.map(|owner| (Some(owner), 0))).chain(programs).collect()
     }
 
@@ -252,7 +255,8 @@ impl<'a> Elaborator<'a, '_> {
 
     pub fn ambiguous(&mut self, name: &str, span: Span, places: Vec<Span>) -> Reported {
         let error = Diagnostic::new(span, format!("`{name}` could mean more than one thing here"));
-        let error = places.into_iter().fold(error, |error, place| error.label(place, "it could be this"));
+        let error =
+            places.into_iter().take(MOST_MEANINGS).fold(error, |error, place| error.label(place, "it could be this"));
         self.report(error.help("rename one, or say which is meant, as in `Owner.name`"))
     }
 
@@ -262,7 +266,8 @@ impl<'a> Elaborator<'a, '_> {
         let declared =
             owners.iter().flat_map(|(owner, _)| self.items.owned_by(*owner, kind)).map(|item| self.items.name(item));
         let error = Diagnostic::new(span, format!("there is no {} named `{name}`", kind.noun()));
-        let mut error = error.suggest(name, declared.chain(scope.names()).chain(built_in.iter().copied()));
+        let known = self.offered(|| declared.chain(scope.names()).chain(built_in.iter().copied()));
+        let mut error = error.suggest(name, known.into_iter().flatten());
         if let Some(other) = Kind::ALL.into_iter().find(|other| !self.candidates(name, *other, scope).is_empty()) {
             error = error.note(format!(
                 "there is a{} {} of that name",

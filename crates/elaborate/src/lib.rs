@@ -5,6 +5,7 @@
 
 mod arguments;
 mod automaton;
+mod by_system;
 mod coerce;
 mod events;
 mod expr;
@@ -27,12 +28,15 @@ mod trace_formula;
 mod types;
 mod workflow;
 
+use std::cell::Cell;
+
 use rustc_hash::{FxHashMap, FxHashSet};
-use twinproof_budget::Budget;
+use twinproof_budget::{Budget, Stop};
 use twinproof_model::{Check, System, SystemKind};
-use twinproof_source::{Diagnostic, Span};
+use twinproof_source::{Diagnostic, MAX_ERRORS, Span};
 use twinproof_syntax::{MAX_NESTING, ast};
 
+use crate::by_system::BySystem;
 use crate::items::{Items, Meaning};
 use crate::scope::Scope;
 
@@ -41,6 +45,12 @@ const MAX_DEPTH: usize = 4 * MAX_NESTING;
 
 /// How many expressions and statements one check or declaration may expand to.
 const MAX_EXPANSION: usize = 1 << 22;
+
+/// How many steps pass between two looks at the budget. A small model is thus always loaded.
+const STEPS_PER_LOOK: u64 = 1 << 16;
+
+/// How many names may be compared with misspelt ones, over all errors.
+const MAX_COMPARED: usize = 1 << 20;
 
 /// Reads the file of an `import`, whose path is relative to the file that the name is in.
 pub type Importer<'a> = dyn FnMut(&ast::Name) -> Result<SystemKind, Diagnostic> + 'a;
@@ -78,14 +88,25 @@ pub struct Output {
     pub references: Vec<Reference>,
 }
 
-pub fn elaborate(input: Input, import: &mut Importer, errors: &mut Vec<Diagnostic>, budget: &Budget) -> Output {
+pub fn elaborate(
+    input: Input,
+    import: &mut Importer,
+    errors: &mut Vec<Diagnostic>,
+    budget: &Budget,
+) -> Result<Output, Stop> {
     let mut elaborator = Elaborator {
         items: Items::default(),
         skipped_words: input.files.iter().flat_map(|file| &file.skipped_words).map(String::as_str).collect(),
-        owners: Vec::new(),
+        owners: BySystem::new(),
+        extents: BySystem::new(),
+        event_names: BySystem::new(),
         networks: FxHashMap::default(),
         depth: 0,
         expansion: 0,
+        steps: 0,
+        compared: Cell::new(0),
+        has_given_up: false,
+        stop: None,
         import,
         errors: Vec::new(),
         references: input.wants_references.then(FxHashSet::default),
@@ -121,7 +142,8 @@ pub fn elaborate(input: Input, import: &mut Importer, errors: &mut Vec<Diagnosti
             .into_iter()
             .filter(|error| seen.insert((error.message.clone(), error.labels.first().cloned()))),
     );
-    Output { checks, systems, declared, references: elaborator.references.into_iter().flatten().collect() }
+    let references = elaborator.references.into_iter().flatten().collect();
+    elaborator.stop.map_or(Ok(Output { checks, systems, declared, references }), Err)
 }
 
 /// An error that has been recorded.
@@ -134,11 +156,23 @@ struct Elaborator<'a, 'b> {
     items: Items<'a>,
     skipped_words: FxHashSet<&'a str>,
     /// Each system that is a program, with the item that declares it.
-    owners: Vec<(System, items::ItemId)>,
+    owners: BySystem<items::ItemId>,
+    /// Of each system that is built from others.
+    extents: BySystem<system::Extent>,
+    /// The names of a system's events, without their values.
+    event_names: BySystem<FxHashSet<String>>,
     /// The tables of each item that declares a network.
     networks: FxHashMap<items::ItemId, network::Tables<'a>>,
     depth: usize,
+    /// The steps of the declaration or check at hand.
     expansion: usize,
+    /// The steps since the last look at the budget.
+    steps: u64,
+    /// How many names have been offered for suggestions.
+    compared: Cell<usize>,
+    /// After a limit that the rest of the input could only reach again, each step fails at once.
+    has_given_up: bool,
+    stop: Option<Stop>,
     import: &'a mut Importer<'b>,
     errors: Vec<Diagnostic>,
     references: Option<FxHashSet<Reference>>,
@@ -147,8 +181,29 @@ struct Elaborator<'a, 'b> {
 
 impl Elaborator<'_, '_> {
     fn report(&mut self, error: Diagnostic) -> Reported {
-        self.errors.push(error);
+        self.has_given_up |= self.errors.len() == MAX_ERRORS;
+        self.errors.extend((!self.has_given_up).then_some(error));
         Reported
+    }
+
+    fn stopped(&mut self, stop: Stop) -> Reported {
+        (self.has_given_up, self.stop) = (true, Some(stop));
+        Reported
+    }
+
+    fn spend(&mut self, steps: u64) -> Checked<()> {
+        self.steps = self.steps.saturating_add(steps);
+        if self.steps >= STEPS_PER_LOOK && !self.has_given_up {
+            self.steps = 0;
+            self.budget.check().map_err(|stop| self.stopped(stop))?;
+        }
+        if self.has_given_up { Err(Reported) } else { Ok(()) }
+    }
+
+    /// The names to look for a suggestion among, unless the errors before have used up the effort for that.
+    fn offered<I: IntoIterator>(&self, names: impl FnOnce() -> I) -> Option<impl Iterator<Item = I::Item>> {
+        let count = |_: &I::Item| self.compared.update(|compared| compared + 1);
+        (self.compared.get() < MAX_COMPARED).then(|| names().into_iter().inspect(count))
     }
 
     fn fail<T>(&mut self, span: Span, message: impl Into<String>) -> Checked<T> {
@@ -168,11 +223,15 @@ impl Elaborator<'_, '_> {
 
     /// Runs one step of a recursion within the limits on depth and on expansion.
     fn nested<T>(&mut self, span: Span, step: impl FnOnce(&mut Self) -> Checked<T>) -> Checked<T> {
+        self.spend(1)?;
         self.expansion += 1;
         if self.expansion > MAX_EXPANSION + 1 {
             return Err(Reported);
         } else if self.expansion > MAX_EXPANSION {
-            return self.fail(span, format!("this expands to more than {MAX_EXPANSION} expressions and statements"));
+            let refusal =
+                self.fail(span, format!("this expands to more than {MAX_EXPANSION} expressions and statements"));
+            self.has_given_up = true;
+            return refusal;
         } else if self.depth >= MAX_DEPTH {
             self.expansion = MAX_EXPANSION + 1;
             return self.fail(span, format!("definitions nest more than {MAX_DEPTH} levels deep here"));

@@ -1,6 +1,6 @@
 //! A program's declarations, its start-up code, and the control-flow graph as it is being built.
 
-use twinproof_model::program::{Instruction, Location, Target, Variable};
+use twinproof_model::program::{EventType, Instruction, Location, MAX_LISTED_VALUES, Target, Variable};
 use twinproof_model::{Expr, Program, System, SystemKind, Type, VarId};
 use twinproof_source::Span;
 use twinproof_syntax::ast::{self, DeclarationKind, StatementKind};
@@ -11,6 +11,14 @@ use crate::{Checked, Elaborator, all};
 
 /// How many scalars the variables of a program may have in all, with a set of locals for each call of a procedure.
 const MAX_SCALARS: usize = 1 << 22;
+
+/// How many labels the events of a program may have in all, not counting events with too many values to list.
+const MAX_LABELS: u64 = 1 << 24;
+
+fn listed_labels(event: &EventType) -> u64 {
+    let count = event.parameters.iter().try_fold(1u64, |count, ty| count.checked_mul(ty.cardinality()?));
+    count.filter(|count| *count <= MAX_LISTED_VALUES).unwrap_or(0)
+}
 
 /// The successor of an instruction that is not known yet: its location, and which of its successors it is.
 pub type Exit = (Location, usize);
@@ -123,8 +131,7 @@ impl<'a> Elaborator<'a, '_> {
         // A procedure that nobody calls is checked all the same.
         for item in self.items.owned_by(Some(id), Kind::Function).collect::<Vec<_>>() {
             if let Ok(Meaning::Written(procedure)) = self.meaning(item) {
-                let mut unused =
-                    Builder { variables: builder.variables[..initializers.len()].to_vec(), ..Builder::default() };
+                let mut unused = Builder::default();
                 is_sound = is_sound.and(self.expand_procedure(procedure, item, None, &mut unused, &scope).map(drop));
             }
         }
@@ -137,10 +144,12 @@ impl<'a> Elaborator<'a, '_> {
         if builder.variables.iter().map(|variable| variable.ty.scalar_count()).sum::<usize>() > MAX_SCALARS {
             return self
                 .fail(name.span, format!("the variables of a program hold at most {MAX_SCALARS} values in all"));
+        } else if events.iter().map(listed_labels).sum::<u64>() > MAX_LABELS {
+            return self.fail(name.span, format!("the events of a program have at most {MAX_LABELS} labels in all"));
         }
         let system =
             System::new(&name.text, SystemKind::Program(Program::new(builder.variables, events, builder.code).into()));
-        self.owners.push((system.clone(), id));
+        self.owners.insert(&system, id);
         Ok(system)
     }
 

@@ -1,7 +1,6 @@
 //! What names mean at one place: the bindings around it, the program that it is in, and the state that it reads.
 
-use std::rc::Rc;
-
+use rpds::RedBlackTreeMap;
 use twinproof_model::first_order::Term;
 use twinproof_model::{Label, System, Type, VarId};
 use twinproof_source::Span;
@@ -58,14 +57,15 @@ pub enum Binding<'a> {
     },
 }
 
-/// A list, the innermost first, that scopes share.
+/// The innermost binding of each name. Scopes share what they have in common.
 #[derive(Clone, Default)]
-pub struct Bindings<'a>(Option<Rc<Link<'a>>>);
+pub struct Bindings<'a>(RedBlackTreeMap<&'a str, Declared<'a>>);
 
-struct Link<'a> {
-    name: &'a ast::Name,
+struct Declared<'a> {
     binding: Binding<'a>,
-    outer: Bindings<'a>,
+    place: Span,
+    /// The place of the binding that this one hides.
+    hidden: Option<Span>,
 }
 
 impl<'a> Scope<'a> {
@@ -78,7 +78,8 @@ impl<'a> Scope<'a> {
     }
 
     pub fn with(&self, name: &'a ast::Name, binding: Binding<'a>) -> Self {
-        Self { bindings: Bindings(Some(Rc::new(Link { name, binding, outer: self.bindings.clone() }))), ..self.clone() }
+        let declared = Declared { binding, place: name.span, hidden: self.places(&name.text).next() };
+        Self { bindings: Bindings(self.bindings.0.insert(&name.text, declared)), ..self.clone() }
     }
 
     pub fn with_bound(&self, name: &'a ast::Name, ty: Type) -> Self {
@@ -94,21 +95,17 @@ impl<'a> Scope<'a> {
         Binding::Argument(written, self.bindings.clone())
     }
 
-    fn links(&self) -> impl Iterator<Item = &Link<'a>> {
-        std::iter::successors(self.bindings.0.as_deref(), |link| link.outer.0.as_deref())
-    }
-
     pub fn names(&self) -> impl Iterator<Item = &'a str> {
-        self.links().map(|link| link.name.text.as_str())
+        self.bindings.0.keys().copied()
     }
 
-    /// The bindings of a name, the innermost first, each with its place.
-    pub fn all(&self, name: &str) -> impl Iterator<Item = (&Binding<'a>, Span)> {
-        self.links().filter(move |link| link.name.text == name).map(|link| (&link.binding, link.name.span))
+    /// Where a name is bound, and where the binding is that this one hides.
+    pub fn places(&self, name: &str) -> impl Iterator<Item = Span> {
+        self.bindings.0.get(name).into_iter().flat_map(|declared| [Some(declared.place), declared.hidden]).flatten()
     }
 
     pub fn get(&self, name: &str) -> Option<&Binding<'a>> {
-        self.all(name).next().map(|(binding, _)| binding)
+        self.bindings.0.get(name).map(|declared| &declared.binding)
     }
 
     /// What an expression stands for once template parameters are replaced, and the scope to read that in.

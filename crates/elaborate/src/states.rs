@@ -111,7 +111,9 @@ impl<'a> Elaborator<'a, '_> {
             (ast::ExprKind::Name(name), _) if let Some(Binding::Copy(subject)) = scope.get(name) => {
                 return Ok(subject.clone());
             }
-            (ast::ExprKind::Member(base, member), _) => (self.subject(base, &scope)?, member),
+            (ast::ExprKind::Member(base, member), _) => {
+                (self.nested(written.span, |this| this.subject(base, &scope))?, member)
+            }
             (ast::ExprKind::Name(_), Some(whole)) => (whole.clone(), written),
             _ => {
                 return self
@@ -152,7 +154,7 @@ impl<'a> Elaborator<'a, '_> {
             }
             ast::ExprKind::Member(base, member) => {
                 let inner = scope.reading(self.subject(base, &scope)?);
-                return self.add_states(member, &inner, by_part);
+                return self.nested(written.span, |this| this.add_states(member, &inner, by_part));
             }
             ast::ExprKind::Name(name) => vec![name.clone()],
             ast::ExprKind::Number(number) => vec![number.to_string()],
@@ -179,10 +181,13 @@ impl<'a> Elaborator<'a, '_> {
             [] => {
                 let error =
                     Diagnostic::new(written.span, format!("`{text}` matches no state of `{}`", subject.system.name()));
-                let error = match nearest(&text, names(subject)) {
-                    Some((_, name)) => error.help(format!("the nearest is `{name}`")),
-                    None if automata(subject).next().is_some() => error.note("its states are numbers, from 0"),
-                    None => error.help("its states have no names: write a formula over its variables, without braces"),
+                let error = match self.offered(|| names(subject)).map(|known| nearest(&text, known)) {
+                    None => error,
+                    Some(Some((_, name))) => error.help(format!("the nearest is `{name}`")),
+                    Some(None) if automata(subject).next().is_some() => error.note("its states are numbers, from 0"),
+                    Some(None) => {
+                        error.help("its states have no names: write a formula over its variables, without braces")
+                    }
                 };
                 Err(self.report_unknown(&text, error))
             }

@@ -1,19 +1,37 @@
 //! Expressions for systems: names, `import`, `traces`, `||`, `hide` and `determinize`.
 
 use twinproof_model::{System, SystemKind};
-use twinproof_source::Diagnostic;
+use twinproof_source::{Diagnostic, Span};
 use twinproof_syntax::ast::{self, ExprKind, Infix};
 
 use crate::items::{Kind, Meaning};
 use crate::scope::Scope;
-use crate::{Checked, Elaborator, all};
+use crate::{Checked, Elaborator, MAX_DEPTH, all};
 
 const OPERATORS: [&str; 5] = ["import", "traces", "hide", "determinize", "bounded"];
 
 /// How many automata and programs one system may be composed of.
 const MAX_PARTS: usize = 10_000;
 
+/// How large a system is with those that it is built from written out. Declarations can double that at each line.
+#[derive(Clone, Copy)]
+pub struct Extent {
+    parts: usize,
+    depth: usize,
+}
+
 impl<'a> Elaborator<'a, '_> {
+    /// Refuses an operator over these members before any work on it is done.
+    fn extent(&mut self, members: &[System], span: Span) -> Checked<Extent> {
+        let each = || members.iter().map(|member| self.extents.get(member).unwrap_or(&Extent { parts: 1, depth: 0 }));
+        let parts = each().map(|extent| extent.parts).sum();
+        match each().map(|extent| extent.depth + 1).max().unwrap_or(0) {
+            _ if parts > MAX_PARTS => self.fail(span, format!("a composition has at most {MAX_PARTS} parts")),
+            depth @ ..=MAX_DEPTH => Ok(Extent { parts, depth }),
+            _ => self.fail(span, format!("operators on systems nest more than {MAX_DEPTH} levels deep here")),
+        }
+    }
+
     pub fn system(&mut self, written: &'a ast::Expr, scope: &Scope<'a>) -> Checked<System> {
         self.named_system(None, written, scope)
     }
@@ -46,9 +64,6 @@ impl<'a> Elaborator<'a, '_> {
                 }
                 ExprKind::Infix(Infix::Or, ..) => {
                     let members = all(operands(written).into_iter().map(|member| this.system(member, scope)))?;
-                    if members.iter().map(System::part_count).sum::<usize>() > MAX_PARTS {
-                        return this.fail(span, format!("a composition has at most {MAX_PARTS} parts"));
-                    }
                     (members.iter().map(System::name).collect::<Vec<_>>().join(" || "), SystemKind::Parallel(members))
                 }
                 ExprKind::Call(operator, arguments) if operator.text == "import" => {
@@ -83,7 +98,16 @@ impl<'a> Elaborator<'a, '_> {
                 }
                 _ => return this.fail(span, "expected a system"),
             };
-            Ok(System::new(name.map_or(inline_name, str::to_owned), kind))
+            let extent = match &kind {
+                SystemKind::Parallel(members) => Some(this.extent(members, span)?),
+                SystemKind::Hide(inner, _) | SystemKind::Determinize(inner) => {
+                    Some(this.extent(std::slice::from_ref(inner), span)?)
+                }
+                _ => None,
+            };
+            let system = System::new(name.map_or(inline_name, str::to_owned), kind);
+            extent.into_iter().for_each(|extent| this.extents.insert(&system, extent));
+            Ok(system)
         })
     }
 }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use num_traits::ToPrimitive;
 use twinproof_model::{BigInt, Expr, Type, Value, evaluate};
 use twinproof_source::{Diagnostic, Span};
+use twinproof_syntax::MAX_NESTING;
 use twinproof_syntax::ast::{self, TypeKind};
 
 use crate::items::{Kind, Meaning};
@@ -26,6 +27,10 @@ fn built_in(name: &str) -> Option<Type> {
         }
         _ => None,
     }
+}
+
+fn dimensions(ty: &Type) -> usize {
+    if let Type::Array(element, _) = ty { 1 + dimensions(element) } else { 0 }
 }
 
 impl<'a> Elaborator<'a, '_> {
@@ -66,6 +71,9 @@ impl<'a> Elaborator<'a, '_> {
     pub fn array_type(&mut self, element: Type, length: &BigInt, span: Span) -> Checked<Type> {
         match length.to_usize().filter(|length| length.saturating_mul(element.scalar_count()) <= MAX_ARRAY_SCALARS) {
             _ if is_open_sort(&element) => self.fail(span, "an array cannot hold members of a sort, as a relation can"),
+            _ if dimensions(&element) == MAX_NESTING => {
+                self.fail(span, format!("arrays nest more than {MAX_NESTING} levels deep here"))
+            }
             _ if *length < BigInt::from(1) => {
                 self.fail(span, format!("an array needs an element, and this one has {length}"))
             }
@@ -80,6 +88,7 @@ impl<'a> Elaborator<'a, '_> {
         if expr.reads_state() || (scope.bound > 0 && !expr.is_closed()) {
             return self.fail(expr.span(), "this must be a constant");
         }
+        self.spend(expr.cost().saturating_add(expr.ty().scalar_count() as u64))?;
         evaluate(expr, &[] as &[Value]).or_else(|fault| self.fail(fault.span, fault.to_string()))
     }
 

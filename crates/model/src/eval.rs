@@ -6,6 +6,9 @@ use num_traits::{Euclid, Signed, ToPrimitive, Zero};
 use crate::expr::MAX_SHIFT;
 use crate::{BinaryOp, Expr, ExprKind, Fault, FaultKind, Type, UnaryOp, Value, VarId};
 
+/// Squaring doubles the size of a number, so a few operations could fill the memory.
+const MAX_PRODUCT_BITS: u64 = 1 << 20;
+
 /// A state that expressions can read. Type checking sees to it that each part is only asked what it has.
 pub trait Valuation {
     fn variable(&self, part: usize, variable: VarId) -> Value;
@@ -121,6 +124,9 @@ fn arithmetic(op: BinaryOp, a: &BigInt, b: &BigInt, ty: &Type) -> Result<BigInt,
     Ok(match op {
         BinaryOp::Add => a + b,
         BinaryOp::Subtract => a - b,
+        BinaryOp::Multiply if a.bits() + b.bits() > MAX_PRODUCT_BITS => {
+            return Err(FaultKind::Stated(format!("the factors of a product have more than {MAX_PRODUCT_BITS} bits")));
+        }
         BinaryOp::Multiply => a * b,
         BinaryOp::Divide | BinaryOp::Remainder if b.is_zero() => return Err(FaultKind::DivisionByZero),
         BinaryOp::Divide if ty.is_integer() => a.div_euclid(b),

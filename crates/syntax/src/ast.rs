@@ -1,5 +1,7 @@
 //! The syntax tree. Systems, sets, properties and values share one expression grammar; their place tells them apart.
 
+use std::collections::HashSet;
+
 use num_bigint::BigInt;
 use twinproof_source::Span;
 
@@ -18,7 +20,9 @@ pub struct File {
     /// The names of the checks that end with `expect violated`.
     pub expected_violations: Vec<String>,
     /// The words in text that had to be skipped. They may have declared something, so their absence is no new error.
-    pub skipped_words: Vec<String>,
+    pub skipped_words: HashSet<String>,
+    /// Whether a limit ended the parsing, so that any declaration may be missing.
+    pub is_cut_short: bool,
 }
 
 #[derive(Debug)]

@@ -1,6 +1,6 @@
 //! Cuts text into tokens. No word is reserved here: the parser decides by its place what a word is.
 
-use twinproof_source::{Diagnostic, FileId, Span};
+use twinproof_source::{Diagnostic, FileId, MAX_ERRORS, Span};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
@@ -32,7 +32,7 @@ const SYMBOLS: [&str; 38] = [
 pub fn tokens<'a>(file: FileId, source: &'a str, errors: &mut Vec<Diagnostic>) -> Vec<Token<'a>> {
     let mut tokens: Vec<Token> = Vec::new();
     let (mut start, mut starts_line) = (0, true);
-    while let Some(first) = source[start..].chars().next() {
+    while let Some(first) = source[start..].chars().next().filter(|_| errors.len() < MAX_ERRORS) {
         let rest = &source[start..];
         let run = |is_inside: fn(char) -> bool| rest.find(|c| !is_inside(c)).unwrap_or(rest.len());
         let line = || run(|c| c != '\n' && c != '\r');

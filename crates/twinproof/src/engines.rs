@@ -93,7 +93,8 @@ impl Project {
                 Error::Input { errors: vec![diagnostics::from_failure(failure)], sources: self.sources.clone() }
             }
             Halt::Refused(error) => Error::Input { errors: vec![(**error).clone()], sources: self.sources.clone() },
-            other => Error::usage(format!("the work was not finished, because {other}")),
+            Halt::Stopped(stop) => Error::Stopped(*stop),
+            other => Error::unfinished(other).into(),
         }
     }
 }

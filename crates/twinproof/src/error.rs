@@ -3,6 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
+use twinproof_budget::Stop;
 use twinproof_report::diagnostics;
 use twinproof_source::{Diagnostic, Sources};
 
@@ -10,6 +11,8 @@ use twinproof_source::{Diagnostic, Sources};
 pub enum Error {
     /// Something is wrong with the files or the property, or a run of the model reaches a fault.
     Input { errors: Vec<Diagnostic>, sources: Arc<Sources> },
+    /// A limit or an interruption ended the work. Within a check, that is the verdict `unknown` instead.
+    Stopped(Stop),
     /// Something is wrong with Twinproof, such as an attack that does not replay.
     Internal(String),
 }
@@ -20,10 +23,16 @@ impl Error {
         Diagnostic::unplaced(message).into()
     }
 
+    /// What [`Error::Stopped`] says.
+    pub fn unfinished(why: impl fmt::Display) -> Diagnostic {
+        Diagnostic::unplaced(format!("the work was not finished, because {why}"))
+    }
+
     /// With colour codes. [`fmt::Display`] gives the same text without.
     pub fn styled(&self) -> String {
         match self {
             Error::Input { errors, sources } => diagnostics::render(errors, sources),
+            Error::Stopped(stop) => diagnostics::render(&[Self::unfinished(*stop)], &Sources::default()),
             Error::Internal(message) => {
                 let error = Diagnostic::unplaced(format!("internal error: {message}"));
                 diagnostics::render(

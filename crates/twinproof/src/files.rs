@@ -1,18 +1,58 @@
 //! Reading files as text, and as models in other tools' formats.
 
 use std::borrow::Cow;
+use std::fs::{File, Metadata};
+use std::io::{self, Read};
 use std::path::Path;
 
+use encoding_rs::{Encoding, UTF_8};
 use twinproof_budget::Budget;
 use twinproof_formats::{FormatError, aut, faudes, fsm, hyena, mata, smv};
 use twinproof_model::{Automaton, Check, Program, Property, System};
 use twinproof_source::{Diagnostic, Sources, Span};
 
+/// The size of a text that is parsed into a tree, which takes some fifty times as much memory.
+const MAX_SOURCE_BYTES: u64 = 256 << 20;
+
+/// The size of what comes from a pipe or a device, which may have no end.
+const MAX_STREAM_BYTES: u64 = 2 << 30;
+
+const BLOCK_BYTES: u64 = 1 << 20;
+
+/// Reads in blocks, so that what is no text is refused at once.
+fn read_bytes(path: &Path, most: u64) -> io::Result<Vec<u8>> {
+    let mut file = File::open(path)?;
+    let size = Some(file.metadata()?).filter(Metadata::is_file).map(|metadata| metadata.len());
+    let (most, mut bytes) = (if size.is_some() { most } else { most.min(MAX_STREAM_BYTES) }, Vec::new());
+    loop {
+        let start = bytes.len();
+        let length = (&mut file).take(BLOCK_BYTES).read_to_end(&mut bytes)?;
+        let is_utf16 = Encoding::for_bom(&bytes).is_some_and(|(encoding, _)| encoding != UTF_8);
+        if !is_utf16 && bytes[start..].contains(&0) {
+            return Err(io::Error::other("it has a zero byte, so it is no text, or UTF-16 without a byte order mark"));
+        } else if size.unwrap_or(0).max(bytes.len() as u64) > most {
+            return Err(io::Error::other(format!("it is longer than {} MiB", most >> 20)));
+        } else if (length as u64) < BLOCK_BYTES {
+            return Ok(bytes);
+        }
+        bytes.try_reserve_exact((size.unwrap_or(0) as usize).saturating_sub(bytes.len()))?;
+    }
+}
+
 /// The text of a file in UTF-8, or in UTF-16 with a byte order mark. An error's place goes into `sources`.
 pub fn read_text(path: &Path, sources: &mut Sources) -> Result<String, Diagnostic> {
-    let bytes = std::fs::read(path)
+    read_at_most(path, u64::MAX, sources)
+}
+
+/// The same for a file in a language, and not a list of transitions.
+pub(crate) fn read_source(path: &Path, sources: &mut Sources) -> Result<String, Diagnostic> {
+    read_at_most(path, MAX_SOURCE_BYTES, sources)
+}
+
+fn read_at_most(path: &Path, most: u64, sources: &mut Sources) -> Result<String, Diagnostic> {
+    let bytes = read_bytes(path, most)
         .map_err(|error| Diagnostic::unplaced(format!("cannot read `{}`: {error}", path.display())))?;
-    match encoding_rs::UTF_8.decode(&bytes) {
+    match UTF_8.decode(&bytes) {
         // Replacing the bytes could make two names one.
         (text, _, true) => {
             let start = text.find(char::REPLACEMENT_CHARACTER).unwrap_or(0);
@@ -61,14 +101,14 @@ pub fn read_automaton(path: &Path, sources: &mut Sources, budget: &Budget) -> Re
 
 /// A NuSMV model. Its text is kept, since faults point into it.
 pub fn read_machine(path: &Path, sources: &mut Sources) -> Result<Program, Diagnostic> {
-    let text = read_text(path, sources)?;
+    let text = read_source(path, sources)?;
     let file = sources.add(path.display().to_string(), text);
     smv::read(file, &sources.get(file).text)
 }
 
 /// The programs of one of Hyena's files, and its queries as checks. Those are named after it, and numbered if several.
 pub fn read_hyena(path: &Path, sources: &mut Sources) -> Result<(Vec<System>, Vec<Check>), Diagnostic> {
-    let text = read_text(path, sources)?;
+    let text = read_source(path, sources)?;
     let file = sources.add(path.display().to_string(), text);
     let hyena::File { programs, queries } = hyena::read(file, &sources.get(file).text)?;
     let (stem, is_alone) = (path.file_stem().unwrap_or_default().to_string_lossy(), queries.len() == 1);
@@ -85,7 +125,7 @@ pub fn is_formula(path: &Path) -> bool {
 
 /// A formula file, as a check that is named after it.
 pub fn read_formula(path: &Path, models: &[System], sources: &mut Sources) -> Result<Check, Diagnostic> {
-    let text = read_text(path, sources)?;
+    let text = read_source(path, sources)?;
     let dialect = smv::Dialect::of(&extension(path), &text).expect("it is a formula");
     let file = sources.add(path.display().to_string(), text);
     let text = &sources.get(file).text;

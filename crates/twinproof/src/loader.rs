@@ -7,7 +7,7 @@ use std::sync::Arc;
 use twinproof_budget::Budget;
 use twinproof_elaborate::{Input, Reference, elaborate};
 use twinproof_model::{Check, System, SystemKind};
-use twinproof_source::{Diagnostic, FileId, Sources, Span};
+use twinproof_source::{Diagnostic, FileId, MAX_ERRORS, Sources, Span};
 use twinproof_syntax::{ast, parse_expression, parse_file};
 
 use crate::{Error, Project, Request, files};
@@ -88,6 +88,7 @@ impl Loader {
         let mut errors = std::mem::take(&mut self.errors);
         let output =
             (!self.is_incomplete).then(|| elaborate(input, &mut |path| self.import(path, budget), &mut errors, budget));
+        let output = output.transpose().map_err(Error::Stopped)?;
         references.into_iter().zip(&output).for_each(|(wanted, output)| wanted.clone_from(&output.references));
         errors.sort_by_key(|error| error.labels.first().map(|(span, _)| *span));
         let (sources, paths) = (Arc::new(self.sources), self.loaded.into_keys().chain(self.imported).collect());
@@ -168,7 +169,7 @@ impl Loader {
     }
 
     fn give_up(&mut self, error: Diagnostic) {
-        self.errors.push(error);
+        self.errors.extend((self.errors.len() < MAX_ERRORS).then_some(error));
         self.is_incomplete = true;
     }
 
@@ -181,7 +182,7 @@ impl Loader {
             None if depth > MAX_USE_DEPTH => {
                 Err(Diagnostic::unplaced(format!("files use each other more than {MAX_USE_DEPTH} deep")))
             }
-            None => self.unsaved.remove(&identity).map_or_else(|| files::read_text(path, &mut self.sources), Ok),
+            None => self.unsaved.remove(&identity).map_or_else(|| files::read_source(path, &mut self.sources), Ok),
         };
         let text = text
             .map_err(|error| self.give_up(used_at.into_iter().fold(error, |error, span| error.label(span, ""))))
@@ -196,6 +197,7 @@ impl Loader {
         let id = self.sources.add(path.display().to_string(), text);
         self.folders.extend(path.parent().map(|folder| (id, folder.to_owned())));
         let file = parse_file(id, &self.sources.get(id).text, &mut self.errors);
+        self.is_incomplete |= file.is_cut_short;
         for used in &file.uses {
             self.twin_file(&self.beside(used), Some(used.span), depth + 1);
         }

@@ -111,7 +111,10 @@ impl Project {
         let mut text = Vec::new();
         write_with_check(&automaton, &supervised, opacity, &mut text)
             .map_err(|error| Error::usage(error.to_string()))?;
-        let unreadable = |error: Error| Error::Internal(format!("the supervised system cannot be read back: {error}"));
+        let unreadable = |error| match error {
+            Error::Stopped(_) => error,
+            _ => Error::Internal(format!("the supervised system cannot be read back: {error}")),
+        };
         let written =
             Project::load_within(&Request::text(String::from_utf8_lossy(&text)), budget).map_err(unreadable)?;
         let mut recheck = written.run(&written.checks()[0], false, budget)?;

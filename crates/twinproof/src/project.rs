@@ -78,6 +78,7 @@ impl Project {
         match on_large_stack(|| Loader::default().load(request, Some(&mut references), budget)) {
             Ok(project) => Analysis { errors: Vec::new(), references, sources: project.sources },
             Err(Error::Input { errors, sources }) => Analysis { errors, references, sources },
+            Err(Error::Stopped(stop)) => Analysis { errors: vec![Error::unfinished(stop)], ..Analysis::default() },
             Err(Error::Internal(message)) => {
                 Analysis { errors: vec![Diagnostic::unplaced(message)], ..Analysis::default() }
             }

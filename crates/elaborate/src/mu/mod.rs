@@ -111,9 +111,14 @@ impl<'a> Elaborator<'a, '_> {
                 draft,
             ),
             ExprKind::Name(name)
-                if let Some((&Binding::Fixpoint { node, positive: bound }, place)) = scope.all(name).next() =>
+                if let Some((&Binding::Fixpoint { node, positive: bound }, place)) =
+                    scope.get(name).zip(scope.places(name).next()) =>
             {
-                if bound == positive { Ok(Term::variable(node)) } else { Err(this.report(negated(name, span, place))) }
+                if bound == positive {
+                    Ok(Term::variable(node))
+                } else {
+                    Err(this.report(negated(name, span, place)))
+                }
             }
             ExprKind::Name(name) => this.mu_template(name, span, &[], (span, positive), scope, draft),
             ExprKind::Call(name, given) => {

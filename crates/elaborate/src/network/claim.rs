@@ -136,7 +136,7 @@ impl<'a> Elaborator<'a, '_> {
         let sized = declared.network.sized(&bounds).or_else(|why| self.fail(span, why.to_string()))?;
         let (system, owner) = (System::new(name, SystemKind::Program(sized.program().into())), self.items.count());
         // Formulas about the system read the network's declarations afresh, with sorts of these sizes.
-        self.owners.push((system.clone(), owner));
+        self.owners.insert(&system, owner);
         self.add_model(String::new(), system.clone());
         self.declare_network(declared.written, owner, bounds);
         Ok(system)

@@ -14,10 +14,10 @@ const FILE_ONLY: [&str; 8] = ["use", "events", "automaton", "system", "workflow"
 impl Parser<'_> {
     pub(super) fn file(mut self) -> File {
         let mut file = File::default();
-        while self.peek().kind != Kind::End {
+        while self.peek().kind != Kind::End && !self.has_given_up() {
             self.recovering(|parser| parser.file_item(&mut file));
         }
-        File { skipped_words: self.skipped_words, ..file }
+        File { is_cut_short: self.has_given_up(), skipped_words: self.skipped_words, ..file }
     }
 
     fn file_item(&mut self, file: &mut File) -> Parsed<()> {

@@ -1,13 +1,11 @@
 //! Expressions and formulas, by Pratt's precedence climbing.
 
 use num_bigint::BigInt;
-use twinproof_source::Diagnostic;
+use twinproof_source::{Diagnostic, MAX_DIGITS};
 
 use super::{Parsed, Parser};
 use crate::ast::{Argument, Binder, Binding, Domain, Expr, ExprKind, Infix, Prefix, Regex, Type, TypeKind};
 use crate::lexer::{Kind, pieces};
-
-const MAX_DIGITS: usize = 1000;
 
 const TEMPORAL: u8 = 5;
 const COMPARISON: u8 = 6;

@@ -8,7 +8,9 @@ mod statement;
 mod tests;
 mod workflow;
 
-use twinproof_source::{Diagnostic, FileId, Span};
+use std::collections::HashSet;
+
+use twinproof_source::{Diagnostic, FileId, MAX_ERRORS, Span};
 
 use crate::ast::{Expr, File, Name};
 use crate::lexer::{Kind, Token, pieces, tokens};
@@ -44,7 +46,10 @@ struct Parser<'a> {
     /// Likewise, `new` and `delete` start statements only in networks.
     in_network: bool,
     errors: &'a mut Vec<Diagnostic>,
-    skipped_words: Vec<String>,
+    skipped_words: HashSet<String>,
+    is_too_deep: bool,
+    /// A place in the text and its line, from which later lines are counted.
+    counted: (usize, usize),
 }
 
 impl<'a> Parser<'a> {
@@ -58,8 +63,23 @@ impl<'a> Parser<'a> {
             in_formula: false,
             in_network: false,
             errors,
-            skipped_words: Vec::new(),
+            skipped_words: HashSet::new(),
+            is_too_deep: false,
+            counted: (0, 1),
         }
+    }
+
+    /// Past a limit there is no recovery, which would read the text again at each level.
+    fn has_given_up(&self) -> bool {
+        self.is_too_deep || self.errors.len() >= MAX_ERRORS
+    }
+
+    /// The line of a token that is not before the last one asked about.
+    fn line(&mut self, token: Token) -> usize {
+        let (from, line) = self.counted;
+        let passed = &self.source[from..token.span.start];
+        self.counted = (token.span.start, line + passed.matches(['\n', '\r']).count() - passed.matches("\r\n").count());
+        self.counted.1
     }
 
     fn peek(&self) -> Token<'a> {
@@ -167,6 +187,7 @@ impl<'a> Parser<'a> {
         if self.depth <= MAX_NESTING {
             return Ok(());
         }
+        self.is_too_deep = true;
         self.errors.push(Diagnostic::new(self.peek().span, format!("this nests more than {MAX_NESTING} levels deep")));
         Err(Reported)
     }
@@ -184,7 +205,9 @@ impl<'a> Parser<'a> {
         self.expect("{")?;
         self.nested(|parser| {
             while !parser.eat("}") {
-                if parser.peek().kind == Kind::End {
+                if parser.has_given_up() {
+                    return Err(Reported);
+                } else if parser.peek().kind == Kind::End {
                     return parser.fail(parser.unexpected("`}`").label(open, "this `{` is not closed"));
                 }
                 parser.recovering(&mut item);
@@ -196,29 +219,32 @@ impl<'a> Parser<'a> {
     /// Parses an item. After an error, it skips the item from its start to its `;` or the end of its last block.
     fn recovering(&mut self, item: impl FnOnce(&mut Self) -> Parsed<()>) {
         let start = self.position;
-        if item(self).is_ok() {
+        // What is still open at the end of the text is skipped once, by the outermost item.
+        if item(self).is_ok() || self.has_given_up() || (self.depth > 0 && self.peek().kind == Kind::End) {
             return;
         }
         let failed_at = std::mem::replace(&mut self.position, start);
-        let mut open: Vec<&str> = Vec::new();
+        // For each `{` that is open, how many `[` were open before it.
+        let (mut braces, mut squares) = (Vec::new(), 0usize);
         while self.peek().kind != Kind::End {
             let is_past = self.position >= failed_at && self.position > start;
-            if self.at("}") && !open.contains(&"{") && self.depth > 0 && self.position > start {
+            if self.at("}") && braces.is_empty() && self.depth > 0 && self.position > start {
                 return;
             }
             let token = self.advance();
             match token.text {
-                "{" | "[" => open.push(token.text),
-                "]" => _ = open.pop_if(|last| *last == "["),
-                "}" => open.truncate(open.iter().rposition(|bracket| *bracket == "{").unwrap_or(0)),
-                _ if token.kind == Kind::Word => self.skipped_words.push(token.text.to_owned()),
+                "{" => braces.push(std::mem::take(&mut squares)),
+                "[" => squares += 1,
+                "]" => squares = squares.saturating_sub(1),
+                "}" => squares = braces.pop().unwrap_or(0),
+                _ if token.kind == Kind::Word => _ = self.skipped_words.insert(token.text.to_owned()),
                 _ => {}
             }
-            let next = self.peek();
+            let (next, is_closed) = (self.peek(), braces.is_empty() && squares == 0);
             let ends = match token.text {
-                ";" => open.is_empty() || (next.starts_line && !open.contains(&"{")),
-                "}" => open.is_empty() && next.kind == Kind::Word && !["else", "or"].contains(&next.text),
-                _ => token.kind == Kind::Invalid && open.is_empty() && next.starts_line,
+                ";" => is_closed || (next.starts_line && braces.is_empty()),
+                "}" => is_closed && next.kind == Kind::Word && !["else", "or"].contains(&next.text),
+                _ => token.kind == Kind::Invalid && is_closed && next.starts_line,
             };
             if ends && (is_past || self.position > failed_at) {
                 return;

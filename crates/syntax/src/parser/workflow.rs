@@ -66,7 +66,7 @@ impl Parser<'_> {
             self.separated("or", Self::sequence).map(Flow::Choose)
         } else if self.eat("forall") {
             let (variables, may) = (self.separated(",", Self::sorted)?, self.eat("may"));
-            let (line, mut changes) = (line_after(&self.source[..first.span.start]), Vec::new());
+            let (line, mut changes) = (self.line(first), Vec::new());
             self.braced(|parser| parser.terminated(Self::change).map(|change| changes.push(change)))?;
             Ok(Flow::Block(Block { line, variables, may, changes }))
         } else if DECLARATIONS.contains(&first.text) {
@@ -96,8 +96,4 @@ impl Parser<'_> {
         let tuple = self.row(Self::expression)?;
         Ok(Change { relation, adds, tuple, guard: self.eat("if").then(|| self.expression()).transpose()? })
     }
-}
-
-fn line_after(text: &str) -> usize {
-    1 + text.matches(['\n', '\r']).count() - text.matches("\r\n").count()
 }

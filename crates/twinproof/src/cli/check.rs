@@ -50,6 +50,7 @@ pub fn run(arguments: &Arguments) -> Result<Exit, Error> {
         let text = match &finished {
             Ok(()) => json::results(&outcomes, &[], &Sources::default()),
             Err(Error::Input { errors, sources }) => json::results(&outcomes, errors, sources),
+            Err(Error::Stopped(stop)) => json::results(&outcomes, &[Error::unfinished(stop)], &Sources::default()),
             Err(Error::Internal(message)) => {
                 json::results(&outcomes, &[Diagnostic::unplaced(message)], &Sources::default())
             }

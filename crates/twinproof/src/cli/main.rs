@@ -68,6 +68,9 @@ enum Exit {
 }
 
 fn run(command: Command) -> Result<Exit, Error> {
+    if matches!(command, Command::Simulate(_) | Command::Play(_)) {
+        output::end_with_the_reader();
+    }
     match command {
         Command::Check(arguments) => check::run(&arguments),
         Command::Certify(arguments) => certify::run(&arguments),
@@ -89,10 +92,15 @@ fn run(command: Command) -> Result<Exit, Error> {
 
 fn main() -> ExitCode {
     let command = Arguments::parse().command;
+    output::survive_size_limits();
     let result = std::panic::catch_unwind(|| run(command));
     let exit = result.unwrap_or_else(|_| Err(Error::Internal("the program panicked".into()))).unwrap_or_else(|error| {
         output::complain(&error.styled());
-        if let Error::Input { .. } = error { Exit::BadInput } else { Exit::Internal }
+        match error {
+            Error::Input { .. } => Exit::BadInput,
+            Error::Stopped(_) => Exit::Unknown,
+            Error::Internal(_) => Exit::Internal,
+        }
     });
     ExitCode::from(exit as u8)
 }

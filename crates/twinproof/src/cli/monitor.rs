@@ -4,17 +4,17 @@ use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::path::PathBuf;
 
-use encoding_rs_io::DecodeReaderBytesBuilder;
+use encoding_rs_io::DecodeReaderBytes;
 use twinproof::evidence::leak::{Revelation, Sighting};
 use twinproof::opacity::Watcher;
 use twinproof::report::monitor::Lines;
 use twinproof::{Error, Project};
+use twinproof_formats::stream::EventLines;
 
 use crate::options::{Memory, Models};
 use crate::{Exit, output};
 
-/// The longest line that is read as an event.
-const MAX_LINE_BYTES: u64 = 1 << 20;
+type Input = Box<dyn Read + Send>;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -37,26 +37,29 @@ pub fn run(arguments: &Arguments) -> Result<Exit, Error> {
     let budget = arguments.memory.endless_budget();
     let project = Project::load_within(&arguments.models.request(), &budget)?;
     let opacity = project.opacity_check()?.1;
-    // Looking for a byte order mark would hold back a short first line of a pipe.
-    let input: Box<dyn Read + Send> = match &arguments.events {
+    let input: Input = match &arguments.events {
         None => Box::new(io::stdin()),
-        Some(path) => {
-            let file =
-                File::open(path).map_err(|error| Error::usage(format!("cannot read `{}`: {error}", path.display())))?;
-            if path.is_file() {
-                Box::new(DecodeReaderBytesBuilder::new().utf8_passthru(true).build(file))
-            } else {
-                Box::new(file)
-            }
-        }
+        Some(path) => Box::new(
+            File::open(path).map_err(|error| Error::usage(format!("cannot read `{}`: {error}", path.display())))?,
+        ),
     };
     project.watch(&budget, |monitor| {
         let (lines, is_quiet) = (Lines::new(opacity, arguments.json), arguments.quiet);
         let mut session =
             Session { project: &project, monitor, lines, is_quiet, revealed: None, result: Ok(Exit::Success) };
-        output::emit(|out| session.follow(BufReader::with_capacity(1 << 16, input), out))?;
-        session.result
+        let mut is_finished = false;
+        output::emit(|out| session.follow(input, out).map(|()| is_finished = true))?;
+        // If the reader went away, the events that were not read may still reveal the secret.
+        session.result.map(|exit| if matches!(exit, Exit::Success) && !is_finished { Exit::Unknown } else { exit })
     })?
+}
+
+/// Waits for the first byte. UTF-8 goes around the decoder, which would hold back a short first line of a pipe.
+fn decoded(mut input: BufReader<Input>) -> Input {
+    match input.fill_buf() {
+        Ok([0xfe | 0xff, ..]) => Box::new(DecodeReaderBytes::new(input)),
+        _ => Box::new(input),
+    }
 }
 
 struct Session<'a> {
@@ -71,39 +74,24 @@ struct Session<'a> {
 
 impl Session<'_> {
     /// Its own errors are those of writing. The others end it with `result`.
-    fn follow(&mut self, mut input: BufReader<impl Read>, out: &mut dyn Write) -> io::Result<()> {
+    fn follow(&mut self, input: Input, out: &mut dyn Write) -> io::Result<()> {
         self.report(0, None, Sighting::Seen, out)?;
-        let mut line = String::new();
+        out.flush()?;
+        let mut events = EventLines::new(decoded(BufReader::new(input)));
         for number in 1.. {
-            if !input.buffer().contains(&b'\n') {
-                out.flush()?;
-            }
-            line.clear();
-            let event = match (&mut input).take(MAX_LINE_BYTES).read_line(&mut line) {
-                Ok(0) => break,
-                Ok(length) if length as u64 == MAX_LINE_BYTES => {
-                    Err(format!("it is longer than {MAX_LINE_BYTES} bytes"))
-                }
-                Ok(_) => Ok(line.trim_start_matches('\u{feff}').trim()),
-                Err(error) => Err(error.to_string()),
-            };
-            let event =
-                event.map(|event| event.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')).unwrap_or(event));
-            let sighting = match event {
-                Ok("") => continue,
-                Ok(event) => self
-                    .monitor
-                    .observe(event)
-                    .map(|sighting| (event, sighting))
-                    .map_err(|halt| self.project.explain(&halt)),
-                Err(reason) => Err(Error::usage(format!("cannot read line {number} of the events: {reason}"))),
-            };
-            match sighting {
-                Ok((event, sighting)) => self.report(number, Some(event), sighting, out)?,
-                Err(error) => self.result = Err(error),
-            }
             if self.result.is_err() {
                 break;
+            } else if !events.is_ready() {
+                out.flush()?;
+            }
+            match events.read() {
+                Ok(None) => break,
+                Ok(Some("")) => {}
+                Ok(Some(event)) => match self.monitor.observe(event) {
+                    Ok(sighting) => self.report(number, Some(event), sighting, out)?,
+                    Err(halt) => self.result = Err(self.project.explain(&halt)),
+                },
+                Err(why) => self.result = Err(Error::usage(format!("cannot read line {number} of the events: {why}"))),
             }
         }
         Ok(())

@@ -1,11 +1,27 @@
 //! Writing to the terminal and to files.
 
+use std::fmt::Display;
 use std::fs::File;
-use std::io::{self, BufRead, BufWriter, ErrorKind, Write};
+use std::io::{self, BufRead, BufWriter, ErrorKind, Read, Write};
 use std::path::Path;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use atomic_write_file::AtomicWriteFile;
 use twinproof::{Error, Project};
+use twinproof_formats::stream::MAX_LINE_BYTES;
+
+static ENDS_WITH_THE_READER: AtomicBool = AtomicBool::new(false);
+
+/// For a command that has no result but what it prints: once nobody reads that, the process ends.
+pub fn end_with_the_reader() {
+    ENDS_WITH_THE_READER.store(true, Ordering::Relaxed);
+}
+
+/// Makes a write past `ulimit -f` an error like a full disk. By default it kills the process.
+pub fn survive_size_limits() {
+    #[cfg(unix)]
+    let _ = signal_hook::flag::register(signal_hook::consts::SIGXFSZ, std::sync::Arc::new(AtomicBool::new(false)));
+}
 
 /// Prints to standard output, with colours only where they are wanted. A reader that has gone away is no error.
 pub fn say(text: &str) -> Result<(), Error> {
@@ -24,6 +40,7 @@ fn quietly_closed(result: io::Result<()>) -> Result<(), Error> {
         Err(error) if error.kind() != ErrorKind::BrokenPipe => {
             Err(Error::usage(format!("cannot write the output: {error}")))
         }
+        Err(_) if ENDS_WITH_THE_READER.load(Ordering::Relaxed) => std::process::exit(0),
         _ => Ok(()),
     }
 }
@@ -32,8 +49,9 @@ fn quietly_closed(result: io::Result<()>) -> Result<(), Error> {
 pub fn ask(screen: &str) -> Result<Option<String>, Error> {
     say(&format!("{screen}\n> "))?;
     let mut line = Vec::new();
-    match io::stdin().lock().read_until(b'\n', &mut line) {
+    match io::stdin().lock().take(MAX_LINE_BYTES as u64).read_until(b'\n', &mut line) {
         Ok(0) => say("\n").map(|()| None),
+        Ok(MAX_LINE_BYTES) => Err(Error::usage(format!("a line of the input is longer than {MAX_LINE_BYTES} bytes"))),
         Ok(_) => Ok(Some(String::from_utf8_lossy(&line).into_owned())),
         Err(error) => Err(Error::usage(format!("cannot read the input: {error}"))),
     }
@@ -55,9 +73,27 @@ pub fn require_free(path: &Path, is_input: bool) -> Result<(), Error> {
         () if is_input => "it is one of the input files",
         () if path.is_dir() => "it is a folder",
         () if !folder.is_dir() => "its folder does not exist",
-        () => return Ok(()),
+        () if is_special(path) => return Ok(()),
+        // Replacing it would work all the same.
+        () if path.metadata().is_ok_and(|old| old.permissions().readonly()) => "it is read-only",
+        () => return draft(path).and_then(AtomicWriteFile::discard).map_err(|error| unwritable(path, error)),
     };
-    Err(Error::usage(format!("cannot write `{}`: {reason}", path.display())))
+    Err(unwritable(path, reason))
+}
+
+fn unwritable(path: &Path, reason: impl Display) -> Error {
+    Error::usage(format!("cannot write `{}`: {reason}", path.display()))
+}
+
+/// A pipe or a device, which must not be replaced.
+fn is_special(path: &Path) -> bool {
+    path.exists() && !path.is_file()
+}
+
+/// A file that takes the place of `path` once it is committed. On Linux it has no name until then, so not even a
+/// process that is killed leaves it behind.
+fn draft(path: &Path) -> io::Result<AtomicWriteFile> {
+    AtomicWriteFile::open(path.canonicalize().unwrap_or_else(|_| path.to_owned()))
 }
 
 /// Writes a whole file, or leaves the old one as it was.
@@ -66,12 +102,10 @@ pub fn write_file(path: &Path, write: impl FnOnce(&mut dyn Write) -> io::Result<
         let mut buffered = BufWriter::new(file);
         write(&mut buffered).and_then(|()| buffered.flush())
     };
-    let result = if path.exists() && !path.is_file() {
-        // A pipe or a device must not be replaced.
+    let result = if is_special(path) {
         File::create(path).and_then(|mut file| fill(&mut file))
     } else {
-        let target = path.canonicalize().unwrap_or_else(|_| path.to_owned());
-        AtomicWriteFile::open(target).and_then(|mut file| fill(&mut file).and_then(|()| file.commit()))
+        draft(path).and_then(|mut file| fill(&mut file).and_then(|()| file.commit()))
     };
-    result.map_err(|error| Error::usage(format!("cannot write `{}`: {error}", path.display())))
+    result.map_err(|error| unwritable(path, error))
 }

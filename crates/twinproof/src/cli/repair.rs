@@ -27,19 +27,11 @@ pub fn run(arguments: &Arguments) -> Result<Exit, Error> {
     let budget = arguments.resources.budget();
     let project = progress::showing("loading", &budget, || Project::load_within(&arguments.models.request(), &budget))?;
     arguments.output.iter().try_for_each(|path| output::require_writable(path, &project))?;
-    let repair = match progress::showing("repairing", &budget, || project.repair(&budget)) {
-        Ok(Some(repair)) => repair,
-        Ok(None) => {
-            output::complain(
-                "No supervisor keeps the secret: whatever it forbids, events that it cannot control reveal it.\n",
-            );
-            return Ok(Exit::Failure);
-        }
-        Err(error) if budget.check().is_err() => {
-            output::complain(&error.styled());
-            return Ok(Exit::Unknown);
-        }
-        Err(error) => return Err(error),
+    let Some(repair) = progress::showing("repairing", &budget, || project.repair(&budget))? else {
+        output::complain(
+            "No supervisor keeps the secret: whatever it forbids, events that it cannot control reveal it.\n",
+        );
+        return Ok(Exit::Failure);
     };
     let write = |out: &mut dyn Write| match notation {
         Notation::Twin => repair.write_twin(out),

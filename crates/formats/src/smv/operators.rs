@@ -95,6 +95,9 @@ pub fn convert(expr: &Expr, ty: &Type) -> Read<Expr> {
     match (ty, literal) {
         _ if expr.ty() == ty || (expr.ty().is_integer() && ty.is_integer()) => Ok(cast(expr, ty)),
         (Type::Bool, Some(bit @ (0 | 1))) => Ok(Expr::truth(bit == 1, expr.span())),
+        (Type::Enum(_), None) if let ExprKind::If(test, then, otherwise) = expr.kind() => {
+            Ok(either(test.clone(), convert(then, ty)?, convert(otherwise, ty)?, expr.span()))
+        }
         (Type::Enum(_), _) if expr.ty().is_integer() => {
             let (low, high) = literal.map_or_else(|| bounds(expr), |number| (number, number));
             let arms = numerals(ty, expr.span()).filter(|(number, _)| (low..=high).contains(number));

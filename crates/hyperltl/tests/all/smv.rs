@@ -78,7 +78,7 @@ fn the_rarer_forms_of_the_manual_are_read() {
         VAR c-1: cell(c-2); c-2: cell(c-1); "a b": (boolean); p.0: 0..1; n: 0..1; mixed: {off, 00, 1, 7};
         DEFINE table := [[1, 2], [3, 4]]; some := {0, 1}; same := case "a b": some; TRUE: some; esac;
             cell := table[n][p.0]; is_n := mixed = n; is_five := mixed = 5;
-        ASSIGN n := same; p.0 := 1; mixed := case "a b": n; TRUE: off; esac;"#;
+        ASSIGN n := same; p.0 := 1; mixed := case "a b": (n = 0 ? 0 : n); TRUE: off; esac;"#;
     for formula in [
         "forall A. G (c-1.seen[A] & cell[A] = 2 * n[A] + 2 & !is_five[A])",
         "exists A. is_n[A] & n[A] = 0 & X (is_n[A] & n[A] = 1 & X !is_n[A])",

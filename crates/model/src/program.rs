@@ -3,7 +3,7 @@
 //! A run starts at location 0 and sets up the variables until it reaches [`Instruction::Start`]. The configurations
 //! right after that are the initial states.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use twinproof_source::Span;
 
@@ -29,7 +29,8 @@ pub struct Program {
     /// The sized network that it was made from, if it was.
     pub network: Option<Box<crate::network::Network>>,
     state_variables: usize,
-    live_locals: Vec<Vec<VarId>>,
+    /// Found on first use, since for a NuSMV model it grows with the square of its variables.
+    live_locals: OnceLock<Vec<Vec<VarId>>>,
 }
 
 #[derive(Clone, Debug)]
@@ -167,7 +168,7 @@ impl Program {
     pub fn new(variables: Vec<Variable>, events: Vec<EventType>, code: Vec<(Instruction, Span)>) -> Self {
         let (instructions, spans): (Vec<_>, _) = code.into_iter().unzip();
         let state_variables = variables.iter().take_while(|variable| !variable.is_local).count();
-        let live_locals = live_locals(&instructions, state_variables, variables.len());
+        let live_locals = OnceLock::new();
         Self { variables, events, instructions, spans, machine: None, network: None, state_variables, live_locals }
     }
 
@@ -177,7 +178,8 @@ impl Program {
 
     /// The variables that make up a state at a location: the state variables, and the locals that may still be read.
     pub fn live(&self, location: Location) -> impl Iterator<Item = VarId> + Clone {
-        (0..self.state_variables).chain(self.live_locals[location].iter().copied())
+        let find = || live_locals(&self.instructions, self.state_variables, self.variables.len());
+        (0..self.state_variables).chain(self.live_locals.get_or_init(find)[location].iter().copied())
     }
 
     /// The configuration with these values for [`Self::live`], and the least value in every other variable.

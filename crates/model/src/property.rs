@@ -48,11 +48,10 @@ impl Property {
                 Reachability::Target(system, _) => vec![system],
                 Reachability::Breach(never) => return never.subjects(),
             },
-            Property::Network(_)
-            | Property::Workflow(_)
-            | Property::Traces(_)
-            | Property::Hinted(..)
-            | Property::ConstantTime(_) => Vec::new(),
+            Property::Network(claim) => return vec![Subject::of(&claim.network.identity)],
+            Property::Workflow(_) | Property::Traces(_) | Property::Hinted(..) | Property::ConstantTime(_) => {
+                Vec::new()
+            }
         };
         let distinct: Numbered<Subject> = systems.into_iter().flat_map(System::subjects).collect();
         distinct.into_iter().collect()

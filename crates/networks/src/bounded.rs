@@ -1,8 +1,9 @@
 //! Decides a claim for given sizes by searching its states.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
-use twinproof_budget::Budget;
+use twinproof_budget::{Budget, Subject};
 use twinproof_evidence::network::Counterexample;
 use twinproof_model::network::{Claim, Goal, Interpreter, Origin};
 use twinproof_model::{Halt, evaluate};
@@ -11,6 +12,7 @@ use crate::search::{Defect, End, Search};
 use crate::space::Space;
 use crate::topologies;
 use crate::trace::explain;
+use crate::visited::Visited;
 
 /// How far one search may go.
 #[derive(Clone, Copy)]
@@ -28,6 +30,7 @@ pub enum Answer {
     Cut,
 }
 
+#[derive(Clone)]
 pub struct Coverage {
     pub sizes: Vec<u32>,
     pub states: usize,
@@ -45,17 +48,31 @@ pub struct Coverage {
 
 pub fn search(claim: &Claim, sizes: &[u32], allowance: Allowance, budget: &Budget) -> Result<Answer, Halt> {
     let sized = claim.sized(sizes)?;
+    let shared = matches!(claim.goal, Goal::Invariant(_)).then(|| Subject::of(&claim.network.identity));
+    let attempt = |uses_symmetry| attempt(&Space::new(&sized, uses_symmetry, budget)?, shared, allowance, budget);
     // With symmetry, a quantifier is taken to have the faults of all its instances, and no run may really reach those.
-    match attempt(&sized, claim.symmetry, allowance, budget)? {
+    match attempt(claim.symmetry)? {
         Some(answer) => Ok(answer),
-        None => attempt(&sized, false, allowance, budget)?.ok_or_else(crate::compile::past_64_bits),
+        None => attempt(false)?.ok_or_else(crate::compile::past_64_bits),
     }
 }
 
 /// `None` if the machine met a defect that the plain interpreter does not see.
-fn attempt(claim: &Claim, uses_symmetry: bool, allowance: Allowance, budget: &Budget) -> Result<Option<Answer>, Halt> {
-    let (network, space) = (&claim.network, Space::new(claim, uses_symmetry, budget)?);
-    let (mut search, sizes) = (Search::new(&space, budget), claim.up_to.clone().unwrap_or_default());
+fn attempt(
+    space: &Space,
+    shared: Option<Subject>,
+    allowance: Allowance,
+    budget: &Budget,
+) -> Result<Option<Answer>, Halt> {
+    let (claim, network, fits) = (space.claim, &space.claim.network, |visited: &Visited| visited.covers(space));
+    // Where the invariant fails, the search runs as it would alone, and so finds the same run.
+    if let Some(visited) = shared.and_then(|subject| budget.recall(subject, fits))
+        && visited.coverage.states <= allowance.states
+        && visited.satisfies(space, budget)?
+    {
+        return Ok(Some(Answer::Cleared(visited.coverage.clone())));
+    }
+    let (mut search, sizes) = (Search::new(space, budget), claim.up_to.clone().unwrap_or_default());
     let (defect, state) = match search.run(allowance.states, allowance.threads, allowance.progress)? {
         End::Cut => return Ok(Some(Answer::Cut)),
         End::Found(defect, state) => (defect, state),
@@ -68,7 +85,7 @@ fn attempt(claim: &Claim, uses_symmetry: bool, allowance: Allowance, budget: &Bu
                     Err(counterexample) => return Ok(counterexample.map(Answer::Violated)),
                 },
             };
-            return Ok(Some(Answer::Cleared(Coverage {
+            let coverage = Coverage {
                 sizes,
                 states: search.state_count(),
                 is_reduced: space.symmetry.is_some(),
@@ -77,7 +94,11 @@ fn attempt(claim: &Claim, uses_symmetry: bool, allowance: Allowance, budget: &Bu
                 has_steps: search.depth() > 1,
                 topologies,
                 happened,
-            })));
+            };
+            if let Some(subject) = shared {
+                budget.keep(subject, fits, Arc::new(Visited::new(space, coverage.clone(), search.into_shards())));
+            }
+            return Ok(Some(Answer::Cleared(coverage)));
         }
     };
     let scratch = &mut space.machine.scratch();

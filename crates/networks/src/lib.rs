@@ -15,6 +15,7 @@ mod symmetry;
 mod topologies;
 mod trace;
 mod vacuity;
+mod visited;
 
 use twinproof_budget::Budget;
 use twinproof_evidence::network::Witness;

@@ -134,6 +134,10 @@ impl<'a> Search<'a> {
         self.shards.iter().map(Shard::count).sum()
     }
 
+    pub fn into_shards(self) -> Vec<Shard> {
+        self.shards
+    }
+
     /// How many levels have been reached. The first holds the initial states.
     pub fn depth(&self) -> usize {
         self.levels.len()

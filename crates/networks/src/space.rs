@@ -11,6 +11,7 @@ pub struct Space<'a> {
     pub claim: &'a Claim,
     pub machine: Machine,
     pub initial: Vec<Vec<u64>>,
+    pub domains: Domains,
     pub symmetry: Option<Symmetry>,
     /// What every state must satisfy.
     pub invariant: Term,
@@ -39,7 +40,7 @@ impl<'a> Space<'a> {
         };
         let initial = initial.iter().map(|state| layout.encode(state)).collect::<Result<_, _>>()?;
         let machine = Machine::new(&flat, layout, claim.schedule, symmetry.is_some(), budget)?;
-        Ok(Self { claim, machine, initial, symmetry, invariant })
+        Ok(Self { claim, machine, initial, domains, symmetry, invariant })
     }
 
     pub fn width(&self) -> usize {

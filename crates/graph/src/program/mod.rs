@@ -203,7 +203,7 @@ impl Machine<'_> {
         let values: Vec<Value> =
             declared.parameters.iter().map(|ty| ty.assemble(&mut || scalars.next().unwrap_or(0))).collect();
         let label = declared.label(&values);
-        let label = self.events.find(&label).ok_or_else(|| label.into());
+        let label = self.events.find(&label).ok_or(label);
         self.labels.insert(self.key.clone(), label.clone());
         Ok(label)
     }

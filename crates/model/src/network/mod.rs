@@ -44,6 +44,8 @@ pub struct Network {
     /// For each shared variable, the statement that gives it its first value.
     pub first_values: Vec<Statement>,
     pub init: Vec<Statement>,
+    /// Its clones share this, and no other network does.
+    pub identity: Arc<()>,
 }
 
 #[derive(Clone, Debug)]

@@ -13,7 +13,7 @@ use crate::compile::{limits, scalars};
 /// Larger sets of data cost more to order than they are likely to save.
 const MAX_DATA_VALUES: u64 = 64;
 
-#[derive(Clone, Default)]
+#[derive(Clone, Default, PartialEq, Eq)]
 pub struct Domains {
     /// The values of each domain, rising. Any permutation of them is a symmetry.
     pub values: Vec<Vec<i64>>,

@@ -83,7 +83,7 @@ testPage("the defender loses a game", ["examples/games/vending.twin", "--only", 
     await page.click("text=Take back");
     assert.equal(await page.locator(".loss:visible").count(), 0);
     await page.locator(".moves button:visible").nth(answer).click();
-    assert.match((await texts(page, ".loss:visible"))[0], /You lose: you have no move/);
+    assert.match((await texts(page, ".loss:visible"))[0], /You lose: b cannot take (tea|coffee)/);
     assert.match((await texts(page, ".history tbody")).join(), answer ? /tea_only2coffee|coffee_only2tea/ : /_only2/);
   }
 });
@@ -103,6 +103,59 @@ testPage("unbounded runs have their lines", [join(folder, "twice.twin"), "-e", "
   assert.deepEqual(await texts(page, ".source .now"), ["5 observe;"]);
   await page.click("text=Back");
   assert.deepEqual(await texts(page, ".source .now, .caption.now"), ["3 observe;", "x = 6"]);
+});
+
+const stories = "crates/twinproof/tests/all/stories.twin";
+
+testPage("the failing part of a formula is marked", [stories, "--only", "listing_unmatched"], async (page) => {
+  assert.deepEqual(await texts(page, "mark"), ["b.on"]);
+  assert.deepEqual(await texts(page, "figcaption"), ["a in Up", "b in Slow"]);
+  assert.deepEqual(await texts(page, ".caption:visible"), ["n = 2, on = true", "n = 2, on = false"]);
+});
+
+testPage("a template's failing part is marked", ["examples/programs/billing.twin", "--only", "generous"], async (page) => {
+  assert.deepEqual(await texts(page, "mark"), ["a.visible == b.visible"]);
+});
+
+testPage("a timing leak is followed line by line", ["examples/programs/constant_time.twin", "--only", "strict"], async (page) => {
+  assert.deepEqual(await texts(page, ".stepper tr.now td"), ["33", "the test is false", "the test is true", "← first difference"]);
+  assert.match((await texts(page, ".source .now"))[0], /if matches/);
+  assert.match((await texts(page, ".caption:visible"))[0], /differ in: tag, matches/);
+  await page.click("text=Back");
+  assert.doesNotMatch((await texts(page, ".source .now"))[0], /if matches/);
+});
+
+testPage("a program's proof has its invariant", [stories, "--only", "terms_holds"], async (page) => {
+  assert.match((await texts(page, ".proof tbody"))[0], /line \d+line \d+.*(a\.n == b\.n|b\.n == a\.n)/);
+});
+
+testPage("a policy's proof has its relation", [stories, "--only", "policy_holds"], async (page) => {
+  assert.ok((await texts(page, ".proof td")).join().includes("l h,2,l,1"));
+  assert.equal(await page.locator(".proof svg").count(), 1);
+});
+
+testPage("a secret state has its cover", [stories, "--only", "opacity_holds"], async (page) => {
+  assert.deepEqual(await texts(page, ".proof td"), ["door", "vault", "door", "lab", ""]);
+});
+
+testPage("unbounded opacity has its cover and its lines", ["examples/opacity/unbounded.twin", "--only", "requests_alone", "--only", "service_counts"], async (page) => {
+  assert.match((await texts(page, ".proof"))[0], /real atcover at.*cover\.hidden/);
+  assert.match((await texts(page, ".source .now"))[0], /emit served/);
+});
+
+testPage("both views of a game follow the play", [stories, "--only", "game_violated"], async (page) => {
+  assert.match((await texts(page, ".stepper .caption:visible"))[0], /<b\.n> X/);
+  await page.click("summary");
+  assert.ok((await page.locator(".graph .defended").count()) > 0 && (await page.locator(".graph .arrow.special").count()) > 0);
+  const before = await texts(page, ".trees .node.now text");
+  const target = await page.locator(".moves button:visible").first().getAttribute("data-to");
+  await page.locator(".graph .node").nth(Number(target)).click();
+  assert.equal(await page.locator(".graph .node.now.lost").count(), 1);
+  assert.notDeepEqual(await texts(page, ".trees .node.now text"), before);
+});
+
+testPage("a network's events have their topology", ["examples/networks/departure.twin", "--only", "without_cover"], async (page) => {
+  assert.deepEqual((await texts(page, ".node:not(.absent) text")).toSorted(), ["Member1", "Server1"]);
 });
 
 const busy = "reachable(Mutex, up_to: {Node: 2, Section: 1, User: 2}, condition: exists u: User, v: User :: u.node != v.node)";

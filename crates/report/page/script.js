@@ -24,6 +24,9 @@ function showFrame(root, frame) {
   for (const pane of all(root, ".source")) {
     centre(pane, all(pane, ".now, .possible")[0]);
   }
+  for (const pane of all(root, ".canvas")) {
+    centre(pane, all(pane, ".node.now")[0]);
+  }
 }
 
 /**
@@ -35,6 +38,9 @@ function centre(pane, element) {
   const [outer, inner] = [pane.getBoundingClientRect(), element?.getBoundingClientRect()];
   if (inner && (inner.top < outer.top + inner.height || inner.bottom > outer.bottom)) {
     pane.scrollTop += inner.top - outer.top - outer.height / 2;
+  }
+  if (inner && inner.width < outer.width && (inner.left < outer.left || inner.right > outer.right)) {
+    pane.scrollLeft += inner.left - outer.left - outer.width / 3;
   }
 }
 
@@ -142,6 +148,11 @@ function setUpGame(game) {
       replay();
     });
   }
+  // The graph has the positions in their own order, before any that cannot be played.
+  all(game, ".graph .node").forEach((node, index) =>
+    node.addEventListener("click", () => all(game, `.position:not([hidden]) [data-to="${index}"]`)[0]?.click()),
+  );
+  game.addEventListener("toggle", replay);
   replay();
 }
 

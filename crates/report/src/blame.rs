@@ -7,7 +7,7 @@ use twinproof_model::{BinaryOp, Expr, ExprKind, Type, UnaryOp};
 
 use crate::{Condition, Section};
 
-const MOST_CONDITIONS: usize = 8;
+pub const MOST_CONDITIONS: usize = 8;
 
 /// A few conditions under a lead, or nothing if there are none.
 pub fn sections(lead: &str, mut conditions: Vec<Condition>) -> Vec<Section> {

@@ -37,12 +37,17 @@ pub struct Node {
     pub is_start: bool,
     /// It has a heavy border.
     pub is_special: bool,
+    /// Its corners are not round.
+    pub is_square: bool,
+    /// For the style sheet.
+    pub class: Option<&'static str>,
     pub cues: Cues,
 }
 
 #[derive(Default)]
 struct Arrow {
     labels: Vec<String>,
+    is_special: bool,
     cues: Cues,
 }
 
@@ -75,7 +80,12 @@ impl Drawing {
         self.labelled([from, to, 0], label)
     }
 
-    /// The same for an arrow that has no other label.
+    /// Makes the arrow between two nodes stand out in all frames.
+    pub fn stress(&mut self, [from, to]: [usize; 2]) {
+        self.arrows.entry([from, to, 0]).or_default().is_special = true;
+    }
+
+    /// The same as [`Self::arrow`] for an arrow that has no other label.
     pub fn own_arrow(&mut self, [from, to]: [usize; 2], label: &str) -> &mut Cues {
         let is_taken = |strand: &usize| self.arrows.get(&[from, to, *strand]).is_some_and(|it| it.labels != [label]);
         self.labelled([from, to, (0..).take_while(is_taken).count()], label)
@@ -83,7 +93,7 @@ impl Drawing {
 
     fn labelled(&mut self, key: [usize; 3], label: &str) -> &mut Cues {
         let arrow = self.arrows.entry(key).or_default();
-        if !arrow.labels.iter().any(|other| other == label) {
+        if !label.is_empty() && !arrow.labels.iter().any(|other| other == label) {
             arrow.labels.push(label.to_owned());
         }
         &mut arrow.cues
@@ -180,13 +190,13 @@ impl Render for Drawing {
                 marker #tip viewBox="0 0 8 8" refX="7" refY="4" markerWidth="9" markerHeight="9"
                     markerUnits="userSpaceOnUse" orient="auto" { path d="M0 0L8 4L0 8z" {} }
                 @for ((path, middle), text, arrow) in &routes {
-                    g.arrow data-cues=[arrow.cues.attribute()] { path d=(path) {} (label(text, *middle)) }
+                    g.arrow.special[arrow.is_special] data-cues=[arrow.cues.attribute()] { path d=(path) {} (label(text, *middle)) }
                 }
                 @for (node, &[x, y]) in self.nodes.iter().zip(&centres) {
                     @let left = (x - node.half_width()).round();
                     @if node.is_start && !self.hides_starts { g.arrow { path d=(format!("M{} {y:.0}h14", left - 16.0)) {} } }
-                    g.node.special[node.is_special] data-cues=[node.cues.attribute()] {
-                        rect x=(left) y=((y - HALF_HEIGHT).round()) rx=(HALF_HEIGHT)
+                    g.node.special[node.is_special].(node.class.unwrap_or_default()) data-cues=[node.cues.attribute()] {
+                        rect x=(left) y=((y - HALF_HEIGHT).round()) rx=(if node.is_square { 0.0 } else { HALF_HEIGHT })
                             width=((2.0 * node.half_width()).round()) height=(2.0 * HALF_HEIGHT) {}
                         (label(&node.label, [x, y]))
                     }

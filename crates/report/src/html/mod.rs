@@ -3,11 +3,15 @@
 //! The page is laid out from stories, so it covers every engine. Where the evidence allows, pictures are added that
 //! follow the rows of a story's first table. All markup is made here, and the script only switches it on and off.
 
+mod automaton;
 mod drawing;
 mod game;
 mod panel;
+mod proof;
 mod runs;
 mod sections;
+mod source;
+mod timing;
 mod topology;
 mod workflow;
 
@@ -17,10 +21,10 @@ use twinproof_evidence::{Evidence, Verdict, network};
 use twinproof_model::{Check, Property};
 use twinproof_source::Sources;
 
-use self::panel::{Frames, Panel};
+use self::panel::{Frames, Panel, step_number};
 use self::sections::prose;
 use crate::terminal::word;
-use crate::{Outcome, Section, on_one_line, printable, shortened};
+use crate::{Outcome, Section, Table, constant_time, on_one_line, printable, shortened};
 
 /// Nothing is loaded from anywhere, whatever a model's names are.
 const POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'; script-src 'unsafe-inline'";
@@ -47,7 +51,7 @@ pub fn page(results: &[(&Check, &Outcome)], sources: &Sources, budget: &Budget) 
                 h1 { "Twinproof " small { (title) } }
                 (summary(results))
                 @for (number, (check, outcome)) in results.iter().enumerate() {
-                    (answer(number, check.property.searched(), outcome, sources, budget))
+                    (answer(number, check, outcome, sources, budget))
                 }
                 script type="module" { (PreEscaped(include_str!("../../page/script.js"))) }
             }
@@ -82,31 +86,44 @@ fn summary(results: &[(&Check, &Outcome)]) -> Markup {
     }
 }
 
-fn answer(number: usize, property: &Property, outcome: &Outcome, sources: &Sources, budget: &Budget) -> Markup {
-    let parts = &outcome.story.sections;
+fn answer(number: usize, check: &Check, outcome: &Outcome, sources: &Sources, budget: &Budget) -> Markup {
+    let (property, parts) = (check.property.searched(), &outcome.story.sections);
     let first_table = parts.iter().position(|part| matches!(part, Section::Table(_)));
+    let deciding = parts.iter().flat_map(|part| if let Section::Conditions(all) = part { &all[..] } else { &[] });
+    // The table of a timing leak has the first values, and its steps get a table of their own.
+    let is_run = |table: &Table| {
+        table.rows.iter().any(|row| row.mark.is_some()) && !matches!(property, Property::ConstantTime(_))
+    };
     html! {
         section.check id={ "check-" (number) } {
             h2 { (badge(outcome)) " " (printable(&outcome.name)) }
-            (sections::listing(outcome.property.lines()))
+            (source::property(check.span, deciding.map(|condition| condition.span).collect(), sources))
             p.why { (prose(&outcome.story.summary)) }
             @for note in &outcome.notes { p.note { (prose(note)) } }
             @for (position, part) in parts.iter().enumerate() {
                 @match part {
-                    Section::Paragraph(text) => p { (prose(text)) },
-                    Section::Listing(lines) => (sections::listing(lines.iter().map(String::as_str))),
-                    Section::Conditions(all) => (sections::listing(all.iter().map(|it| it.text.as_str()))),
-                    Section::Table(table) if first_table == Some(position) && table.rows.iter().any(|row| row.mark.is_some()) => {
+                    Section::Table(table) if first_table == Some(position) && is_run(table) => {
                         @let frames = Frames::of(table);
                         (sections::stepper(&frames, &panels(property, outcome, &frames, sources, budget)))
                     },
-                    Section::Table(table) => (sections::table(&Frames::of(table))),
+                    _ => (sections::section(part)),
                 }
             }
-            @if let (Property::Mu(formula), Some(Evidence::Strategy(strategy))) = (property, &outcome.evidence) {
-                (game::playable(formula, strategy, budget).unwrap_or_default())
-            }
+            @if let Some(evidence) = &outcome.evidence { (beyond_story(property, evidence, sources, budget)) }
         }
+    }
+}
+
+/// What only a page can show.
+fn beyond_story(property: &Property, evidence: &Evidence, sources: &Sources, budget: &Budget) -> Markup {
+    match (property, evidence) {
+        (Property::Mu(formula), Evidence::Strategy(strategy)) => {
+            game::playable(formula, strategy, budget).unwrap_or_default()
+        }
+        (Property::ConstantTime(claim), _) if let Some(leak) = constant_time::leak(claim, Some(evidence)) => {
+            timing::stepper(claim, &leak, sources, budget).unwrap_or_default()
+        }
+        _ => proof::markup(property, evidence, sources, budget),
     }
 }
 
@@ -117,7 +134,15 @@ fn panels(property: &Property, outcome: &Outcome, frames: &Frames, sources: &Sou
             workflow::flow(&claim.workflow, &witness.content, frames).into_iter().collect()
         }
         (Property::Network(claim), Some(Evidence::Network(network::Witness::Counterexample(found)))) => {
-            topology::panel(claim, found, frames).into_iter().collect()
+            let progress = frames.progress(|done, row| step_number(row).unwrap_or(done).min(found.run.steps.len()));
+            let network = claim.network.sized(&found.sizes).ok();
+            Vec::from_iter(
+                network.and_then(|it| topology::panel(&it, &progress, &|done| found.run.state(done).clone())),
+            )
+        }
+        (Property::Mu(formula), Some(evidence @ Evidence::Strategy(strategy))) => {
+            let demands = strategy.play.iter().map(|play| game::demands(formula, play, frames));
+            runs::panels(property, evidence, frames, sources, budget).into_iter().chain(demands).collect()
         }
         (_, Some(evidence)) => runs::panels(property, evidence, frames, sources, budget),
         (_, None) => Vec::new(),

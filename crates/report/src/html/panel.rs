@@ -96,7 +96,7 @@ impl Render for Panel {
                 figcaption { (printable(&self.title)) }
                 @match &self.figure {
                     Figure::None => {},
-                    Figure::Drawing(drawing) => (drawing),
+                    Figure::Drawing(drawing) => .canvas { (drawing) },
                     Figure::Source(lines) => .source {
                         @for (number, text, cues) in lines {
                             @let text: String = text.chars().take(LONGEST_LINE).collect();

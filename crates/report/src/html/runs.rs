@@ -6,28 +6,28 @@ use twinproof_budget::Budget;
 use twinproof_evidence::attack::Attack;
 use twinproof_evidence::leak::{Estimate, Leak};
 use twinproof_evidence::mu::Play;
-use twinproof_evidence::{Evidence, programs, reachability};
+use twinproof_evidence::{Evidence, abstraction, programs, reachability};
 use twinproof_model::mu::Formula;
-use twinproof_model::program::{Instruction, Location};
+use twinproof_model::program::{Configuration, Instruction, Location};
 use twinproof_model::{
-    Automaton, Halt, Interpreter, Opacity, Program, Property, Quantifier, Reachability, Run, State, Step, System,
-    SystemKind, TAU, event_name,
+    Halt, Interpreter, Opacity, Program, Property, Quantifier, Reachability, Run, State, Step, System, SystemKind, TAU,
+    TraceFormula, event_name,
 };
 use twinproof_source::Sources;
 
-use super::drawing::{Drawing, MOST_ARROWS, MOST_NODES, Node};
-use super::panel::{Cues, Figure, Frames, Look, Panel, step_number};
+use super::automaton::Sketch;
+use super::drawing::{Drawing, MOST_NODES};
+use super::panel::{Figure, Frames, Look, Panel, step_number};
+use super::{source, topology};
 use crate::runs::{changes, lines, members};
+use crate::trace_formula::Comparison;
 
 /// How many members of a composition are shown. Those that move come first.
 const MOST_PARTS: usize = 6;
-/// A longer program is cut down to the lines around those that the run passes.
-const MOST_LINES: usize = 200;
-const CONTEXT_LINES: usize = 3;
 /// Larger estimates are not worked out again for a picture.
 const MOST_ESTIMATED: usize = 10_000;
-/// Nor are longer runs of programs.
-const MOST_INSTRUCTIONS: usize = 1_000_000;
+/// Nor are runs of programs with more instructions.
+pub const MOST_INSTRUCTIONS: u64 = 1 << 20;
 
 /// One run of a story.
 struct Lane<'a> {
@@ -54,7 +54,7 @@ pub fn panels(
         (Property::Policy(policy), Evidence::Attack(attack)) => attacked([&policy.system; 2], attack, frames),
         (Property::Included([left, right]), Evidence::Attack(attack)) => attacked([left, right], attack, frames),
         (Property::Opacity(opacity), Evidence::Leak(leak)) => {
-            let mut lane = Lane::numbered("the run", &opacity.system, &leak.run, frames);
+            let mut lane = Lane::numbered("this run", &opacity.system, &leak.run, frames);
             // Without estimates, the run is still worth showing.
             _ = lane.estimate(opacity, leak, budget);
             vec![lane]
@@ -62,25 +62,21 @@ pub fn panels(
         (Property::Reachable(claim), Evidence::Reachability(reachability::Witness::Run(run)))
             if let Reachability::Target(system, _) = &**claim =>
         {
-            vec![Lane::numbered("the run", system, run, frames)]
+            vec![Lane::numbered("this run", system, run, frames)]
         }
         (Property::Mu(formula), Evidence::Strategy(strategy)) => {
             strategy.play.iter().flat_map(|play| copies(formula, play, frames)).collect()
         }
-        (Property::Traces(formula), Evidence::Runs(runs)) => {
-            let each = formula.prefix.iter().take(runs.count()).enumerate().map(|(number, quantifier)| {
-                Lane::observed(quantifier, runs.positions.iter().map(|states| states[number].clone()), frames)
-            });
-            each.flatten().collect()
+        (Property::Termination(policy), Evidence::CompleteAttack(found)) => {
+            vec![Lane::numbered("this run", &policy.system, &found.attack.run, frames)]
         }
-        (Property::Traces(formula) | Property::Hinted(formula, _), Evidence::Programs(witness))
-            if let programs::Witness::Refutation(found) = &**witness =>
+        (Property::Opacity(opacity), Evidence::Abstraction(witness))
+            if let abstraction::Witness::Attack(abstraction::Attack { illustration: Some(found), .. }) = &**witness =>
         {
-            let each = formula.prefix.iter().zip(found.runs.iter().chain(&found.explanation.closest));
-            each.filter_map(|(quantifier, run)| {
-                Lane::observed(quantifier, observations(&quantifier.system, run)?, frames)
-            })
-            .collect()
+            vec![Lane::numbered("this run", &opacity.system, &found.run, frames)]
+        }
+        (Property::Traces(formula) | Property::Hinted(formula, _), _) => {
+            compared(formula, evidence, frames, budget).unwrap_or_default()
         }
         _ => Vec::new(),
     };
@@ -96,7 +92,7 @@ fn attacked<'a>([own, other]: [&'a System; 2], attack: &Attack, frames: &Frames)
                 lines.next_if(|line| [None, Some("put in")].iter().any(|remark| cell == Some(&line.text(*remark))));
             told.map_or(done, |line| line.first + line.steps)
         });
-        Lane::new("the closest run", other, run.clone(), progress)
+        Lane::new("closest run", other, run.clone(), progress)
     });
     std::iter::once(Lane::numbered("this run", own, &attack.run, frames)).chain(closest).collect()
 }
@@ -112,25 +108,40 @@ fn copies<'a>(formula: &'a Formula, play: &Play, frames: &Frames) -> Vec<Lane<'a
     each.collect()
 }
 
-/// The states of a run that is given by its choices, each with its place. `None` if the run is too long to follow.
-fn observations(system: &System, run: &programs::Run) -> Option<Vec<State>> {
-    let SystemKind::Program(program) = system.kind() else { return None };
-    let rows = run.choices.iter().filter(|row| !row.values.is_empty());
-    let mut choices = rows.flat_map(|row| (0..row.times).flat_map(|_| &row.values));
-    let (mut configuration, mut states) = (program.entry(), Vec::new());
-    for _ in 0..MOST_INSTRUCTIONS {
-        let Some(values) = run.states.get(states.len()) else { return Some(states) };
-        let choice = match program.instructions[configuration.location] {
-            Instruction::Havoc { .. } | Instruction::Choose(_) => choices.next(),
-            Instruction::Observe { next } => {
-                states.push(State::Program { at: next, values: values.clone() });
-                None
-            }
-            _ => None,
+fn compared<'a>(
+    formula: &'a TraceFormula,
+    evidence: &Evidence,
+    frames: &Frames,
+    budget: &Budget,
+) -> Option<Vec<Lane<'a>>> {
+    let found = Comparison::of(formula, evidence)?;
+    let choices: Vec<&programs::Run> = match evidence {
+        Evidence::Programs(witness) if let programs::Witness::Refutation(it) = &**witness => {
+            it.runs.iter().chain(&it.explanation.closest).collect()
+        }
+        _ => Vec::new(),
+    };
+    let each = formula.prefix.iter().take(found.shown().len()).enumerate().filter_map(|(number, quantifier)| {
+        let states = match (quantifier.system.kind(), choices.get(number)) {
+            (SystemKind::Program(program), Some(run)) => observations(program, run, budget)?,
+            _ => found.positions.iter().map(|states| states[number].clone()).collect(),
         };
-        program.step(&mut configuration, choice).ok().filter(|goes_on| *goes_on)?;
-    }
-    None
+        Lane::observed(quantifier, states, frames)
+    });
+    Some(each.collect())
+}
+
+/// The states of a run that is given by its choices, each with its place. `None` if the run is too long to follow.
+fn observations(program: &Program, run: &programs::Run, budget: &Budget) -> Option<Vec<State>> {
+    let mut places = Vec::new();
+    let visit = |now: &Configuration| {
+        if let Instruction::Observe { next } = program.instructions[now.location] {
+            places.push(next);
+        }
+    };
+    let budget = budget.rationed(MOST_INSTRUCTIONS);
+    let states = programs::Run::follow(program, &run.choices, run.states.len(), &budget, visit).ok()??;
+    Some(places.into_iter().zip(states).map(|(at, values)| State::Program { at, values }).collect())
 }
 
 impl<'a> Lane<'a> {
@@ -213,9 +224,18 @@ struct Member<'a> {
 impl Member<'_> {
     fn panel(&self, sources: &Sources) -> Panel {
         let figure = match self.system.kind() {
-            SystemKind::Automaton(automaton) => self.drawing(automaton).map(Figure::Drawing),
+            SystemKind::Program(program) if let Some(network) = &program.network => {
+                let values = |done: usize| match self.states[done] {
+                    State::Program { values, .. } => program.configuration(0, values).values,
+                    _ => program.entry().values,
+                };
+                if let Some(panel) = topology::panel(network, &self.lane.progress, &values) {
+                    return Panel { title: format!("{}: {}", self.lane.title, panel.title), ..panel };
+                }
+                None
+            }
             SystemKind::Program(program) if program.machine.is_none() => self.source(program, sources),
-            _ => None,
+            _ => Sketch::of(self.system).and_then(|sketch| self.drawing(sketch)).map(Figure::Drawing),
         };
         let is_drawn = matches!(figure, Some(Figure::Drawing(_)));
         let caption = |&(frame, done): &(usize, usize)| (frame, changes(self.system, None, self.states[done], true));
@@ -239,34 +259,19 @@ impl Member<'_> {
             .then_some(event)
     }
 
-    fn drawing(&self, automaton: &Automaton) -> Option<Drawing> {
-        let graph =
-            Some(&automaton.graph).filter(|it| it.state_count() <= MOST_NODES && it.edge_count() <= 4 * MOST_ARROWS)?;
-        let mut drawing = Drawing::default();
-        drawing.nodes.extend(graph.states().map(|node| Node {
-            is_start: graph.initial.contains(&node),
-            is_special: self.lane.secret_states.contains(&automaton.state(node)),
-            ..Node::new(automaton.state_name(node))
-        }));
-        let states: Vec<State> = graph.states().map(|node| automaton.state(node)).collect();
-        let node = |state: &State| states.iter().position(|other| other == state);
-        for (from, edge) in graph.transitions() {
-            drawing.arrow([from as usize, edge.target as usize], automaton.events.label(edge.label));
+    fn drawing(&self, mut sketch: Sketch) -> Option<Drawing> {
+        for state in &self.lane.secret_states {
+            sketch.node(state)?.is_special = true;
         }
         for &(frame, done) in &self.lane.progress {
-            let here = node(self.states[done])?;
-            drawing.nodes[here].cues.add(Look::Now, frame);
-            if self.event(done).is_some() {
-                let from = node(self.states[done - 1])?;
-                if let Some(edge) = graph.edges(from as u32).iter().find(|edge| edge.target as usize == here) {
-                    drawing.arrow([from, here], automaton.events.label(edge.label)).add(Look::Now, frame);
-                }
-            }
+            sketch.node(self.states[done])?.cues.add(Look::Now, frame);
+            let last_step = self.event(done).and_then(|_| sketch.arrow(self.states[done - 1], self.states[done]));
+            last_step.into_iter().for_each(|cues| cues.add(Look::Now, frame));
             for state in self.lane.estimates.get(&done).into_iter().flatten() {
-                drawing.nodes[node(members(self.lane.system, state)[self.part].1)?].cues.add(Look::Possible, frame);
+                sketch.node(members(self.lane.system, state)[self.part].1)?.cues.add(Look::Possible, frame);
             }
         }
-        drawing.is_small().then_some(drawing)
+        Some(sketch.drawing)
     }
 
     /// The instructions that can have been the last of so many steps.
@@ -284,24 +289,7 @@ impl Member<'_> {
     }
 
     fn source(&self, program: &Program, sources: &Sources) -> Option<Figure> {
-        let start = program.instructions.iter().position(|it| matches!(it, Instruction::Start { .. }))?;
-        let file = program.spans[start].file;
-        let mut passed = BTreeMap::<usize, Cues>::new();
-        for &(frame, done) in &self.lane.progress {
-            let spans = self.places(program, done).into_iter().map(|place| program.spans[place]);
-            let mut lines: Vec<_> = spans.map(|span| (span.file == file).then(|| sources.line(span))).collect();
-            lines.dedup();
-            // Two statements can lead to one state by one event.
-            let look = if lines.len() == 1 { Look::Now } else { Look::Possible };
-            lines.into_iter().flatten().for_each(|line| passed.entry(line).or_default().add(look, frame));
-        }
-        let spans = || program.spans.iter().filter(|span| span.file == file);
-        let [first, last] = [spans().min()?, spans().max()?].map(|span| sources.line(*span));
-        let is_near =
-            |line: usize| passed.range(line.saturating_sub(CONTEXT_LINES)..=line + CONTEXT_LINES).next().is_some();
-        let is_shown = |line: usize| is_near(line) || (last - first < MOST_LINES && (first..=last).contains(&line));
-        let lines = (1..).zip(sources.get(file).text.lines()).filter(|(line, _)| *line >= first && is_shown(*line));
-        let lines = lines.map(|(line, text)| (line, text.to_owned(), passed.get(&line).cloned().unwrap_or_default()));
-        Some(Figure::Source(lines.collect()))
+        let places = |done: usize| self.places(program, done).into_iter().map(|place| program.spans[place]).collect();
+        source::figure(program, self.lane.progress.iter().map(|&(frame, done)| (frame, places(done))), sources)
     }
 }

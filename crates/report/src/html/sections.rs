@@ -3,7 +3,7 @@
 use maud::{Markup, html};
 
 use super::panel::{Frames, Panel};
-use crate::printable;
+use crate::{Section, printable};
 
 /// A sentence, with what it has in backquotes as code.
 pub fn prose(text: &str) -> Markup {
@@ -19,11 +19,21 @@ pub fn source_line(line: &str) -> String {
     line.split('\t').map(printable).collect::<Vec<_>>().join("\t")
 }
 
-pub fn listing<'a>(lines: impl Iterator<Item = &'a str>) -> Markup {
+fn listing<'a>(lines: impl Iterator<Item = &'a str>) -> Markup {
     html! { pre { (lines.map(source_line).collect::<Vec<_>>().join("\n")) } }
 }
 
-pub fn table(frames: &Frames) -> Markup {
+/// Any part of a story, with nothing to step through.
+pub fn section(part: &Section) -> Markup {
+    match part {
+        Section::Paragraph(text) => html! { p { (prose(text)) } },
+        Section::Listing(lines) => listing(lines.iter().map(String::as_str)),
+        Section::Conditions(all) => listing(all.iter().map(|condition| condition.text.as_str())),
+        Section::Table(rows) => table(&Frames::of(rows)),
+    }
+}
+
+fn table(frames: &Frames) -> Markup {
     let headings = &frames.table.headings;
     let columns = frames.rows().map(|(_, row)| row.cells.len()).fold(headings.len(), usize::max);
     let cell = |cells: &[String], column: usize| printable(cells.get(column).map_or("", String::as_str));

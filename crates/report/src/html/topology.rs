@@ -2,12 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use twinproof_evidence::network::Counterexample;
 use twinproof_model::Numbered;
-use twinproof_model::network::{Claim, Fact, Network, Role};
+use twinproof_model::network::{Fact, Network, Role, State};
 
 use super::drawing::{Drawing, MOST_NODES, Node};
-use super::panel::{Figure, Frames, Look, Panel, step_number};
+use super::panel::{Figure, Look, Panel};
 
 /// A member, or an arrow between two with its label.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
@@ -27,10 +26,9 @@ fn piece(network: &Network, members: &Numbered<String>, fact: &Fact) -> Option<P
     }
 }
 
-pub fn panel(claim: &Claim, found: &Counterexample, frames: &Frames) -> Option<Panel> {
-    let (network, run) = (&claim.network.sized(&found.sizes).ok()?, &found.run);
-    let progress = frames.progress(|done, row| step_number(row).unwrap_or(done).min(run.steps.len()));
-    let facts = |done: usize| network.facts(run.state(done));
+/// For a sized network. `progress` has each frame with how many steps are done, and `state` the state after those.
+pub fn panel(network: &Network, progress: &[(usize, usize)], state: &dyn Fn(usize) -> State) -> Option<Panel> {
+    let facts = |done: usize| network.facts(&state(done));
     let live = progress
         .iter()
         .flat_map(|(_, done)| facts(*done))
@@ -46,7 +44,7 @@ pub fn panel(claim: &Claim, found: &Counterexample, frames: &Frames) -> Option<P
 
     let (mut drawing, mut captions) = (Drawing::default(), Vec::new());
     drawing.nodes.extend(members.iter().map(Node::new));
-    for &(frame, done) in &progress {
+    for &(frame, done) in progress {
         let (before, now) = (pieces(done.saturating_sub(1)), pieces(done));
         for piece in &ever {
             let cues = match piece {

@@ -1,5 +1,6 @@
 //! The stories of mu-calculus formulas and of unwinding: a lost play, or the relation that was found.
 
+pub(crate) mod moves;
 mod session;
 
 pub use session::Session;
@@ -31,10 +32,10 @@ fn lost(formula: &Formula, play: &Play) -> Story {
         (!events.is_empty()).then(|| format!("`{}` takes {}", copy.name, listed(&events)))
     });
     let taken = taken.collect::<Vec<_>>().join(" and ");
-    let moment = if taken.is_empty() { "at the start".to_owned() } else { format!("after {taken}") };
-    let others = if play.plies.iter().any(|ply| ply.was_open) { ", and no other answer does better" } else { "" };
+    let moment = if taken.is_empty() { "at the start,".to_owned() } else { format!("{taken}, and then") };
+    let others = if play.plies.iter().any(|ply| ply.was_open) { "; no other answer does better" } else { "" };
     let what = if formula.unwinding.is_some() { "No unwinding relation exists" } else { "The formula fails" };
-    let story = Story::new(format!("{what}: {moment}, {}{others}.", why_lost(formula, play)));
+    let story = Story::new(format!("{what}: {moment} {}{others}.", why_lost(formula, play)));
     let steps = Some(history(formula, play, false)).filter(|table| !table.rows.is_empty());
     let story = steps.into_iter().map(Section::Table).fold(story, Story::with);
     let caveat = "Unwinding is sufficient for a policy and not necessary, so this refutes none.";
@@ -58,7 +59,7 @@ fn unwinds(relation: &Relation) -> Story {
 }
 
 /// Why a finished play is lost, as a clause.
-fn why_lost(formula: &Formula, play: &Play) -> String {
+pub(crate) fn why_lost(formula: &Formula, play: &Play) -> String {
     let Some(last) = play.plies.last() else { return "there is no initial state to start from".into() };
     let node = formula.node(last.node);
     match play.ending.expect("the play has ended") {

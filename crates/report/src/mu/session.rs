@@ -2,10 +2,10 @@
 //! come out.
 
 use twinproof_evidence::mu::Duel;
-use twinproof_model::mu::{Actor, DEFENDER, Formula, Move, Position, Turn};
-use twinproof_model::{Halt, Step};
+use twinproof_model::Halt;
+use twinproof_model::mu::{Formula, Move, Turn};
 
-use super::{history, show_state, show_step, why_lost};
+use super::{history, moves, show_state, why_lost};
 use crate::runs::listed;
 use crate::terminal::sections;
 use crate::{Section, Story, Table};
@@ -33,11 +33,7 @@ fn remark(text: impl Into<String>) -> String {
 impl<'a> Session<'a> {
     /// The session and its first screen.
     pub fn start(duel: Duel<'a>) -> Result<(Self, String), Halt> {
-        let role = if duel.replay.winner == DEFENDER {
-            "You are the attacker, and try to refute the formula: you choose at `&&` and `[..]`."
-        } else {
-            "You are the defender, and try to prove the formula: you choose at `||` and `<..>`."
-        };
+        let role = moves::role(duel.replay.winner);
         let mut session = Self { formula: duel.replay.referee.formula, duel, decisions: Vec::new() };
         let first = session.advance()?;
         Ok((session, remark(format!("{role} Your opponent has a winning strategy. {COMMANDS}")) + &first))
@@ -121,29 +117,11 @@ impl<'a> Session<'a> {
     }
 
     fn menu(&self, turn: &Turn, most: usize) -> Section {
-        let (copies, now) = (&self.formula.actors, self.duel.position());
-        let state = |position: &Position, actor: usize| self.duel.replay.referee.state(actor, position.states[actor]);
-        let describe = |Move { step, to }: &Move| {
-            let then = to.node.map(|node| self.formula.show_briefly(node)).unwrap_or_default();
-            match step {
-                Some((actor, event)) => {
-                    let step = Step { event: event.clone(), to: state(to, *actor) };
-                    let step = show_step(&copies[*actor].system, &state(&now, *actor), &step, true);
-                    format!("{} takes {step}, then {then}", copies[*actor].name)
-                }
-                None if now.node.is_none() => {
-                    let start = |(actor, copy): (usize, &Actor)| {
-                        format!("{} starts at {}", copy.name, show_state(&copy.system, &state(to, actor)))
-                    };
-                    copies.iter().enumerate().map(start).collect::<Vec<_>>().join("; ")
-                }
-                None => format!("go on with {then}"),
-            }
-        };
+        let (referee, now) = (&self.duel.replay.referee, self.duel.position());
         let mut lines: Vec<_> = (1..)
             .zip(&turn.moves)
             .take(most)
-            .map(|(number, option)| format!("{number}  {}", describe(option)))
+            .map(|(number, option)| format!("{number}  {}", moves::describe(referee, &now, option)))
             .collect();
         lines.extend(
             turn.moves

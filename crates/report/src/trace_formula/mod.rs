@@ -100,9 +100,10 @@ fn reasons(found: &Comparison, sources: &Sources) -> Vec<Section> {
     for (position, atom) in blame::atoms(&formula.ltl, formula.body, &rows, found.loops_to) {
         for (part, truth) in blame::reasons(&formula.atoms[atom], &|part| moments[position].truth(part)) {
             let text = format!("{}  is {truth}", conditions::text(&part, formula, sources));
+            let has_room = reasons.len() < blame::MOST_CONDITIONS;
             match reasons.iter_mut().find(|(other, _)| other.text == text) {
                 Some((_, positions)) => positions.extend((positions.last() != Some(&position)).then_some(position)),
-                None => reasons.push((Condition { span: part.span(), text }, vec![position])),
+                None => reasons.extend(has_room.then(|| (Condition { span: part.span(), text }, vec![position]))),
             }
         }
     }

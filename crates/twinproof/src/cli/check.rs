@@ -3,7 +3,6 @@
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
-use twinproof::model::Property;
 use twinproof::report::json::{self, EvidenceFile};
 use twinproof::report::{sarif, terminal};
 use twinproof::{Batch, Error, Outcome, Project, Verdict};
@@ -86,10 +85,8 @@ fn run_all(arguments: &Arguments, outcomes: &mut Vec<Outcome>) -> Result<(), Err
     let batch = Batch {
         limits: arguments.resources.limits(),
         jobs: arguments.jobs,
-        // A game is played against its certificate.
-        wants_certificate: &|check| {
-            arguments.evidence.is_some() || arguments.html.is_some() && matches!(check.property, Property::Mu(_))
-        },
+        // The page shows the invariant of a proof.
+        wants_certificate: &|_| arguments.evidence.is_some() || arguments.html.is_some(),
     };
     project.run_each(checks.clone(), &batch, |running| {
         let outcome = progress::showing(&running.check.name, &running.budget, || running.wait())?;

@@ -18,6 +18,15 @@ pub struct Closest {
     pub conflict: Vec<Expr>,
 }
 
+/// States of the existential runs at one position.
+struct Candidate {
+    states: Vec<u32>,
+    /// The candidate at the position before, which meets all demands.
+    parent: usize,
+    /// For each demand.
+    meets: Vec<bool>,
+}
+
 fn conjuncts(condition: &Expr) -> Vec<Expr> {
     match condition.kind() {
         ExprKind::Binary(BinaryOp::And, left, right) => [conjuncts(left), conjuncts(right)].concat(),
@@ -39,13 +48,14 @@ pub fn search(formula: &TraceFormula, given: &[Vec<State>]) -> Option<Closest> {
         .map(|run| run.system.observed())
         .map(|(it, skips)| (Interpreter::new(&it, &budget), skips))
         .unzip();
-    // Each candidate is its states, the matching candidate before it, and the demands that it meets.
-    let mut layers: Vec<Vec<(Vec<u32>, usize, Vec<bool>)>> = Vec::new();
+    let mut layers: Vec<Vec<Candidate>> = Vec::new();
     for own in given {
         let sources: Vec<(usize, Option<&Vec<u32>>)> = match layers.last() {
-            Some(last) => {
-                (0..).zip(last).filter(|(_, it)| !it.2.contains(&false)).map(|(at, it)| (at, Some(&it.0))).collect()
-            }
+            Some(last) => (0..)
+                .zip(last)
+                .filter(|(_, it)| !it.meets.contains(&false))
+                .map(|(at, it)| (at, Some(&it.states)))
+                .collect(),
             None => vec![(0, None)],
         };
         let (mut seen, mut layer) = (Numbered::default(), Vec::new());
@@ -59,13 +69,14 @@ pub fn search(formula: &TraceFormula, given: &[Vec<State>]) -> Option<Closest> {
             for tuple in tuples.into_iter().filter(|tuple| seen.insert(tuple.clone())) {
                 let states = states(&systems, &tuple);
                 let moment = Moment::new(formula, own.iter().chain(&states));
-                layer.push((tuple, parent, demands.iter().map(|demand| moment.truth(demand)).collect::<Option<_>>()?));
+                let meets = demands.iter().map(|demand| moment.truth(demand)).collect::<Option<_>>()?;
+                layer.push(Candidate { states: tuple, parent, meets });
             }
         }
         layers.push(layer);
     }
     let last = layers.last()?;
-    let is_impossible = |chosen: &[usize]| last.iter().all(|(.., met)| chosen.iter().any(|demand| !met[*demand]));
+    let is_impossible = |chosen: &[usize]| last.iter().all(|it| chosen.iter().any(|demand| !it.meets[*demand]));
     let mut chosen = Some(Vec::from_iter(0..demands.len())).filter(|all| is_impossible(all))?;
     for demand in (0..demands.len()).rev() {
         let fewer: Vec<usize> = chosen.iter().copied().filter(|other| *other != demand).collect();
@@ -74,9 +85,9 @@ pub fn search(formula: &TraceFormula, given: &[Vec<State>]) -> Option<Closest> {
         }
     }
     let (mut positions, mut at) =
-        (Vec::new(), (0..last.len()).min_by_key(|at| last[*at].2.iter().filter(|met| !**met).count()));
+        (Vec::new(), (0..last.len()).min_by_key(|at| last[*at].meets.iter().filter(|met| !**met).count()));
     for layer in layers.iter().rev() {
-        let Some((tuple, parent, _)) = at.map(|at| &layer[at]) else { break };
+        let Some(Candidate { states: tuple, parent, .. }) = at.map(|at| &layer[at]) else { break };
         positions.push(states(&systems, tuple));
         at = Some(*parent);
     }

@@ -13,10 +13,18 @@ use std::time::{Duration, Instant};
 use twinproof::report::terminal;
 use twinproof::{Budget, Error, Limits, Outcome, Project, Request, Verdict};
 
+fn extra_seconds() -> u64 {
+    std::env::var("TWINPROOF_CAMPAIGN").map_or(0, |seconds| seconds.parse().unwrap())
+}
+
+/// The time for one case. It only keeps an undecided one from holding up the rest.
+pub fn patience() -> Option<Duration> {
+    Some(Duration::from_secs(2 + extra_seconds() / 60))
+}
+
 /// The usual seeds, and in a campaign as many more as there is time for.
 pub fn seeds(usual: u64) -> impl Iterator<Item = u64> {
-    let seconds = std::env::var("TWINPROOF_CAMPAIGN").map_or(0, |seconds| seconds.parse().unwrap());
-    let end = Instant::now() + Duration::from_secs(seconds);
+    let end = Instant::now() + Duration::from_secs(extra_seconds());
     (0..).take_while(move |seed| *seed < usual || Instant::now() < end)
 }
 
@@ -49,12 +57,10 @@ impl Campaign {
         self.ask_on(2, property.into())
     }
 
-    /// The time limit only keeps an undecided case from holding up the rest.
     fn ask_on(&self, threads: usize, property: String) -> Answer {
         let case = format!("{}\ncheck it: {property};", self.model);
         let project = Project::load(&Request::text(&case)).unwrap_or_else(|error| panic!("{error}\n{case}"));
-        let limits =
-            Limits { time: Some(Duration::from_secs(2)), threads: NonZeroUsize::new(threads), ..Limits::default() };
+        let limits = Limits { time: patience(), threads: NonZeroUsize::new(threads), ..Limits::default() };
         let outcome = match project.run(&project.checks()[0], true, &Budget::new(&limits)) {
             Ok(outcome) => Some(outcome).filter(|outcome| outcome.verdict != Verdict::Unknown),
             Err(error @ Error::Input { .. }) if error.to_string().contains("has a fault") => None,

@@ -1,7 +1,6 @@
 //! The encoding against the plain interpreter, and the engine against listing all runs.
 
 use std::collections::{BTreeSet, HashSet};
-use std::time::Duration;
 
 use fastrand::Rng;
 use twinproof::model::program::{Configuration, Instruction};
@@ -12,7 +11,7 @@ use twinproof_smt::{Solver, Sort};
 use twinproof_symbolic::{Problem, Unrolled, Unrolling, read_value};
 
 use super::random;
-use crate::campaign::seeds;
+use crate::campaign::{patience, seeds};
 
 /// How many observations are listed.
 const DEPTH: usize = 3;
@@ -124,10 +123,8 @@ fn the_engine_agrees_with_listing() {
         let text =
             format!("system P {p}\nsystem Q {q}\ncheck c: hinted({formula}, invariant: true);\ncheck d: {formula};");
         let project = Project::load(&Request::text(&text)).unwrap();
-        let ([check, plain], limits) = (
-            [0, 1].map(|at| &project.checks()[at]),
-            Limits { time: Some(Duration::from_secs(1)), ..Limits::default() },
-        );
+        let ([check, plain], limits) =
+            ([0, 1].map(|at| &project.checks()[at]), Limits { time: patience(), ..Limits::default() });
         let (early, listed) =
             (fails_early(check.property.trace_formula().unwrap()), project.run(plain, false, &Budget::unlimited()));
         match project.run(check, true, &Budget::new(&limits)) {

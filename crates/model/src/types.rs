@@ -229,13 +229,15 @@ impl From<Value> for Stored {
 }
 
 impl TryFrom<Stored> for Value {
-    type Error = num_bigint::ParseBigIntError;
+    type Error = &'static str;
 
     fn try_from(stored: Stored) -> Result<Self, Self::Error> {
         Ok(match stored {
             Stored::Bool(truth) => Value::Bool(truth),
             Stored::Small(number) => Value::int(number),
-            Stored::Large(digits) => Value::Int(digits.parse()?),
+            // Reading takes quadratic time.
+            Stored::Large(digits) if digits.len() > 1_000_000 => return Err("a number has more than a million digits"),
+            Stored::Large(digits) => Value::Int(digits.parse().map_err(|_| "a string is no number")?),
             Stored::Array(items) => Value::Array(items),
         })
     }

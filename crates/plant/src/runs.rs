@@ -61,6 +61,9 @@ impl<'a> Runs<'a> {
                 }
             }
             pending = later;
+            if pending.0.is_empty() {
+                break;
+            }
         }
         Ok((reached, self.when(&pending)))
     }

@@ -7,6 +7,8 @@ use crate::{Rejection, require};
 
 /// The most assignments that the interpreter is asked to try for one formula.
 const ASSIGNMENT_LIMIT: f64 = 1e9;
+/// The most members of a sort that is no enumeration. One step of a replay cannot be interrupted, so it must be short.
+const MAX_MEMBERS: u32 = 32;
 
 /// The states of `run`, if it is a run of `system` that ends in an unsafe state.
 pub fn replay_violation(system: &TransitionSystem, run: &Run, budget: &Budget) -> Result<Vec<Structure>, Rejection> {
@@ -30,6 +32,8 @@ pub(super) fn check_shape(system: &TransitionSystem, run: &Run) -> Result<usize,
         run.start.fits(vocabulary) && run.start.entries().all(is_first),
         "the run does not start in a first state",
     )?;
+    let is_small = |sort| run.start.size(sort) <= MAX_MEMBERS || !vocabulary[sort].members.is_empty();
+    require(vocabulary.sorts().all(is_small), "the run's universe is too large to replay")?;
     check_size(run, width(system))?;
     run.steps.iter().try_fold(0, |location, step| {
         let only_inputs = step.inputs.fits(vocabulary)

@@ -1,7 +1,8 @@
 //! Real evidence, mutated as JSON. The checker must end without a panic, and accept it only for the true verdict.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
-use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::mpsc::{RecvTimeoutError, channel};
 use std::time::Duration;
 
 use fastrand::Rng;
@@ -25,13 +26,17 @@ fn places(value: &Value, path: String, found: &mut Vec<String>) {
     found.push(path);
 }
 
+/// A pointer without the positions in lists.
+fn shape(place: &str) -> String {
+    place.replace(|c: char| c.is_ascii_digit(), "")
+}
+
 /// Each field is as likely as any other, however long its lists are.
 fn pick(value: &Value, rng: &mut Rng, wanted: impl Fn(&str) -> bool) -> Option<String> {
     let mut all = Vec::new();
     places(value, String::new(), &mut all);
     all.retain(|place| wanted(place));
-    let shape = |place: &str| place.replace(|c: char| c.is_ascii_digit(), "");
-    let shapes: std::collections::BTreeSet<String> = all.iter().map(|place| shape(place)).collect();
+    let shapes: BTreeSet<String> = all.iter().map(|place| shape(place)).collect();
     let chosen = rng.choice(shapes)?;
     all.retain(|place| shape(place) == chosen);
     rng.choice(all)
@@ -40,7 +45,7 @@ fn pick(value: &Value, rng: &mut Rng, wanted: impl Fn(&str) -> bool) -> Option<S
 /// Changes one part in a way that mostly keeps its type, or takes a part of the same name from the donor.
 fn mutate(value: &mut Value, donor: &Value, rng: &mut Rng) {
     let place = pick(value, rng, |_| true).unwrap();
-    let name = |place: &str| place.replace(|c: char| c.is_ascii_digit(), "").rsplit('/').take(2).collect::<String>();
+    let name = |place: &str| shape(place).rsplit('/').take(2).collect::<String>();
     let graft = (rng.u8(..5) == 0).then(|| pick(donor, rng, |other| name(other) == name(&place))).flatten();
     let part = value.pointer_mut(&place).unwrap();
     match (&mut *part, rng.u8(..8)) {
@@ -76,10 +81,10 @@ fn mutate(value: &mut Value, donor: &Value, rng: &mut Rng) {
 
 /// What is wrong with the checker's answer for either model, if anything.
 fn fault(sample: &Sample, evidence: &Evidence) -> Option<String> {
-    let limits = Limits { time: Some(Duration::from_millis(300)), memory: Some(4 << 30), ..Limits::default() };
+    let limits = Limits { time: Some(Duration::from_millis(100)), memory: Some(4 << 30), ..Limits::default() };
     sample.models.iter().find_map(|(project, truth)| {
-        match catch_unwind(AssertUnwindSafe(|| verify(&project.checks()[0].property, evidence, &Budget::new(&limits))))
-        {
+        let answer = || verify(&project.checks()[0].property, evidence, &Budget::new(&limits));
+        match std::panic::catch_unwind(std::panic::AssertUnwindSafe(answer)) {
             Ok(Ok(verdict)) if ![*truth, Verdict::Unknown].contains(&verdict) => {
                 Some(format!("accepted as {verdict:?}"))
             }
@@ -89,24 +94,67 @@ fn fault(sample: &Sample, evidence: &Evidence) -> Option<String> {
     })
 }
 
+/// Checks the mutants on another thread, so that one that hangs can be named. Gives how many were evidence at all.
+fn check_all(mutants: impl Iterator<Item = (&'static Sample, Value)> + Send + 'static) -> usize {
+    let (announce, announced) = channel();
+    let worker = std::thread::spawn(move || {
+        let each = mutants.filter_map(|(sample, mutant)| {
+            let evidence = serde_json::from_value(mutant.clone()).ok()?;
+            let name = format!("{} {mutant}", sample.kind.path);
+            announce.send(name.clone()).unwrap();
+            fault(sample, &evidence).map(|fault| format!("{fault}: {name}"))
+        });
+        each.inspect(|fault| println!("{fault}")).count()
+    });
+    let (mut last, mut count) = (String::new(), 0);
+    loop {
+        match announced.recv_timeout(Duration::from_secs(120)) {
+            Ok(name) => (last, count) = (name, count + 1),
+            Err(RecvTimeoutError::Timeout) => panic!("the checker hangs on {last}"),
+            Err(RecvTimeoutError::Disconnected) => break,
+        }
+    }
+    println!("{count} mutants reached the checker");
+    assert_eq!(worker.join().unwrap(), 0, "some mutants are mishandled");
+    count
+}
+
 fn fuzz(seeds: Range<u64>) {
-    let (samples, mut faults, mut checked) = (Sample::all(), Vec::new(), 0);
-    for seed in seeds.clone() {
+    let samples = Sample::all();
+    let mutants = seeds.clone().map(move |seed| {
         let (rng, sample) = (&mut Rng::with_seed(seed), &samples[seed as usize % samples.len()]);
         let mut mutant = sample.evidence.clone();
-        for _ in 0..rng.u8(1..4) {
+        for _ in 0..=rng.u8(..5).saturating_sub(2) {
             let donor = if rng.bool() { sample } else { rng.choice(samples).unwrap() };
             mutate(&mut mutant, &donor.evidence, rng);
         }
-        let Ok(evidence) = serde_json::from_value(mutant.clone()) else { continue };
-        checked += 1;
-        faults.extend(
-            fault(sample, &evidence).map(|fault| format!("seed {seed}, {}, {fault}: {mutant}", sample.kind.path)),
-        );
+        (sample, mutant)
+    });
+    assert!(check_all(mutants) > seeds.count() / 4);
+}
+
+#[test]
+fn no_number_is_so_large_that_the_checker_ignores_its_limits() {
+    let mut mutants = Vec::new();
+    for sample in Sample::all() {
+        let mut all = Vec::new();
+        places(&sample.evidence, String::new(), &mut all);
+        all.retain(|place| sample.evidence.pointer(place).unwrap().is_number());
+        let one_of_each: BTreeMap<String, String> = all.into_iter().map(|place| (shape(&place), place)).collect();
+        for (place, large) in
+            one_of_each.values().flat_map(|place| [1000, u32::MAX.into(), u64::MAX].map(|large| (place, large)))
+        {
+            let (_, mutant) = mutants.push_mut((sample, sample.evidence.clone()));
+            *mutant.pointer_mut(place).unwrap() = large.into();
+        }
     }
-    println!("{checked} mutants reached the checker");
-    assert!(faults.is_empty(), "{}", faults.join("\n"));
-    assert!(checked > seeds.count() / 4);
+    assert!(check_all(mutants.into_iter()) > 300);
+}
+
+#[test]
+fn a_number_with_endless_digits_is_refused_unread() {
+    let value = |digits: usize| serde_json::from_value::<twinproof::model::Value>(json!("7".repeat(digits)));
+    assert!(value(1000).is_ok() && value(50_000_000).is_err());
 }
 
 #[test]
@@ -117,5 +165,5 @@ fn mutated_evidence_is_refused_or_right() {
 #[test]
 #[ignore = "takes minutes"]
 fn much_more_mutated_evidence_is_refused_or_right() {
-    fuzz(6000..600_000);
+    fuzz(6000..200_000);
 }

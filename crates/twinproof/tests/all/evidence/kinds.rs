@@ -354,4 +354,29 @@ pub const KINDS: &[Kind] = &[
         change: ["u", "t"],
         spoil: ("/reachability", r#"{"run": {"start": "s", "steps": []}}"#),
     },
+    Kind {
+        path: "/strategy/classes/0/0/0/at",
+        model: "system P { event up, down; var n: 0..=3 = 0; var t: [bool; 2] = [false; 2];
+            loop { let k: bool = any; t[1] = k; emit up; n = (n + 1) % 4; t[0] = k; emit @; } }
+            check c: with a in P, b in P :: nu X :: a.n == b.n && [a.up] <b.up> X && [a.down] <b.down> <b.up> true;",
+        change: ["up", "down; emit down"],
+        spoil: ("/strategy/classes/0", "[]"),
+    },
+    Kind {
+        path: "/antichain/states/0/0/0",
+        model: "system P { event a, b; var s: bool = false; loop { s = any; if s { emit a; } else { emit @; } } }
+            automaton A { init p; p -> q on a; q -> p on a; q -> p on b; p -> p on b; }
+            system D = determinize(A);
+            check c: opacity(P || D, secret: P.s, observable: {a, b});",
+        change: ["a", "b"],
+        spoil: ("/antichain/states/0/0", "[]"),
+    },
+    Kind {
+        path: "/runs/positions/0/0/values/1",
+        model:
+            "MODULE main VAR on: boolean; n: 0..2; ASSIGN init(n) := 0; next(n) := on ? (n + 1) mod 3 : n; FAIRNESS @
+            -- forall a in M :: exists b in M :: always eventually (a.n == 2 && b.n == a.n)",
+        change: ["TRUE", "on"],
+        spoil: ("/runs/positions/0/0/values/1", "1"),
+    },
 ];

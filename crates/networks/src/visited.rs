@@ -1,0 +1,48 @@
+//! The states of a finished search, which spare other invariants of the same network their own.
+
+use twinproof_budget::{Budget, Stop};
+use twinproof_model::network::Schedule;
+
+use crate::bounded::Coverage;
+use crate::shard::Shard;
+use crate::space::Space;
+use crate::symmetry::Domains;
+
+/// About how many states a thread is given at a time.
+const SHARE: usize = 1 << 14;
+
+pub struct Visited {
+    pub coverage: Coverage,
+    schedule: Schedule,
+    /// They decide how states are packed, and which are left out.
+    domains: Domains,
+    shards: Vec<Shard>,
+}
+
+impl Visited {
+    pub fn new(space: &Space, coverage: Coverage, shards: Vec<Shard>) -> Self {
+        Self { coverage, schedule: space.claim.schedule, domains: space.domains.clone(), shards }
+    }
+
+    /// Whether a search of this space of the same network would store the same states.
+    pub fn covers(&self, space: &Space) -> bool {
+        space.claim.up_to.as_ref() == Some(&self.coverage.sizes)
+            && (space.claim.schedule, &space.domains) == (self.schedule, &self.domains)
+    }
+
+    /// Whether the invariant of such a space holds in all states, without a fault.
+    pub fn satisfies(&self, space: &Space, budget: &Budget) -> Result<bool, Stop> {
+        let mut holds = true;
+        let test = |shards: std::ops::Range<usize>, holds: &mut bool| {
+            let mut states =
+                self.shards[shards].iter().flat_map(|shard| shard.states(0..shard.count()).chunks(space.width()));
+            *holds = states.all(|state| budget.check().is_ok() && space.invariant.holds(state) == Some(true));
+        };
+        let shards_per_job = (SHARE * self.shards.len()).div_ceil(self.coverage.states.max(1));
+        budget.in_ranges(self.shards.len(), shards_per_job, test, |_, all| {
+            holds &= *all;
+            budget.check()
+        })?;
+        Ok(holds)
+    }
+}

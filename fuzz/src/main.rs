@@ -8,13 +8,14 @@
 mod document;
 #[path = "../../crates/twinproof/src/cli/uri.rs"]
 mod uri;
+mod words;
 
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::sync::LazyLock;
 use std::time::Duration;
 
-use libfuzzer_sys::{Corpus, fuzz_target};
+use libfuzzer_sys::{Corpus, fuzz_mutator, fuzz_target, fuzzer_mutate};
 use serde_json::json;
 use tempfile::TempDir;
 use twinproof::{Budget, Error, Limits, Project, Request, games};
@@ -24,6 +25,8 @@ use twinproof_formats::{FormatError, aut, faudes, fsm, mata, pgsolver};
 const MACHINE: &str = include_str!("../../examples/traces/arbiter.smv");
 const ROBOT: &str = include_str!("../../examples/opacity/robot.twin");
 const GAME: &str = "0 2 0 1,3; 1 1 1 0; 3 1 1 3,0;";
+
+const MOST_CHECKS: usize = 6;
 
 static FOLDER: LazyLock<TempDir> = LazyLock::new(|| TempDir::new().unwrap());
 
@@ -52,6 +55,17 @@ fuzz_target!(|bytes: &[u8]| -> Corpus {
     Corpus::Keep
 });
 
+fuzz_mutator!(|bytes: &mut [u8], size: usize, most: usize, seed: u32| {
+    let mut rng = fastrand::Rng::with_seed(seed.into());
+    match words::mutated(&bytes[..size], &mut rng).filter(|mutated| mutated.len() <= most && rng.u8(..4) > 0) {
+        Some(mutated) => {
+            bytes[..mutated.len()].copy_from_slice(&mutated);
+            mutated.len()
+        }
+        None => fuzzer_mutate(bytes, size, most),
+    }
+});
+
 fn saved(extension: &str, text: &str) -> PathBuf {
     let path = FOLDER.path().join("input").with_extension(extension);
     std::fs::write(&path, text).unwrap();
@@ -75,7 +89,7 @@ fn placed<T>(text: &str, result: Result<T, FormatError>) -> Option<T> {
 
 fn check(request: &Request) {
     let Some(project) = accepted(Project::load_within(request, &moment())) else { return };
-    for check in project.checks().iter().take(3) {
+    for check in project.checks().iter().take(MOST_CHECKS) {
         accepted(project.run(check, true, &moment()));
     }
 }

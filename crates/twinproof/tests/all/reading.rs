@@ -28,8 +28,12 @@ fn utf16(text: &str, bytes: fn(u16) -> [u8; 2]) -> Vec<u8> {
 fn a_file_gives_one_result_however_it_is_saved() {
     let sample = |path: &str| (path.to_owned(), fs::read_to_string(repository().join(path)).unwrap());
     let own = |name: &str| sample(&format!("{INPUTS}/{name}"));
-    let evidence = result("check examples/mailbox.twin --evidence /dev/stdout", "none", b"").1;
-    let evidence = ("evidence.json".to_owned(), evidence[evidence.rfind("\n{").unwrap()..].replace("},", "},\n"));
+    let stored = folder_with("evidence.json", "");
+    let stored = stored.path().join("evidence.json");
+    command(&repository(), &["check", "examples/mailbox.twin", "--evidence", stored.to_str().unwrap()])
+        .output()
+        .unwrap();
+    let evidence = ("evidence.json".to_owned(), fs::read_to_string(stored).unwrap().replace("},", "},\n"));
     let (export, on_arbiter) = ("export {} --format twin", "check examples/traces/arbiter.smv {}");
     let (certify, from_file) = (format!("solve {INPUTS}/game.pg --certify {{}}"), format!("{MONITOR} --events {{}}"));
     for (line, (path, text)) in [

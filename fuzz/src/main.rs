@@ -42,7 +42,7 @@ fuzz_target!(|bytes: &[u8]| -> Corpus {
         "twin" | "hyena" => check(&Request::files([saved(reader, text)])),
         "smv" => check(&Request::files([saved(reader, text)]).with_property("forall a in M :: always !a.final")),
         "ah" | "hq" | "hp" => check(&Request::files([saved("smv", MACHINE), saved(reader, text)])),
-        "aut" => automaton(reader, text, aut::read(text, 1)),
+        "aut" => automaton(reader, text, aut::read(text.as_bytes(), 1)),
         "fsm" => automaton(reader, text, fsm::read(text)),
         "gen" => automaton(reader, text, faudes::read(text)),
         "mata" => automaton(reader, text, mata::read(text)),

@@ -108,7 +108,7 @@ impl Monitor {
             builder.close_state(belief.revealed.is_some())?;
         }
         let name = |(state, belief): (usize, &Arc<Belief>)| {
-            format!("{state}: {}", belief.certain).trim_end_matches([':', ' ']).into()
+            format!("{state}: {}", belief.certain).trim_end_matches([':', ' ']).to_owned()
         };
         Ok(Automaton::new(builder.finish(vec![0]), events, Some(self.beliefs.iter().enumerate().map(name).collect())))
     }

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 
-use crate::{Budget, Stop, WATCHDOG_PERIOD};
+use crate::{Budget, Stop, watchdog};
 
 /// A model, by the address at which it stays for as long as the crew works.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -131,7 +131,7 @@ impl Budget {
             }
             self.check()?;
             crew.working.fetch_sub(1, Ordering::Relaxed);
-            shelves = crew.changed.wait_timeout(shelves, WATCHDOG_PERIOD).unwrap_or_else(PoisonError::into_inner).0;
+            shelves = crew.changed.wait_timeout(shelves, watchdog::PERIOD).unwrap_or_else(PoisonError::into_inner).0;
             crew.working.fetch_add(1, Ordering::Relaxed);
         }
         drop(shelves);

@@ -5,19 +5,16 @@
 
 mod crew;
 pub mod threads;
+mod watchdog;
 
 use std::num::NonZeroUsize;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError, Weak};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::thread;
 use std::time::{Duration, Instant};
 
 pub use crew::{Crew, Subject};
-
-const WATCHDOG_PERIOD: Duration = Duration::from_millis(5);
-
-/// The resident bytes of child processes, which count towards [`Limits::memory`]. Whoever starts one keeps it current.
-pub static CHILD_MEMORY: AtomicU64 = AtomicU64::new(0);
+pub use watchdog::CHILD_MEMORY;
 
 /// Why work ended without an answer.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
@@ -85,17 +82,18 @@ impl Budget {
     fn watched(limits: &Limits, crew: Option<Arc<Crew>>) -> Self {
         let deadline = limits.time.and_then(|time| Instant::now().checked_add(time));
         let budget = Self::unwatched(deadline, limits.thread_count(), crew);
-        if let Some(stop) = exceeded(deadline, None, &limits.interrupt) {
-            budget.halt(stop);
-        }
-        let (account, limits) = (Arc::downgrade(&budget.0), limits.clone());
-        thread::spawn(move || watch(&account, &limits));
+        watchdog::watch(&budget, limits);
         budget
     }
 
-    /// A budget that ends only when it is cancelled.
+    /// A budget with so many threads, which ends only when it is cancelled.
+    pub fn with_threads(threads: usize) -> Self {
+        Self::unwatched(None, threads, None)
+    }
+
+    /// The same with a thread for each core.
     pub fn unlimited() -> Self {
-        Self::unwatched(None, Limits::default().thread_count(), None)
+        Self::with_threads(Limits::default().thread_count())
     }
 
     fn unwatched(deadline: Option<Instant>, threads: usize, crew: Option<Arc<Crew>>) -> Self {
@@ -154,8 +152,12 @@ impl Budget {
 
     /// How many threads may work now. That grows as other checks end, so long work should ask again.
     pub fn threads(&self) -> usize {
-        let share = self.0.threads / self.0.crew.as_ref().map_or(1, |crew| crew.working());
-        if self.is_rationed() { 1 } else { share.max(1) }
+        (self.most_threads() / self.0.crew.as_ref().map_or(1, |crew| crew.working())).max(1)
+    }
+
+    /// The same once all other checks have ended.
+    pub fn most_threads(&self) -> usize {
+        if self.is_rationed() { 1 } else { self.0.threads }
     }
 
     fn is_rationed(&self) -> bool {
@@ -180,29 +182,6 @@ impl Budget {
 
     fn fact(&self) -> MutexGuard<'_, Option<String>> {
         self.0.established.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-}
-
-fn watch(account: &Weak<Account>, limits: &Limits) {
-    loop {
-        thread::sleep(WATCHDOG_PERIOD);
-        let Some(budget) = account.upgrade().map(Budget) else { return };
-        if let Some(stop) = exceeded(budget.0.deadline, limits.memory, &limits.interrupt) {
-            return budget.halt(stop);
-        }
-    }
-}
-
-fn exceeded(deadline: Option<Instant>, memory: Option<u64>, interrupt: &AtomicBool) -> Option<Stop> {
-    let resident = || memory_stats::memory_stats().map_or(0, |stats| stats.physical_mem as u64);
-    if interrupt.load(Ordering::Relaxed) {
-        Some(Stop::Interrupted)
-    } else if deadline.is_some_and(|deadline| Instant::now() >= deadline) {
-        Some(Stop::Timeout)
-    } else if memory.is_some_and(|limit| resident() + CHILD_MEMORY.load(Ordering::Relaxed) > limit) {
-        Some(Stop::Memory)
-    } else {
-        None
     }
 }
 

@@ -129,11 +129,6 @@ impl Budget {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::Limits;
-
-    fn budget(threads: usize) -> Budget {
-        Budget::new(&Limits { threads: threads.try_into().ok(), ..Limits::default() })
-    }
 
     #[test]
     fn results_can_make_more_jobs_and_come_in_order() {
@@ -143,7 +138,7 @@ mod tests {
                 numbers.get(*next).map(|number| (*job, *next) = (vec![*number], *next + 1)).is_some()
             };
             let children = || |job: &mut Vec<u32>| *job = (2 * job[0]..2000).take(2).collect();
-            let ended = budget(threads).pipeline(&mut queue, prepare, children, |(numbers, _), job| {
+            let ended = Budget::with_threads(threads).pipeline(&mut queue, prepare, children, |(numbers, _), job| {
                 numbers.append(job);
                 Ok::<_, Stop>(())
             });
@@ -155,8 +150,8 @@ mod tests {
     fn a_failure_or_a_panic_ends_it() {
         let fail_at =
             |at| move |range: Range<usize>, (): &mut ()| if range.start == at { Err(Stop::Capacity) } else { Ok(()) };
-        assert_eq!(budget(3).in_ranges(100, 1, |_, ()| {}, fail_at(50)), Err(Stop::Capacity));
-        let panics = || budget(3).in_ranges(100, 1, |range, ()| assert!(range.start < 50), fail_at(100));
+        assert_eq!(Budget::with_threads(3).in_ranges(100, 1, |_, ()| {}, fail_at(50)), Err(Stop::Capacity));
+        let panics = || Budget::with_threads(3).in_ranges(100, 1, |range, ()| assert!(range.start < 50), fail_at(100));
         assert!(catch_unwind(panics).is_err());
     }
 }

@@ -3,7 +3,7 @@
 use fixedbitset::FixedBitSet;
 use twinproof_budget::Stop;
 use twinproof_graph::{Equivalence, determinize, reduce};
-use twinproof_model::{Automaton, Edge, Events, Graph, Halt, Label, Numbered, SILENT, System, SystemKind};
+use twinproof_model::{Automaton, Edge, Events, Graph, Halt, Names, Numbered, SILENT, System, SystemKind};
 use twinproof_source::{Diagnostic, Span};
 use twinproof_syntax::ast::{self, Regex};
 
@@ -34,8 +34,8 @@ impl Thompson {
 
 impl<'a> Elaborator<'a, '_> {
     pub fn automaton(&mut self, name: &ast::Name, written: &'a ast::Automaton) -> Checked<System> {
-        let (scope, mut events, mut names) = (Scope::default(), Events::default(), Numbered::<Label>::default());
-        let mut state = |name: &ast::Name| names.insert_full(name.text.as_str().into()).0 as u32;
+        let (scope, mut events, mut names) = (Scope::default(), Events::default(), Names::default());
+        let mut state = |name: &ast::Name| names.intern(&name.text);
         let initial: Numbered<u32> = written.initial.iter().map(&mut state).collect();
         let mut transitions = Vec::new();
         for transition in &written.transitions {
@@ -58,7 +58,7 @@ impl<'a> Elaborator<'a, '_> {
             let error = Diagnostic::new(name.span, format!("`{}` has no initial state", name.text));
             return Err(self.report_unknown("init", error.help("name one with `init s;`")));
         }
-        let mut is_final = FixedBitSet::with_capacity(names.len());
+        let mut is_final = FixedBitSet::with_capacity(names.count());
         is_final.extend(finals);
         let graph = Graph::from_transitions(transitions.iter().copied(), initial.into_iter().collect(), is_final);
         Ok(System::new(&name.text, SystemKind::Automaton(Automaton::new(graph, events, Some(names)).into())))

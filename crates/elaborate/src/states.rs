@@ -39,7 +39,7 @@ pub fn atoms_named(name: &str, span: Span, subject: &Subject) -> Vec<Expr> {
 }
 
 pub fn names(subject: &Subject) -> Vec<&str> {
-    automata(subject).flat_map(|(_, automaton)| automaton.names.iter().flatten()).map(|name| &**name).collect()
+    automata(subject).flat_map(|(_, automaton)| &automaton.names).flat_map(|names| names.iter()).collect()
 }
 
 /// The places in `whole` at which `member` occurs.

@@ -7,7 +7,7 @@ use std::borrow::Cow;
 use std::io::{self, Write};
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use twinproof_model::{Automaton, Edge, Label, Numbered, SILENT};
+use twinproof_model::{Automaton, Edge, Label, Names, Numbered, SILENT};
 
 use crate::FormatError;
 use crate::lines::{error, lines};
@@ -54,7 +54,7 @@ pub fn read(text: &str) -> Result<Automaton, FormatError> {
         }
     };
     let mut reader = Reader { text, has_control: initial.is_none(), ..Reader::default() };
-    let (mut names, mut identities) = (Vec::new(), Numbered::default());
+    let (mut names, mut identities) = (Vec::new(), Names::default());
     while let Some(line) = lines.next() {
         let [name, marked, count, ..] = fields(line, 3)[..] else {
             return Err(error(
@@ -68,17 +68,17 @@ pub fn read(text: &str) -> Result<Automaton, FormatError> {
                 error(text, line, "expected a state: its name, whether it is marked, and how many transitions it has");
             return Err(error.help("if this is a transition, the state before it counts too few"));
         };
-        let (state, is_new) = identities.insert_full(identity(name));
-        if !is_new {
+        let state = identities.intern(&identity(name));
+        if identities.count() == names.len() {
             return Err(error(text, name, format!("the state `{name}` is listed twice")));
         }
         names.push(name);
-        reader.named.finals.extend(flag(text, marked, ["1", "0"])?.then_some(state as u32));
+        reader.named.finals.extend(flag(text, marked, ["1", "0"])?.then_some(state));
         for found in 0..count {
             let missing = || {
                 error(text, line, format!("this state promises {count} transitions, and the file ends after {found}"))
             };
-            reader.transition(state as u32, lines.next().ok_or_else(missing)?)?;
+            reader.transition(state, lines.next().ok_or_else(missing)?)?;
         }
     }
     if names.len() != promised {
@@ -92,14 +92,13 @@ pub fn read(text: &str) -> Result<Automaton, FormatError> {
     }
     let Reader { mut named, targets, uncontrollable, .. } = reader;
     for ((_, edge), name) in named.transitions.iter_mut().zip(targets) {
-        edge.target = identities
-            .get_index_of(&identity(name))
-            .ok_or_else(|| error(text, name, format!("there is no state `{name}`")))? as u32;
+        edge.target =
+            identities.find(&identity(name)).ok_or_else(|| error(text, name, format!("there is no state `{name}`")))?;
     }
     named.initial = (0..initial.unwrap_or(1).min(names.len()) as u32).collect();
     let events = 1..named.events.count() as u32;
     named.controllable = initial.is_none().then(|| events.filter(|event| !uncontrollable.contains(event)).collect());
-    Ok(named.finish(names))
+    Ok(named.finish(names.into_iter().collect()))
 }
 
 #[derive(Default)]

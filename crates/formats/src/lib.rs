@@ -1,6 +1,7 @@
 //! Readers and writers for other tools' formats. They work on text in memory and never touch files.
 
 pub mod aut;
+mod blocks;
 pub mod faudes;
 pub mod fsm;
 pub mod hyena;

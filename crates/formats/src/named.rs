@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use fixedbitset::FixedBitSet;
-use twinproof_model::{Automaton, Edge, Events, Graph, Label, Numbered, TAU};
+use twinproof_model::{Automaton, Edge, Events, Graph, Names, Numbered, TAU};
 
 #[derive(Default)]
 pub struct Named {
@@ -17,9 +17,8 @@ pub struct Named {
 }
 
 impl Named {
-    pub fn finish<S: AsRef<str>>(self, states: impl IntoIterator<Item = S>) -> Automaton {
-        let names: Numbered<Label> = states.into_iter().map(|name| name.as_ref().into()).collect();
-        let mut finals = FixedBitSet::with_capacity(names.len());
+    pub fn finish(self, names: Names) -> Automaton {
+        let mut finals = FixedBitSet::with_capacity(names.count());
         finals.extend(self.finals.iter().map(|state| *state as usize));
         let graph =
             Graph::from_transitions(self.transitions.iter().copied(), self.initial.into_iter().collect(), finals);

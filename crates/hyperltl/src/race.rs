@@ -3,10 +3,7 @@
 use std::sync::{Arc, Condvar, Mutex, PoisonError};
 
 use twinproof_bdd::Manager;
-use twinproof_budget::{Budget, Stop};
-
-/// Expressions may nest deeply. Only what is used is paid for.
-const STACK_BYTES: usize = 256 << 20;
+use twinproof_budget::{Budget, Stop, threads};
 
 /// How far a method may get ahead of one that waits for a thread.
 const LEAD: u64 = 1 << 16;
@@ -62,12 +59,9 @@ pub fn race<T: Send>(
         answer
     };
     let answers: Vec<_> = std::thread::scope(|scope| {
-        let start = |own| std::thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, move || run(own));
-        let threads: Vec<_> = (0..methods).map(|own| start(own).expect("a thread can be started")).collect();
-        threads
-            .into_iter()
-            .map(|thread| thread.join().flatten().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
-            .collect()
+        let started: Vec<_> = (0..methods).map(|own| threads::spawn(scope, move || run(own))).collect();
+        let ended = started.into_iter().map(threads::join);
+        ended.map(|answer| answer.unwrap_or_else(|panic| std::panic::resume_unwind(panic))).collect()
     });
     let best = answers.into_iter().min_by_key(|answer| answer.as_ref().map_or(u64::MAX, |(work, _)| *work));
     best.expect("there is a method").map(|(_, answer)| answer)

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use twinproof_budget::Subject;
 
-use crate::{EventSet, Events, Expr, Graph, Label, Numbered, Program, State, event_name};
+use crate::{EventSet, Events, Expr, Graph, Label, Names, Program, State, event_name};
 
 /// An explicit transition graph with names.
 #[derive(Clone, Debug)]
@@ -13,7 +13,7 @@ pub struct Automaton {
     pub graph: Arc<Graph>,
     pub events: Events,
     /// Without names, a state is known by its number.
-    pub names: Option<Numbered<Label>>,
+    pub names: Option<Names>,
     /// Whether its numbers stand in no file, and so mean nothing to the user.
     pub is_generated: bool,
     /// What the file marks so.
@@ -25,22 +25,22 @@ pub struct Automaton {
 }
 
 impl Automaton {
-    pub fn new(graph: Graph, events: Events, names: Option<Numbered<Label>>) -> Self {
+    pub fn new(graph: Graph, events: Events, names: Option<Names>) -> Self {
         let (is_generated, unobservable, controllable, event_bits) = Default::default();
         Self { graph: Arc::new(graph), events, names, is_generated, unobservable, controllable, event_bits }
     }
 
     pub fn state(&self, node: u32) -> State {
-        self.names.as_ref().map_or(State::Numbered(node), |names| State::Named(names[node as usize].clone()))
+        self.names.as_ref().map_or(State::Numbered(node), |names| State::Named(names.get(node).into()))
     }
 
     pub fn state_name(&self, node: u32) -> String {
-        self.names.as_ref().map_or_else(|| node.to_string(), |names| names[node as usize].to_string())
+        self.names.as_ref().map_or_else(|| node.to_string(), |names| names.get(node).to_owned())
     }
 
     pub fn find_state(&self, name: &str) -> Option<u32> {
         match &self.names {
-            Some(names) => names.get_index_of(name).map(|node| node as u32),
+            Some(names) => names.find(name),
             None => name.parse().ok().filter(|node| self.graph.states().contains(node)),
         }
     }

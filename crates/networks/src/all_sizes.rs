@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::mpsc::{RecvTimeoutError, channel};
 use std::thread;
 
-use twinproof_budget::Budget;
+use twinproof_budget::{Budget, threads};
 use twinproof_evidence::first_order::Invariant;
 use twinproof_first_order::{Method, prove};
 use twinproof_model::Halt;
@@ -12,7 +12,6 @@ use twinproof_model::network::{Claim, Goal, Origin};
 
 use crate::bounded::Answer;
 use crate::growth::Growth;
-use crate::search::STACK_BYTES;
 
 /// The work that the growing sizes get before a proof is tried. Most attacks need no more.
 const HEAD_START: usize = 1 << 12;
@@ -26,29 +25,25 @@ pub enum Outcome {
 
 pub fn decide(claim: &Claim, budget: &Budget) -> Result<Outcome, Halt> {
     let (mut growth, race) = (Growth::new(claim), budget.child());
-    match growth.run(HEAD_START, 1, budget) {
+    match growth.run(HEAD_START, 0, budget) {
         Ok(Answer::Cut) | Err(Halt::Unsupported(_)) => {}
         answer => return answer.map(Outcome::Settled),
     }
     // How much more the race finds depends on timing.
     let happened = growth.happened.clone();
-    let mut attack = |threads| growth.run(usize::MAX, threads, &race);
+    let mut attack = |spared| growth.run(usize::MAX, spared, &race);
     let (proof, answer) = thread::scope(|scope| {
-        if budget.threads() == 1 {
+        if budget.most_threads() == 1 {
             let proof = within_half_the_time(budget, |half| proof(claim, half));
-            let answer = if proof.is_ok() { Ok(Answer::Cut) } else { attack(1) };
+            let answer = if proof.is_ok() { Ok(Answer::Cut) } else { attack(0) };
             return (proof, answer);
         }
-        let prover = thread::Builder::new().stack_size(STACK_BYTES);
-        let prover = prover.spawn_scoped(scope, || proof(claim, &race).inspect(|_| race.cancel()));
-        let answer = attack(budget.threads() - 1);
+        let prover = threads::spawn(scope, || proof(claim, &race).inspect(|_| race.cancel()));
+        let answer = attack(1);
         if !matches!(answer, Err(Halt::Unsupported(_))) {
             race.cancel();
         }
-        (
-            prover.expect("a thread can be started").join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
-            answer,
-        )
+        (threads::join(prover), answer)
     });
     match (proof, answer) {
         (Ok(invariant), _) => Ok(Outcome::Proved(invariant, happened)),

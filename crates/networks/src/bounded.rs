@@ -18,7 +18,8 @@ use crate::visited::Visited;
 #[derive(Clone, Copy)]
 pub struct Allowance<'a> {
     pub states: usize,
-    pub threads: usize,
+    /// How many of the budget's threads are left to other work.
+    pub spared: usize,
     /// It is told how many steps no violation is within.
     pub progress: &'a dyn Fn(usize),
 }
@@ -73,7 +74,7 @@ fn attempt(
         return Ok(Some(Answer::Cleared(visited.coverage.clone())));
     }
     let (mut search, sizes) = (Search::new(space, budget), claim.up_to.clone().unwrap_or_default());
-    let (defect, state) = match search.run(allowance.states, allowance.threads, allowance.progress)? {
+    let (defect, state) = match search.run(allowance.states, allowance.spared, allowance.progress)? {
         End::Cut => return Ok(Some(Answer::Cut)),
         End::Found(defect, state) => (defect, state),
         End::Complete => {

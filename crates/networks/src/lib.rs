@@ -43,7 +43,7 @@ pub fn decide(claim: &Claim, wants_certificate: bool, budget: &Budget) -> Result
                     budget.establish(format!("there is no violation within {steps} steps"));
                 }
             };
-            search(claim, &sizes, Allowance { states: usize::MAX, threads: budget.threads(), progress }, budget)?
+            search(claim, &sizes, Allowance { states: usize::MAX, spared: 0, progress }, budget)?
         }
         None => match all_sizes::decide(claim, budget)? {
             Outcome::Proved(invariant, happened) => {

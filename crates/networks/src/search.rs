@@ -9,6 +9,7 @@ use std::ops::Range;
 
 use rayon::prelude::*;
 use rayon::{ThreadPool, ThreadPoolBuilder};
+use twinproof_budget::threads::STACK_BYTES;
 use twinproof_budget::{Budget, Stop};
 use twinproof_model::network::Origin;
 
@@ -21,8 +22,6 @@ use crate::symmetry::Colouring;
 const BATCH_WORDS: usize = 1 << 18;
 /// A batch of fewer states is not worth waking other threads for.
 const PARALLEL_FROM: usize = 512;
-/// Terms are evaluated by recursion, as deep as the language lets expressions nest.
-pub const STACK_BYTES: usize = 64 << 20;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Defect {
@@ -161,8 +160,8 @@ impl<'a> Search<'a> {
         self.workers.iter().flat_map(|worker| self.space.machine.happened(&worker.scratch)).collect()
     }
 
-    /// Searches until about `most` states are known. `progress` is told the number of each level that is cleared.
-    pub fn run(&mut self, most: usize, threads: usize, mut progress: impl FnMut(usize)) -> Result<End, Stop> {
+    /// Searches until about `most` states are known, on all threads but `spared`. `progress` is told the number of each level that is cleared.
+    pub fn run(&mut self, most: usize, spared: usize, mut progress: impl FnMut(usize)) -> Result<End, Stop> {
         for state in &self.space.initial {
             let state = self.space.representative(state, &mut self.workers[0].colouring);
             self.shards[shard_of(state)].take_in(state)?;
@@ -173,7 +172,7 @@ impl<'a> Search<'a> {
             self.level(self.depth() - 1).for_each(|state| frontier.extend(state.iter().copied()));
             let (mut rest, mut fault) = (&frontier[..], None);
             while let Some(states) = rest.split_off(..rest.len().min(batch * width)).filter(|it| !it.is_empty()) {
-                let words = self.step(states, threads)?;
+                let words = self.step(states, self.budget.threads().saturating_sub(spared))?;
                 batch = (states.len() / width * BATCH_WORDS / words.max(1)).clamp(1, BATCH_WORDS.min(4 * batch));
                 for (defect, state) in self.workers.iter_mut().filter_map(|worker| worker.found.take()) {
                     match defect {
@@ -214,7 +213,8 @@ impl<'a> Search<'a> {
         };
         if is_parallel {
             let start = || ThreadPoolBuilder::new().num_threads(threads).stack_size(STACK_BYTES).build();
-            workers.resize_with(4 * threads, || Worker::new(space));
+            workers.resize_with(workers.len().max(4 * threads), || Worker::new(space));
+            pool.take_if(|pool| pool.current_num_threads() != threads);
             pool.get_or_insert_with(|| start().expect("threads can be started")).install(|| {
                 let shares = states.par_chunks((states.len() / width).div_ceil(workers.len()) * width);
                 workers

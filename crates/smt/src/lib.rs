@@ -26,7 +26,7 @@ pub use backend::Backend;
 pub use horn::{Clause, Horn, Solution};
 pub use integers::Linear;
 pub use project::Projection;
-pub use solver::{Answer, Meter, Solver, UNLIMITED};
+pub use solver::{Answer, Meter, Solver, UNLIMITED, end_process};
 pub use substitution::{Model, Substitution};
 pub use term::{Node, Op, Sort, Term, Terms};
 pub use words::WordOp;

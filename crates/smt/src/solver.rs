@@ -30,6 +30,11 @@ thread_local! {
     static PROCESS: RefCell<Option<Process>> = const { RefCell::new(None) };
 }
 
+/// Ends this thread's process, so that what is asked next cannot depend on what was asked before.
+pub fn end_process() {
+    PROCESS.set(None);
+}
+
 pub enum Answer {
     /// The model has been checked against the formulas.
     Sat(Model),

@@ -4,7 +4,7 @@ use std::num::NonZeroUsize;
 use std::sync::mpsc::{Receiver, channel};
 use std::sync::{Arc, Mutex, PoisonError, RwLock};
 
-use twinproof_budget::{Budget, Crew, Limits, Stop};
+use twinproof_budget::{Budget, Crew, Limits, Stop, threads};
 use twinproof_evidence::Verdict;
 use twinproof_model::Check;
 use twinproof_report::Outcome;
@@ -52,7 +52,7 @@ impl Project {
 
     /// Runs some of [`Self::checks`] side by side, and hands them to `follow` in their order. Its first error ends all.
     ///
-    /// A model is explored once for all checks of it. The outcomes are those of [`Self::run`].
+    /// A model is explored once for all checks of it. The verdicts are those of [`Self::run`].
     pub fn run_each<'a>(
         &'a self,
         checks: impl IntoIterator<Item = &'a Check>,
@@ -72,7 +72,11 @@ impl Project {
                 let (done, outcome) = channel();
                 let Some(((check, subjects), budget)) = line().start(job, &batch.limits, &crew, outcome) else { break };
                 let wants_certificate = (batch.wants_certificate)(check);
-                let run = |budget: &Budget| self.run(check, wants_certificate, budget);
+                let run = |budget: &Budget| {
+                    let outcome = self.run_on_this_stack(check, wants_certificate, budget);
+                    twinproof_smt::end_process();
+                    outcome
+                };
                 let mut outcome = run(&budget);
                 drop((working, beside_others));
                 // The memory may have gone to others.
@@ -91,7 +95,7 @@ impl Project {
             }
         };
         std::thread::scope(|scope| {
-            (0..jobs).for_each(|job| _ = scope.spawn(move || work(job)));
+            (0..jobs).for_each(|job| _ = threads::spawn(scope, move || work(job)));
             let result = running.iter().take(checks.len()).try_for_each(|running| follow(&running));
             line().close();
             result

@@ -37,36 +37,43 @@ impl Project {
     /// Decides one of [`Self::checks`]. A counterexample has been replayed on the model. A proof comes with a
     /// certificate if one is wanted, which can take longer.
     pub fn run(&self, check: &Check, wants_certificate: bool, budget: &Budget) -> Result<Outcome, Error> {
-        on_large_stack(|| {
-            let started = Instant::now();
-            let finding = match decide(&check.property, wants_certificate, budget) {
-                Ok(finding) => replayed(&check.property, finding, budget)?,
-                Err(halt) => Err(halt),
-            };
-            let (story, finding) = match finding {
-                Ok(finding) => (tell(&check.property, &finding, &self.sources), finding),
-                Err(halt @ (Halt::Failed(_) | Halt::Refused(_))) => return Err(self.explain(&halt)),
-                Err(halt) => {
-                    let story = tell_unknown(&halt.to_string(), budget.established().as_deref());
-                    (story, Finding { verdict: Verdict::Unknown, evidence: None, notes: Vec::new() })
-                }
-            };
-            let Finding { verdict, evidence, mut notes } = finding;
-            if speaks_of_all_runs(&check.property, verdict) {
-                notes.extend(twinproof_vacuity::notes(&check.property, &self.sources, budget));
+        on_large_stack(|| self.run_on_this_stack(check, wants_certificate, budget))
+    }
+
+    pub(crate) fn run_on_this_stack(
+        &self,
+        check: &Check,
+        wants_certificate: bool,
+        budget: &Budget,
+    ) -> Result<Outcome, Error> {
+        let started = Instant::now();
+        let finding = match decide(&check.property, wants_certificate, budget) {
+            Ok(finding) => replayed(&check.property, finding, budget)?,
+            Err(halt) => Err(halt),
+        };
+        let (story, finding) = match finding {
+            Ok(finding) => (tell(&check.property, &finding, &self.sources), finding),
+            Err(halt @ (Halt::Failed(_) | Halt::Refused(_))) => return Err(self.explain(&halt)),
+            Err(halt) => {
+                let story = tell_unknown(&halt.to_string(), budget.established().as_deref());
+                (story, Finding { verdict: Verdict::Unknown, evidence: None, notes: Vec::new() })
             }
-            let (name, property) = (check.name.clone(), self.sources.text(check.span).to_owned());
-            let expected = if self.expected_violations.contains(&name) { Verdict::Violated } else { Verdict::Holds };
-            Ok(Outcome {
-                name,
-                property,
-                verdict,
-                expected,
-                seconds: started.elapsed().as_secs_f64(),
-                story,
-                notes,
-                evidence,
-            })
+        };
+        let Finding { verdict, evidence, mut notes } = finding;
+        if speaks_of_all_runs(&check.property, verdict) {
+            notes.extend(twinproof_vacuity::notes(&check.property, &self.sources, budget));
+        }
+        let (name, property) = (check.name.clone(), self.sources.text(check.span).to_owned());
+        let expected = if self.expected_violations.contains(&name) { Verdict::Violated } else { Verdict::Holds };
+        Ok(Outcome {
+            name,
+            property,
+            verdict,
+            expected,
+            seconds: started.elapsed().as_secs_f64(),
+            story,
+            notes,
+            evidence,
         })
     }
 

@@ -88,7 +88,14 @@ pub fn extension(path: &Path) -> String {
 /// A model in the format that the file's extension names.
 pub fn read_automaton(path: &Path, sources: &mut Sources, budget: &Budget) -> Result<Automaton, Diagnostic> {
     match extension(path).as_str() {
-        "aut" => read_with(path, sources, |text| aut::read(text, budget.threads())),
+        // The whole text is needed only to decode it, or to show an error in it.
+        "aut"
+            if path.is_file()
+                && let Ok(Ok(read)) = File::open(path).map(|file| aut::read(file, budget.threads())) =>
+        {
+            Ok(read)
+        }
+        "aut" => read_with(path, sources, |text| aut::read(text.as_bytes(), budget.threads())),
         "fsm" => read_with(path, sources, fsm::read),
         "gen" => read_with(path, sources, faudes::read),
         "mata" => read_with(path, sources, mata::read),

@@ -8,7 +8,7 @@ use twinproof_budget::Budget;
 use twinproof_evidence::Verdict;
 use twinproof_evidence::leak::Sighting;
 use twinproof_formats::write::twin;
-use twinproof_model::{Automaton, Check, EventSet, Halt, Label, Notion, Numbered, Opacity, Property};
+use twinproof_model::{Automaton, Check, EventSet, Halt, Label, Notion, Opacity, Property};
 pub use twinproof_opacity::Monitor;
 use twinproof_opacity::{Supervised, revealing_observations, supervise};
 use twinproof_report::monitor::Known;
@@ -158,7 +158,7 @@ fn named(supervised: &Supervised, opacity: &Opacity, controllable: &EventSet) ->
         let earlier = *uses.entry(name.clone()).and_modify(|count| *count += 1).or_insert(0);
         Label::from(if earlier == 0 { name } else { format!("{name}.{earlier}") })
     };
-    let names: Numbered<Label> = supervised.states.iter().map(name).collect();
+    let names = supervised.states.iter().map(name).collect();
     let those = |set: &EventSet| supervised.events.audible().filter(|label| set.contains(label)).cloned().collect();
     let (unobservable, controllable) = (those(&opacity.observable.complement()), Some(those(controllable)));
     Automaton {

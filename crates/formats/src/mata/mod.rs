@@ -7,7 +7,7 @@ mod tokens;
 use std::borrow::Cow;
 
 use rustc_hash::FxHashSet;
-use twinproof_model::{Automaton, Edge, Numbered, SILENT};
+use twinproof_model::{Automaton, Edge, Names, Numbered, SILENT};
 
 use self::sets::StateSet;
 use self::tokens::{plain, transition, unquoted, words};
@@ -17,6 +17,9 @@ use crate::named::{self, Named};
 
 /// A short formula can stand for very many transitions.
 const MAX_TRANSITIONS: usize = 1 << 27;
+
+/// So many transitions have their states looked up in one loop, where the cache misses overlap.
+const BATCH: usize = 256;
 
 pub fn read(text: &str) -> Result<Automaton, FormatError> {
     let text = &*plain(text);
@@ -33,9 +36,14 @@ pub fn read(text: &str) -> Result<Automaton, FormatError> {
             ));
         }
     };
-    let (mut named, mut states, mut symbols) =
-        (Named::default(), Numbered::<Cow<str>>::default(), Numbered::<&str>::default());
-    let (mut keys, mut transitions) = (Vec::new(), Vec::new());
+    let (mut named, mut states, mut symbols) = (Named::default(), Names::default(), Numbered::<&str>::default());
+    let (mut keys, mut transitions, mut unnumbered) = (Vec::new(), Vec::new(), Vec::new());
+    let mut number = |batch: &mut Vec<(Cow<str>, u32, Cow<str>)>| {
+        let numbered = |(source, label, target): (Cow<str>, _, Cow<str>)| {
+            (states.intern(&source), Edge { label, target: states.intern(&target) })
+        };
+        transitions.extend(batch.drain(..).map(numbered));
+    };
     for line in lines {
         if line.starts_with('%') {
             keys.push(line);
@@ -45,9 +53,12 @@ pub fn read(text: &str) -> Result<Automaton, FormatError> {
         }
         let (source, symbol, target) = transition(line, has_bits)
             .ok_or_else(|| error(text, line, "expected a transition: a source, a symbol and a target"))?;
-        let [source, target] = [source, target].map(|name| states.insert_full(unquoted(name)).0 as u32);
-        transitions.push((source, Edge { label: symbols.insert_full(symbol).0 as u32, target }));
+        unnumbered.push((unquoted(source), symbols.insert_full(symbol).0 as u32, unquoted(target)));
+        if unnumbered.len() == BATCH {
+            number(&mut unnumbered);
+        }
     }
+    number(&mut unnumbered);
 
     let (mut silent, mut sets) = (FxHashSet::default(), [Vec::new(), Vec::new()]);
     for line in keys {
@@ -60,7 +71,7 @@ pub fn read(text: &str) -> Result<Automaton, FormatError> {
                 return Err(error(text, line, "`%Epsilon` is read only in `@NFA-explicit`"));
             }
             Some("%Epsilon") => silent.extend(values().map(unquoted)),
-            Some("%States-enum") => states.extend(values().map(unquoted)),
+            Some("%States-enum") => values().for_each(|name| _ = states.intern(&unquoted(name))),
             Some("%Alphabet-enum" | "%Alphabet") if !has_bits => symbols.extend(values()),
             Some(key) if ["%initial", "%final"].contains(&key.to_lowercase().as_str()) || key == "%Alias" => {
                 return Err(error(text, key, "expected `%Initial` or `%Final`"));
@@ -69,8 +80,8 @@ pub fn read(text: &str) -> Result<Automaton, FormatError> {
         }
     }
     let [initial, finals] = sets.map(|words| StateSet::parse(text, &words, &mut states));
-    named.initial = initial?.members(states.len()).into_iter().collect();
-    named.finals = finals?.members(states.len());
+    named.initial = initial?.members(states.count()).into_iter().collect();
+    named.finals = finals?.members(states.count());
 
     let variables = has_bits.then(|| bits::variables(symbols.iter().copied()));
     let events: Vec<Vec<u32>> = match &variables {
@@ -110,10 +121,14 @@ pub fn read(text: &str) -> Result<Automaton, FormatError> {
     if has_bits && transitions.iter().map(count).sum::<usize>() > MAX_TRANSITIONS {
         return Err(error(text, header, format!("the formulas stand for more than {MAX_TRANSITIONS} transitions")));
     }
-    for (source, edge) in transitions {
-        named
-            .transitions
-            .extend(events[edge.label as usize].iter().map(|label| (source, Edge { label: *label, ..edge })));
+    if has_bits {
+        let each = |(source, edge): (u32, Edge)| {
+            events[edge.label as usize].iter().map(move |&label| (source, Edge { label, ..edge }))
+        };
+        named.transitions = transitions.into_iter().flat_map(each).collect();
+    } else {
+        transitions.iter_mut().for_each(|(_, edge)| edge.label = events[edge.label as usize][0]);
+        named.transitions = transitions;
     }
     let event_bits = variables.map(|names| names.into_iter().map(str::to_owned).collect());
     Ok(Automaton { event_bits, ..named.finish(states) })

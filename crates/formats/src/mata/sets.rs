@@ -1,8 +1,6 @@
 //! The states of `%Initial` and `%Final`.
 
-use std::borrow::Cow;
-
-use twinproof_model::Numbered;
+use twinproof_model::{Names, Numbered};
 
 use super::tokens::{OPERATORS, tokens, unquoted};
 use crate::FormatError;
@@ -16,7 +14,7 @@ pub struct StateSet {
 
 impl StateSet {
     /// `words` are those of all lines with the key. Brackets change nothing among operators of one kind.
-    pub fn parse<'a>(text: &str, words: &[&'a str], states: &mut Numbered<Cow<'a, str>>) -> Result<Self, FormatError> {
+    pub fn parse(text: &str, words: &[&str], states: &mut Names) -> Result<Self, FormatError> {
         let mut tokens = words.iter().flat_map(|word| tokens(word));
         let first = words.iter().flat_map(|word| self::tokens(word)).find(|token| *token != "(");
         let (is_complement, mut listed) = (matches!(first, Some("!" | "\\true")), Numbered::default());
@@ -29,7 +27,7 @@ impl StateSet {
             if is_negated != is_complement || name.starts_with(OPERATORS) || name.starts_with('\\') {
                 return Err(error(text, name, "expected `q1 q2`, `q1 | q2` or `!q1 & !q2`"));
             }
-            listed.insert(states.insert_full(unquoted(name)).0 as u32);
+            listed.insert(states.intern(&unquoted(name)));
         }
         Ok(Self { listed, is_complement })
     }

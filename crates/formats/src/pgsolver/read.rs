@@ -1,9 +1,7 @@
-//! Reads a game in blocks, on all cores. The text of a large game is bigger than the game, so it is never held whole.
+//! Reads a game in blocks, on all cores.
 
-use std::collections::BTreeMap;
 use std::io::{self, Read};
 use std::ops::Range;
-use std::sync::Mutex;
 
 use twinproof_budget::{Budget, Stop};
 use twinproof_model::game::{Game, MAX_PRIORITY, Player, SIZE_LIMIT, Vertex};
@@ -11,8 +9,7 @@ use twinproof_model::game::{Game, MAX_PRIORITY, Player, SIZE_LIMIT, Vertex};
 use super::scan::Scanner;
 use super::{Fault, GameFile, Place};
 use crate::FormatError;
-
-const BLOCK: usize = 1 << 16;
+use crate::blocks::Blocks;
 
 #[derive(Debug, thiserror::Error)]
 pub enum StreamError {
@@ -37,14 +34,14 @@ pub fn read(text: &str) -> Result<GameFile, FormatError> {
 }
 
 /// Reads a game from a stream of UTF-8.
-pub fn read_stream(stream: impl Read + Send, budget: &Budget) -> Result<GameFile, StreamError> {
-    let mut blocks = Blocks { stream, rest: Vec::new(), offset: 0, count: 0, ended: false };
+pub fn read_stream(stream: impl Read, budget: &Budget) -> Result<GameFile, StreamError> {
+    let mut blocks = Blocks::new(stream, last_cut);
     let mut text = Vec::new();
     let mut header = Header::default();
     let mut assembly = Assembly::default();
     // Blank lines may push the header's second line out of the first block.
     while assembly.game.vertex_count() == 0
-        && let Some((_, offset)) = blocks.next(&mut text)?
+        && let Some(offset) = blocks.next(&mut text)?
     {
         let mut scanner = Scanner::new(&text, offset);
         let found = Header::read(&mut scanner)?;
@@ -52,86 +49,35 @@ pub fn read_stream(stream: impl Read + Send, budget: &Budget) -> Result<GameFile
         assembly.append(&Piece::read(&mut scanner)?)?;
     }
 
-    let threads = if blocks.ended { 1 } else { budget.threads() };
-    let line = Mutex::new(Line { next: blocks.count, waiting: BTreeMap::new(), assembly, failure: None });
-    let blocks = Mutex::new(blocks);
-    let work = || -> Result<(), StreamError> {
-        let mut text = Vec::new();
-        loop {
-            budget.check()?;
-            let Some((index, offset)) = blocks.lock().expect("no reader panics").next(&mut text)? else {
-                return Ok(());
-            };
-            let piece = Piece::read(&mut Scanner::new(&text, offset));
-            if !line.lock().expect("no reader panics").add(index, piece) {
-                return Ok(());
+    budget.pipeline(
+        &mut (),
+        |(), job: &mut Job| {
+            let next = blocks.next(&mut job.text).map_err(|error| job.piece = Some(Err(error.into())));
+            next.map_or(true, |offset| offset.inspect(|offset| job.offset = *offset).is_some())
+        },
+        || {
+            |job: &mut Job| {
+                _ = job.piece.get_or_insert_with(|| Ok(Piece::read(&mut Scanner::new(&job.text, job.offset))?))
             }
-        }
-    };
-    std::thread::scope(|scope| {
-        let helpers: Vec<_> = (1..threads).map(|_| scope.spawn(work)).collect();
-        helpers.into_iter().fold(work(), |result, helper| result.and(helper.join().expect("no reader panics")))
-    })?;
-    let Line { assembly, failure, .. } = line.into_inner().expect("no reader panics");
-    Ok(failure.map_or_else(|| assembly.finish(header), Err)?)
+        },
+        |(), job| Ok::<_, StreamError>(assembly.append(&job.piece.take().expect("it has been read")?)?),
+    )?;
+    Ok(assembly.finish(header)?)
 }
 
-/// Cuts a stream after a `;` that ends its line. No name spans lines, so that is never inside one.
-struct Blocks<R> {
-    stream: R,
-    rest: Vec<u8>,
+#[derive(Default)]
+struct Job {
+    text: Vec<u8>,
     offset: usize,
-    count: usize,
-    ended: bool,
+    piece: Option<Result<Piece, StreamError>>,
 }
 
-impl<R: Read> Blocks<R> {
-    /// Puts the next block in `text`, and gives its number and its offset.
-    fn next(&mut self, text: &mut Vec<u8>) -> io::Result<Option<(usize, usize)>> {
-        text.clear();
-        text.append(&mut self.rest);
-        while !self.ended {
-            let old = text.len();
-            text.reserve(BLOCK);
-            self.ended = (&mut self.stream).take(BLOCK as u64).read_to_end(text)? < BLOCK;
-            let fresh = &text[old..];
-            // No game has a zero byte, and a sparse file can have more of them than there is memory.
-            self.ended |= fresh.last() == Some(&0);
-            let ends_line = |&at: &usize| {
-                let next = fresh[at + 1..].iter().find(|byte| !matches!(byte, b' ' | b'\t'));
-                matches!(next, Some(b'\n' | b'\r'))
-            };
-            if let Some(at) = memchr::memrchr_iter(b';', fresh).find(ends_line).filter(|_| !self.ended) {
-                self.rest.extend(text.drain(old + at + 1..));
-                break;
-            }
-        }
-        let block = (self.count, self.offset);
-        (self.count, self.offset) = (self.count + 1, self.offset + text.len());
-        Ok((!text.is_empty()).then_some(block))
-    }
-}
-
-/// Pieces wait here for their turn, so that the fault reported is the first in the file.
-struct Line {
-    next: usize,
-    waiting: BTreeMap<usize, Result<Piece, Box<Fault>>>,
-    assembly: Assembly,
-    failure: Option<Box<Fault>>,
-}
-
-impl Line {
-    /// Tells whether reading should go on.
-    fn add(&mut self, index: usize, piece: Result<Piece, Box<Fault>>) -> bool {
-        self.waiting.insert(index, piece);
-        while self.failure.is_none()
-            && let Some(piece) = self.waiting.remove(&self.next)
-        {
-            self.failure = piece.and_then(|piece| self.assembly.append(&piece)).err();
-            self.next += 1;
-        }
-        self.failure.is_none()
-    }
+/// After a `;` that ends its line. No name spans lines, so that is never inside one.
+fn last_cut(bytes: &[u8]) -> Option<usize> {
+    let ends_line = |&after: &usize| {
+        matches!(bytes[after..].iter().find(|byte| !matches!(byte, b' ' | b'\t')), Some(b'\n' | b'\r'))
+    };
+    memchr::memrchr_iter(b';', bytes).map(|at| at + 1).find(ends_line)
 }
 
 #[derive(Default)]

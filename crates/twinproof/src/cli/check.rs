@@ -106,6 +106,8 @@ fn run_all(arguments: &Arguments, outcomes: &mut Vec<Outcome>) -> Result<(), Err
         let log = sarif::log(outcomes.iter().zip(checks.map(|check| check.span)), project.sources(), address);
         output::write_file(path, |file| writeln!(file, "{log}"))?;
     }
+    // The process is about to end, and freeing a large model piece by piece takes long.
+    std::mem::forget(project);
     arguments
         .evidence
         .iter()

@@ -139,7 +139,7 @@ pub fn start_up(bench: &Bench) -> Result<()> {
     })?;
     for (name, file, check) in [
         ("a small finite check", "mailbox.twin", "shared"),
-        ("a small check that needs Z3", "programs/masking.twin", "half_masked"),
+        ("a small check that needs Z3", "programs/masking.twin", "reused"),
     ] {
         bench.generated(name, |name, _| {
             let file = root().join("examples").join(file);

@@ -1,0 +1,54 @@
+//! The one thread that reads the clock and the memory in use for all budgets. It ends when there is none to watch.
+
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, Mutex, PoisonError, Weak};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use crate::{Account, Budget, Limits, Stop};
+
+pub const PERIOD: Duration = Duration::from_millis(5);
+
+/// The resident bytes of child processes, which count towards [`Limits::memory`]. Whoever starts one keeps it current.
+pub static CHILD_MEMORY: AtomicU64 = AtomicU64::new(0);
+
+type Watched = (Weak<Account>, Limits);
+
+/// `None` while the thread is not running.
+static WATCHED: Mutex<Option<Vec<Watched>>> = Mutex::new(None);
+
+pub fn watch(budget: &Budget, limits: &Limits) {
+    if let Some(stop) = exceeded(budget, limits, 0) {
+        return budget.halt(stop);
+    }
+    let mut watched = WATCHED.lock().unwrap_or_else(PoisonError::into_inner);
+    let start = || {
+        thread::spawn(|| while patrol() {});
+        Vec::new()
+    };
+    watched.get_or_insert_with(start).push((Arc::downgrade(&budget.0), limits.clone()));
+}
+
+/// Waits, and ends the budgets that are spent. Tells whether any is left.
+fn patrol() -> bool {
+    thread::sleep(PERIOD);
+    let own = memory_stats::memory_stats().map_or(0, |stats| stats.physical_mem as u64);
+    let resident = own + CHILD_MEMORY.load(Ordering::Relaxed);
+    let mut watched = WATCHED.lock().unwrap_or_else(PoisonError::into_inner);
+    let is_running = |(account, limits): &Watched| {
+        let Some(budget) = account.upgrade().map(Budget) else { return false };
+        exceeded(&budget, limits, resident).map(|stop| budget.halt(stop)).is_none()
+    };
+    watched.iter_mut().for_each(|all| all.retain(is_running));
+    watched.take_if(|all| all.is_empty()).is_none()
+}
+
+fn exceeded(budget: &Budget, limits: &Limits, resident: u64) -> Option<Stop> {
+    if limits.interrupt.load(Ordering::Relaxed) {
+        Some(Stop::Interrupted)
+    } else if budget.0.deadline.is_some_and(|deadline| Instant::now() >= deadline) {
+        Some(Stop::Timeout)
+    } else {
+        limits.memory.filter(|limit| resident > *limit).map(|_| Stop::Memory)
+    }
+}

@@ -1,3 +1,5 @@
+//! Diagrams against truth tables.
+
 use fastrand::Rng;
 
 use super::*;

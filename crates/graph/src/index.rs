@@ -6,13 +6,19 @@ const LEAST_SLOTS: usize = 16;
 /// How many look-ups have their misses overlapped.
 pub const GROUP: usize = 32;
 
+/// All its bits depend on all of theirs, the high ones most evenly.
 #[inline]
-pub fn hash(words: &[u64]) -> u32 {
+pub fn mix(words: &[u64]) -> u64 {
     let mixed = |hash: u64, word: &u64| {
         let product = u128::from(hash ^ word) * 0xd6e8_feb8_6659_fd93;
         product as u64 ^ (product >> 64) as u64
     };
-    (words.iter().fold(0x243f_6a88_85a3_08d3, mixed).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 32) as u32
+    words.iter().fold(0x243f_6a88_85a3_08d3, mixed).wrapping_mul(0x9e37_79b9_7f4a_7c15)
+}
+
+#[inline]
+pub fn hash(words: &[u64]) -> u32 {
+    (mix(words) >> 32) as u32
 }
 
 /// Numbers keys from 0 in the order in which they first come.

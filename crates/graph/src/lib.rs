@@ -2,6 +2,7 @@
 //!
 //! [`Space`] is the way in. It must agree with [`twinproof_model::Interpreter`], which defines what it computes.
 
+mod bitmap;
 mod compile;
 mod components;
 mod exploration;
@@ -17,13 +18,15 @@ mod steps;
 mod subsets;
 mod table;
 
+pub use bitmap::Bitmap;
 pub use components::strong_components;
+pub use index::{GROUP, mix};
 pub use path::{Path, shortest_path, spell};
 pub use reduce::{Equivalence, Quotient, reduce, reduce_branching};
 pub use rows::Rows;
 pub use space::Space;
 pub use steps::{Steps, Unfolding};
-pub use subsets::{Bitmap, SetId, Subsets, determinize};
+pub use subsets::{SetId, Subsets, determinize};
 pub use table::StateTable;
 
 /// In a table of 32-bit numbers, the lack of one.

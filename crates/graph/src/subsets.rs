@@ -9,69 +9,13 @@ use rustc_hash::{FxHashMap, FxHasher};
 use twinproof_budget::{Budget, Stop};
 use twinproof_model::{Graph, GraphBuilder, Halt, MAX_INDEX, Numbered, SILENT};
 
+use crate::bitmap::{Bitmap, ones};
 use crate::{NONE, Steps, entry};
 
 pub type SetId = u32;
 
 /// The successors of smaller sets are quicker to work out again than to look up.
 const CACHE_FROM_SIZE: u32 = 8;
-
-/// A set of states with constant-time membership, which is cleared in time proportional to its contents.
-#[derive(Default)]
-pub struct Bitmap {
-    words: Vec<u64>,
-    touched: Vec<u32>,
-}
-
-impl Bitmap {
-    #[inline]
-    pub fn word(&self, index: u32) -> u64 {
-        self.words.get(index as usize).copied().unwrap_or(0)
-    }
-
-    #[inline]
-    pub fn contains(&self, state: u32) -> bool {
-        self.word(state / 64) >> (state % 64) & 1 != 0
-    }
-
-    /// Whether the state is new.
-    #[inline]
-    pub fn insert(&mut self, state: u32) -> bool {
-        let (word, bit) = (entry(&mut self.words, state / 64, 0), 1 << (state % 64));
-        let old = std::mem::replace(word, *word | bit);
-        if old == 0 {
-            self.touched.push(state / 64);
-        }
-        old & bit == 0
-    }
-
-    #[inline]
-    pub fn clear(&mut self) {
-        self.touched.drain(..).for_each(|index| self.words[index as usize] = 0);
-    }
-
-    fn sort(&mut self) {
-        if self.touched.len() > 16 && self.touched.len() * 16 > self.words.len() {
-            self.touched.clear();
-            self.touched.extend((0..).zip(&self.words).filter(|(_, word)| **word != 0).map(|(index, _)| index));
-        } else {
-            self.touched.sort_unstable();
-        }
-    }
-
-    fn chunks(&self) -> impl Iterator<Item = (u32, u64)> + Clone {
-        self.touched.iter().map(|index| (*index, self.words[*index as usize]))
-    }
-}
-
-#[inline]
-fn ones((index, mut bits): (u32, u64)) -> impl Iterator<Item = u32> {
-    std::iter::from_fn(move || {
-        let bit = (bits != 0).then(|| bits.trailing_zeros())?;
-        bits &= bits - 1;
-        Some(index * 64 + bit)
-    })
-}
 
 #[derive(Clone, Copy)]
 struct Set {
@@ -147,11 +91,7 @@ impl Subsets {
     /// Makes `bitmap` hold exactly this set.
     #[inline]
     pub fn load(&self, set: SetId, bitmap: &mut Bitmap) {
-        bitmap.clear();
-        for (index, word) in self.chunks(set) {
-            *entry(&mut bitmap.words, index, 0) = word;
-            bitmap.touched.push(index);
-        }
+        bitmap.load(self.chunks(set));
     }
 
     /// The set of these states and all that silent steps lead to.
@@ -205,7 +145,7 @@ impl Subsets {
     /// The set in `scratch`.
     fn intern(&mut self) -> Result<SetId, Stop> {
         self.scratch.sort();
-        self.work += 8 + self.scratch.touched.len() as u64;
+        self.work += 8 + self.scratch.chunks().len() as u64;
         let mut hasher = FxHasher::default();
         for (index, word) in self.scratch.chunks() {
             hasher.write_u32(index);
@@ -219,7 +159,7 @@ impl Subsets {
             return Ok(*known);
         }
         let (set, start) = (self.sets.len() as SetId, self.words.len());
-        self.indices.extend(&self.scratch.touched);
+        self.indices.extend(self.scratch.chunks().map(|(index, _)| index));
         self.words.extend(self.scratch.chunks().map(|(_, word)| word));
         if self.words.len() >= MAX_INDEX {
             return Err(Stop::Capacity);

@@ -40,11 +40,6 @@ impl TraceFormula {
         Self { prefix, body: !self.body, is_negation: !self.is_negation, ..self.clone() }
     }
 
-    /// How often the prefix changes between `forall` and `exists`.
-    pub fn alternations(&self) -> usize {
-        self.prefix.windows(2).filter(|pair| pair[0].universal != pair[1].universal).count()
-    }
-
     /// Whether it is `forall`s, then `exists`s, then a safety body.
     pub fn is_forall_exists_safety(&self) -> bool {
         self.prefix.is_sorted_by_key(|run| !run.universal) && self.ltl.is_safety(self.body)

@@ -14,7 +14,7 @@ use twinproof_budget::{Budget, Stop};
 use twinproof_model::network::Origin;
 
 use crate::compile::{Abort, Scratch};
-use crate::shard::{SHARD_BITS, Shard, hash};
+use crate::shard::{SHARD_BITS, Shard};
 use crate::space::Space;
 use crate::symmetry::Colouring;
 
@@ -62,7 +62,7 @@ struct Worker {
 
 #[inline]
 fn shard_of(state: &[u64]) -> usize {
-    (hash(state) >> (u64::BITS - SHARD_BITS)) as usize
+    (twinproof_graph::mix(state) >> (u64::BITS - SHARD_BITS)) as usize
 }
 
 impl Space<'_> {

@@ -1,27 +1,18 @@
 //! One part of the set of states that a search has seen. It takes in states by the batch, which hides the latency of
-//! memory: their places are read first in a loop without branches, so that the cache misses overlap.
+//! memory: their places are read first in a loop without branches, so that the cache misses overlap. Its
+//! slots take half of what those of a [`twinproof_graph::StateTable`] do, which a shard's few states allow.
 
 use std::hint::black_box;
 
 use twinproof_budget::Stop;
+use twinproof_graph::{GROUP, mix};
 
 /// A slot is 0, or eight bits of a state's hash above its number plus one.
 const NUMBER_BITS: u32 = 24;
 const NUMBER_MASK: u32 = (1 << NUMBER_BITS) - 1;
-/// How many states have their misses overlapped.
-const GROUP: usize = 32;
 
+/// The highest bits of a state's hash choose its shard.
 pub const SHARD_BITS: u32 = 6;
-
-/// Its highest bits choose the shard.
-#[inline]
-pub fn hash(state: &[u64]) -> u64 {
-    let mixed = |hash: u64, word: &u64| {
-        let product = u128::from(hash ^ word) * 0xd6e8_feb8_6659_fd93;
-        product as u64 ^ (product >> 64) as u64
-    };
-    state.iter().fold(0x243f_6a88_85a3_08d3, mixed).wrapping_mul(0x9e37_79b9_7f4a_7c15)
-}
 
 /// Numbers its states from 0, in the order in which they first come. The table is probed linearly.
 pub struct Shard {
@@ -50,7 +41,7 @@ impl Shard {
     /// The first slot to try, and the bits of the hash that a slot keeps.
     #[inline]
     fn home(&self, state: &[u64]) -> (usize, u32) {
-        let hash = hash(state);
+        let hash = mix(state);
         ((hash >> 32) as usize & (self.slots.len() - 1), hash as u32 & !NUMBER_MASK)
     }
 

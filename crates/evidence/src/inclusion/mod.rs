@@ -99,7 +99,7 @@ fn unfold(
                 .interpreter
                 .initial()?
                 .iter()
-                .map(|state| system.positions[state] * count + u64::from(phase))
+                .map(|state| u64::from(system.positions[*state as usize]) * count + u64::from(phase))
                 .collect(),
         );
     }
@@ -111,7 +111,10 @@ fn unfold(
         let is_secret = question.secret.as_ref().map_or(Ok(false), |secret| interpreter.satisfies(state, secret))?;
         let facts = Facts { is_final: interpreter.is_final(state)?, is_secret };
         phase.steps(state, facts, interpreter.edges(state)?, |to, target, _| {
-            edges.push(Named { label: to.letter, target: positions[&target] * count + u64::from(to.phase) });
+            edges.push(Named {
+                label: to.letter,
+                target: u64::from(positions[target as usize]) * count + u64::from(to.phase),
+            });
         });
         Ok(phase.is_accepting(facts))
     })

@@ -104,6 +104,8 @@ impl Header {
 mod tests {
     use std::collections::BTreeSet;
 
+    use twinproof_model::Edge;
+
     use super::*;
     use crate::tests::assert_refused;
 

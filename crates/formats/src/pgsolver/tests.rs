@@ -1,3 +1,5 @@
+//! Games and solutions as other tools write them, and the errors in bad ones.
+
 use twinproof_budget::Budget;
 use twinproof_model::game::{Game, Outcome, Player};
 

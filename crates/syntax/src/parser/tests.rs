@@ -1,3 +1,5 @@
+//! Precedence, recovery from errors, and the limit on nesting.
+
 use twinproof_source::{Diagnostic, FileId};
 
 use super::{parse_expression, parse_file};

@@ -1,11 +1,12 @@
 //! `twinproof certify`.
 
+use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use twinproof::report::json::{Entry, EvidenceFile};
 use twinproof::report::{printable, terminal};
-use twinproof::{Error, Project, Rejection, Solver, Verdict, files};
+use twinproof::{Batch, Error, Project, Rejection, Solver, Verdict, files};
 use twinproof_source::Sources;
 
 use crate::options::{Models, Resources};
@@ -41,48 +42,58 @@ pub fn run(arguments: &Arguments) -> Result<Exit, Error> {
     let project = Project::load_within(&arguments.models.request(), &arguments.resources.budget())?;
     file.checks.retain(|entry| arguments.models.only.is_empty() || arguments.models.only.contains(&entry.name));
 
-    let (mut is_refused, mut is_unfinished) = (false, file.checks.is_empty());
-    for entry in &file.checks {
-        let line = match certify(&project, entry, arguments) {
-            Ok(Verdict::Unknown) => {
-                is_unfinished = true;
-                format!("unproved  {}: its verdict was unknown", entry.name)
-            }
-            Ok(verdict) => format!("accepted  {}: {}", entry.name, terminal::word(verdict)),
-            Err(rejection) => {
-                *if let Rejection::Stopped(_) = rejection { &mut is_unfinished } else { &mut is_refused } = true;
-                format!("refused   {}: {rejection}", entry.name)
-            }
-        };
-        output::say(&(printable(&line) + "\n"))?;
-    }
-    for check in project.checks().iter().filter(|check| file.checks.iter().all(|entry| entry.name != check.name)) {
-        output::say(&format!("skipped   {}: the file has no evidence for it\n", printable(&check.name)))?;
-    }
-    Ok(match () {
-        () if is_refused => Exit::Failure,
-        () if is_unfinished => Exit::Unknown,
-        () => Exit::Success,
-    })
-}
-
-fn certify(project: &Project, entry: &Entry, arguments: &Arguments) -> Result<Verdict, Rejection> {
-    let invalid = |reason: &str| Rejection::Invalid(reason.to_owned());
-    let check = project
-        .checks()
-        .iter()
-        .find(|check| check.name == entry.name)
-        .ok_or_else(|| invalid("there is no such check"))?;
-    let evidence = match &entry.evidence {
-        None if entry.verdict == Verdict::Unknown => return Ok(Verdict::Unknown),
-        None => return Err(invalid("the verdict has no certificate")),
-        Some(evidence) => evidence,
-    };
+    let mut unclaimed: HashMap<&str, _> = project.checks().iter().map(|check| (check.name.as_str(), check)).collect();
+    let invalid = |reason: &str| Err(Rejection::Invalid(reason.to_owned()));
+    // For each entry, what is to be checked, or else what is known without that.
+    let tasks = file.checks.iter().map(|entry| match (unclaimed.get(entry.name.as_str()), &entry.evidence) {
+        (None, _) => Err(invalid("there is no such check")),
+        (_, None) if entry.verdict == Verdict::Unknown => Err(Ok(Verdict::Unknown)),
+        (_, None) => Err(invalid("the verdict has no certificate")),
+        (Some(check), Some(evidence)) => Ok((*check, &**evidence)),
+    });
+    let tasks: Vec<_> = tasks.collect();
+    let claims: Vec<_> = tasks.iter().flatten().copied().collect();
     let solver = match arguments.solver {
         SolverName::Z3 => Solver::Z3,
         SolverName::Cvc5 => Solver::Cvc5,
     };
-    let budget = arguments.resources.budget();
-    let verdict = progress::showing(&check.name, &budget, || project.certify_with(solver, check, evidence, &budget))?;
-    if verdict == entry.verdict { Ok(verdict) } else { Err(invalid("the evidence is for the opposite verdict")) }
+
+    let (mut entries, mut exits) = (file.checks.iter().zip(tasks), Vec::new());
+    let batch = Batch { limits: arguments.resources.limits(), ..Batch::default() };
+    project.certify_each(solver, &claims, &batch, |running| {
+        for (entry, task) in &mut entries {
+            let Err(known) = task else {
+                let result = progress::showing(&entry.name, &running.budget, || running.wait())?;
+                return tell(entry, result).map(|exit| exits.push(exit));
+            };
+            exits.push(tell(entry, known)?);
+        }
+        Ok(())
+    })?;
+    entries
+        .filter_map(|(entry, task)| Some(tell(entry, task.err()?)))
+        .try_for_each(|told| told.map(|exit| exits.push(exit)))?;
+    file.checks.iter().for_each(|entry| _ = unclaimed.remove(entry.name.as_str()));
+    for check in project.checks().iter().filter(|check| unclaimed.contains_key(check.name.as_str())) {
+        output::say(&format!("skipped   {}: the file has no evidence for it\n", printable(&check.name)))?;
+    }
+    Ok(match () {
+        () if exits.contains(&Exit::Failure) => Exit::Failure,
+        () if exits.contains(&Exit::Unknown) || exits.is_empty() => Exit::Unknown,
+        () => Exit::Success,
+    })
+}
+
+/// Prints what the checker has established for an entry, and gives the exit code for it alone.
+fn tell(Entry { name, verdict, .. }: &Entry, result: Result<Verdict, Rejection>) -> Result<Exit, Error> {
+    let (line, exit) = match result {
+        Ok(found) if found != *verdict => {
+            (format!("refused   {name}: the evidence is for the opposite verdict"), Exit::Failure)
+        }
+        Ok(Verdict::Unknown) => (format!("unproved  {name}: its verdict was unknown"), Exit::Unknown),
+        Ok(verdict) => (format!("accepted  {name}: {}", terminal::word(verdict)), Exit::Success),
+        Err(rejection @ Rejection::Stopped(_)) => (format!("refused   {name}: {rejection}"), Exit::Unknown),
+        Err(rejection) => (format!("refused   {name}: {rejection}"), Exit::Failure),
+    };
+    output::say(&(printable(&line) + "\n")).map(|()| exit)
 }

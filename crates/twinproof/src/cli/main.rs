@@ -57,7 +57,7 @@ enum Command {
     Completions { shell: clap_complete::Shell },
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Exit {
     Success = 0,
     /// A check is violated, or evidence is refused.

@@ -56,6 +56,7 @@ pub fn at_all_sizes(claim: &Claim, happened: &BTreeSet<Origin>, budget: &Budget)
     let (network, ration) = (&claim.network, budget.rationed(EFFORT));
     let never = |step: &Origin| {
         let mut probe = Claim { goal: Goal::Invariant(Expr::truth(true, network.span)), ..claim.clone() };
+        probe.network.identity = Default::default();
         let body = match *step {
             Origin::Process(process, step) => &mut probe.network.processes[process].steps[step].body,
             Origin::Mutation(mutation, step) => &mut probe.network.mutations[mutation].steps[step].body,

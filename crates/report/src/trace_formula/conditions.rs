@@ -3,10 +3,10 @@
 use twinproof_model::{
     BinaryOp, Expr, ExprKind, State, System, SystemKind, TraceFormula, Type, UnaryOp, Valuation, Value, VarId, evaluate,
 };
-use twinproof_source::Sources;
+use twinproof_source::{Sources, Span};
 
-use crate::on_one_line;
 use crate::runs::members;
+use crate::{Condition, on_one_line};
 
 /// One state of each run, by parts.
 pub struct Moment<'a>(Vec<(&'a System, &'a State)>);
@@ -44,34 +44,53 @@ impl Valuation for Moment<'_> {
     }
 }
 
-/// As it was written, unless that was with the parameters of a template.
-pub fn text(condition: &Expr, formula: &TraceFormula, sources: &Sources) -> String {
-    let written = on_one_line(sources.text(condition.span()));
-    let mut is_literal = true;
-    condition.for_each_variable(&mut |part, variable| {
-        let name = variable_name(formula, part, variable).unwrap_or_default();
-        is_literal &= written.contains(name.rsplit('.').next().unwrap_or_default());
-    });
-    if is_literal { written } else { spelt(condition, formula).unwrap_or(written) }
+/// A condition over the runs' own variables. Its source is the last resort: that may have the parameters of a template,
+/// and for a NuSMV formula, whose operators are rewritten, it may be another part's.
+pub fn told(condition: &Expr, formula: &TraceFormula, sources: &Sources) -> Option<Condition> {
+    if formula.prefix.iter().any(|run| run.system.machine().is_some()) {
+        return Some(Condition { span: extent(condition), text: spelt(condition, formula)? });
+    }
+    let span = condition.span();
+    Some(Condition { span, text: spelt(condition, formula).unwrap_or_else(|| on_one_line(sources.text(span))) })
 }
 
-fn variable_name(formula: &TraceFormula, part: usize, variable: VarId) -> Option<String> {
+/// From its own start to the end of its last operand.
+fn extent(expr: &Expr) -> Span {
+    let operands = expr.kind().operands().into_iter().map(extent);
+    operands.filter(|span| span.file == expr.span().file).fold(expr.span(), Span::to)
+}
+
+/// "a.", or "a.Tank." in a composition, and the member.
+fn owner(formula: &TraceFormula, part: usize) -> Option<(String, &System)> {
     let (run, part) = formula.run_of(part);
     let (run, parts) = (&formula.prefix[run], formula.prefix[run].system.parts());
-    let SystemKind::Program(program) = parts.get(part)?.kind() else { return None };
-    let member = if parts.len() > 1 { format!("{}.", parts[part].name()) } else { String::new() };
-    Some(format!("{}.{member}{}", run.name, program.variables[variable].name))
+    let member = if parts.len() > 1 { format!("{}.", parts.get(part)?.name()) } else { String::new() };
+    Some((format!("{}.{member}", run.name), parts.get(part)?))
+}
+
+fn is_comparison(op: BinaryOp) -> bool {
+    use BinaryOp::*;
+    matches!(op, Equal | NotEqual | Less | AtMost | Greater | AtLeast)
 }
 
 fn spelt(expr: &Expr, formula: &TraceFormula) -> Option<String> {
     let list = |items: &[Expr]| Some(items.iter().map(|it| spelt(it, formula)).collect::<Option<Vec<_>>>()?.join(", "));
     let operand = |operand: &Expr| {
-        let text = spelt(operand, formula)?;
-        Some(if text.contains(' ') && !text.starts_with('[') { format!("({text})") } else { text })
+        let is_compared =
+            matches!(expr.kind(), ExprKind::Binary(op, ..) if is_comparison(*op) && *operand.ty() != Type::Bool);
+        spelt(operand, formula).map(|text| if text.contains(' ') && !is_compared { format!("({text})") } else { text })
     };
     Some(match expr.kind() {
         ExprKind::Constant(value) => expr.ty().show(value),
-        ExprKind::Variable { part, variable } => variable_name(formula, *part, *variable)?,
+        ExprKind::Variable { part, variable } => {
+            let (owner, system) = owner(formula, *part)?;
+            let SystemKind::Program(program) = system.kind() else { return None };
+            owner + &program.variables[*variable].name
+        }
+        ExprKind::Call { part, function, arguments } if arguments.is_empty() && !function.name.is_empty() => {
+            // Only a definition of a NuSMV model is sure to belong to a run.
+            owner(formula, *part).filter(|(_, system)| system.machine().is_some())?.0 + &function.name
+        }
         ExprKind::Unary(op, inner) => format!("{}{}", if *op == UnaryOp::Not { '!' } else { '-' }, operand(inner)?),
         ExprKind::Binary(op, left, right) => format!("{} {} {}", operand(left)?, symbol(*op), operand(right)?),
         ExprKind::Index(array, index) => format!("{}[{}]", operand(array)?, spelt(index, formula)?),

@@ -8,7 +8,7 @@ pub use comparison::Comparison;
 use twinproof_evidence::runs::{Runs, Search};
 use twinproof_evidence::{Evidence, Finding, Verdict};
 use twinproof_model::wording::{a_few, in_prose};
-use twinproof_model::{Expr, Quantifier, TraceFormula};
+use twinproof_model::{Quantifier, TraceFormula};
 use twinproof_source::Sources;
 
 use self::conditions::Moment;
@@ -99,11 +99,12 @@ fn reasons(found: &Comparison, sources: &Sources) -> Vec<Section> {
     let mut reasons: Vec<(Condition, Vec<usize>)> = Vec::new();
     for (position, atom) in blame::atoms(&formula.ltl, formula.body, &rows, found.loops_to) {
         for (part, truth) in blame::reasons(&formula.atoms[atom], &|part| moments[position].truth(part)) {
-            let text = format!("{}  is {truth}", conditions::text(&part, formula, sources));
+            let Some(Condition { span, text }) = conditions::told(&part, formula, sources) else { continue };
+            let text = format!("{text}  is {truth}");
             let has_room = reasons.len() < blame::MOST_CONDITIONS;
             match reasons.iter_mut().find(|(other, _)| other.text == text) {
                 Some((_, positions)) => positions.extend((positions.last() != Some(&position)).then_some(position)),
-                None => reasons.extend(has_room.then(|| (Condition { span: part.span(), text }, vec![position]))),
+                None => reasons.extend(has_room.then(|| (Condition { span, text }, vec![position]))),
             }
         }
     }
@@ -130,9 +131,10 @@ fn obstacle(found: &Comparison, sources: &Sources) -> Vec<Section> {
             "Whatever has matched until then, {others} cannot go on to that observation."
         ))];
     }
-    let told = |part: &Expr| Condition { span: part.span(), text: conditions::text(part, &found.refuted, sources) };
+    let told: Option<Vec<_>> =
+        found.conflict.iter().map(|part| conditions::told(part, &found.refuted, sources)).collect();
     let these = if found.conflict.len() == 1 { "this" } else { "these together" };
-    blame::sections(&format!("There, {others} cannot meet {these}:"), found.conflict.iter().map(told).collect())
+    blame::sections(&format!("There, {others} cannot meet {these}:"), told.unwrap_or_default())
 }
 
 fn caveat(evidence: &Evidence) -> Option<&'static str> {

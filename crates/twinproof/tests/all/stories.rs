@@ -3,6 +3,8 @@
 use twinproof::report::terminal;
 use twinproof::{Budget, Limits, Project, Request};
 
+use crate::support::{folder_with, run};
+
 const MODELS: &str = include_str!("stories.twin");
 
 fn told(request: &Request, budget: &Budget) -> Vec<(String, String)> {
@@ -57,4 +59,12 @@ fn control_characters_in_names_stay_text() {
             "{text}"
         );
     }
+}
+
+#[test]
+fn a_formula_file_has_whole_conditions_blamed() {
+    let folder = folder_with("m.smv", "MODULE main VAR n: 0..1; DEFINE odd := n = 1;");
+    std::fs::write(folder.path().join("f.ah"), r#"forall A. forall B. G ({"odd"_A} -> {"n"_A = "n"_B})"#).unwrap();
+    let (_, text) = run(folder.path(), &["check", "m.smv", "f.ah"], "");
+    assert!(text.contains("    A.odd  is true\n    A.n == B.n  is false\n"), "{text}");
 }

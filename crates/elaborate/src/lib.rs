@@ -16,6 +16,7 @@ mod mu;
 mod network;
 mod opacity;
 mod policy;
+mod procedure;
 mod program;
 mod property;
 mod reachability;

@@ -121,9 +121,11 @@ impl Execution<'_> {
         if let Some((target, value)) = instruction.target().zip(stored) {
             bundle.values[target.variable] = value;
         }
-        let mut rest = None;
-        for (number, (next, test)) in instruction.successors().into_iter().zip(tests).enumerate() {
-            let narrowed = self.guards.narrowed(bundle.clone(), test);
+        // The last successor gets the values themselves, so straight code copies none.
+        let (mut rest, successors) = (None, instruction.successors());
+        let copies = std::iter::repeat_n(bundle, successors.len());
+        for (number, ((next, test), bundle)) in successors.into_iter().zip(tests).zip(copies).enumerate() {
+            let narrowed = self.guards.narrowed(bundle, test);
             if kept == Some(number) {
                 rest = narrowed;
             } else if let Some(narrowed) = narrowed {

@@ -39,8 +39,9 @@ impl Packing {
         };
         let fields: Vec<Field> = program.variables.iter().map(|variable| &variable.ty).zip(slots).map(field).collect();
         let location_bits = bits_for(program.instructions.len() as u128);
-        let size = |location| program.live(location).map(|id| fields[id].count * fields[id].bits as usize).sum();
-        let bits: usize = (0..program.instructions.len()).map(size).max().unwrap_or(0);
+        let (size, shared) = (|id: VarId| fields[id].count * fields[id].bits as usize, program.state_variables().len());
+        let locals = |location| program.live(location).skip(shared).map(size).sum::<usize>();
+        let bits = (0..shared).map(size).sum::<usize>() + (0..program.instructions.len()).map(locals).max().unwrap_or(0);
         Self { program: program.clone(), fields, location_bits, width: (bits + location_bits as usize).div_ceil(64) }
     }
 

@@ -3,7 +3,8 @@
 use std::fmt::Display;
 use std::fs::File;
 use std::io::{self, BufRead, BufWriter, ErrorKind, Read, Write};
-use std::path::Path;
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use atomic_write_file::AtomicWriteFile;
@@ -79,6 +80,18 @@ pub fn require_free(path: &Path, is_input: bool) -> Result<(), Error> {
         () => return draft(path).and_then(AtomicWriteFile::discard).map_err(|error| unwritable(path, error)),
     };
     Err(unwritable(path, reason))
+}
+
+/// Refuses options of which one would replace the file that another has written.
+pub fn require_distinct(options: &[(&str, &Option<PathBuf>)]) -> Result<(), Error> {
+    let mut taken = HashMap::new();
+    for (option, path) in options.iter().filter_map(|(option, path)| Some((option, path.as_ref()?))) {
+        let place = path.canonicalize().or_else(|_| std::path::absolute(path)).unwrap_or_else(|_| path.clone());
+        if let Some(earlier) = taken.insert(place, option).filter(|_| !is_special(path)) {
+            return Err(Error::usage(format!("`{earlier}` and `{option}` name the same file")));
+        }
+    }
+    Ok(())
 }
 
 fn unwritable(path: &Path, reason: impl Display) -> Error {

@@ -52,9 +52,7 @@ pub fn run(arguments: &Arguments) -> Result<Exit, Error> {
     for path in arguments.solution.iter().chain(&arguments.dot) {
         output::require_free(path, path.canonicalize().is_ok_and(|path| inputs.contains(&path)))?;
     }
-    if arguments.solution.is_some() && arguments.solution == arguments.dot {
-        return Err(Error::usage("`--solution` and `--dot` name the same file"));
-    }
+    output::require_distinct(&[("--solution", &arguments.solution), ("--dot", &arguments.dot)])?;
     let (started, budget) = (Instant::now(), arguments.resources.budget());
     let (exit, text, mut fields) = match progress::showing("solving", &budget, || solve(arguments, &budget))? {
         Ok(solved) => {

@@ -1,16 +1,19 @@
-//! Writes out the instances of modules, and turns assignments and conditions into the constraints of one machine.
+//! Writes out the instances of modules as one machine.
+
+mod constraints;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use twinproof_model::program::Variable;
-use twinproof_model::{BinaryOp, Constraint, Expr, ExprKind, Numbered, Program, Type, Value, VarId, evaluate};
+use twinproof_model::{Expr, Numbered, Program, Type};
 use twinproof_source::{Diagnostic, Span};
 
+use self::constraints::refuse_cycles;
 use super::Read;
 use super::modules::{Item, Module, Sort};
 use super::names::{Entity, MAX_ITEMS, Names};
-use super::operators::{cases, compare, constant_integer, convert, integer, word_type};
+use super::operators::{constant_integer, convert, word_type};
 use super::terms::{Form, Term};
-use super::values::{Reader, within};
+use super::values::Reader;
 
 struct Flattener<'m> {
     modules: FxHashMap<&'m str, &'m Module<'m>>,
@@ -260,166 +263,4 @@ impl<'m> Flattener<'m> {
         self.declarations.push(Declaration { section, values, assigned: [None; 2] });
         Ok(())
     }
-
-    fn reads_next(&self, expr: &Expr) -> bool {
-        let mut found = false;
-        expr.for_each_variable(&mut |_, variable| found |= variable >= self.declarations.len());
-        found
-    }
-
-    /// Adds a constraint on the initial state, or on a step.
-    fn require(&mut self, is_step: bool, condition: Expr, sets: Option<VarId>) -> Read<()> {
-        if !is_step && self.reads_next(&condition) {
-            return Err(Diagnostic::new(
-                condition.span(),
-                "only `TRANS` and the assignment of a `next` can read `next`",
-            ));
-        }
-        let machine = &mut self.names.machine;
-        let mut pending = vec![condition];
-        while let Some(condition) = pending.pop() {
-            match condition.kind() {
-                // What may be a fault stays behind what guards it.
-                ExprKind::Binary(BinaryOp::And, a, b) if sets.is_none() && !b.can_fail() => {
-                    pending.extend([b.clone(), a.clone()])
-                }
-                _ => {
-                    if is_step { &mut machine.steps } else { &mut machine.initial }.push(Constraint { condition, sets })
-                }
-            }
-        }
-        Ok(())
-    }
-
-    fn constrain(&mut self, item: &'m Item<'m>) -> Read<()> {
-        match item {
-            Item::Condition("INVAR", term) => {
-                for is_step in [false, true] {
-                    self.names.is_next = is_step;
-                    self.names.condition(term).and_then(|condition| self.require(is_step, condition, None))?;
-                }
-            }
-            Item::Condition(word @ ("INIT" | "TRANS"), term) => {
-                self.names.condition(term).and_then(|condition| self.require(*word == "TRANS", condition, None))?;
-            }
-            Item::Condition(word, term) => {
-                let condition = self.names.condition(term)?;
-                if self.reads_next(&condition) {
-                    return Err(Diagnostic::new(term.span, format!("`{word}` cannot read `next`")));
-                }
-                self.names.machine.fairness.push(condition);
-            }
-            Item::Assign(left, right) => match (left.form, &left.operands[..]) {
-                (Form::Call(when @ ("init" | "next")), [target]) => self.assign(target, right, when == "next")?,
-                _ => {
-                    self.assign(left, right, false)?;
-                    self.names.is_next = true;
-                    self.assign(left, right, true)?;
-                }
-            },
-            Item::Variable(..) | Item::Define(..) | Item::Constant(_) => {}
-        }
-        self.names.is_next = false;
-        Ok(())
-    }
-
-    fn assign(&mut self, target: &'m Term<'m>, right: &'m Term<'m>, is_step: bool) -> Read<()> {
-        let name = self.full_name(target)?;
-        let fail = |what: &str| Diagnostic::new(target.span, format!("`{name}` {what}"));
-        if let Some(Entity::Array(..)) = self.names.entities.get(&name) {
-            return Err(fail("is an array, and only its elements can be assigned"));
-        }
-        let Some(&Entity::Variable(id)) = self.names.entities.get(&name) else {
-            return Err(
-                fail("is not a variable").suggest(&name, self.names.variables.iter().map(|variable| &variable.name))
-            );
-        };
-        let declaration = &mut self.declarations[id];
-        if let Some(first) = declaration.assigned[usize::from(is_step)].replace(target.span) {
-            return Err(fail("is assigned twice").label(first, "first here"));
-        } else if declaration.section == "IVAR" || (declaration.section == "FROZENVAR" && is_step) {
-            return Err(fail(&format!("is declared by `{}`, so it cannot be assigned", declaration.section)));
-        }
-        let variable = self.names.variable(id, is_step, target.span);
-        let (values, own) = (declaration.values.as_deref(), id + usize::from(is_step) * self.names.variables.len());
-        let constant = |expr: &Expr| expr.is_closed().then(|| evaluate(expr, &[] as &[Value]).ok()).flatten();
-        let allowed: FxHashSet<Value> = values.into_iter().flatten().filter_map(constant).collect();
-        let takes = |names: &mut Names<'m>, value: &Expr| {
-            let (value, span) = (convert(value, variable.ty())?, value.span());
-            let mut reads_itself = false;
-            value.for_each_variable(&mut |_, read| reads_itself |= read == own);
-            if reads_itself {
-                return Err(fail("is assigned a value that depends on itself"));
-            }
-            let is_it = compare(BinaryOp::Equal, &variable, &value);
-            let Some(values) = values.filter(|_| !constant(&value).is_some_and(|value| allowed.contains(&value)))
-            else {
-                return Ok(is_it);
-            };
-            names.expand(values.len(), span)?;
-            let is_allowed = among(&value, values);
-            let trap = names.trap(format!("`{name}` is given a value outside its type"), span)?;
-            Ok(cases(&[is_allowed, Expr::truth(true, span)], &[is_it, trap], span))
-        };
-        let condition = self.names.choice(right, &|names, low, high| {
-            let Some(high) = high else { return takes(names, low) };
-            let (first, last) = (constant_integer(low)?, constant_integer(high)?);
-            if first > last {
-                return Err(Diagnostic::new(low.span(), "this range is empty"));
-            }
-            // Its two ends are checked against a range. Against a list, its members are, until one must be outside.
-            let (step, most) = values.map_or((last.abs_diff(first).max(1) as usize, 2), |values| (1, values.len() + 1));
-            let each = (first..=last).step_by(step).take(most).map(|n| {
-                names.expand(1, low.span())?;
-                takes(names, &integer(n, low.span()))
-            });
-            let mut options = each.collect::<Read<Vec<_>>>()?;
-            options.extend(values.is_none().then(|| within(&variable, low, Some(high))).transpose()?);
-            Ok(Expr::join(BinaryOp::Or, &options, low.span()))
-        })?;
-        self.require(is_step, condition, Some(id))
-    }
-
-    fn constrain_the_unassigned(&mut self) -> Read<()> {
-        for (id, is_step) in (0..self.declarations.len()).flat_map(|id| [(id, false), (id, true)]) {
-            let (declaration, span) = (&self.declarations[id], self.names.variables[id].span);
-            let variable = self.names.variable(id, is_step, span);
-            let condition = match &declaration.values {
-                _ if declaration.assigned[usize::from(is_step)].is_some() => continue,
-                _ if is_step && declaration.section == "FROZENVAR" => {
-                    compare(BinaryOp::Equal, &variable, &self.names.variable(id, false, span))
-                }
-                Some(values) => among(&variable, values),
-                None => continue,
-            };
-            self.require(is_step, condition, Some(id))?;
-        }
-        Ok(())
-    }
-}
-
-fn among(value: &Expr, values: &[Expr]) -> Expr {
-    let each: Vec<Expr> = values.iter().map(|member| compare(BinaryOp::Equal, value, member)).collect();
-    Expr::join(BinaryOp::Or, &each, value.span())
-}
-
-/// Fails if assignments need each other's results, which are the variables from `first` on.
-fn refuse_cycles(constraints: &[Constraint], first: VarId, variables: &[Variable]) -> Read<()> {
-    let (mut needs, mut users) = (vec![0usize; variables.len()], vec![Vec::new(); variables.len()]);
-    for (condition, id) in constraints.iter().filter_map(|constraint| Some((&constraint.condition, constraint.sets?))) {
-        let mut read = Numbered::default();
-        condition.for_each_variable(&mut |_, variable| read.extend(variable.checked_sub(first)));
-        read.swap_remove(&id);
-        needs[id] = read.len();
-        read.into_iter().for_each(|other| users[other].push(id));
-    }
-    let mut ready: Vec<VarId> = (0..variables.len()).filter(|id| needs[*id] == 0).collect();
-    while let Some(id) = ready.pop() {
-        for &user in &users[id] {
-            needs[user] -= 1;
-            ready.extend((needs[user] == 0).then_some(user));
-        }
-    }
-    let Some(stuck) = needs.iter().position(|count| *count > 0).map(|id| &variables[id]) else { return Ok(()) };
-    Err(Diagnostic::new(stuck.span, format!("the assignments that `{}` depends on form a cycle", stuck.name)))
 }

@@ -39,6 +39,10 @@ pub fn decide(
             _ => faults.push(Err(problem)),
         }
     }
+    if !faults.is_empty() {
+        // How far those searches got depends on timing, and the solver's models depend on what it was asked before.
+        twinproof_smt::end_process();
+    }
     let (witness, notes) = match race(&problem, hints, None, wants_certificate || is_negated, budget)? {
         Answer::Refuted(refutation) => (Witness::Refutation(refutation), Vec::new()),
         Answer::Proved(proof) => {

@@ -1,6 +1,5 @@
 //! Statements to instructions.
 
-
 use twinproof_model::program::{Instruction, Target};
 use twinproof_model::{BinaryOp, Expr, ExprKind, TAU, Type, Value};
 use twinproof_source::{Diagnostic, Span};

@@ -21,6 +21,7 @@ pub fn tell(claim: &Claim, evidence: Option<&Evidence>, sources: &Sources) -> St
     }
     let (network, grows) = (&claim.network, (0..claim.network.sorts.len()).any(|sort| claim.network.grows(sort)));
     let scope = match &claim.up_to {
+        Some(sizes) if let Some(Witness::Invariant(_)) = witness => format!(", up to `{}`", network.show_sizes(sizes)),
         Some(sizes) => format!(", up to `{}`. Larger networks were not examined", network.show_sizes(sizes)),
         None if grows => ", for all sizes of all sorts".to_owned(),
         None => String::new(),

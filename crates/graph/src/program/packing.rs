@@ -41,7 +41,8 @@ impl Packing {
         let location_bits = bits_for(program.instructions.len() as u128);
         let (size, shared) = (|id: VarId| fields[id].count * fields[id].bits as usize, program.state_variables().len());
         let locals = |location| program.live(location).skip(shared).map(size).sum::<usize>();
-        let bits = (0..shared).map(size).sum::<usize>() + (0..program.instructions.len()).map(locals).max().unwrap_or(0);
+        let bits =
+            (0..shared).map(size).sum::<usize>() + (0..program.instructions.len()).map(locals).max().unwrap_or(0);
         Self { program: program.clone(), fields, location_bits, width: (bits + location_bits as usize).div_ceil(64) }
     }
 

@@ -75,7 +75,11 @@ fn run_all(arguments: &Arguments, outcomes: &mut Vec<Outcome>) -> Result<(), Err
             .help("state a property with `-e`, or write `check name: property;` in a `.twin` file")
             .into());
     }
-    output::require_distinct(&[("--evidence", &arguments.evidence), ("--sarif", &arguments.sarif), ("--html", &arguments.html)])?;
+    output::require_distinct(&[
+        ("--evidence", &arguments.evidence),
+        ("--sarif", &arguments.sarif),
+        ("--html", &arguments.html),
+    ])?;
     let mut outputs = arguments.evidence.iter().chain(&arguments.sarif).chain(&arguments.html);
     outputs.try_for_each(|path| output::require_writable(path, &project))?;
     let checks = project.checks().iter().skip(arguments.shard.0 - 1).step_by(arguments.shard.1);

@@ -15,6 +15,8 @@ use crate::promotion::Promotion;
 
 /// How many passes over the game promotion gets before anything else is tried.
 const HEAD_START: u64 = 32;
+/// For how much work promotion and improvement get equal turns.
+const EQUAL_TURNS: u64 = 1 << 21;
 const MOST_BUCKETS: usize = 1 << 12;
 
 /// Finds both players' winning regions and strategies.
@@ -101,9 +103,10 @@ fn solve_component(game: &Game, budget: &Budget) -> Result<Solution, Stop> {
     let (mut board, order) = prepare(game, budget)?;
     let mut promotion = Promotion::new(order.clone());
     let mut improvement = None;
-    // Where improvement is the quicker it mostly needs few steps, so its share shrinks. On a large game a step misses
-    // the cache often.
-    let mut turns = (0..).map(|step| if game.edges().all().len() < LARGE { (1 + step / 16).min(16) } else { 16 });
+    // Where improvement is the quicker it is mostly done soon, so its share shrinks. On a large game a step misses the
+    // cache often.
+    let is_large = game.edges().all().len() >= LARGE;
+    let mut turns = (0..).map(|step| if is_large { 16 } else { (1 + step * size(game) / EQUAL_TURNS).min(16) });
     let mut deadline = 2 * size(game);
     while !promotion.run(&mut board, deadline)? {
         // Splitting again only after halving keeps the recursion shallow.

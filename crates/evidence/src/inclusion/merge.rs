@@ -16,6 +16,35 @@ pub struct Named {
     pub target: u64,
 }
 
+/// For each name, its class and its position there. Most names are small, and those need no hashing.
+struct Places {
+    small: Vec<Option<(u32, u32)>>,
+    large: FxHashMap<u64, (u32, u32)>,
+}
+
+impl Places {
+    fn of(classes: &Classes) -> Result<Self, Rejection> {
+        let names = || classes.iter().flatten();
+        let limit = names().max().map_or(0, |last| last.saturating_add(1)).min(4 * names().count() as u64);
+        let mut places = Self { small: vec![None; limit as usize], large: FxHashMap::default() };
+        for (class, members) in (0..).zip(classes) {
+            for (position, &name) in (0..).zip(members) {
+                let before = match name < limit {
+                    true => places.small[name as usize].replace((class, position)),
+                    false => places.large.insert(name, (class, position)),
+                };
+                require(before.is_none(), "a state is in two classes")?;
+            }
+        }
+        Ok(places)
+    }
+
+    #[inline]
+    fn get(&self, name: u64) -> Option<(u32, u32)> {
+        if name < self.small.len() as u64 { self.small[name as usize] } else { self.large.get(&name).copied() }
+    }
+}
+
 /// `describe` adds the edges of a named state, and says whether it is final.
 pub fn merge(
     classes: &Classes,
@@ -23,13 +52,8 @@ pub fn merge(
     budget: &Budget,
     mut describe: impl FnMut(u64, &mut Vec<Named>) -> Result<bool, Rejection>,
 ) -> Result<Automata, Rejection> {
-    let mut places = FxHashMap::<u64, (u32, u32)>::default();
-    for (class, members) in (0..).zip(classes) {
-        let is_partition = (0..).zip(members).all(|(position, name)| places.insert(*name, (class, position)).is_none());
-        require(is_partition, "a state is in two classes")?;
-    }
-    let place =
-        |name: &u64| places.get(name).copied().ok_or_else(|| invalid("the model reaches a state that is in no class"));
+    let places = Places::of(classes)?;
+    let place = |name: &u64| places.get(*name).ok_or_else(|| invalid("the model reaches a state that is in no class"));
     let (mut builder, mut edges) = (GraphBuilder::default(), Vec::new());
     for (class, members) in (0..).zip(classes) {
         let mut abilities = vec![Abilities::default(); members.len()];

@@ -10,6 +10,10 @@ use crate::prove::prove_with;
 
 /// Loops are unrolled up to so many rounds in the hope that they have ended by then.
 const HOPEFUL_ROUNDS: usize = 512;
+/// Whether they have is asked before invariants are sought, if that takes no more terms and effort than this. A search
+/// for invariants that fails takes longer.
+const FEW_TERMS: usize = 20_000;
+const LITTLE_EFFORT: u32 = 200_000;
 /// The effort for invariants, for each round that has been unrolled in vain.
 const EFFORT_PER_ROUND: usize = 50_000;
 
@@ -30,6 +34,13 @@ pub(super) fn exclude(
     for more in longer {
         let mut runs = Unrolled::new(against, 0..against.universal, unrolling(more), &solver.terms);
         let (answered, looping, _) = answers(against, &mut runs, observations, solver)?;
+        let ends_in_time = || {
+            if solver.terms.subterms(&[answered, looping]).len() * HOPEFUL_ROUNDS / more > FEW_TERMS {
+                return Ok(false);
+            }
+            let mut longest = Unrolled::new(against, 0..against.universal, unrolling(HOPEFUL_ROUNDS), &solver.terms);
+            solver.is_unsat(&[answers(against, &mut longest, observations, solver)?.1], LITTLE_EFFORT)
+        };
         match if more == rounds { Answer::Unsat } else { solver.solve(&[answered], effort)? } {
             Answer::Sat(_) => return Ok(Exclusion::NeedsReach(more)),
             Answer::Unknown => break,
@@ -39,7 +50,7 @@ pub(super) fn exclude(
             }
             Answer::Unsat => {}
         }
-        if more == rounds * GROWTH || more * GROWTH > HOPEFUL_ROUNDS {
+        if more * GROWTH > HOPEFUL_ROUNDS || more == rounds * GROWTH && !ends_in_time()? {
             let effort = u32::try_from(more * EFFORT_PER_ROUND).unwrap_or(u32::MAX);
             if let Some(proof) = prove_with(against, &[], effort, 1, solver)? {
                 return Ok(Exclusion::Proved(proof));

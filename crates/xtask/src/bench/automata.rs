@@ -16,6 +16,11 @@ use crate::Result;
 /// Mata's other modes are tried where its default takes more seconds than this.
 const SLOW: f64 = 0.1;
 
+/// Real automata that are compared with all words are over `a` and `b`.
+fn name(letter: usize) -> String {
+    ["a", "b"].get(letter).map_or_else(|| format!("c{letter}"), |name| (*name).to_owned())
+}
+
 /// State 0 is initial.
 struct Nfa {
     finals: Vec<bool>,
@@ -112,7 +117,9 @@ impl Nfa {
         writeln!(out, "@NFA-explicit\n%Alphabet-auto\n%Initial q0\n%Final{finals}")?;
         let steps =
             self.steps.iter().enumerate().flat_map(|(source, steps)| steps.iter().map(move |step| (source, step)));
-        steps.into_iter().try_for_each(|(source, (letter, target))| writeln!(out, "q{source} a{letter} q{target}"))
+        steps
+            .into_iter()
+            .try_for_each(|(source, (letter, target))| writeln!(out, "q{source} {} q{target}", name(*letter)))
     }
 
     /// A plant that is opaque if this accepts every word: its other states are secret, as is a new one that allows all.
@@ -123,7 +130,7 @@ impl Nfa {
         for (state, steps) in self.steps.iter().chain([&to_sink]).enumerate() {
             let steps = [&steps[..], if state == 0 { &to_sink } else { &[] }].concat();
             writeln!(out, "\n{state}\t{}\t{}", u8::from(self.finals.get(state) != Some(&true)), steps.len())?;
-            steps.iter().try_for_each(|(letter, target)| writeln!(out, "a{letter}\t{target}\tc\to"))?;
+            steps.iter().try_for_each(|(letter, target)| writeln!(out, "{}\t{target}\tc\to", name(*letter)))?;
         }
         Ok(())
     }

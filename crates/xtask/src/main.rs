@@ -85,9 +85,11 @@ fn build(more: &[&str]) -> Result<PathBuf> {
 }
 
 fn run(task: Task) -> Result<u8> {
+    // As they were typed, since parsing drops a leading `--`.
+    let rest = std::env::args_os().skip(2);
     match task {
-        Task::Run(rest) => exit_code(Command::new(build(&[])?).args(rest.arguments)),
-        Task::Test(rest) => exit_code(cargo(&["test", "--workspace"]).args(rest.arguments).env("TWINPROOF_Z3", z3()?)),
+        Task::Run(_) => exit_code(Command::new(build(&[])?).args(rest)),
+        Task::Test(_) => exit_code(cargo(&["test", "--workspace"]).args(rest).env("TWINPROOF_Z3", z3()?)),
         Task::Bench(options) => bench::run(&options).map(|()| 0),
         Task::Measure { limit, program, rest } => {
             bench::measure::run_and_report(limit, &program, &rest.arguments).map(|()| 0)

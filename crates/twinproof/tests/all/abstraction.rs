@@ -9,13 +9,9 @@ use twinproof::{Budget, Evidence, Project, Request, Verdict};
 use twinproof_abstraction::Search;
 
 use crate::campaign::seeds;
-use crate::support::{certified, folder_with, repository, run};
+use crate::support::{certified, folder_with, load, pick, repository, run};
 
 const LABELS: [&str; 7] = ["a", "b", "c(0)", "c(1)", "c(2)", "d(false)", "d(true)"];
-
-fn pick<'a>(rng: &mut Rng, options: &[&'a str]) -> &'a str {
-    options[rng.usize(..options.len())]
-}
 
 fn condition(rng: &mut Rng) -> String {
     let number = |rng: &mut Rng| pick(rng, &["x", "y", "x + y", "(x + y) % 2", "1", "2"]);
@@ -59,10 +55,6 @@ fn case(rng: &mut Rng) -> String {
         condition(rng),
         pick(rng, &["{a, c}", "{a, b, c, d}", "{b, c(1), d(true)}", "!{b, c(0)}", "{d}"]),
     )
-}
-
-fn load(text: &str) -> Project {
-    Project::load(&Request::text(text)).unwrap_or_else(|error| panic!("{error}"))
 }
 
 #[test]

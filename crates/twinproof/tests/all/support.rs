@@ -4,12 +4,21 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use fastrand::Rng;
 use tempfile::TempDir;
 use twinproof::report::json::EvidenceFile;
-use twinproof::{Budget, Check, Limits, Outcome, Project};
+use twinproof::{Budget, Check, Limits, Outcome, Project, Request};
 
 pub fn repository() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("../..")
+}
+
+pub fn load(text: &str) -> Project {
+    Project::load(&Request::text(text)).unwrap_or_else(|error| panic!("{error}\n{text}"))
+}
+
+pub fn pick<'a>(rng: &mut Rng, options: &[&'a str]) -> &'a str {
+    options[rng.usize(..options.len())]
 }
 
 /// Runs a check, and has the checker accept its evidence, if it has any, after a trip through an evidence file.

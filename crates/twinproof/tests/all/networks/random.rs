@@ -8,6 +8,7 @@ use twinproof_graph::Space;
 
 use super::generate::Generator;
 use crate::campaign::{Campaign, seeds};
+use crate::support::load;
 
 const SIZES: &str = "up_to: {Node: 2, Peer: 3}";
 /// Networks with more states are passed over.
@@ -19,10 +20,6 @@ enum Truth {
     /// After so many steps.
     Violated(usize),
     Fault,
-}
-
-fn load(text: &str) -> Project {
-    Project::load(&Request::text(text)).unwrap_or_else(|error| panic!("{error}\n{text}"))
 }
 
 fn claim(project: &Project, check: usize) -> &Claim {

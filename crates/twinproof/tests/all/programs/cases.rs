@@ -2,15 +2,11 @@
 
 use serde_json::{Value, json};
 use twinproof::report::terminal;
-use twinproof::{Budget, Project, Rejection, Request};
+use twinproof::{Budget, Rejection};
 
-use crate::support::certified;
+use crate::support::{certified, load};
 
 const MODELS: &str = include_str!("methods.twin");
-
-fn load(text: &str) -> Project {
-    Project::load(&Request::text(text)).unwrap()
-}
 
 #[test]
 fn each_method_gives_its_verdict_with_evidence() {

@@ -2,9 +2,7 @@
 
 use fastrand::Rng;
 
-fn pick<'a>(rng: &mut Rng, options: &[&'a str]) -> &'a str {
-    options[rng.usize(..options.len())]
-}
+use crate::support::pick;
 
 /// Statements around the given simple ones and tests.
 fn block(

@@ -4,6 +4,7 @@
 //! hot loops.
 
 mod crew;
+mod memory;
 pub mod threads;
 mod watchdog;
 
@@ -14,7 +15,7 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 pub use crew::{Crew, Subject};
-pub use watchdog::CHILD_MEMORY;
+pub use memory::{CHILD_MEMORY, fit_allocator_to};
 
 /// Why work ended without an answer.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]

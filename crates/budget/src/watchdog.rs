@@ -1,16 +1,13 @@
 //! The one thread that reads the clock and the memory in use for all budgets. It ends when there is none to watch.
 
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::Ordering;
 use std::sync::{Arc, Mutex, PoisonError, Weak};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use crate::{Account, Budget, Limits, Stop};
+use crate::{Account, Budget, Limits, Stop, memory};
 
 pub const PERIOD: Duration = Duration::from_millis(5);
-
-/// The resident bytes of child processes, which count towards [`Limits::memory`]. Whoever starts one keeps it current.
-pub static CHILD_MEMORY: AtomicU64 = AtomicU64::new(0);
 
 type Watched = (Weak<Account>, Limits);
 
@@ -32,9 +29,9 @@ pub fn watch(budget: &Budget, limits: &Limits) {
 /// Waits, and ends the budgets that are spent. Tells whether any is left.
 fn patrol() -> bool {
     thread::sleep(PERIOD);
-    let own = memory_stats::memory_stats().map_or(0, |stats| stats.physical_mem as u64);
-    let resident = own + CHILD_MEMORY.load(Ordering::Relaxed);
     let mut watched = WATCHED.lock().unwrap_or_else(PoisonError::into_inner);
+    // Under the lock, so that no budget is judged by a reading from before it began.
+    let resident = watched.iter().flatten().filter_map(|(_, limits)| limits.memory).min().map_or(0, memory::in_use);
     let is_running = |(account, limits): &Watched| {
         let Some(budget) = account.upgrade().map(Budget) else { return false };
         exceeded(&budget, limits, resident).map(|stop| budget.halt(stop)).is_none()

@@ -3,7 +3,7 @@
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, LazyLock};
+use std::sync::{Arc, LazyLock, Once};
 use std::time::Duration;
 
 use signal_hook::consts::SIGINT;
@@ -85,8 +85,11 @@ static INTERRUPT: LazyLock<Arc<AtomicBool>> = LazyLock::new(|| {
 });
 
 impl Memory {
+    /// Each command asks for this before it starts a thread.
     fn limit(&self) -> Option<u64> {
-        self.memory.or_else(|| Some(*MACHINE_MEMORY / 5 * 4).filter(|bytes| *bytes > 0))
+        static FITTED: Once = Once::new();
+        let limit = self.memory.or_else(|| Some(*MACHINE_MEMORY / 5 * 4).filter(|bytes| *bytes > 0));
+        limit.inspect(|limit| FITTED.call_once(|| twinproof_budget::fit_allocator_to(*limit)))
     }
 
     /// For a command that waits for input: it has no time limit, and Ctrl-C ends it at once.

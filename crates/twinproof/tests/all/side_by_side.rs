@@ -99,8 +99,12 @@ fn a_check_is_not_blamed_for_the_memory_of_another() {
     let text = "system Endless { event h, l; var n: u64 = 0; loop { n = n + 1; emit l; } }
         system Slow { event h, l; var n: 0..50 = 0; loop { for i in 0..100000 { } n = (n + 1) % 50; emit l; } }
         check hog: noninference(Endless, high: {h});
+        check second_hog: noninference(Endless, high: {h});
         check modest: noninference(Slow, high: {h});";
     let folder = folder_with("model.twin", text);
-    let (code, printed) = run(folder.path(), &["check", "model.twin", "--memory", "40M", "--jobs", "2"], "");
-    assert!(code == 3 && printed.contains("unknown  hog") && printed.contains("holds  modest"), "{printed}");
+    // With one job, the last check finds the pages that the others have freed.
+    for (memory, jobs) in [("36M", "1"), ("40M", "1"), ("40M", "3")] {
+        let (code, printed) = run(folder.path(), &["check", "model.twin", "--memory", memory, "--jobs", jobs], "");
+        assert!(code == 3 && printed.contains("unknown  hog") && printed.contains("holds  modest"), "{printed}");
+    }
 }

@@ -16,7 +16,7 @@ use twinproof_budget::{Budget, Stop};
 use twinproof_encoding::{Outline, Process, Query, distinct_systems, require_narrow};
 use twinproof_evidence::runs::{Runs, Search};
 use twinproof_evidence::{Evidence, Finding, Verdict};
-use twinproof_model::wording::empty_reason;
+use twinproof_model::wording::{empty_reason, no_certificate};
 use twinproof_model::{Halt, Quantifier, TraceFormula};
 use twinproof_source::Diagnostic;
 
@@ -94,7 +94,7 @@ fn uncertified(stop: Stop) -> String {
         Stop::Cancelled => {
             "That no run exists was not checked a second time. `--evidence` and `certify` do that.".into()
         }
-        _ => format!("There is no certificate, because {stop}."),
+        _ => no_certificate(stop),
     }
 }
 

@@ -31,3 +31,8 @@ pub fn never_happen(scope: &str, things: Vec<String>) -> Option<String> {
     let verb = if things.len() == 1 { "happens" } else { "happen" };
     (!things.is_empty()).then(|| format!("{scope}, {} never {verb}.", a_few(things)))
 }
+
+/// The note on a verdict whose certificate could not be made.
+pub fn no_certificate(reason: impl std::fmt::Display) -> String {
+    format!("There is no certificate, because {reason}.")
+}

@@ -18,6 +18,7 @@ use twinproof_evidence::{Evidence, Finding, Verdict};
 use twinproof_games::{Exploration, solve_from};
 use twinproof_model::Halt;
 use twinproof_model::mu::{DEFENDER, Formula};
+use twinproof_model::wording::no_certificate;
 pub use whole::WholeGame;
 
 use crate::arena::{Arena, Interruption};
@@ -48,7 +49,7 @@ fn decide_within(
         .then(|| strategy::write(&mut arena, &part, budget))
     {
         Some(Err(Halt::Stopped(stop))) if holds => {
-            notes.push(format!("There is no certificate, because {stop}."));
+            notes.push(no_certificate(stop));
             None
         }
         written => written.transpose()?.map(|strategy| Evidence::Strategy(Box::new(strategy))),

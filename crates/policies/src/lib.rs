@@ -14,6 +14,7 @@ mod vacuity;
 
 use twinproof_budget::Budget;
 use twinproof_evidence::{Evidence, Finding, Verdict};
+use twinproof_model::wording::no_certificate;
 use twinproof_model::{Halt, Property};
 
 pub use crate::reading::Reading;
@@ -69,7 +70,7 @@ fn decide_as_given(
             let written = proof.map(|proof| certificate::write(*proof?, &mut reading, budget)).transpose();
             let mut notes = vacuity::notes(property, &mut reading.spaces, budget);
             let certificate = written.unwrap_or_else(|halt| {
-                notes.push(format!("There is no certificate, because {halt}."));
+                notes.push(no_certificate(halt));
                 None
             });
             Ok(Finding { verdict: Verdict::Holds, evidence: certificate.map(Evidence::Antichain), notes })

@@ -9,6 +9,7 @@ use twinproof_evidence::{Evidence, Finding};
 use twinproof_graph::Space;
 use twinproof_model::complete::{Arc, Translation, Unfolded};
 use twinproof_model::wording::empty_reason;
+use twinproof_model::wording::no_certificate;
 use twinproof_model::{Demand, Edge, Graph, Halt, Policy, Property, Run, SILENT, State, Step};
 
 use crate::lasso::lasso;
@@ -39,7 +40,7 @@ pub fn decide(policy: &Policy, wants_certificate: bool, budget: &Budget) -> Resu
         _ => None,
     };
     if wants_certificate && evidence.is_none() {
-        notes.push("There is no certificate, because a limit was reached first.".into());
+        notes.push(no_certificate("a limit was reached first"));
     }
     Ok(Finding { verdict: included.verdict, evidence, notes })
 }

@@ -134,12 +134,45 @@ impl Graph {
 
     /// The states that can be reached from `roots`.
     pub fn reachable(&self, roots: &[u32]) -> FixedBitSet {
-        let mut seen = FixedBitSet::with_capacity(self.state_count());
-        let mut pending: Vec<u32> = roots.iter().copied().filter(|root| !seen.put(*root as usize)).collect();
-        while let Some(state) = pending.pop() {
-            pending.extend(self.edges(state).iter().map(|edge| edge.target).filter(|next| !seen.put(*next as usize)));
+        let mut sweep = Sweep::new(self.state_count(), roots.iter().copied());
+        while let Some(state) = sweep.take() {
+            self.edges(state).iter().for_each(|edge| sweep.reach(edge.target));
         }
-        seen
+        sweep.reached
+    }
+}
+
+/// A search that takes states in rising order where it can, and so reads a graph from front to back.
+pub struct Sweep {
+    pub reached: FixedBitSet,
+    /// The reached states from this one on have not been taken.
+    front: usize,
+    /// Those that were reached after the front had passed them.
+    behind: Vec<u32>,
+}
+
+impl Sweep {
+    pub fn new(states: usize, roots: impl Iterator<Item = u32>) -> Self {
+        let mut reached = FixedBitSet::with_capacity(states);
+        reached.extend(roots.map(|root| root as usize));
+        Self { reached, front: 0, behind: Vec::new() }
+    }
+
+    #[inline]
+    pub fn reach(&mut self, state: u32) {
+        if !self.reached.put(state as usize) & ((state as usize) < self.front) {
+            self.behind.push(state);
+        }
+    }
+
+    /// Gives each reached state once.
+    #[inline]
+    pub fn take(&mut self) -> Option<u32> {
+        self.behind.pop().or_else(|| {
+            let state = (self.front..self.reached.len()).find(|state| self.reached[*state])?;
+            self.front = state + 1;
+            Some(state as u32)
+        })
     }
 }
 

@@ -37,7 +37,7 @@ pub use constant_time::{ConstantTime, Site, SiteKind};
 pub use eval::{Valuation, evaluate};
 pub use events::{EventSet, Events, Label, Pattern, SILENT, TAU, event_name};
 pub use expr::{BinaryOp, Expr, ExprKind, Function, MAX_SHIFT, UnaryOp, VarId};
-pub use graph::{Edge, Graph, GraphBuilder, MAX_INDEX, rows_per_job};
+pub use graph::{Edge, Graph, GraphBuilder, MAX_INDEX, Sweep, rows_per_job};
 pub use halt::{Failure, Fault, FaultKind, Halt};
 pub use interpreter::Interpreter;
 pub use machine::{Constraint, Machine};

@@ -45,9 +45,13 @@ pub fn write(proof: Proof, reading: &mut Reading, budget: &Budget) -> Result<Cer
 }
 
 fn classes<State>(states: &[State], name: impl Fn(&State) -> u64, quotient: &Quotient) -> Classes {
-    let mut order: Vec<usize> = (0..states.len()).collect();
-    order.sort_by_key(|state| quotient.silent_rank.get(*state));
-    let mut classes = vec![Vec::new(); quotient.graph.state_count()];
-    order.into_iter().for_each(|state| classes[quotient.classes[state] as usize].push(name(&states[state])));
-    classes
+    let mut ranked = vec![Vec::new(); quotient.graph.state_count()];
+    for (number, (state, class)) in states.iter().zip(&quotient.classes).enumerate() {
+        ranked[*class as usize].push((quotient.silent_rank.get(number).copied(), name(state)));
+    }
+    let in_order = |mut members: Vec<(Option<u32>, u64)>| {
+        members.sort_by_key(|(rank, _)| *rank);
+        members.into_iter().map(|(_, name)| name).collect()
+    };
+    ranked.into_iter().map(in_order).collect()
 }

@@ -5,38 +5,32 @@
 
 use std::sync::Arc;
 
+use fixedbitset::{Block, FixedBitSet};
 use twinproof_budget::{Budget, Stop};
 use twinproof_graph::Rows;
 use twinproof_model::question::{Facts, Phase};
-use twinproof_model::{Graph, Halt, MAX_INDEX, SILENT};
+use twinproof_model::{Graph, Halt, MAX_INDEX, SILENT, Sweep};
 
 use crate::reading::Reading;
 
 /// A set of states that tells how many of its members are less than a given one.
 struct Ranked {
-    words: Vec<u64>,
+    members: FixedBitSet,
     /// For each word, the members before it.
     before: Vec<u32>,
 }
 
 impl Ranked {
-    fn new(words: Vec<u64>) -> Self {
-        let before = words.iter().scan(0, |count, word| Some(std::mem::replace(count, *count + word.count_ones())));
-        Self { before: before.collect(), words }
+    fn new(members: FixedBitSet) -> Self {
+        let words = members.as_slice().iter();
+        let before = words.scan(0, |count, word| Some(std::mem::replace(count, *count + word.count_ones())));
+        Self { before: before.collect(), members }
     }
 
     #[inline]
     fn rank(&self, state: u32) -> u32 {
-        let word = state as usize / 64;
-        self.before[word] + (self.words[word] & ((1 << (state % 64)) - 1)).count_ones()
-    }
-
-    fn members(&self) -> Vec<u32> {
-        let bits = |(index, word): (u32, &u64)| {
-            let rests = std::iter::successors(Some(*word), |rest| Some(rest & rest.wrapping_sub(1)));
-            rests.take_while(|rest| *rest != 0).map(move |rest| 64 * index + rest.trailing_zeros())
-        };
-        (0..).zip(&self.words).flat_map(bits).collect()
+        let (word, bit) = ((state / Block::BITS) as usize, state % Block::BITS);
+        self.before[word] + (self.members.as_slice()[word] & ((1 << bit) - 1)).count_ones()
     }
 }
 
@@ -58,29 +52,19 @@ impl<'a> Unfolded<'a> {
         if count >= MAX_INDEX {
             return Err(Stop::Capacity.into());
         }
-        // A sweep takes each state that is marked when it gets there. Those that are marked behind it wait on a stack.
-        let (mut words, mut behind, mut edges) = (vec![0u64; count.div_ceil(64)], Vec::new(), 0);
-        starts.iter().flatten().for_each(|state| words[*state as usize / 64] |= 1 << (state % 64));
-        for sweep in 0..count as u32 {
-            behind.extend((words[sweep as usize / 64] >> (sweep % 64) & 1 == 1).then_some(sweep));
-            while let Some(next) = behind.pop() {
-                budget.check()?;
-                let (state, phase) = reading.split(next);
-                let (facts, phase) = (reading.facts(state, phase)?, &question.phases[phase as usize]);
-                phase.steps(state, facts, graphs[phase.system].edges(state), |to, target, _| {
-                    let target = target * phases + to.phase;
-                    let (word, bit) = (&mut words[target as usize / 64], 1 << (target % 64));
-                    if (*word & bit == 0) & (target < sweep) {
-                        behind.push(target);
-                    }
-                    *word |= bit;
-                    edges += 1;
-                });
-            }
+        let (mut sweep, mut edges) = (Sweep::new(count, starts.iter().flatten().copied()), 0);
+        while let Some(next) = sweep.take() {
+            budget.check()?;
+            let (state, phase) = reading.split(next);
+            let (facts, phase) = (reading.facts(state, phase)?, &question.phases[phase as usize]);
+            phase.steps(state, facts, graphs[phase.system].edges(state), |to, target, _| {
+                sweep.reach(target * phases + to.phase);
+                edges += 1;
+            });
         }
-        let reached = Ranked::new(words);
+        let (names, reached) = (sweep.reached.ones().map(|state| state as u32).collect(), Ranked::new(sweep.reached));
         starts.iter_mut().flatten().for_each(|state| *state = reached.rank(*state));
-        Ok(Self { reading, graphs, names: reached.members(), reached, edges })
+        Ok(Self { reading, graphs, names, reached, edges })
     }
 
     /// Calls `visit` with each step whose letter is `wanted`.

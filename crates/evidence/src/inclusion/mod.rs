@@ -4,6 +4,7 @@
 //! and the checker makes sure that no merge adds a word. The claims are checked on the last stage.
 
 mod claims;
+mod class;
 mod guard;
 mod merge;
 

@@ -35,25 +35,16 @@ impl Thompson {
 impl<'a> Elaborator<'a, '_> {
     pub fn automaton(&mut self, name: &ast::Name, written: &'a ast::Automaton) -> Checked<System> {
         let (scope, mut events, mut names) = (Scope::default(), Events::default(), Names::default());
-        let mut state = |name: &ast::Name| names.intern(&name.text);
+        let mut state = |name: &ast::StateName| names.intern(name);
         let initial: Numbered<u32> = written.initial.iter().map(&mut state).collect();
-        let mut transitions = Vec::new();
-        for transition in &written.transitions {
-            let (source, target) = (state(&transition.source), state(&transition.target));
-            let step = |label: String| (source, Edge { label: events.intern(&label), target });
-            transitions.extend(
-                transition
-                    .events
-                    .iter()
-                    .map(|event| self.label(event, &scope))
-                    .collect::<Vec<_>>()
-                    .into_iter()
-                    .flatten()
-                    .map(step),
-            );
-        }
+        let mut event = |event| self.label(event, &scope).map(|label| events.intern(&label));
+        let (labels, declared) = (all(written.labels.iter().map(&mut event)), all(written.events.iter().map(event)));
+        let labels = declared.and(labels)?;
+        let numbered = |ast::Transition { source, target, label }: &ast::Transition| {
+            (state(source), Edge { label: labels[*label], target: state(target) })
+        };
+        let transitions: Vec<_> = written.transitions.iter().map(numbered).collect();
         let finals: Vec<usize> = written.finals.iter().map(|name| state(name) as usize).collect();
-        all(written.events.iter().map(|event| self.label(event, &scope).map(|label| events.intern(&label))))?;
         if initial.is_empty() {
             let error = Diagnostic::new(name.span, format!("`{}` has no initial state", name.text));
             return Err(self.report_unknown("init", error.help("name one with `init s;`")));

@@ -70,20 +70,26 @@ pub struct Parameter {
     pub ty: Type,
 }
 
+/// It may be generated and huge, so a transition with short names allocates nothing.
 #[derive(Debug, Default)]
 pub struct Automaton {
-    pub initial: Vec<Name>,
-    pub finals: Vec<Name>,
+    pub initial: Vec<StateName>,
+    pub finals: Vec<StateName>,
     /// Events that it has even if no transition uses them.
     pub events: Vec<Expr>,
+    /// The events of the transitions. One that is a single token is listed once.
+    pub labels: Vec<Expr>,
     pub transitions: Vec<Transition>,
 }
 
+pub type StateName = compact_str::CompactString;
+
 #[derive(Debug)]
 pub struct Transition {
-    pub source: Name,
-    pub target: Name,
-    pub events: Vec<Expr>,
+    pub source: StateName,
+    pub target: StateName,
+    /// A position in [`Automaton::labels`].
+    pub label: usize,
 }
 
 #[derive(Debug, Default)]

@@ -22,15 +22,43 @@ pub struct Token<'a> {
     pub starts_line: bool,
 }
 
+/// A token in a quarter of the space, since a generated automaton can have many millions.
+struct Packed {
+    start: u32,
+    end: u32,
+    kind: Kind,
+    starts_line: bool,
+}
+
+/// All the tokens of a text. The last is [`Kind::End`].
+pub struct Tokens<'a> {
+    file: FileId,
+    source: &'a str,
+    packed: Vec<Packed>,
+}
+
+impl<'a> Tokens<'a> {
+    /// The last one stands for all after it.
+    #[inline]
+    pub fn get(&self, position: usize) -> Token<'a> {
+        let Packed { start, end, kind, starts_line } = self.packed[position.min(self.packed.len() - 1)];
+        let bytes = start as usize..end as usize;
+        Token { kind, text: &self.source[bytes.clone()], span: Span::new(self.file, bytes), starts_line }
+    }
+}
+
 /// Longer symbols come before their prefixes.
 const SYMBOLS: [&str; 38] = [
     "<==>", "==>", "..=", "::", "->", "..", "==", "!=", "<=", ">=", "<<", ">>", "&&", "||", "+=", "-=", "(", ")", "[",
     "]", "{", "}", ",", ";", ":", ".", "=", "<", ">", "+", "-", "*", "/", "%", "&", "|", "^", "!",
 ];
 
-/// The last token is [`Kind::End`].
-pub fn tokens<'a>(file: FileId, source: &'a str, errors: &mut Vec<Diagnostic>) -> Vec<Token<'a>> {
-    let mut tokens: Vec<Token> = Vec::new();
+pub fn tokens<'a>(file: FileId, mut source: &'a str, errors: &mut Vec<Diagnostic>) -> Tokens<'a> {
+    if u32::try_from(source.len()).is_err() {
+        errors.push(Diagnostic::unplaced("the text is longer than 4 GiB"));
+        source = "";
+    }
+    let mut packed = Vec::new();
     let (mut start, mut starts_line) = (0, true);
     while let Some(first) = source[start..].chars().next().filter(|_| errors.len() < MAX_ERRORS) {
         let rest = &source[start..];
@@ -53,7 +81,10 @@ pub fn tokens<'a>(file: FileId, source: &'a str, errors: &mut Vec<Diagnostic>) -
                 Some(length) => (Some(Kind::Text), length),
                 None => invalid(1, line(), "this string is not closed on its line"),
             },
-            _ => match SYMBOLS.iter().find(|symbol| rest.starts_with(**symbol)) {
+            _ => match SYMBOLS
+                .iter()
+                .find(|symbol| symbol.as_bytes()[0] == rest.as_bytes()[0] && rest.starts_with(**symbol))
+            {
                 Some(symbol) => (Some(Kind::Symbol), symbol.len()),
                 None if "\u{201c}\u{201d}'".contains(first) => {
                     invalid(first.len_utf8(), first.len_utf8(), "strings are written in plain double quotes")
@@ -61,19 +92,18 @@ pub fn tokens<'a>(file: FileId, source: &'a str, errors: &mut Vec<Diagnostic>) -
                 None => invalid(first.len_utf8(), first.len_utf8(), &format!("unexpected character {first:?}")),
             },
         };
-        let text = &rest[..length];
         match kind {
             Some(kind) => {
-                tokens.push(Token { kind, text, span: Span::new(file, start..start + length), starts_line });
+                packed.push(Packed { start: start as u32, end: (start + length) as u32, kind, starts_line });
                 starts_line = false;
             }
-            None => starts_line |= text.contains(['\n', '\r']),
+            None => starts_line |= rest[..length].contains(['\n', '\r']),
         }
         start += length;
     }
-    let end = tokens.last().map_or(0, |last| last.span.end);
-    tokens.push(Token { kind: Kind::End, text: "", span: Span::new(file, end..end), starts_line: true });
-    tokens
+    let end = packed.last().map_or(0, |last| last.end);
+    packed.push(Packed { start: end, end, kind: Kind::End, starts_line: true });
+    Tokens { file, source, packed }
 }
 
 fn is_word_character(c: char) -> bool {

@@ -4,6 +4,8 @@ use std::io::{self, Write};
 
 use twinproof_model::{Events, Graph, TAU};
 
+const BLOCK_BYTES: usize = 1 << 17;
+
 /// What the format cannot say about a graph, as whole sentences.
 pub fn losses(graph: &Graph) -> Vec<&'static str> {
     let several = "`.aut` has one initial state, so a new one leads to each of the system's by a silent step.";
@@ -28,7 +30,17 @@ pub fn write(graph: &Graph, events: &Events, out: &mut dyn Write) -> io::Result<
             several.iter().try_for_each(|initial| writeln!(out, "({states},\"{TAU}\",{initial})"))?;
         }
     }
-    graph
-        .transitions()
-        .try_for_each(|(source, edge)| writeln!(out, "({source},\"{}\",{})", events.label(edge.label), edge.target))
+    // `write!` would take three times as long.
+    let (mut lines, mut number) = (String::new(), itoa::Buffer::new());
+    for state in graph.states() {
+        for edge in graph.edges(state) {
+            lines.extend(["(", number.format(state), ",\"", events.label(edge.label), "\","]);
+            lines.extend([number.format(edge.target), ")\n"]);
+        }
+        if lines.len() > BLOCK_BYTES {
+            out.write_all(lines.as_bytes())?;
+            lines.clear();
+        }
+    }
+    out.write_all(lines.as_bytes())
 }

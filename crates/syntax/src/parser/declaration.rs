@@ -1,9 +1,11 @@
 //! Files, declarations and types.
 
+use rustc_hash::FxHashMap;
+
 use super::{Parsed, Parser};
 use crate::ast::{
-    Automaton, Declaration, DeclarationKind, Expr, ExprKind, File, Name, Parameter, Program, Range, Transition, Type,
-    TypeKind,
+    Automaton, Declaration, DeclarationKind, Expr, ExprKind, File, Parameter, Program, Range, StateName, Transition,
+    Type, TypeKind,
 };
 use crate::lexer::Kind;
 
@@ -110,7 +112,7 @@ impl Parser<'_> {
     }
 
     fn automaton(&mut self) -> Parsed<Automaton> {
-        let mut automaton = Automaton::default();
+        let (mut automaton, mut listed) = (Automaton::default(), FxHashMap::default());
         self.braced(|parser| {
             let is_keyword = parser.ahead(1).text != "->";
             if is_keyword && parser.eat("init") {
@@ -122,24 +124,28 @@ impl Parser<'_> {
             } else {
                 let source = parser.state()?;
                 if !parser.eat("->") {
-                    return parser.fail(parser.unexpected("`->`").suggest(&source.text, ["init", "final", "event"]));
+                    return parser.fail(parser.unexpected("`->`").suggest(&source, ["init", "final", "event"]));
                 }
                 let target = parser.state()?;
                 parser.expect("on")?;
-                automaton.transitions.push(Transition { source, target, events: parser.separated(",", Self::event)? });
+                parser.separated(",", |parser| {
+                    let (start, text, event) = (parser.position, parser.peek().text, parser.event()?);
+                    let fresh = automaton.labels.len();
+                    let label = if parser.position == start + 1 { *listed.entry(text).or_insert(fresh) } else { fresh };
+                    automaton.labels.extend((label == fresh).then_some(event));
+                    automaton.transitions.push(Transition { source: source.clone(), target: target.clone(), label });
+                    Ok(())
+                })?;
             }
             parser.semicolon()
         })?;
         Ok(automaton)
     }
 
-    fn state(&mut self) -> Parsed<Name> {
+    fn state(&mut self) -> Parsed<StateName> {
         match self.peek().kind {
-            Kind::Text => self.text(),
-            Kind::Word | Kind::Number => {
-                let token = self.advance();
-                Ok(Name { text: token.text.to_owned(), span: token.span })
-            }
+            Kind::Text => Ok(self.text()?.text.into()),
+            Kind::Word | Kind::Number => Ok(self.advance().text.into()),
             _ => self.expected("a state"),
         }
     }

@@ -13,7 +13,7 @@ use std::collections::HashSet;
 use twinproof_source::{Diagnostic, FileId, MAX_ERRORS, Span};
 
 use crate::ast::{Expr, File, Name};
-use crate::lexer::{Kind, Token, pieces, tokens};
+use crate::lexer::{Kind, Token, Tokens, pieces, tokens};
 
 /// How deep brackets, blocks and operators may nest.
 pub const MAX_NESTING: usize = 1000;
@@ -38,7 +38,7 @@ type Parsed<T> = Result<T, Reported>;
 
 struct Parser<'a> {
     source: &'a str,
-    tokens: Vec<Token<'a>>,
+    tokens: Tokens<'a>,
     position: usize,
     depth: usize,
     /// Temporal operators exist only in formulas, so programs may use their words as names.
@@ -87,7 +87,7 @@ impl<'a> Parser<'a> {
     }
 
     fn ahead(&self, distance: usize) -> Token<'a> {
-        self.tokens[(self.position + distance).min(self.tokens.len() - 1)]
+        self.tokens.get(self.position + distance)
     }
 
     fn advance(&mut self) -> Token<'a> {
@@ -98,7 +98,7 @@ impl<'a> Parser<'a> {
 
     /// From `start` to the last token that was taken.
     fn since(&self, start: Span) -> Span {
-        start.to(self.tokens[self.position.saturating_sub(1)].span)
+        start.to(self.tokens.get(self.position.saturating_sub(1)).span)
     }
 
     /// Whether this symbol or word is next.
@@ -121,7 +121,7 @@ impl<'a> Parser<'a> {
         if self.at(";") || !(self.peek().starts_line || self.at("}")) {
             return self.expect(";");
         }
-        let last = self.tokens[self.position.saturating_sub(1)].span;
+        let last = self.tokens.get(self.position.saturating_sub(1)).span;
         self.errors.push(Diagnostic::unplaced("expected `;`").label(Span { start: last.end, ..last }, "add `;` here"));
         Ok(())
     }

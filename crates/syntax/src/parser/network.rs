@@ -66,7 +66,7 @@ impl Parser<'_> {
     }
 
     fn process(&mut self) -> Parsed<Process> {
-        let this = Name { text: "self".into(), span: self.tokens[self.position - 1].span };
+        let this = Name { text: "self".into(), span: self.tokens.get(self.position - 1).span };
         let mut process =
             Process { this, parameters: self.optional_parameters()?, variables: Vec::new(), steps: Vec::new() };
         self.braced(|parser| {
@@ -98,8 +98,8 @@ impl Parser<'_> {
     /// A statement with its text on one line.
     fn quoted_statement(&mut self) -> Parsed<(Statement, String)> {
         let (first, statement) = (self.position, self.statement()?);
-        let (mut text, mut end) = (String::new(), self.tokens[first].span.start);
-        for token in &self.tokens[first..self.position] {
+        let (mut text, mut end) = (String::new(), self.tokens.get(first).span.start);
+        for token in (first..self.position).map(|position| self.tokens.get(position)) {
             if text.len() > MAX_QUOTED {
                 text += " ...";
                 break;

@@ -1,18 +1,22 @@
 //! Reading files as text, and as models in other tools' formats.
 
 use std::borrow::Cow;
+use std::collections::HashMap;
 use std::fs::{File, Metadata};
 use std::io::{self, Read};
-use std::path::Path;
+use std::ops::Range;
+use std::path::{Path, PathBuf};
 
 use encoding_rs::{Encoding, UTF_8};
-use twinproof_budget::Budget;
+use twinproof_budget::{Budget, Stop};
 use twinproof_formats::{FormatError, aut, faudes, fsm, hyena, mata, smv};
 use twinproof_model::{Automaton, Check, Program, Property, System};
 use twinproof_source::{Diagnostic, Sources, Span};
 
 /// The size of a text that is parsed into a tree, which takes some fifty times as much memory.
 const MAX_SOURCE_BYTES: u64 = 256 << 20;
+/// A shorter file is not worth a thread.
+const LARGE_BYTES: u64 = 1 << 16;
 
 /// The size of what comes from a pipe or a device, which may have no end.
 const MAX_STREAM_BYTES: u64 = 2 << 30;
@@ -104,6 +108,25 @@ pub fn read_automaton(path: &Path, sources: &mut Sources, budget: &Budget) -> Re
             Err(error.note("models end in `.twin`, `.aut`, `.fsm`, `.gen`, `.mata`, `.hyena` or `.smv`"))
         }
     }
+}
+
+/// Reads the large ones side by side. One with an error is left out, so that errors are found in the order of the files.
+pub(crate) fn read_large_automata(paths: &[&PathBuf], budget: &Budget) -> HashMap<PathBuf, Automaton> {
+    // An `.aut` file is read on all threads anyway.
+    let is_large = |path: &&PathBuf| {
+        extension(path) != "aut" && path.metadata().is_ok_and(|file| file.is_file() && file.len() > LARGE_BYTES)
+    };
+    let (large, mut automata): (Vec<_>, _) = (paths.iter().copied().filter(is_large).collect(), HashMap::new());
+    if large.len() > 1 {
+        let read = |at: Range<usize>, read: &mut Option<_>| {
+            *read = read_automaton(large[at.start], &mut Sources::default(), budget).ok();
+        };
+        _ = budget.in_ranges(large.len(), 1, read, |at, read| {
+            automata.extend(read.take().map(|automaton| (large[at.start].clone(), automaton)));
+            Ok::<_, Stop>(())
+        });
+    }
+    automata
 }
 
 /// A NuSMV model. Its text is kept, since faults point into it.

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use twinproof_budget::Budget;
 use twinproof_elaborate::{Input, Reference, elaborate};
-use twinproof_model::{Check, System, SystemKind};
+use twinproof_model::{Automaton, Check, System, SystemKind};
 use twinproof_source::{Diagnostic, FileId, MAX_ERRORS, Sources, Span};
 use twinproof_syntax::{ast, parse_expression, parse_file};
 
@@ -32,6 +32,7 @@ pub struct Loader {
     imported: Vec<PathBuf>,
     /// By canonical path.
     unsaved: HashMap<PathBuf, String>,
+    read_ahead: HashMap<PathBuf, Automaton>,
     /// Those of the first automaton that has any.
     event_bits: Option<Vec<String>>,
     /// A file is missing, so the names that it would have declared would only add errors.
@@ -123,6 +124,7 @@ impl Loader {
             self.files[position].1 = true;
         }
         let mut models = Vec::new();
+        self.read_ahead = files::read_large_automata(&foreign, budget);
         for (number, path) in (1..).zip(&foreign) {
             let name = format!("M{number}");
             match self.model(path, budget) {
@@ -215,7 +217,8 @@ impl Loader {
         if files::extension(path) == "smv" {
             return files::read_machine(path, &mut self.sources).map(|program| SystemKind::Program(program.into()));
         }
-        let automaton = files::read_automaton(path, &mut self.sources, budget)?;
+        let automaton = self.read_ahead.remove(path);
+        let automaton = automaton.map_or_else(|| files::read_automaton(path, &mut self.sources, budget), Ok)?;
         match automaton.event_bits.as_ref().map(|own| (own, self.event_bits.get_or_insert_with(|| own.clone()))) {
             Some((own, first)) if own != first => {
                 let error =

@@ -81,7 +81,7 @@ fn remarks(claim: &Claim, coverage: &Coverage, is_finite: bool) -> Vec<String> {
         .map(|count| format!(" on {} topolog{}", counted(count), if count == 1 { "y" } else { "ies" }));
     let mut notes = vec![match coverage.states {
         0 => no_initial_state(&claim.network.name),
-        _ if !coverage.has_steps => "No step leads out of the initial states.".to_owned(),
+        _ if !coverage.has_steps => format!("No step leads out of the initial states{renaming}."),
         states => format!("There are {} states{}{renaming}.", counted(states), topologies.unwrap_or_default()),
     }];
     if claim.up_to.is_none() && !is_finite {

@@ -163,6 +163,7 @@ impl<'a> Search<'a> {
     /// Searches until about `most` states are known, on all threads but `spared`. `progress` is told the number of each level that is cleared.
     pub fn run(&mut self, most: usize, spared: usize, mut progress: impl FnMut(usize)) -> Result<End, Stop> {
         for state in &self.space.initial {
+            self.budget.check()?;
             let state = self.space.representative(state, &mut self.workers[0].colouring);
             self.shards[shard_of(state)].take_in(state)?;
         }

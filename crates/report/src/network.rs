@@ -72,8 +72,10 @@ fn violated(claim: &Claim, Counterexample { run, culprits, .. }: &Counterexample
     let last_mutation = mutations.last().filter(|(number, _)| *number < count);
     let mut columns = Vec::new();
     if let Some((number, step)) = last_mutation {
-        let sentence =
-            format!("The topology last changed at step {number} of the run, by {}.", self::cause(network, &step.taken));
+        let sentence = format!(
+            "No mutation moves after step {number} of the run, which is {}.",
+            self::cause(network, &step.taken)
+        );
         story = story.with(Section::Paragraph(sentence));
         columns.push((format!("before {number}"), run.state(number - 1)));
     } else if count > 0 {

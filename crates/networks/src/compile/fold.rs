@@ -45,7 +45,8 @@ impl Term {
         let size = operands.iter().map(|operand| operand.size).fold(1, u64::saturating_add);
         let term = Self(Arc::new(Node { kind, low, high, may_fault, reads, size }));
         match reads {
-            Reads::Nothing => term.value(&[]).map(Self::constant),
+            // Even `Cube::TRUE` looks at a word.
+            Reads::Nothing => term.value(&[0]).map(Self::constant),
             Reads::One(cell) if (low, high) == TRUTH && cell.mask < 64 => term.tabulated(cell),
             _ => None,
         }

@@ -116,6 +116,10 @@ impl Machine {
                 if !action.is_enabled(state, lacks_room).ok_or(Abort::Fault)? {
                     continue;
                 }
+                // Renaming a wide state can take long, and there may be thousands of successors.
+                if width > 1 {
+                    budget.check()?;
+                }
                 copy(frame, state);
                 action.code.run(0, frame, runtime, &mut |frame| {
                     has_happened[action.rule] = true;

@@ -142,7 +142,8 @@ impl<'a> Flows<'a> {
         }
         for (id, variable) in network.variables.iter().enumerate() {
             if variable.role == Role::Held || variable.columns.iter().any(|column| changing.contains(&column)) {
-                let blank = self.constant(limits(variable.entry.scalar()).0);
+                let ty = variable.entry.scalar();
+                let blank = self.expr(&Expr::constant(ty.least_value(), ty.clone(), variable.span));
                 self.join(blank, self.places[id][self.places[id].len() - 1]);
             }
         }

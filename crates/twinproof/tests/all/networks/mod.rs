@@ -97,6 +97,53 @@ fn faults_are_errors_with_the_run_that_reaches_them() {
 }
 
 #[test]
+fn a_fault_among_constants_counts_only_where_a_run_reaches_it() {
+    let members = |first| {
+        format!(
+            "var x: bool = {first}; init {{ new P; }}
+             process P {{ step s when x && (forall i in 0..=2 :: 6 / i > 3) {{ x = false; }} }}"
+        )
+    };
+    assert_eq!(outcome(&members(false), "invariant(N, condition: !x)").verdict, Verdict::Holds);
+    assert!(error(&members(true), "invariant(N, condition: true)").contains("division by zero"));
+}
+
+#[test]
+fn an_unused_int_is_not_renamed() {
+    let [int, range] = ["int", "0..=3"].map(|ty| {
+        let members =
+            format!("process P(v: {ty}) {{ }} mutation m(v: 0..=3) {{ new P(v); }} mutation k(p: P) {{ delete p; }}");
+        outcome(&members, "invariant(N, up_to: {P: 5}, condition: true)").notes
+    });
+    assert_eq!(int, range);
+}
+
+#[test]
+fn the_time_limit_ends_the_renaming_of_wide_states() {
+    let members = "sort S; process P(s: S) { var on: bool = false; step go { on = !on; } }
+        init { for i in 0..1000 { let s = new S; new P(s); } }";
+    let project = load(members, "invariant(N, condition: true)").unwrap();
+    let budget = Budget::new(&Limits { time: Some(std::time::Duration::from_secs(1)), ..Limits::default() });
+    assert_eq!(project.run(&project.checks()[0], false, &budget).unwrap().verdict, Verdict::Unknown);
+}
+
+#[test]
+fn a_step_that_only_renames_is_not_denied() {
+    let members = "sort S; relation token(S); init { let a = new S; new S; token += (a); }
+        mutation pass(a: S, b: S) when token(a) { atomic { token -= (a); token += (b); } }";
+    let notes = outcome(members, "invariant(N, condition: exists s: S :: token(s))").notes;
+    assert_eq!(notes, ["No step leads out of the initial states, up to renaming."]);
+}
+
+#[test]
+fn a_mutation_is_not_blamed_for_what_a_process_changes() {
+    let members = "var armed: bool = false; relation r(P); init { let p = new P; r += (p); }
+        process P { step cut when armed { r -= (self); } } mutation arm { armed = true; }";
+    let text = terminal::outcome(&outcome(members, "invariant(N, condition: forall p: P :: r(p))"));
+    assert!(text.contains("No mutation moves after step 1 of the run, which is the mutation `arm`."), "{text}");
+}
+
+#[test]
 fn mistakes_are_named() {
     let plain = "invariant(N, condition: true)";
     for (members, property, message) in [

@@ -199,6 +199,9 @@ impl<'a> Compiler<'a> {
                 let (Data::Array(items), index) = (self.value(array), self.value(index).number()) else {
                     unreachable!("only arrays are indexed")
                 };
+                if let Some(at) = index.as_position(items.len()) {
+                    return items[at].clone();
+                }
                 self.faults |= index.is_negative() | !index.is_less(&index.like(items.len()));
                 let pick = |rest, (at, item)| Data::select(&index.equals(&index.like(at)), item, &rest);
                 items.iter().enumerate().fold(items[0].clone(), pick)
@@ -222,7 +225,8 @@ impl<'a> Compiler<'a> {
             }
             ExprKind::Quantified { universal, domain, body } => {
                 let mut is_open = self.manager.constant(true);
-                for value in domain.values().expect("quantifiers range over small types") {
+                let (values, manager) = (domain.values().expect("quantifiers range over small types"), self.manager);
+                for value in values.take_while(|_| manager.check().is_ok()) {
                     self.bound.push(self.constant(&value));
                     let truth = self.guarded(&is_open, |this| this.truth(body));
                     self.bound.pop();

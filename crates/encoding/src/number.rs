@@ -39,6 +39,18 @@ impl Number {
         self.bit(usize::MAX)
     }
 
+    /// Its value, if that is the same in all states and below `length`.
+    pub fn as_position(&self, length: usize) -> Option<usize> {
+        let digit = |bit: &Bdd| (bit.is_true() || bit.is_false()).then(|| usize::from(bit.is_true()));
+        let value = self.0.iter().try_rfold(0usize, |value, bit| Some(value.checked_mul(2)? + digit(bit)?));
+        value.filter(|value| *value < length && self.is_negative().is_false())
+    }
+
+    /// Operations on constant bits never ask the meter, so a loop of many must.
+    fn may_go_on(&self) -> bool {
+        self.0[0].manager().check().is_ok()
+    }
+
     fn pairs<'a>(&'a self, other: &'a Self) -> impl DoubleEndedIterator<Item = (&'a Bdd, &'a Bdd)> {
         (0..self.width().max(other.width())).map(|position| (self.bit(position), other.bit(position)))
     }
@@ -101,7 +113,7 @@ impl Number {
 
     /// `wrap` is applied to each partial product, so that bits that a word drops are never computed.
     pub fn times(&self, other: &Self, wrap: impl Fn(Self) -> Self) -> Self {
-        other.0.iter().enumerate().fold(self.like(0), |sum, (position, bit)| {
+        other.0.iter().enumerate().take_while(|_| self.may_go_on()).fold(self.like(0), |sum, (position, bit)| {
             let part = wrap(Self::select(bit, &self.shifted_left(position), &self.like(0)));
             wrap(sum.add_with(&part, position + 1 == other.width()))
         })
@@ -111,7 +123,7 @@ impl Number {
     pub fn divided(&self, other: &Self, is_euclidean: bool) -> (Self, Self) {
         let (dividend, divisor) = (self.negated_if(self.is_negative()), other.negated_if(other.is_negative()));
         let (mut digits, mut rest) = (Vec::new(), self.like(0));
-        for bit in dividend.0.iter().rev() {
+        for bit in dividend.0.iter().rev().take_while(|_| self.may_go_on()) {
             rest.0.insert(0, bit.clone());
             let fits = !rest.is_less(&divisor);
             rest = Self::select(&fits, &rest.minus(&divisor), &rest);

@@ -122,7 +122,7 @@ fn take_apart(formula: &TraceFormula) -> (Ltl, Formula, Vec<&Expr>) {
 }
 
 impl<'a> Query<'a> {
-    /// The first quantifier of the formula counts as `exists`. If it is `forall`, the first block is empty.
+    /// The first block has the leading `exists` of the formula, so it is empty if that starts with `forall`.
     /// `view` is asked for each run whose states are listed.
     pub fn new<E>(
         formula: &'a TraceFormula,

@@ -197,7 +197,7 @@ impl Paths for Process {
     }
 }
 
-/// Goes on from a path, within these states, in the hope of meeting itprocess.
+/// Goes on from a path, within these states, in the hope of closing a loop.
 fn walk(process: &Process, mut states: Vec<Bdd>, within: &Bdd) -> Result<Option<Path>, Stop> {
     let (start, mut seen) = (states.len() - 1, states[states.len() - 1].clone());
     for _ in 0..WALK_LENGTH {

@@ -129,8 +129,7 @@ fn shorten<T: PartialEq>(word: &mut Vec<T>, mut start: usize) -> usize {
 /// A run as lines of text, each with what has changed.
 pub fn lines(system: &System, states: &[State]) -> Vec<String> {
     let line = |position: usize| {
-        let before = position.checked_sub(1).map(|last| system.describe(&states[last], true)).unwrap_or_default();
-        let changed = system.describe(&states[position], true).into_iter().filter(|item| !before.contains(item));
+        let changed = system.changes(states[..position].last(), &states[position], true).into_iter();
         let changed: Vec<String> =
             changed.map(|(name, value)| if name.is_empty() { value } else { format!("{name} = {value}") }).collect();
         format!("{}: {}", position + 1, if changed.is_empty() { "no change".into() } else { changed.join(", ") })

@@ -30,6 +30,31 @@ fn formulas_in_the_language_get_their_verdicts_or_a_clear_error() {
 }
 
 #[test]
+fn a_long_array_is_compared_element_by_element() {
+    let model = "system S { var t: [bool; 3000] = [false; 3000]; loop { observe; t[2999] = !t[2999]; } }";
+    let folder = folder_with("m.twin", model);
+    for (body, code) in [
+        ("forall i in 0..2999 :: !a.t[i]", 0),
+        ("forall i in 0..3000 :: !a.t[i]", 1),
+        ("forall i in 0..2 :: !a.t[i - 1]", 2),
+        ("forall i in 0..2 :: !a.t[3000 * i]", 2),
+    ] {
+        let property = format!("forall a in S :: always ({body})");
+        let (found, output) = run(folder.path(), &["check", "m.twin", "-e", &property], "");
+        assert_eq!(found, code, "{body}\n{output}");
+    }
+}
+
+#[test]
+fn the_time_limit_ends_arithmetic_on_huge_numbers() {
+    let folder =
+        folder_with("m.twin", "fn square(x: int) -> int = x * x; system S { var n: 0..=3; loop { observe; } }");
+    let property = format!("forall a in S :: always {}a.n{} >= 0", "square(".repeat(16), ")".repeat(16));
+    let (code, output) = run(folder.path(), &["check", "m.twin", "-e", &property, "--timeout", "0.3"], "");
+    assert!(code == 3 && output.contains("the time limit was reached"), "{output}");
+}
+
+#[test]
 fn formula_files_are_checks_on_the_models_before_them() {
     let folder = folder_with("arbiter.smv", include_str!("../../../../examples/traces/arbiter.smv"));
     let example = |name| repository().join("examples/traces").join(name).display().to_string();

@@ -99,13 +99,14 @@ fn close_loop(
     }
     let events = space.events().clone();
     let restriction = |(state, blocked): (usize, Numbered<u32>)| {
+        budget.check()?;
         let steps = std::iter::successors(parents[state], |(parent, _)| parents[*parent]).map(|(_, event)| event);
         let mut trace: Vec<Label> =
             steps.filter(|event| is_seen[*event as usize]).map(|event| events.label(event).clone()).collect();
         trace.reverse();
-        (trace, blocked.iter().map(|event| events.label(*event).clone()).collect())
+        Ok((trace, blocked.iter().map(|event| events.label(*event).clone()).collect()))
     };
-    let restrictions = forbidden.into_values().map(restriction).collect();
+    let restrictions = forbidden.into_values().map(restriction).collect::<Result<_, Halt>>()?;
     let states = states.iter().map(|(state, control)| (space.state(*state), *control)).collect();
     Ok(Supervised {
         graph: builder.finish(initial),

@@ -4,11 +4,13 @@ use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
 use twinproof_model::Failure;
 use twinproof_source::{Diagnostic, Sources, Span};
 
-use crate::printable;
 use crate::runs::listed;
+use crate::{is_unsafe, printable};
 
 /// Past this many, errors are only counted.
 pub const MOST_SHOWN: usize = 200;
+/// So they are once the lines of those shown have this many bytes, since a whole file can be one line.
+const MOST_QUOTED: usize = 1 << 24;
 
 /// A fault in the model, with the run that reaches it.
 pub fn from_failure(failure: &Failure) -> Diagnostic {
@@ -29,15 +31,26 @@ pub fn from_failure(failure: &Failure) -> Diagnostic {
 
 /// The text has colour codes, which the caller strips where they are not wanted.
 pub fn render(errors: &[Diagnostic], sources: &Sources) -> String {
-    let mut text: String = errors.iter().take(MOST_SHOWN).map(|error| one(error, sources) + "\n\n").collect();
-    if errors.len() > MOST_SHOWN {
-        text += &format!("... and {} more errors\n\n", errors.len() - MOST_SHOWN);
+    let (mut text, mut quoted) = (String::new(), 0);
+    for (shown, error) in errors.iter().enumerate() {
+        if shown == MOST_SHOWN || quoted > MOST_QUOTED {
+            text += &format!("... and {} more errors\n\n", errors.len() - shown);
+            break;
+        }
+        text += &(one(error, sources, &mut quoted) + "\n\n");
     }
     text.pop();
     text
 }
 
-fn one(error: &Diagnostic, sources: &Sources) -> String {
+/// The renderer replaces the control characters of ASCII. Each other one gets a sign of its length, so no span moves.
+fn harmless(lines: &str) -> String {
+    let sign = |c: char| if c.len_utf8() == 2 { '¿' } else { char::REPLACEMENT_CHARACTER };
+    lines.chars().map(|c| if !c.is_ascii() && is_unsafe(c) { sign(c) } else { c }).collect()
+}
+
+/// It adds the bytes of its lines to `quoted`.
+fn one(error: &Diagnostic, sources: &Sources, quoted: &mut usize) -> String {
     let mut group = Group::with_title(Level::ERROR.primary_title(printable(&error.message)));
     let mut files: Vec<_> = error.labels.iter().map(|(span, _)| span.file).collect();
     files.dedup();
@@ -53,9 +66,10 @@ fn one(error: &Diagnostic, sources: &Sources) -> String {
             let kind = if (position, number) == (0, 0) { AnnotationKind::Primary } else { AnnotationKind::Context };
             kind.span(span.start - start..span.end - start).label((!remark.is_empty()).then(|| printable(remark)))
         });
+        *quoted += end - start;
         let line = sources.line(Span::new(*file, start..start));
         group = group.element(
-            Snippet::source(&source.text[start..end])
+            Snippet::source(harmless(&source.text[start..end]))
                 .line_start(line)
                 .path(printable(&source.name))
                 .annotations(annotations),

@@ -40,10 +40,11 @@ pub fn against(opacity: &Opacity, leak: &Leak) -> Story {
     if leak.summarized.is_empty() {
         return story;
     }
-    story.with(Section::Paragraph(format!(
-        "The last column leaves out {} members that have no bearing on the secret.",
-        leak.summarized.len()
-    )))
+    let members = match leak.summarized.len() {
+        1 => "1 member that has".to_owned(),
+        count => format!("{count} members that have"),
+    };
+    story.with(Section::Paragraph(format!("The last column leaves out {members} no bearing on the secret.")))
 }
 
 /// A run that reveals a moment. `estimates` fill the column `heading` at the start and after each observed event.

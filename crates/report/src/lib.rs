@@ -83,12 +83,14 @@ pub fn tell_unknown(reason: &str, established: Option<&str>) -> Story {
     Story::new(format!("There is no verdict, because {reason}.{so_far}"))
 }
 
+/// Whether a character controls a terminal, reorders text or ends a line.
+fn is_unsafe(c: char) -> bool {
+    c.is_control()
+        || matches!(c, '\u{61c}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}
+
 /// Text from a user's file, made safe for a terminal: control characters, and those that reorder text or end a line, are escaped.
 pub fn printable(text: &str) -> String {
-    let is_unsafe = |c: char| {
-        c.is_control()
-            || matches!(c, '\u{61c}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
-    };
     text.chars().fold(String::with_capacity(text.len()), |mut safe, c| {
         if is_unsafe(c) {
             safe.extend(c.escape_default())

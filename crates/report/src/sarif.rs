@@ -22,11 +22,13 @@ pub fn log<'a>(
         let region =
             json!({"startLine": sources.line(span), "endLine": sources.line(Span { start: span.end, ..span })});
         let location = |uri| json!({"physicalLocation": {"artifactLocation": {"uri": uri}, "region": region}});
-        // Square brackets would start a link.
+        // Square brackets would start a link, and braces a placeholder.
         let text = format!("{}: {}", outcome.name, outcome.story.summary)
             .replace('\\', "\\\\")
             .replace('[', "\\[")
-            .replace(']', "\\]");
+            .replace(']', "\\]")
+            .replace('{', "{{")
+            .replace('}', "}}");
         json!({
             "ruleId": rule,
             "level": level,

@@ -54,24 +54,26 @@ pub fn outcome(outcome: &Outcome) -> String {
     }
     text += &paragraph(&outcome.story.summary);
     outcome.notes.iter().for_each(|note| text += &paragraph(note));
-    text + &sections(&outcome.story)
+    text.extend(outcome.story.sections.iter().map(|part| section(part, Some(", all of which `--evidence` writes"))));
+    text
 }
 
 /// What follows the summary of a story, with long tables cut down.
 pub fn sections(story: &Story) -> String {
-    story.sections.iter().map(|part| section(part, true)).collect()
+    story.sections.iter().map(|part| section(part, Some(""))).collect()
 }
 
 /// The same with nothing left out.
 pub fn whole(story: &Story) -> String {
-    story.sections.iter().map(|part| section(part, false)).collect()
+    story.sections.iter().map(|part| section(part, None)).collect()
 }
 
-fn section(section: &Section, cuts: bool) -> String {
+/// With `cut`, a long table is cut down, and that text follows the count of the rows that are left out.
+fn section(section: &Section, cut: Option<&str>) -> String {
     let line = |line: &str| hanging("    ", &printable(line));
     let text = match section {
         Section::Paragraph(text) => paragraph(text),
-        Section::Table(rows) => table(rows, cuts),
+        Section::Table(rows) => table(rows, cut),
         Section::Listing(lines) => lines.iter().map(|text| line(text)).collect(),
         Section::Conditions(conditions) => conditions.iter().map(|condition| line(&condition.text)).collect(),
     };
@@ -116,7 +118,8 @@ fn fitted(rows: &[Vec<String>], room: usize) -> Vec<Vec<Vec<&str>>> {
     rows.iter().map(|cells| cells.iter().map(|cell| wrap::formula(cell, most)).collect()).collect()
 }
 
-fn table(table: &Table, cuts: bool) -> String {
+fn table(table: &Table, cut: Option<&str>) -> String {
+    let (cuts, hint) = (cut.is_some(), cut.unwrap_or_default());
     let shown = table.shown_rows(if cuts { END_ROWS } else { table.rows.len() });
     let printed = |cells: &Vec<String>| -> Vec<String> {
         cells.iter().map(|cell| shortened(cell, if cuts { LONGEST_CELL } else { usize::MAX })).collect()
@@ -145,7 +148,7 @@ fn table(table: &Table, cuts: bool) -> String {
     let (mut next, marked) = (0, style(Verdict::Violated));
     for (&number, row) in shown.iter().zip(&rows[1..]) {
         if number > next {
-            _ = writeln!(text, "  {FAINT}... {} more rows, all of which `--json` has{FAINT:#}", number - next);
+            _ = writeln!(text, "  {FAINT}... {} more rows{hint}{FAINT:#}", number - next);
         }
         next = number + 1;
         let mut arrow = arrow(number);

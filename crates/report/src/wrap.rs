@@ -33,8 +33,9 @@ fn lines(
     let (mut lines, mut open) = (Vec::new(), 0);
     loop {
         let (mut column, mut depth, mut best) = (0, open, None);
+        let indent = text.len() - text.trim_start().len();
         let overflows = text.char_indices().any(|(at, letter)| {
-            if letter == ' ' && !text[..at].trim_end().is_empty() {
+            if letter == ' ' && at > indent {
                 // A line that is mostly empty is the last resort.
                 let cost = (4 * column < width, penalty(&text[..at], &text[at + 1..], depth));
                 best = best.filter(|(least, _, _)| *least < cost).or(Some((cost, at, depth)));

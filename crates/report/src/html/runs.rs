@@ -27,7 +27,7 @@ const MOST_PARTS: usize = 6;
 /// Larger estimates are not worked out again for a picture.
 const MOST_ESTIMATED: usize = 10_000;
 /// Nor are runs of programs with more instructions.
-pub const MOST_INSTRUCTIONS: u64 = 1 << 20;
+const MOST_INSTRUCTIONS: u64 = 1 << 20;
 
 /// One run of a story.
 struct Lane<'a> {

@@ -45,7 +45,7 @@ fn table(frames: &Frames) -> Markup {
                 @for (number, row) in frames.rows() {
                     @let skipped = number - std::mem::replace(&mut next, number + 1);
                     @if skipped > 0 {
-                        tr { td.faint colspan=(columns + 1) { "… " (skipped) " more rows, all of which " code { "--json" } " has" } }
+                        tr { td.faint colspan=(columns + 1) { "… " (skipped) " more rows, all of which " code { "--evidence" } " writes" } }
                     }
                     tr.marked[row.mark.is_some()] data-frame=(number) {
                         @for column in 0..columns { td { (cell(&row.cells, column)) } }

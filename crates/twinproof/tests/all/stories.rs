@@ -68,3 +68,28 @@ fn a_formula_file_has_whole_conditions_blamed() {
     let (_, text) = run(folder.path(), &["check", "m.smv", "f.ah"], "");
     assert!(text.contains("    A.odd  is true\n    A.n == B.n  is false\n"), "{text}");
 }
+
+#[test]
+fn control_characters_in_a_quoted_line_stay_text() {
+    let unsafe_ones = ['\u{1b}', '\u{7f}', '\u{85}', '\u{9b}', '\u{61c}', '\u{200f}', '\u{2028}', '\u{202e}'];
+    let folder = folder_with("m.twin", format!("/* {} */ const A = B;", String::from_iter(unsafe_ones)));
+    let (_, text) = run(folder.path(), &["check", "m.twin"], "");
+    assert!(text.contains("m.twin:1:26") && !text.contains(unsafe_ones), "{text:?}");
+}
+
+#[test]
+fn errors_on_a_huge_line_are_soon_only_counted() {
+    let errors: String = (0..100).map(|number| format!("const A{number} = B;")).collect();
+    let folder = folder_with("m.twin", format!("{errors} // {}", "x".repeat(1 << 22)));
+    let (_, text) = run(folder.path(), &["check", "m.twin"], "");
+    assert!(text.matches("no value named").count() == 4 && text.contains("... and 96 more errors"), "{text}");
+}
+
+#[test]
+fn braces_in_names_are_no_placeholders_in_sarif() {
+    let model = r#"automaton A { init s; s -> t on h; t -> t on "{0}"; } check c: noninference(A, high: {h});"#;
+    let folder = folder_with("m.twin", model);
+    run(folder.path(), &["check", "m.twin", "--sarif", "m.sarif"], "");
+    let log = std::fs::read_to_string(folder.path().join("m.sarif")).unwrap();
+    assert!(log.contains("who sees `{{0}}`"), "{log}");
+}

@@ -1,21 +1,27 @@
-//! The arguments of a built-in property: systems first, then `name: value` in any order.
+//! The arguments of a property or a template: those without names first, then `name: value` in any order.
 
+use rustc_hash::{FxHashMap, FxHashSet};
 use twinproof_source::{Diagnostic, Span};
 use twinproof_syntax::ast;
 
 use crate::scope::Scope;
 use crate::{Checked, Elaborator, all, count};
 
+/// How many names of arguments an error lists.
+const MOST_LISTED: usize = 20;
+
 pub struct Arguments<'a> {
     property: &'a str,
     pub span: Span,
     given: &'a [ast::Argument],
+    by_name: FxHashMap<&'a str, &'a ast::Expr>,
     pub scope: Scope<'a>,
 }
 
 impl<'a> Arguments<'a> {
     pub fn new(property: &'a str, given: &'a [ast::Argument], span: Span, scope: &Scope<'a>) -> Self {
-        Self { property, span, given, scope: scope.clone() }
+        let named = |argument: &'a ast::Argument| Some((argument.name.as_ref()?.text.as_str(), &argument.value));
+        Self { property, span, given, by_name: given.iter().filter_map(named).collect(), scope: scope.clone() }
     }
 
     pub fn property(&self) -> &'a str {
@@ -23,8 +29,7 @@ impl<'a> Arguments<'a> {
     }
 
     pub fn get(&self, name: &str) -> Option<&'a ast::Expr> {
-        let is_named = |argument: &&ast::Argument| argument.name.as_ref().is_some_and(|given| given.text == name);
-        self.given.iter().find(is_named).map(|argument| &argument.value)
+        self.by_name.get(name).copied()
     }
 
     /// Whether an argument is this word.
@@ -43,15 +48,18 @@ impl<'a> Elaborator<'a, '_> {
     ) -> Checked<Vec<&'a ast::Expr>> {
         let property = arguments.property;
         let given = || arguments.given.iter().filter_map(|argument| argument.name.as_ref());
-        let listed = names.iter().map(|name| format!("`{name}:`")).collect::<Vec<_>>().join(", ");
+        let listed = names.iter().take(MOST_LISTED).map(|name| format!("`{name}:`"));
+        let listed = listed.chain((names.len() > MOST_LISTED).then(|| "...".into())).collect::<Vec<_>>().join(", ");
         let takes = format!(
             "`{property}` takes {}{}{listed}",
             count(unnamed, "system"),
             if names.is_empty() { "" } else { ", then " }
         );
-        let known = all(given().filter(|name| !names.contains(&name.text.as_str())).map(|name| {
+        let allowed: FxHashSet<&str> = names.iter().copied().collect();
+        let known = all(given().filter(|name| !allowed.contains(name.text.as_str())).map(|name| {
             let error = Diagnostic::new(name.span, format!("`{property}` has no argument `{}`", name.text));
-            Checked::<()>::Err(self.report(error.note(&takes).suggest(&name.text, names)))
+            let error = error.note(&takes).suggest(&name.text, self.offered(|| names).into_iter().flatten());
+            Checked::<()>::Err(self.report(error))
         }));
         known.and(self.distinct(given()))?;
         let values: Vec<_> =

@@ -1,4 +1,5 @@
-//! The conversions that need no `as`. None of them changes a value: it fits, or the run has a fault.
+//! The conversions that need no `as`. A value fits, or the run has a fault. Only `!` and shifts by a variable are
+//! computed anew in the word that is wanted.
 
 use std::sync::Arc;
 
@@ -34,12 +35,30 @@ pub fn static_bounds(expr: &Expr) -> Option<(i128, i128)> {
     }
 }
 
+fn lies_within(inner: Option<(i128, i128)>, outer: &Type) -> bool {
+    inner.zip(outer.bounds()).is_some_and(|((low, high), (least, greatest))| least <= low && high <= greatest)
+}
+
+/// Whether an integer has a left shift that may lose bits if it is [`converted`] to this word.
+pub fn may_lose_bits(expr: &Expr, word: &Type) -> bool {
+    match expr.kind() {
+        _ if !expr.ty().is_integer() => false,
+        ExprKind::Binary(BinaryOp::ShiftLeft, bits, by) if !by.is_closed() => {
+            let farthest = static_bounds(bits).zip(static_bounds(by)).and_then(|((low, high), (_, distance))| {
+                let factor = 1 << distance.clamp(0, 64);
+                low.checked_mul(factor).zip(high.checked_mul(factor))
+            });
+            !lies_within(farthest, word)
+        }
+        ExprKind::Binary(BinaryOp::ShiftRight, bits, _) => may_lose_bits(bits, word),
+        ExprKind::If(_, then, otherwise) => may_lose_bits(then, word) || may_lose_bits(otherwise, word),
+        _ => false,
+    }
+}
+
 /// The expression in another type, if no `as` is needed for that.
 pub fn converted(expr: &Expr, ty: &Type) -> Option<Expr> {
     let rebuilt = |kind| Some(Expr::new(kind, ty.clone(), expr.span()));
-    let lies_within = |inner: Option<(i128, i128)>, outer: &Type| {
-        inner.zip(outer.bounds()).is_some_and(|((low, high), (least, greatest))| least <= low && high <= greatest)
-    };
     match (expr.kind(), expr.ty(), ty) {
         (_, from, _) if from == ty => Some(expr.clone()),
         (_, from, _) if from.is_number() && ty.is_integer() => Some(cast(expr, ty)),

@@ -6,16 +6,11 @@ use twinproof_syntax::ast::{self, DeclarationKind, ExprKind, Infix, Prefix};
 
 use crate::items::{ItemId, Kind, Meaning};
 use crate::scope::{Binding, Scope};
-use crate::{Checked, Elaborator, all};
-
-/// For each event that has too many values to list, `name(*)`.
-fn unlisted_labels(system: &System) -> impl Iterator<Item = String> {
-    system.unlisted_events().iter().map(|name| format!("{name}(*)")).filter(|label| system.has_event(label))
-}
+use crate::{Checked, Elaborator, all, unlisted};
 
 /// A system's events, with one label for each that is not listed.
 pub fn sample_labels(system: &System) -> impl Iterator<Item = String> {
-    system.events().audible().map(|label| label.to_string()).chain(unlisted_labels(system))
+    system.events().audible().map(|label| label.to_string()).chain(unlisted::samples(system))
 }
 
 /// The members of one set, gathered so that they are tested together.
@@ -31,16 +26,16 @@ impl<'a> Elaborator<'a, '_> {
     /// Whether a pattern matches an event of one of the systems.
     fn has_match(&mut self, systems: &[&System], pattern: &Pattern) -> bool {
         systems.iter().any(|system| match pattern {
-            Pattern::Exact(label) => system.has_event(label),
+            Pattern::Exact(label) => unlisted::has_label(system, label),
             Pattern::Name(name) => {
                 let names = || sample_labels(system).map(|label| event_name(&label).to_owned()).collect();
                 system.events().find(name).is_some()
                     || self.event_names.get_or_insert_with(system, names).contains(name)
             }
             Pattern::Glob(pieces) => {
-                (pieces[0].contains('(') && system.has_event(&format!("{}(*)", event_name(&pieces[0]))))
+                unlisted::starts_label(system, &pieces[0])
                     || system.events().audible().any(|label| pattern.matches(label))
-                    || unlisted_labels(system).any(|label| pattern.matches(&label))
+                    || unlisted::samples(system).any(|label| pattern.matches(&label))
             }
         })
     }
@@ -189,10 +184,11 @@ impl<'a> Elaborator<'a, '_> {
         self.report_unknown(event_name(text), error)
     }
 
-    /// The label of one event: a name, a name with constant values, or a string.
+    /// The label of one event: a name, a name with constant values, a string, or a variable that ranges over events.
     pub fn label(&mut self, written: &'a ast::Expr, scope: &Scope<'a>) -> Checked<String> {
         let (written, scope) = scope.resolve(written);
         match &*written.kind {
+            ExprKind::Name(name) if let Some(Binding::Event(label)) = scope.get(name) => Ok(label.to_string()),
             ExprKind::Name(name) => Ok(name.clone()),
             ExprKind::Text(pieces) if pieces.concat().is_empty() && pieces.len() == 1 => {
                 self.fail(written.span, "an event needs a name")

@@ -5,7 +5,7 @@ use twinproof_source::{Diagnostic, Span};
 use twinproof_syntax::MAX_NESTING;
 use twinproof_syntax::ast::{self, Binder, Domain, Infix, Prefix};
 
-use crate::coerce::{cast, common_type, converted};
+use crate::coerce::{cast, common_type, converted, may_lose_bits};
 use crate::items::{ItemId, Kind, Meaning};
 use crate::network::is_open_sort;
 use crate::scope::{Binding, Scope};
@@ -57,7 +57,7 @@ impl<'a> Elaborator<'a, '_> {
     fn resolved_expr(&mut self, written: &'a ast::Expr, scope: &Scope<'a>) -> Checked<Expr> {
         let span = written.span;
         let (kind, ty) = match &*written.kind {
-            ast::ExprKind::Number(number) => (ExprKind::Constant(Value::Int(number.clone())), Type::Int),
+            ast::ExprKind::Number(number, _) => (ExprKind::Constant(Value::Int(number.clone())), Type::Int),
             ast::ExprKind::Truth(truth) => return Ok(Expr::truth(*truth, span)),
             ast::ExprKind::Name(name) => return self.value_named(name, span, scope),
             ast::ExprKind::Member(base, member) => return self.member(base, member, span, scope),
@@ -245,7 +245,10 @@ impl<'a> Elaborator<'a, '_> {
         if !takes_any {
             self.require_number(&left).and(self.require_number(&right))?;
         }
-        let met = common_type(left.ty(), right.ty()).and_then(|ty| converted(&left, &ty).zip(converted(&right, &ty)));
+        let is_exact = |ty: &Type| !compares || !(may_lose_bits(&left, ty) || may_lose_bits(&right, ty));
+        let met = common_type(left.ty(), right.ty())
+            .filter(is_exact)
+            .and_then(|ty| converted(&left, &ty).zip(converted(&right, &ty)));
         let (left, right) = match met {
             _ if matches!(op, ShiftLeft | ShiftRight) || (left.ty().is_integer() && right.ty().is_integer()) => {
                 (left, right)

@@ -84,6 +84,8 @@ pub struct Items<'a> {
     list: Vec<Item<'a>>,
     by_name: FxHashMap<(Option<ItemId>, Kind), FxHashMap<String, Vec<ItemId>>>,
     by_owner: FxHashMap<Option<ItemId>, Vec<ItemId>>,
+    /// The templates from here on are the library's.
+    first_of_library: ItemId,
 }
 
 impl Items<'_> {
@@ -213,6 +215,7 @@ impl<'a> Elaborator<'a, '_> {
 
     /// Declares those templates of the library that the user's do not hide.
     pub fn declare_library(&mut self, library: &'a ast::File) {
+        self.items.first_of_library = self.items.count();
         for template in &library.declarations {
             if self.items.named(&template.name.text, Kind::Template, None).next().is_none() {
                 self.declare(std::slice::from_ref(template), None);
@@ -230,6 +233,19 @@ impl<'a> Elaborator<'a, '_> {
         let parts = scope.subject.iter().flat_map(|subject| subject.parts());
         let programs = parts.filter_map(|(part, system)| Some((Some(*self.owners.get(system)?), part)));
         [(None, 0)].into_iter().chain(scope.owner.map(|owner| (Some(owner), 0))).chain(programs).collect()
+    }
+
+    /// Whether a name means a template, where it could also mean a `rival`: a value, or in a call a function.
+    pub fn is_template(&mut self, name: &str, span: Span, rival: Kind, scope: &Scope<'a>) -> Checked<bool> {
+        let Some(template) = self.items.named(name, Kind::Template, None).next() else { return Ok(false) };
+        match self.candidates(name, rival, scope).first() {
+            None => Ok(true),
+            Some(_) if template >= self.items.first_of_library => Ok(false),
+            Some(&(other, _)) => {
+                let places = [template, other].into_iter().filter_map(|item| self.items.span(item)).collect();
+                Err(self.ambiguous(name, span, places))
+            }
+        }
     }
 
     /// The one thing that a name means, and the part of the state that it belongs to.
@@ -257,7 +273,12 @@ impl<'a> Elaborator<'a, '_> {
         let error = Diagnostic::new(span, format!("`{name}` could mean more than one thing here"));
         let error =
             places.into_iter().take(MOST_MEANINGS).fold(error, |error, place| error.label(place, "it could be this"));
-        self.report(error.help("rename one, or say which is meant, as in `Owner.name`"))
+        self.report(error.help(match name {
+            "final" => {
+                "rename what is called `final`, or list the states in braces: `{final}` is the state of that name"
+            }
+            _ => "rename one, or say which is meant, as in `Owner.name`",
+        }))
     }
 
     /// Reports a name that is not declared. `built_in` are further names to suggest.

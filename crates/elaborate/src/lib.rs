@@ -27,6 +27,7 @@ mod states;
 mod system;
 mod trace_formula;
 mod types;
+mod unlisted;
 mod workflow;
 
 use std::cell::Cell;
@@ -101,6 +102,7 @@ pub fn elaborate(
         owners: BySystem::new(),
         extents: BySystem::new(),
         event_names: BySystem::new(),
+        variants: FxHashMap::default(),
         networks: FxHashMap::default(),
         depth: 0,
         expansion: 0,
@@ -162,6 +164,7 @@ struct Elaborator<'a, 'b> {
     extents: BySystem<system::Extent>,
     /// The names of a system's events, without their values.
     event_names: BySystem<FxHashSet<String>>,
+    variants: types::Variants,
     /// The tables of each item that declares a network.
     networks: FxHashMap<items::ItemId, network::Tables<'a>>,
     depth: usize,

@@ -11,7 +11,7 @@ use twinproof_syntax::ast;
 use crate::arguments::Arguments;
 use crate::items::Kind;
 use crate::scope::Subject;
-use crate::{Checked, Elaborator, all, states};
+use crate::{Checked, Elaborator, all, states, unlisted};
 
 pub const NAMES: [&str; 4] = ["opacity", "strong_opacity", "initial_opacity", "secrecy"];
 
@@ -142,7 +142,7 @@ impl<'a> Elaborator<'a, '_> {
                 .fail(written.span, "the secret of `initial_opacity` is a set of states or a formula, not a system");
         }
         let language = self.system(written, &scope)?;
-        if let Some(stranger) = language.events().audible().find(|label| !plant.has_event(label)) {
+        if let Some(stranger) = language.events().audible().find(|label| !unlisted::has_label(plant, label)) {
             let error = Diagnostic::new(
                 written.span,
                 format!("the secret has the event `{stranger}`, and `{}` does not", plant.name()),

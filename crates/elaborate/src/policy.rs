@@ -1,10 +1,11 @@
 //! The named information-flow policies, as demands under a view.
 
-use twinproof_model::{Corrections, Demand, EventSet, Insertion, Place, Policy, Property, Role, System};
+use twinproof_model::{Corrections, Demand, EventSet, Insertion, Place, Policy, Property, Role, System, event_name};
 use twinproof_source::Diagnostic;
 
 use crate::arguments::Arguments;
 use crate::events::sample_labels;
+use crate::unlisted::singled_out;
 use crate::{Checked, Elaborator};
 
 pub const NAMES: [&str; 8] = [
@@ -38,8 +39,10 @@ impl<'a> Elaborator<'a, '_> {
 
         let inserts_all =
             matches!(policy.demand, Demand::Change { insertion: Some(Insertion { admissible: None }), .. });
-        let is_confidential = |name: &&String| policy.confidential.contains(&format!("{name}(*)"));
-        if let Some(event) = policy.system.unlisted_events().iter().find(is_confidential).filter(|_| inserts_all) {
+        let whole = policy.system.unlisted_events().iter().map(|name| format!("{name}(*)"));
+        let mut unlisted = whole.chain(singled_out(&policy.system, &[&policy.confidential]));
+        if let Some(label) = unlisted.find(|label| inserts_all && policy.confidential.contains(label)) {
+            let event = event_name(&label);
             return self.fail(
                 arguments.span,
                 format!("`{event}` has too many values to insert each; give it a narrower type"),
@@ -69,8 +72,8 @@ impl<'a> Elaborator<'a, '_> {
         let [visible, confidential] =
             ["visible", "confidential"].map(|name| self.set_argument(arguments, name, system));
         let (visible, confidential) = (visible?, confidential?);
-        let Some(shared) = sample_labels(system).find(|label| visible.contains(label) && confidential.contains(label))
-        else {
+        let mut labels = sample_labels(system).chain(singled_out(system, &[&visible, &confidential]));
+        let Some(shared) = labels.find(|label| visible.contains(label) && confidential.contains(label)) else {
             return Ok((visible, confidential));
         };
         let place = |name| arguments.get(name).map_or(arguments.span, |written| written.span);
@@ -94,9 +97,11 @@ impl<'a> Elaborator<'a, '_> {
         };
         let policy =
             Policy { system, visible, confidential, corrections: corrections.unwrap_or(Corrections::None), demand };
+        let some_values = singled_out(&policy.system, &[&policy.visible, &policy.confidential]);
         // The verdict can depend on it, so it has no default.
-        if let Some(neutral) =
-            sample_labels(&policy.system).find(|l| corrections.is_none() && policy.role(l) == Role::Neutral)
+        if let Some(neutral) = sample_labels(&policy.system)
+            .chain(some_values)
+            .find(|l| corrections.is_none() && policy.role(l) == Role::Neutral)
         {
             let error = Diagnostic::new(
                 arguments.span,

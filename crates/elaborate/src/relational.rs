@@ -5,7 +5,6 @@ use twinproof_source::Diagnostic;
 use twinproof_syntax::ast;
 
 use crate::arguments::Arguments;
-use crate::items::Kind;
 use crate::scope::{Binding, Scope, Subject};
 use crate::{Checked, Elaborator, all};
 
@@ -58,7 +57,7 @@ impl<'a> Elaborator<'a, '_> {
             return Err(self.report(error.note("hints are for `forall`s, then `exists`s, then a safety body")));
         }
         let (hint, scope) = arguments.scope.resolve(self.required(arguments, "invariant")?);
-        let runs = self.run_names(written, &arguments.scope)?.into_iter().zip(&formula.prefix);
+        let runs = self.run_names(written, &arguments.scope, false)?.into_iter().zip(&formula.prefix);
         let scope = runs.fold(scope, |scope, (name, run)| {
             scope.with(name, Binding::Copy(Subject { system: run.system.clone(), first_part: run.first_part }))
         });
@@ -70,20 +69,17 @@ impl<'a> Elaborator<'a, '_> {
     }
 
     /// The names in the prefix of a formula that has no errors, also where a template gives them.
-    fn run_names(&mut self, written: &'a ast::Expr, scope: &Scope<'a>) -> Checked<Vec<&'a ast::Name>> {
+    fn run_names(&mut self, written: &'a ast::Expr, scope: &Scope<'a>, has_run: bool) -> Checked<Vec<&'a ast::Name>> {
         let (written, scope) = scope.resolve(written);
-        let (name, given) = match &*written.kind {
+        match &*written.kind {
             ast::ExprKind::Binder(_, bindings, body) => {
-                return Ok(bindings.iter().map(|binding| &binding.name).chain(self.run_names(body, &scope)?).collect());
+                Ok(bindings.iter().map(|binding| &binding.name).chain(self.run_names(body, &scope, true)?).collect())
             }
-            ast::ExprKind::Prefix(ast::Prefix::Not, operand) => return self.run_names(operand, &scope),
-            ast::ExprKind::Call(name, given) => (scope.resolve_name(name), &given[..]),
-            _ => (written.as_name().unwrap_or_default(), &[][..]),
-        };
-        if self.candidates(name, Kind::Template, &scope).is_empty() {
-            return Ok(Vec::new());
+            ast::ExprKind::Prefix(ast::Prefix::Not, operand) => self.run_names(operand, &scope, has_run),
+            _ => match self.template_use(written, has_run, &scope)? {
+                Some((body, inner)) => self.run_names(body, &inner, has_run),
+                None => Ok(Vec::new()),
+            },
         }
-        let (body, inner) = self.instantiate(name, written.span, given, written.span, &scope)?;
-        self.run_names(body, &inner)
     }
 }

@@ -25,17 +25,24 @@ fn among(part: usize, states: FixedBitSet, span: Span) -> Expr {
 
 /// What a bare name can say about the state: that it is final, or that an automaton is in a state of that name.
 pub fn atoms_named(name: &str, span: Span, subject: &Subject) -> Vec<Expr> {
-    if name == "final" {
-        let parts: Vec<Expr> =
-            subject.parts().map(|(part, _)| Expr::new(ExprKind::Final { part }, Type::Bool, span)).collect();
-        return vec![Expr::join(BinaryOp::And, &parts, span)];
-    }
     let atom = |(part, automaton): (usize, &Automaton)| {
         let mut states = FixedBitSet::with_capacity(automaton.graph.state_count());
         states.insert(automaton.find_state(name)? as usize);
         Some(among(part, states, span))
     };
-    automata(subject).filter_map(atom).collect()
+    let mut atoms: Vec<Expr> = automata(subject).filter_map(atom).collect();
+    if name == "final" {
+        let parts: Vec<Expr> =
+            subject.parts().map(|(part, _)| Expr::new(ExprKind::Final { part }, Type::Bool, span)).collect();
+        // Where the state of that name is the only final one, both readings agree.
+        let agrees =
+            |(_, it): (usize, &Automaton)| it.graph.finals.ones().eq(it.find_state(name).map(|at| at as usize));
+        if parts.len() == 1 && automata(subject).all(agrees) {
+            atoms.clear();
+        }
+        atoms.push(Expr::join(BinaryOp::And, &parts, span));
+    }
+    atoms
 }
 
 pub fn names(subject: &Subject) -> Vec<&str> {
@@ -73,13 +80,11 @@ impl<'a> Elaborator<'a, '_> {
         if let (Some(name), Some(variant)) = (base.as_name().filter(is_type), member.as_name()) {
             let ty = self.named_type(name, base.span, &base_scope)?;
             let variants = if let Type::Enum(enumeration) = &ty { &enumeration.variants[..] } else { &[] };
-            return match variants.iter().position(|known| known == variant) {
-                Some(position) => Ok(Expr::constant(Value::int(position), ty.clone(), span)),
-                None => Err(self.report(
-                    Diagnostic::new(member.span, format!("`{name}` has no variant `{variant}`"))
-                        .suggest(variant, variants),
-                )),
+            let Some(position) = self.variant_position(&ty, variant) else {
+                let error = Diagnostic::new(member.span, format!("`{name}` has no variant `{variant}`"));
+                return Err(self.report(error.suggest(variant, self.offered(|| variants).into_iter().flatten())));
             };
+            return Ok(Expr::constant(Value::int(position), ty, span));
         }
         if self.is_process(base, &base_scope) {
             let process = self.expr(base, &base_scope)?;
@@ -147,6 +152,8 @@ impl<'a> Elaborator<'a, '_> {
         by_part: &mut FxHashMap<usize, FixedBitSet>,
     ) -> Checked<()> {
         let (written, scope) = scope.resolve(written);
+        let subject = scope.subject.as_ref().expect("a formula has a subject");
+        let is_state = |name| automata(subject).any(|(_, automaton)| automaton.find_state(name).is_some());
         let pieces = match &*written.kind {
             ast::ExprKind::Set(members) => {
                 return all(members.iter().map(|m| self.nested(m.span, |this| this.add_states(m, &scope, by_part))))
@@ -157,11 +164,12 @@ impl<'a> Elaborator<'a, '_> {
                 return self.nested(written.span, |this| this.add_states(member, &inner, by_part));
             }
             ast::ExprKind::Name(name) => vec![name.clone()],
-            ast::ExprKind::Number(number) => vec![number.to_string()],
+            ast::ExprKind::Number(_, spelling) if is_state(spelling) => vec![spelling.to_string()],
+            ast::ExprKind::Number(number, _) => vec![number.to_string()],
             ast::ExprKind::Text(pieces) => pieces.clone(),
             _ => return self.fail(written.span, "expected the name of a state"),
         };
-        let (text, subject) = (pieces.join("*"), scope.subject.as_ref().expect("a formula has a subject"));
+        let text = pieces.join("*");
         let glob = (pieces.len() > 1).then_some(Pattern::Glob(pieces));
         let matching = |(part, automaton): (usize, &Automaton)| {
             let states: Vec<u32> = match &glob {

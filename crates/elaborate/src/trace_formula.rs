@@ -80,8 +80,7 @@ impl<'a> Elaborator<'a, '_> {
                 let inner = this.quantified_runs(operand, &scope, prefix)?;
                 Ok(TraceFormula { is_negation: inner.is_negation != is_outermost, ..inner.negated() })
             }
-            _ if let Some(expansion) = this.template_use(written, &scope) => {
-                let (body, inner) = expansion?;
+            _ if let Some((body, inner)) = this.template_use(written, !prefix.is_empty(), &scope)? => {
                 this.quantified_runs(body, &inner, prefix)
             }
             _ => {
@@ -116,19 +115,23 @@ impl<'a> Elaborator<'a, '_> {
         Ok(Quantifier { universal, name: name.clone(), system, first_part, span: *span })
     }
 
-    /// What a use of a template stands for, if this is one.
-    fn template_use(
+    /// What a use of a template stands for, if this is one. Before the first run is named, it can be no condition.
+    pub fn template_use(
         &mut self,
         written: &'a ast::Expr,
+        may_be_condition: bool,
         scope: &Scope<'a>,
-    ) -> Option<Checked<(&'a ast::Expr, Scope<'a>)>> {
-        let (name, given) = match &*written.kind {
-            ast::ExprKind::Call(name, given) => (scope.resolve_name(name), &given[..]),
-            ast::ExprKind::Name(name) if scope.get(name).is_none() => (name.as_str(), &[][..]),
-            _ => return None,
+    ) -> Checked<Option<(&'a ast::Expr, Scope<'a>)>> {
+        let (name, given, rival) = match &*written.kind {
+            ast::ExprKind::Call(name, given) => (scope.resolve_name(name), &given[..], Kind::Function),
+            ast::ExprKind::Name(name) if scope.get(name).is_none() => (name.as_str(), &[][..], Kind::Value),
+            _ => return Ok(None),
         };
-        let is_template = !self.candidates(name, Kind::Template, scope).is_empty();
-        is_template.then(|| self.instantiate(name, written.span, given, written.span, scope))
+        let is_template = match may_be_condition {
+            true => self.is_template(name, written.span, rival, scope)?,
+            false => !self.candidates(name, Kind::Template, scope).is_empty(),
+        };
+        is_template.then(|| self.instantiate(name, written.span, given, written.span, scope)).transpose()
     }
 
     /// An LTL formula whose atoms are conditions in this scope.
@@ -160,10 +163,7 @@ impl<'a> Elaborator<'a, '_> {
             ast::ExprKind::Binder(binder @ (Binder::Forall | Binder::Exists), bindings, body) => {
                 this.over_values(*binder == Binder::Forall, bindings, body, span, scope, into)
             }
-            _ if let Some(expansion) = this.template_use(written, scope) => {
-                let (body, inner) = expansion?;
-                this.piece(body, &inner, into)
-            }
+            _ if let Some((body, inner)) = this.template_use(written, true, scope)? => this.piece(body, &inner, into),
             _ => this.condition(written, scope).map(Piece::State),
         })
     }

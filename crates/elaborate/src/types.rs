@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use num_traits::ToPrimitive;
-use twinproof_model::{BigInt, Expr, Type, Value, evaluate};
+use rustc_hash::FxHashMap;
+use twinproof_model::{BigInt, Enumeration, Expr, Type, Value, evaluate};
 use twinproof_source::{Diagnostic, Span};
 use twinproof_syntax::MAX_NESTING;
 use twinproof_syntax::ast::{self, TypeKind};
@@ -17,6 +18,9 @@ use crate::{Checked, Elaborator};
 const MAX_ARRAY_SCALARS: usize = 1 << 20;
 
 const BUILT_IN: [&str; 10] = ["bool", "int", "u8", "u16", "u32", "u64", "i8", "i16", "i32", "i64"];
+
+/// The positions of the variants of enumerations. Each is kept alive, so that no other can take its address.
+pub type Variants = FxHashMap<*const Enumeration, (Arc<Enumeration>, FxHashMap<String, usize>)>;
 
 fn built_in(name: &str) -> Option<Type> {
     match name {
@@ -66,6 +70,12 @@ impl<'a> Elaborator<'a, '_> {
                 _ => unreachable!("it is of the kind that was asked for"),
             },
         }
+    }
+
+    pub fn variant_position(&mut self, ty: &Type, variant: &str) -> Option<usize> {
+        let Type::Enum(enumeration) = ty else { return None };
+        let indexed = || (enumeration.clone(), enumeration.variants.iter().cloned().zip(0..).collect());
+        self.variants.entry(Arc::as_ptr(enumeration)).or_insert_with(indexed).1.get(variant).copied()
     }
 
     pub fn array_type(&mut self, element: Type, length: &BigInt, span: Span) -> Checked<Type> {

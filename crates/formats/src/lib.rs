@@ -1,4 +1,4 @@
-//! Readers and writers for other tools' formats. They work on text in memory and never touch files.
+//! Readers and writers for other tools' formats. They work on texts and streams, and never open files.
 
 pub mod aut;
 mod blocks;

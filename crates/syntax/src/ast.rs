@@ -155,7 +155,8 @@ pub struct Expr {
 
 #[derive(Debug)]
 pub enum ExprKind {
-    Number(BigInt),
+    /// With its spelling, since `01` and `1` are different names of states.
+    Number(BigInt, StateName),
     Truth(bool),
     /// A string, cut at each star that is not escaped.
     Text(Vec<String>),

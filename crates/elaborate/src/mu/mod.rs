@@ -131,16 +131,15 @@ impl<'a> Elaborator<'a, '_> {
     /// Whether a formula speaks of the present states alone. What is no formula counts as one, and is refused as one.
     fn is_condition(&mut self, written: &'a ast::Expr, scope: &Scope<'a>) -> Checked<bool> {
         let (written, scope) = scope.resolve(written);
-        let is_template = |name: &str, rival| {
-            !self.candidates(name, Kind::Template, &scope).is_empty() && self.candidates(name, rival, &scope).is_empty()
-        };
         let operands = match &*written.kind {
             ExprKind::Modal { .. } | ExprKind::Fixpoint { .. } => return Ok(false),
             ExprKind::Name(name) => match scope.get(name) {
                 Some(binding) => return Ok(!matches!(binding, Binding::Fixpoint { .. })),
-                None => return Ok(!is_template(name, Kind::Value)),
+                None => return Ok(!self.is_template(name, written.span, Kind::Value, &scope)?),
             },
-            ExprKind::Call(name, _) => return Ok(!is_template(scope.resolve_name(name), Kind::Function)),
+            ExprKind::Call(name, _) => {
+                return Ok(!self.is_template(scope.resolve_name(name), name.span, Kind::Function, &scope)?);
+            }
             ExprKind::Infix(Infix::Equal | Infix::NotEqual, left, right) => {
                 return Ok(!events::is_bound_event(left, &scope) && !events::is_bound_event(right, &scope));
             }

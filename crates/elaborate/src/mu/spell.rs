@@ -5,6 +5,12 @@ use twinproof_syntax::ast::{self, Binder, Domain, ExprKind, Prefix, TypeKind};
 use crate::scope::{Binding, Scope};
 use crate::{Checked, Elaborator, all};
 
+/// A string with stars between its pieces. No two are spelt alike, since a set is known again by its spelling.
+fn quoted(pieces: &[impl AsRef<str>]) -> String {
+    let escaped = |piece: &str| piece.replace('\\', "\\\\").replace('"', "\\\"").replace('*', "\\*");
+    format!("\"{}\"", pieces.iter().map(|piece| escaped(piece.as_ref())).collect::<Vec<_>>().join("*"))
+}
+
 impl<'a> Elaborator<'a, '_> {
     pub(super) fn spell(&mut self, written: &'a ast::Expr, scope: &Scope<'a>) -> Checked<String> {
         let (written, scope) = scope.resolve(written);
@@ -12,11 +18,11 @@ impl<'a> Elaborator<'a, '_> {
         self.nested(written.span, |this| {
             let mut operand = |operand| this.spell_operand(operand, scope);
             Ok(match &*written.kind {
-                ExprKind::Number(number) => number.to_string(),
+                ExprKind::Number(_, spelling) => spelling.to_string(),
                 ExprKind::Truth(truth) => truth.to_string(),
-                ExprKind::Text(pieces) => format!("\"{}\"", pieces.join("*")),
+                ExprKind::Text(pieces) => quoted(pieces),
                 ExprKind::Name(name) => match scope.get(name) {
-                    Some(Binding::Event(label)) => format!("{label:?}"),
+                    Some(Binding::Event(label)) => quoted(&[label]),
                     Some(Binding::Constant(value)) => value.ty().show(&this.constant(value, scope)?),
                     _ => name.clone(),
                 },

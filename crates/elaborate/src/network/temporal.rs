@@ -99,10 +99,12 @@ impl<'a> Elaborator<'a, '_> {
             ExprKind::Binder(binder @ (ast::Binder::Forall | ast::Binder::Exists), bindings, body) => {
                 this.over_members(*binder == ast::Binder::Forall, bindings, body, scope, logics)
             }
-            ExprKind::Call(name, arguments) if this.candidates(&name.text, Kind::Function, scope).is_empty() => {
-                if BRANCHING.contains(&name.text.as_str()) {
+            ExprKind::Call(name, arguments) => {
+                if BRANCHING.contains(&name.text.as_str())
+                    && this.candidates(&name.text, Kind::Function, scope).is_empty()
+                {
                     this.branching(name, arguments, span, scope, logics)
-                } else if !this.candidates(&name.text, Kind::Template, scope).is_empty() {
+                } else if this.is_template(&name.text, name.span, Kind::Function, scope)? {
                     let (body, inner) = this.instantiate(&name.text, name.span, arguments, span, scope)?;
                     this.on_topology(body, &inner, logics)
                 } else {

@@ -202,7 +202,7 @@ impl Parser<'_> {
     fn primary(&mut self) -> Parsed<Expr> {
         let first = self.peek();
         let kind = match (first.kind, first.text) {
-            (Kind::Number, _) => ExprKind::Number(self.number()?),
+            (Kind::Number, _) => ExprKind::Number(self.number()?, first.text.into()),
             (Kind::Text, _) => ExprKind::Text(pieces(self.advance().text)),
             (_, "true" | "false") => ExprKind::Truth(self.advance().text == "true"),
             (_, "if") => self.conditional()?,

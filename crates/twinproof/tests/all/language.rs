@@ -24,6 +24,11 @@ fn traces(text: &str) -> Vec<String> {
     traces.into_iter().collect()
 }
 
+fn verdicts(text: &str) -> Vec<Verdict> {
+    let project = crate::support::load(text);
+    project.checks().iter().map(|check| project.run(check, false, &Budget::unlimited()).unwrap().verdict).collect()
+}
+
 fn messages(result: Result<impl Sized, Error>) -> Vec<String> {
     match result {
         Err(Error::Input { errors, .. }) => errors.into_iter().map(|error| error.message).collect(),
@@ -43,6 +48,9 @@ fn expressions_have_their_documented_values() {
         ("u8", "(1 as u8) << 8", "0"),
         ("int", "1 << 100 >> 98", "4"),
         ("bool", "255 as u8 > -1 as i8", "true"),
+        ("bool", "forall n in 3..=8 :: 5 as u8 < 1 << n", "true"),
+        ("bool", "exists n: u8 :: 0 as u8 == if n < 2 { 1 } else { 1 << n >> 1 }", "false"),
+        ("bool", "forall n in 0..8 :: 255 as u8 & 1 << n == 1 << n", "true"),
         ("Colour", "(Red as int + 1) as Colour", "Green"),
         ("[u8; 2]", "if Colour.Red == Red { [1, 2] } else { [0; 2] }", "[1, 2]"),
         ("bool", "forall i in 0..3 :: exists c: Colour :: c as int == i % 2", "true"),
@@ -107,10 +115,57 @@ fn a_template_reads_its_arguments_where_they_were_written_and_the_state_where_th
         property kept(T, seen, what) = opacity(T, secret: what, observable: seen);
         check hidden: kept(S, seen, is_open());
         check shown: kept(S, what: open, seen: !seen);";
-    let project = Project::load(&Request::text(text)).unwrap();
-    let verdicts: Vec<_> =
-        project.checks().iter().map(|check| project.run(check, false, &Budget::unlimited()).unwrap().verdict).collect();
-    assert_eq!(verdicts, [Verdict::Holds, Verdict::Violated]);
+    assert_eq!(verdicts(text), [Verdict::Holds, Verdict::Violated]);
+}
+
+#[test]
+fn a_state_is_known_by_its_spelling() {
+    let text = "automaton A { init e; final final; e -> 1 on a; e -> 2 on a; 2 -> 01 on b; 01 -> final on c; }
+        check padded: opacity(A, secret: {01});
+        check plain: opacity(A, secret: {1});
+        check by_value: opacity(A, secret: {1, 0x2});
+        check agreeing: opacity(A, secret: final);";
+    assert_eq!(verdicts(text), [Verdict::Violated, Verdict::Holds, Verdict::Violated, Verdict::Violated]);
+}
+
+#[test]
+fn a_step_in_a_template_moves_by_the_events_of_each_use() {
+    let text = r#"automaton A { init s; s -> s on ab, b; t -> t on "a*", e; }
+        property can(copy, event) = <copy.event> true;
+        property can_answer(copy, mapping, event) = <copy.mapping(event)> true;
+        check star: with a in A :: can(a, "a*") && can(a, "a\*");
+        check mapped: with a in A :: forall e in {b}, g in {ab} :: can_answer(a, {ab: e}, g);"#;
+    assert_eq!(verdicts(text), [Verdict::Violated, Verdict::Holds]);
+}
+
+#[test]
+fn a_function_hides_a_template_of_the_library() {
+    let text = "system S { var x: bool = true; loop { observe; } } fn simulation(x: bool) -> bool = x;
+        check c: forall a in S :: always simulation(a.x);";
+    assert_eq!(verdicts(text), [Verdict::Holds]);
+}
+
+#[test]
+fn a_typo_is_found_among_values_that_are_too_many_to_list() {
+    let model = "enum Role { Admin, Guest }
+        system S { event h(Role, [i32; 2], bool), l; emit h(Admin, [-1, 2], true); emit l; }";
+    let check = |member: &str| format!("{model} check c: noninference(determinize(S || S), high: {{{member}}});");
+    for member in ["h(Admin, [-1, 2], true)", r#""h(*""#, r#""h(Ad*""#, r#""h(Admin, [-*""#, r#""h(Admin,*true)""#] {
+        assert_eq!(verdicts(&check(member)), [Verdict::Violated], "{member}");
+    }
+    for member in [
+        "h(Admn, [-1, 2], true)",
+        "h(Admin, [-1, 2])",
+        "h(Admin, -1, 2, true)",
+        "h(Admin, [-1, 1 << 31], true)",
+        r#""h(Admin, [-1, 02], true)""#,
+        r#""h(Admin,[-1,2],true)""#,
+        r#""h(Admn*""#,
+        r#""h""#,
+    ] {
+        let errors = messages(Project::load(&Request::text(check(member))));
+        assert!(errors.len() == 1 && errors[0].contains("matches no event"), "{member}: {errors:?}");
+    }
 }
 
 #[test]
@@ -139,6 +194,21 @@ fn each_mistake_has_one_error_that_names_its_cause() {
             "automaton A { init s; } automaton B { init s; } check c: opacity(A || B, secret: {s});",
             "more than one thing",
         ),
+        (
+            "system S { event h(u32); } check c: insertion(S, visible: {}, confidential: {h(1)}, corrections: none);",
+            "too many values",
+        ),
+        (
+            r#"system S { event h(u32); } check c: generalized_noninterference(S, high: {"h(1*"}, inputs: {h});"#,
+            "too many values",
+        ),
+        ("system S { event h(u32); } check c: removal(S, visible: {h(1)}, confidential: {h});", "overlaps"),
+        ("system S { event h(u32); } check c: removal(S, visible: {}, confidential: h - h(1));", "`corrections:`"),
+        ("automaton A { init s; s -> final on a; } check c: opacity(A, secret: final);", "more than one thing"),
+        ("fn p() -> bool = true; property p() = false; check c: forall a in traces(a) :: p();", "more than one thing"),
+        ("const p = true; property p = false; check c: with a in traces(a) :: p;", "more than one thing"),
+        ("system S { event h(u32); } check c: opacity(S, secret: traces(h(ture)));", "the secret has the event"),
+        ("enum A { X } enum B { Y } const C = A.Y;", "has no variant"),
         ("property p(T) = p(T); check c: p(traces(a));", "levels deep"),
         (&doubling("fn f0() -> int = 1;", |n| format!("fn f{n}() -> int = f{0}() + f{0}();", n - 1)), "operations"),
         (

@@ -84,6 +84,19 @@ fn long_lists_are_no_nesting() {
 }
 
 #[test]
+fn long_lists_of_arguments_and_variants_are_looked_up_by_name() {
+    let text = format!(
+        "enum E {{ {} }} const ALL = [{}]; property p({}) = noninference(traces(h l), high: x{MANY}); check c: p({} x{MANY}: h);",
+        levels(MANY, "V#,"),
+        levels(MANY, "E.V#,"),
+        levels(MANY, "x#,"),
+        levels(MANY - 1, "x#: l,"),
+    );
+    let project = Project::load(&Request::text(text)).unwrap();
+    assert_eq!(certified(&project, &project.checks()[0]).verdict, Verdict::Violated);
+}
+
+#[test]
 fn a_budget_ends_a_long_load() {
     let budget = Budget::unlimited();
     budget.cancel();

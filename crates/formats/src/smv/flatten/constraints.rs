@@ -98,12 +98,11 @@ impl<'m> Flattener<'m> {
         let (values, own) = (declaration.values.as_deref(), id + usize::from(is_step) * self.names.variables.len());
         let constant = |expr: &Expr| expr.is_closed().then(|| evaluate(expr, &[] as &[Value]).ok()).flatten();
         let allowed: FxHashSet<Value> = values.into_iter().flatten().filter_map(constant).collect();
+        let circular = || fail("is assigned a value that depends on itself");
         let takes = |names: &mut Names<'m>, value: &Expr| {
             let (value, span) = (convert(value, variable.ty())?, value.span());
-            let mut reads_itself = false;
-            value.for_each_variable(&mut |_, read| reads_itself |= read == own);
-            if reads_itself {
-                return Err(fail("is assigned a value that depends on itself"));
+            if reads(&value, own) {
+                return Err(circular());
             }
             let is_it = compare(BinaryOp::Equal, &variable, &value);
             let Some(values) = values.filter(|_| !constant(&value).is_some_and(|value| allowed.contains(&value)))
@@ -131,6 +130,9 @@ impl<'m> Flattener<'m> {
             options.extend(values.is_none().then(|| within(&variable, low, Some(high))).transpose()?);
             Ok(Expr::join(BinaryOp::Or, &options, low.span()))
         })?;
+        if guards_read(&condition, own) {
+            return Err(circular());
+        }
         self.require(is_step, condition, Some(id))
     }
 
@@ -149,6 +151,21 @@ impl<'m> Flattener<'m> {
             self.require(is_step, condition, Some(id))?;
         }
         Ok(())
+    }
+}
+
+fn reads(expr: &Expr, variable: VarId) -> bool {
+    let mut found = false;
+    expr.for_each_variable(&mut |_, read| found |= read == variable);
+    found
+}
+
+/// Whether the condition of a `case` reads a variable, in the constraint that an assignment has become.
+fn guards_read(constraint: &Expr, variable: VarId) -> bool {
+    match constraint.kind() {
+        ExprKind::If(guard, a, b) => reads(guard, variable) || guards_read(a, variable) || guards_read(b, variable),
+        ExprKind::Binary(BinaryOp::Or, a, b) => guards_read(a, variable) || guards_read(b, variable),
+        _ => false,
     }
 }
 

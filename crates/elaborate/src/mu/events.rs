@@ -87,7 +87,7 @@ impl<'a> Elaborator<'a, '_> {
         left: &'a ast::Expr,
         right: &'a ast::Expr,
         scope: &Scope<'a>,
-        draft: &Draft,
+        draft: &mut Draft,
     ) -> Checked<bool> {
         let (bound, other) = if is_bound_event(left, scope) { (left, right) } else { (right, left) };
         let label = self.bound_event(bound, scope, draft)?;
@@ -97,7 +97,7 @@ impl<'a> Elaborator<'a, '_> {
         Ok(self.event_set(other, &draft.systems(), scope)?.contains(&label))
     }
 
-    fn bound_event(&mut self, written: &'a ast::Expr, scope: &Scope<'a>, draft: &Draft) -> Checked<Label> {
+    fn bound_event(&mut self, written: &'a ast::Expr, scope: &Scope<'a>, draft: &mut Draft) -> Checked<Label> {
         let (written, scope) = scope.resolve(written);
         match &*written.kind {
             ExprKind::Name(name) if let Some(Binding::Event(label)) = scope.get(name) => Ok(label.clone()),
@@ -111,16 +111,20 @@ impl<'a> Elaborator<'a, '_> {
     }
 
     /// An entry renames an event and keeps its values. An event without an entry is its own image.
-    fn image(&mut self, label: &Label, entries: &'a Entries, scope: &Scope<'a>, draft: &Draft) -> Checked<Label> {
-        let systems = draft.systems();
-        let keys = all(entries.iter().map(|(key, _)| self.require_event(&key.text, key.span, &systems)));
-        let values = all(entries.iter().map(|(_, value)| self.event_set(value, &systems, scope)));
-        keys.and(values).and(self.distinct(entries.iter().map(|(key, _)| key)))?;
+    fn image(&mut self, label: &Label, entries: &'a Entries, scope: &Scope<'a>, draft: &mut Draft) -> Checked<Label> {
+        if !draft.mappings.contains_key(&entries.as_ptr()) {
+            let systems = draft.systems();
+            let keys = all(entries.iter().map(|(key, _)| self.require_event(&key.text, key.span, &systems)));
+            let values = all(entries.iter().map(|(_, value)| self.event_set(value, &systems, scope)));
+            keys.and(values).and(self.distinct(entries.iter().map(|(key, _)| key)))?;
+            draft.mappings.insert(entries.as_ptr(), entries.iter().map(|(key, _)| key.text.clone()).collect());
+        }
         let name = event_name(label);
-        let Some((_, value)) = entries.iter().find(|(key, _)| key.text == name) else { return Ok(label.clone()) };
+        let Some(position) = draft.mappings[&entries.as_ptr()].get_index_of(name) else { return Ok(label.clone()) };
+        let value = &entries[position].1;
         let image = self.label(value, scope)?;
         let image = if image == event_name(&image) { image + &label[name.len()..] } else { image };
-        if systems.iter().any(|system| system.has_event(&image)) {
+        if draft.copies.iter().any(|copy| copy.system.has_event(&image)) {
             return Ok(image.into());
         }
         self.fail(value.span, format!("this maps `{label}` to `{image}`, which is no event"))

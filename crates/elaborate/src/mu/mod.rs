@@ -7,7 +7,7 @@ mod unwinding;
 use rustc_hash::FxHashMap;
 use twinproof_model::game::Player;
 use twinproof_model::mu::{ATTACKER, Builder, DEFENDER, Formula, Selector, Term, Test};
-use twinproof_model::{Expr, System};
+use twinproof_model::{Expr, Numbered, System};
 use twinproof_source::{Diagnostic, Span};
 use twinproof_syntax::ast::{self, Binder, Domain, ExprKind, Infix, Prefix};
 
@@ -21,6 +21,8 @@ struct Draft {
     copies: Vec<Subject>,
     /// The selector of each set that a copy was moved by, by its place and its spelling. Quantifiers repeat them.
     selectors: FxHashMap<(usize, *const ast::Expr, String), Selector>,
+    /// The keys of each mapping whose entries have been checked, by its place.
+    mappings: FxHashMap<*const (ast::Name, ast::Expr), Numbered<String>>,
 }
 
 impl Draft {
@@ -56,7 +58,7 @@ impl<'a> Elaborator<'a, '_> {
             copies.push(copy);
         }
         let builder = Builder::new(bindings.iter().map(|binding| binding.name.text.clone()).zip(systems));
-        let mut draft = Draft { builder, copies, selectors: FxHashMap::default() };
+        let mut draft = Draft { builder, copies, selectors: FxHashMap::default(), mappings: FxHashMap::default() };
         let term = self.mu_term(body, true, &scope, &mut draft)?;
         Ok(draft.builder.finish(term))
     }

@@ -97,6 +97,14 @@ fn long_lists_of_arguments_and_variants_are_looked_up_by_name() {
 }
 
 #[test]
+fn a_mapping_is_not_expanded_again_for_each_event() {
+    let (steps, mapping) = (levels(3000, "s -> s on e@, e#;"), levels(3000, "e#: e@,"));
+    let text = format!("automaton A {{ init s; {steps} }} check c: pih(A, mapping: {{ {mapping} }});");
+    let project = Project::load(&Request::text(text)).unwrap();
+    assert_eq!(project.run(&project.checks()[0], false, &Budget::unlimited()).unwrap().verdict, Verdict::Holds);
+}
+
+#[test]
 fn a_budget_ends_a_long_load() {
     let budget = Budget::unlimited();
     budget.cancel();

@@ -82,16 +82,19 @@ fn choices(variables: &[Variable], slots: &Slots, variable: VarId, meter: &Meter
     (low..=high).map(with).collect()
 }
 
-/// All ways to fill in open variables so that the constraints hold.
+/// At most so many ways to fill in open variables so that the constraints hold.
 fn solutions(
     variables: &[Variable],
     start: Slots,
     constraints: &[Constraint],
+    most: usize,
     meter: &Meter,
 ) -> Result<Vec<Slots>, Stop> {
     let mut pending: Vec<(Slots, Vec<&Expr>)> = vec![(start, constraints.iter().rev().map(|c| &c.condition).collect())];
     let mut found = Vec::new();
-    while let Some((mut slots, mut goals)) = pending.pop() {
+    while found.len() < most
+        && let Some((mut slots, mut goals)) = pending.pop()
+    {
         meter.spend(1)?;
         let Some(goal) = goals.pop() else {
             found.push(slots);
@@ -135,6 +138,11 @@ fn solutions(
     Ok(found)
 }
 
+/// A step from this state, with all that comes after it open.
+fn leaving(now: &Slots) -> Slots {
+    [now.clone(), vec![None; now.len()]].concat()
+}
+
 impl<'a> Walker<'a> {
     pub fn new(system: &'a System, budget: &Budget) -> Self {
         if let Some((program, machine)) = system.machine() {
@@ -174,8 +182,7 @@ impl<'a> Walker<'a> {
             }
             (Self::Machine(variables, machine, known), Some(Point::Values(now))) => {
                 if !known.contains_key(now) {
-                    let found =
-                        solutions(variables, [now.clone(), vec![None; now.len()]].concat(), &machine.steps, meter)?;
+                    let found = solutions(variables, leaving(now), &machine.steps, usize::MAX, meter)?;
                     let later: Numbered<Point> =
                         found.into_iter().map(|both| Point::Values(both[now.len()..].into())).collect();
                     known.insert(now.clone(), later.into_iter().collect());
@@ -183,7 +190,7 @@ impl<'a> Walker<'a> {
                 Ok(known[now].clone())
             }
             (Self::Machine(variables, machine, _), _) => {
-                Ok(solutions(variables, vec![None; variables.len() / 2], &machine.initial, meter)?
+                Ok(solutions(variables, vec![None; variables.len() / 2], &machine.initial, usize::MAX, meter)?
                     .into_iter()
                     .map(Point::Values)
                     .collect())
@@ -197,16 +204,21 @@ impl<'a> Walker<'a> {
         for (number, (from, to)) in sources.zip(points.iter().chain(loops_to.map(|at| &points[at]))).enumerate() {
             let is_step = match (&*self, from, to) {
                 (Self::Machine(variables, machine, _), Some(Point::Values(now)), Point::Values(later)) => {
-                    !solutions(variables, [&now[..], later].concat(), &machine.steps, meter)?.is_empty()
+                    !solutions(variables, [&now[..], later].concat(), &machine.steps, 1, meter)?.is_empty()
                 }
                 (Self::Machine(variables, machine, _), _, Point::Values(first)) => {
-                    !solutions(variables, first.clone(), &machine.initial, meter)?.is_empty()
+                    !solutions(variables, first.clone(), &machine.initial, 1, meter)?.is_empty()
                 }
                 _ => self.after(from, meter)?.contains(to),
             };
             require(is_step, &format!("the model cannot take a run to its state {}", number + 1))?;
         }
         let Self::Machine(variables, machine, _) = self else { return Ok(()) };
+        // Inputs belong to the step that leaves a state, so values for which there is no step are on no run.
+        if let (None, Some(Point::Values(last)), false) = (loops_to, points.last(), machine.inputs.is_empty()) {
+            let goes_on = !solutions(variables, leaving(last), &machine.steps, 1, meter)?.is_empty();
+            require(goes_on, "a run ends with inputs that the model cannot take")?;
+        }
         let meets = |condition: &Expr, point: &Point| {
             let Point::Values(slots) = point else { return false };
             evaluate(condition, &Partial { variables, slots, open: None.into(), meter }) == Ok(Value::Bool(true))

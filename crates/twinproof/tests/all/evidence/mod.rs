@@ -1,5 +1,6 @@
 //! The checker against every kind of evidence: sound, spoilt, mutated, and for a model that has changed.
 
+mod effort;
 mod fuzz;
 mod kinds;
 mod schemas;
@@ -9,7 +10,7 @@ mod solvers;
 use serde_json::Value;
 use twinproof::model::Property;
 use twinproof::report::schema::Document;
-use twinproof::{Budget, Evidence, Project, Rejection, Solver, Verdict};
+use twinproof::{Budget, Evidence, Project, Rejection, Request, Solver, Verdict};
 
 use self::kinds::{KINDS, Kind};
 
@@ -85,6 +86,25 @@ fn each_kind_is_accepted_and_is_refused_once_it_is_spoilt_or_the_model_changes()
 #[ignore = "needs cvc5"]
 fn cvc5_accepts_and_refuses_the_same() {
     each_kind_is_accepted_only_as_it_is(Solver::Cvc5);
+}
+
+#[test]
+fn a_run_cannot_end_with_inputs_that_the_model_cannot_take() {
+    let folder = crate::support::folder_with(
+        "m.smv",
+        "MODULE main IVAR i: boolean; VAR x: boolean; INIT x TRANS i & next(x) = x",
+    );
+    let certify = |condition: &str, input: bool| {
+        let property = Some(format!("forall a in M :: always {condition}"));
+        let project = Project::load(&Request { property, ..Request::files([folder.path().join("m.smv")]) }).unwrap();
+        let runs = serde_json::json!({"runs": {"positions": [[{"at": 0, "values": [input, true]}]], "loops_to": null}});
+        project.certify(&project.checks()[0], &serde_json::from_value(runs).unwrap(), &Budget::unlimited())
+    };
+    assert_eq!(certify("!a.i", true), Ok(Verdict::Violated));
+    assert_eq!(
+        certify("a.i", false),
+        Err(Rejection::Invalid("a run ends with inputs that the model cannot take".into()))
+    );
 }
 
 #[test]

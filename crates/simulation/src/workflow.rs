@@ -31,7 +31,8 @@ pub fn idle_blocks(workflow: &Workflow, budget: &Budget) -> Vec<usize> {
             point = step.to;
             let Some(number) = step.block else { continue };
             let block = &workflow.blocks[number];
-            let next = block.execute(&state, &instance.inputs(block, &mut || rng.u8(..8) < odds).0);
+            let (inputs, _) = instance.inputs(block, &mut || rng.u8(..8) < odds);
+            let Ok(next) = block.try_execute(&state, &inputs, &|| budget.check()) else { return idle };
             work += u64::from(size).pow(block.variables.len() as u32) * block.changes.len() as u64;
             idle.retain(|other| *other != number || next == state);
             state = next;
@@ -110,10 +111,10 @@ impl Model for Instance<'_> {
                     continue;
                 };
                 for _ in 0..SAMPLES.min(most) {
-                    self.budget.check()?;
                     let block = &self.workflow.blocks[number];
                     let (inputs, has_inputs) = self.inputs(block, &mut || rng.bool());
-                    found.insert((self.label(number, &inputs), (step.to, block.execute(state, &inputs))));
+                    let next = block.try_execute(state, &inputs, &|| self.budget.check())?;
+                    found.insert((self.label(number, &inputs), (step.to, next)));
                     is_exact &= !has_inputs;
                 }
             }

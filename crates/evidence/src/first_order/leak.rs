@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use twinproof_budget::Budget;
 use twinproof_model::first_order::{Agents, Element, Formula, Run, Structure, Symbol, Workflow};
 
-use super::run::{check_shape, check_size};
+use super::run::check_shape;
 use crate::{Rejection, require};
 
 /// Two runs that the observer must not be able to tell apart, and can. Edges are moves of the control flow.
@@ -23,25 +23,25 @@ impl Leak {
         let (system, control, [first, second]) = (workflow.system(&Formula::TRUE), workflow.control_flow(), &self.runs);
         check_shape(&system, first)?;
         check_shape(&system, second)?;
-        check_size(first, workflow.blocks.iter().map(|block| block.variables.len()).max().unwrap_or(0))?;
         let same_path = first.steps.iter().map(|step| step.edge).eq(second.steps.iter().map(|step| step.edge));
         require(first.start == second.start && same_path, "the runs do not share their start and their path")?;
 
         let (mut informed, mut causal) = (BTreeSet::new(), BTreeSet::new());
-        let mut now = [first.start.clone(), second.start.clone()];
+        let (mut now, check) = ([first.start.clone(), second.start.clone()], &|| budget.check());
         for (one, other) in first.steps.iter().zip(&second.steps) {
             budget.check()?;
             let Some(block) = control.moves[one.edge].block.map(|block| &workflow.blocks[block]) else { continue };
             for oracle in &workflow.oracles {
-                let public = |tuple| workflow.is_declassified(oracle, tuple, &now[0]);
-                let secret = !differing(oracle.symbol, &one.inputs, &other.inputs).any(public);
-                require(secret, "an oracle's answers differ where they are declassified")?;
+                for tuple in differing(oracle.symbol, &one.inputs, &other.inputs) {
+                    let is_public = now[0].try_holds(&oracle.declassified, &mut oracle.assignment(tuple), check)?;
+                    require(!is_public, "an oracle's answers differ where they are declassified")?;
+                }
             }
             for tuple in block.choice.iter().flat_map(|&choice| differing(choice, &one.inputs, &other.inputs)) {
                 require(informed.contains(&tuple[0]), "an agent chooses differently before it has seen a difference")?;
                 causal.insert(tuple[0]);
             }
-            now = [block.execute(&now[0], &one.inputs), block.execute(&now[1], &other.inputs)];
+            now = [block.try_execute(&now[0], &one.inputs, check)?, block.try_execute(&now[1], &other.inputs, check)?];
             informed.extend((0..first.start.size(workflow.agents)).filter(|&agent| tells_apart(workflow, &now, agent)));
         }
         let allowed = match agents {

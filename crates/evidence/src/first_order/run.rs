@@ -1,26 +1,24 @@
 //! Replays runs of first-order systems with the plain interpreter.
 
 use twinproof_budget::Budget;
-use twinproof_model::first_order::{Run, Structure, Symbol, TransitionSystem, Update, Vocabulary};
+use twinproof_model::first_order::{Run, Structure, Symbol, TransitionSystem, Vocabulary};
 
 use crate::{Rejection, require};
 
-/// The most assignments that the interpreter is asked to try for one formula.
-const ASSIGNMENT_LIMIT: f64 = 1e9;
-/// The most members of a sort that is no enumeration. One step of a replay cannot be interrupted, so it must be short.
+/// The most members of a sort that is no enumeration.
 const MAX_MEMBERS: u32 = 32;
 
 /// The states of `run`, if it is a run of `system` that ends in an unsafe state.
 pub fn replay_violation(system: &TransitionSystem, run: &Run, budget: &Budget) -> Result<Vec<Structure>, Rejection> {
     let end = check_shape(system, run)?;
-    let mut states = vec![run.start.clone()];
+    let (mut states, check) = (vec![run.start.clone()], &|| budget.check());
     for step in &run.steps {
-        budget.check()?;
         let edge = &system.edges[step.edge];
-        let next = edge.step(&states[states.len() - 1], &step.inputs);
+        let next = edge.try_step(&states[states.len() - 1], &step.inputs, check)?;
         states.push(next.ok_or_else(|| Rejection::Invalid(format!("{} is taken where it is not allowed", edge.name)))?);
     }
-    require(!states[run.steps.len()].satisfies(&system.locations[end].safe), "the run ends in a safe state")?;
+    let is_safe = states[run.steps.len()].try_holds(&system.locations[end].safe, &mut Vec::new(), check)?;
+    require(!is_safe, "the run ends in a safe state")?;
     Ok(states)
 }
 
@@ -34,7 +32,6 @@ pub(super) fn check_shape(system: &TransitionSystem, run: &Run) -> Result<usize,
     )?;
     let is_small = |sort| run.start.size(sort) <= MAX_MEMBERS || !vocabulary[sort].members.is_empty();
     require(vocabulary.sorts().all(is_small), "the run's universe is too large to replay")?;
-    check_size(run, width(system))?;
     run.steps.iter().try_fold(0, |location, step| {
         let only_inputs = step.inputs.fits(vocabulary)
             && step.inputs.sizes() == run.start.sizes()
@@ -45,19 +42,6 @@ pub(super) fn check_shape(system: &TransitionSystem, run: &Run) -> Result<usize,
     })
 }
 
-/// Refuses a universe in which `width` variables have too many values.
-pub(super) fn check_size(run: &Run, width: usize) -> Result<(), Rejection> {
-    let largest = f64::from(run.start.sizes().iter().copied().max().unwrap_or(1));
-    require(largest.powi(width.max(2) as i32) <= ASSIGNMENT_LIMIT, "the run's universe is too large to replay")
-}
-
 fn is_state_function(vocabulary: &Vocabulary, symbol: Symbol) -> bool {
     vocabulary[symbol].result.is_some() && !vocabulary[symbol].input
-}
-
-/// The most variables that have values at once while `system` is interpreted.
-fn width(system: &TransitionSystem) -> usize {
-    let of_update = |update: &Update| update.parameters.len() + update.reads().width();
-    let of_edges = system.edges.iter().flat_map(|edge| edge.updates.iter().map(of_update).chain([edge.guard.width()]));
-    of_edges.chain(system.locations.iter().map(|location| location.safe.width())).max().unwrap_or(0)
 }

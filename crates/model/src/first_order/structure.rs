@@ -1,5 +1,7 @@
 //! Finite structures, and the truth of formulas in them.
 
+use std::convert::Infallible;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
@@ -99,9 +101,10 @@ impl Structure {
 
     /// This structure with the entries of `other` written over it.
     pub fn with(&self, other: &Self) -> Self {
-        let mut both = self.clone();
-        other.entries().for_each(|(symbol, tuple, value)| both.set(symbol, tuple, value));
-        both
+        let mut entries = [&other.entries[..], &self.entries].concat();
+        entries.sort_by(|a, b| (a.0, &a.1).cmp(&(b.0, &b.1)));
+        entries.dedup_by(|a, b| (a.0, &a.1) == (b.0, &b.1));
+        Self { sizes: self.sizes.clone(), entries }
     }
 
     /// The tables of the symbols that `keep` picks, over the sorts of `vocabulary`.
@@ -159,26 +162,56 @@ impl Structure {
 
     /// Whether `formula` is true. `assignment` is left as it was.
     pub fn holds(&self, formula: &Formula, assignment: &mut Assignment) -> bool {
-        match formula {
+        let Ok(truth) = self.try_holds(formula, assignment, &never_stop);
+        truth
+    }
+
+    /// The same, unless `check` ends it. That is asked before each subformula.
+    pub fn try_holds<E>(
+        &self,
+        formula: &Formula,
+        assignment: &mut Assignment,
+        check: &impl Fn() -> Result<(), E>,
+    ) -> Result<bool, E> {
+        check()?;
+        let mut holds = |part| self.try_holds(part, assignment, check);
+        Ok(match formula {
             Formula::Bool(value) => *value,
             Formula::Atom(relation, arguments) => self.apply(*relation, arguments, assignment) != 0,
             Formula::Equal(left, right) => self.value(left, assignment) == self.value(right, assignment),
-            Formula::Not(inner) => !self.holds(inner, assignment),
-            Formula::And(parts) => parts.iter().all(|part| self.holds(part, assignment)),
-            Formula::Or(parts) => parts.iter().any(|part| self.holds(part, assignment)),
-            Formula::Iff(sides) => self.holds(&sides[0], assignment) == self.holds(&sides[1], assignment),
-            Formula::Forall(scope) => !self.can_make(&scope.body, false, &scope.variables, assignment),
-            Formula::Exists(scope) => self.can_make(&scope.body, true, &scope.variables, assignment),
-        }
+            Formula::Not(inner) => !holds(inner)?,
+            Formula::And(parts) => !any(parts, |part| Ok(!holds(part)?))?,
+            Formula::Or(parts) => any(parts, holds)?,
+            Formula::Iff(sides) => holds(&sides[0])? == holds(&sides[1])?,
+            Formula::Forall(scope) => !self.can_make(&scope.body, false, &scope.variables, assignment, check)?,
+            Formula::Exists(scope) => self.can_make(&scope.body, true, &scope.variables, assignment, check)?,
+        })
     }
 
-    fn can_make(&self, body: &Formula, wanted: bool, variables: &[Variable], assignment: &mut Assignment) -> bool {
-        let Some((&variable, rest)) = variables.split_first() else { return self.holds(body, assignment) == wanted };
-        (0..self.size(variable.sort)).any(|element| {
+    fn can_make<E>(
+        &self,
+        body: &Formula,
+        wanted: bool,
+        variables: &[Variable],
+        assignment: &mut Assignment,
+        check: &impl Fn() -> Result<(), E>,
+    ) -> Result<bool, E> {
+        let Some((&variable, rest)) = variables.split_first() else {
+            return Ok(self.try_holds(body, assignment, check)? == wanted);
+        };
+        any(0..self.size(variable.sort), |element| {
             assignment.push((variable, element));
-            let found = self.can_make(body, wanted, rest, assignment);
+            let found = self.can_make(body, wanted, rest, assignment, check);
             assignment.pop();
             found
         })
     }
+}
+
+pub(super) fn never_stop() -> Result<(), Infallible> {
+    Ok(())
+}
+
+fn any<T, E>(items: impl IntoIterator<Item = T>, test: impl FnMut(T) -> Result<bool, E>) -> Result<bool, E> {
+    items.into_iter().map(test).find(|outcome| !matches!(outcome, Ok(false))).unwrap_or(Ok(false))
 }

@@ -3,6 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::structure::never_stop;
 use super::{Formula, Structure, Symbol, Term, Variable, Vocabulary};
 
 /// A run starts at location 0, with sorts of any size, every relation empty and any value for every function. Sizes
@@ -92,25 +93,40 @@ impl Edge {
 
     /// The state that follows `state` under `inputs`, if the guard allows the step.
     pub fn step(&self, state: &Structure, inputs: &Structure) -> Option<Structure> {
+        let Ok(next) = self.try_step(state, inputs, &never_stop);
+        next
+    }
+
+    /// The same, unless `check` ends it.
+    pub fn try_step<E>(
+        &self,
+        state: &Structure,
+        inputs: &Structure,
+        check: &impl Fn() -> Result<(), E>,
+    ) -> Result<Option<Structure>, E> {
         let (old, mut new) = (state.with(inputs), state.clone());
-        if !old.satisfies(&self.guard) {
-            return None;
+        if !old.try_holds(&self.guard, &mut Vec::new(), check)? {
+            return Ok(None);
         }
         for update in &self.updates {
             for mut assignment in old.assignments(&update.parameters) {
                 let value = match &update.value {
-                    Value::Relation(formula) => Some(old.holds(formula, &mut assignment).into()),
+                    Value::Relation(formula) => Some(old.try_holds(formula, &mut assignment, check)?.into()),
                     Value::Function(cases) => cases
                         .iter()
-                        .find(|(when, _)| old.holds(when, &mut assignment))
-                        .map(|(_, term)| old.value(term, &assignment)),
+                        .find_map(|(when, term)| {
+                            old.try_holds(when, &mut assignment, check)
+                                .map(|is| is.then(|| old.value(term, &assignment)))
+                                .transpose()
+                        })
+                        .transpose()?,
                 };
                 if let Some(value) = value {
                     new.set(update.symbol, &old.values(&Term::variables(&update.parameters), &assignment), value);
                 }
             }
         }
-        Some(new)
+        Ok(Some(new))
     }
 
     /// A formula over the old state and the inputs that is true exactly if `formula` is true after the updates.

@@ -1,5 +1,6 @@
 //! Multi-agent workflows after Müller, Seidl and Zălinescu: what a block does, and the same as a transition system.
 
+use super::structure::never_stop;
 use super::{
     Assignment, ControlFlow, Edge, Element, Flow, Formula, Location, Sort, Structure, Symbol, Term, TransitionSystem,
     Update, Value, Variable, Vocabulary,
@@ -87,7 +88,7 @@ impl Workflow {
 
     /// Whether the observer may know this answer of `oracle` in `state`.
     pub fn is_declassified(&self, oracle: &Oracle, tuple: &[Element], state: &Structure) -> bool {
-        state.holds(&oracle.declassified, &mut oracle.parameters.iter().copied().zip(tuple.iter().copied()).collect())
+        state.holds(&oracle.declassified, &mut oracle.assignment(tuple))
     }
 
     /// One run, of which `condition` is to hold everywhere. Locations and edges are numbered as in the control flow.
@@ -112,18 +113,39 @@ impl Workflow {
     }
 }
 
+impl Oracle {
+    /// The values of its parameters for one of its answers.
+    pub fn assignment(&self, tuple: &[Element]) -> Assignment {
+        self.parameters.iter().copied().zip(tuple.iter().copied()).collect()
+    }
+}
+
 impl Block {
     /// The state after this block, given the answers and choices in `inputs`.
     pub fn execute(&self, state: &Structure, inputs: &Structure) -> Structure {
+        let Ok(next) = self.try_execute(state, inputs, &never_stop);
+        next
+    }
+
+    /// The same, unless `check` ends it.
+    pub fn try_execute<E>(
+        &self,
+        state: &Structure,
+        inputs: &Structure,
+        check: &impl Fn() -> Result<(), E>,
+    ) -> Result<Structure, E> {
         let (old, mut new) = (state.with(inputs), state.clone());
         for adds in [false, true] {
             for change in self.changes.iter().filter(|change| change.adds == adds) {
-                for assignment in self.firings(change, &old) {
-                    new.set(change.relation, &old.values(&change.tuple, &assignment), adds.into());
+                let condition = self.condition(change);
+                for mut assignment in old.assignments(&self.variables) {
+                    if old.try_holds(&condition, &mut assignment, check)? {
+                        new.set(change.relation, &old.values(&change.tuple, &assignment), adds.into());
+                    }
                 }
             }
         }
-        new
+        Ok(new)
     }
 
     /// The values of the variables for which `change` takes place, in a state that includes the inputs.

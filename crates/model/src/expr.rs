@@ -16,6 +16,9 @@ pub type VarId = usize;
 /// Shifting an `int` left by more than this is a fault, so that one step cannot fill the memory.
 pub const MAX_SHIFT: u32 = 4096;
 
+/// So many values of an array that is compared, converted or filled count as one operation.
+const SCALARS_PER_OPERATION: usize = 8;
+
 /// Cheap to clone.
 #[derive(Clone, Debug)]
 pub struct Expr(Arc<Node>);
@@ -139,8 +142,14 @@ impl Expr {
         let is_atom = matches!(kind, ExprKind::Variable { .. } | ExprKind::Among { .. } | ExprKind::Final { .. });
         let reads_state = is_atom || all().any(|operand| operand.0.reads_state);
         let reads_bound = matches!(kind, ExprKind::Bound(_)) || operands.iter().any(|operand| operand.0.reads_bound);
+        let scalars = match &kind {
+            ExprKind::Binary(_, left, _) => left.ty().scalar_count(),
+            ExprKind::Cast(_) | ExprKind::Repeat(_) => ty.scalar_count(),
+            _ => 1,
+        };
+        let own = 1 + (scalars / SCALARS_PER_OPERATION) as u64;
         let cost =
-            all().map(Expr::cost).fold(1, u64::saturating_add).saturating_mul(repeats.unwrap_or(u64::MAX).max(1));
+            all().map(Expr::cost).fold(own, u64::saturating_add).saturating_mul(repeats.unwrap_or(u64::MAX).max(1));
         let depth = 1 + all().map(Expr::depth).max().unwrap_or(0);
         Self(Arc::new(Node { kind, ty, span, reads_state, reads_bound, cost, depth }))
     }
@@ -195,7 +204,7 @@ impl Expr {
         !self.0.reads_state && !self.0.reads_bound
     }
 
-    /// An upper bound on the operations of one evaluation, calls and quantifiers included.
+    /// An upper bound on the operations of one evaluation, calls, quantifiers and whole arrays included.
     pub fn cost(&self) -> u64 {
         self.0.cost
     }

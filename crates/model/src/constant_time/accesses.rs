@@ -1,7 +1,7 @@
 //! The indices that an expression uses, as expressions of their own.
 
-use super::SiteKind;
-use crate::{BinaryOp, Expr, ExprKind, Function, Type, VarId};
+use super::{SiteKind, compare};
+use crate::{BinaryOp, Expr, ExprKind, Function, Type, Value, VarId};
 
 /// The same expression over other variables.
 pub(super) fn renamed(expr: &Expr, numbers: &[VarId]) -> Expr {
@@ -50,20 +50,31 @@ pub(super) fn accesses(expr: &Expr, bound: &[Type]) -> Vec<(SiteKind, Expr)> {
         }
         ExprKind::Quantified { universal, domain, body } => {
             let (parameters, span) = ([bound, std::slice::from_ref(domain)].concat(), expr.span());
-            let (inner, mut found, mut earlier) = (accesses(body, &parameters), Vec::new(), Vec::new());
-            for value in domain.values().into_iter().flatten().take_while(|_| !inner.is_empty()) {
+            let (inner, mut found) = (accesses(body, &parameters), Vec::new());
+            let goes_on = if *universal { body.clone() } else { body.negated() };
+            for (position, value) in (0..).zip(domain.values().into_iter().flatten()).take_while(|_| !inner.is_empty())
+            {
                 let outer =
                     bound.iter().enumerate().map(|(level, ty)| Expr::new(ExprKind::Bound(level), ty.clone(), span));
                 let arguments: Vec<Expr> = outer.chain([Expr::constant(value, domain.clone(), span)]).collect();
-                let at_value = |expr: &Expr| called(expr, &parameters, arguments.clone());
-                let own = inner.iter().map(|(kind, access)| (*kind, at_value(access))).collect();
-                found.extend(only_if(&Expr::join(BinaryOp::And, &earlier, span), own));
-                earlier.push(if *universal { at_value(body) } else { at_value(body).negated() });
+                let own = inner.iter().map(|(kind, access)| (*kind, called(access, &parameters, arguments.clone())));
+                found.extend(only_if(&for_the_first(position, domain, bound.len(), &goes_on), own.collect()));
             }
             found
         }
         other => other.operands().into_iter().flat_map(of).collect(),
     }
+}
+
+/// That a condition holds for the first `count` values of the variable that is bound at `level`. Its size does not
+/// grow with `count`.
+fn for_the_first(count: i128, domain: &Type, level: usize, condition: &Expr) -> Expr {
+    let span = condition.span();
+    let Some((least, _)) = domain.bounds().filter(|_| count > 0) else { return Expr::truth(true, span) };
+    let number = Expr::new(ExprKind::Cast(Expr::new(ExprKind::Bound(level), domain.clone(), span)), Type::Int, span);
+    let is_early = compare(BinaryOp::Less, [number, Expr::constant(Value::int(least + count), Type::Int, span)]);
+    let body = compare(BinaryOp::Implies, [is_early, condition.clone()]);
+    Expr::new(ExprKind::Quantified { universal: true, domain: domain.clone(), body }, Type::Bool, span)
 }
 
 /// For accesses that are made only where the condition holds.

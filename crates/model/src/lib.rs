@@ -1,7 +1,7 @@
 //! Systems and properties, and the plain interpreter that defines their meaning.
 //!
 //! Every surface form and foreign format becomes a [`System`], and every check a [`Property`]. Engines take these and
-//! never see syntax. The evidence checker trusts this crate and nothing faster.
+//! never see syntax. The evidence checker trusts this crate and no engine.
 
 pub mod complete;
 mod conditions;

@@ -127,17 +127,21 @@ impl System {
         Subject::of(&self.0)
     }
 
-    /// Itself, and all that it is built from.
-    pub fn subjects(&self) -> Vec<Subject> {
-        let members = match self.kind() {
-            SystemKind::Automaton(_) | SystemKind::Program(_) => &[][..],
+    /// The systems that it is built from directly.
+    pub(crate) fn operands(&self) -> &[System] {
+        match self.kind() {
+            SystemKind::Automaton(_) | SystemKind::Program(_) => &[],
             SystemKind::Parallel(members) => members,
             SystemKind::Watch(pair) => pair,
             SystemKind::Hide(inner, _) | SystemKind::Determinize(inner) | SystemKind::Restart(inner, _) => {
                 std::slice::from_ref(inner)
             }
-        };
-        members.iter().flat_map(System::subjects).chain([self.subject()]).collect()
+        }
+    }
+
+    /// Itself, and all that it is built from.
+    pub fn subjects(&self) -> Vec<Subject> {
+        self.operands().iter().flat_map(System::subjects).chain([self.subject()]).collect()
     }
 
     /// The events that it declares, whether or not they can happen, but for [`Self::unlisted_events`].

@@ -33,19 +33,11 @@ pub struct Interpreter {
 
 impl Interpreter {
     pub fn new(system: &System, budget: &Budget) -> Self {
-        let inner = match system.kind() {
-            SystemKind::Automaton(_) | SystemKind::Program(_) => &[],
-            SystemKind::Parallel(members) => &members[..],
-            SystemKind::Watch(pair) => pair,
-            SystemKind::Hide(system, _) | SystemKind::Determinize(system) | SystemKind::Restart(system, _) => {
-                std::slice::from_ref(system)
-            }
-        };
         Self {
             system: system.clone(),
             budget: budget.clone(),
             events: system.events().clone(),
-            inner: inner.iter().map(|system| Self::new(system, budget)).collect(),
+            inner: system.operands().iter().map(|system| Self::new(system, budget)).collect(),
             paused: Numbered::default(),
             compound: Numbered::default(),
             known: FxHashMap::default(),
@@ -106,13 +98,13 @@ impl Interpreter {
     /// The states that `from` leads to by events that pass `allowed`, which is given their labels.
     pub fn reach(&mut self, from: Vec<u32>, allowed: impl Fn(&str) -> bool) -> Result<Vec<u32>, Halt> {
         let mut found: Numbered<u32> = from.into_iter().collect();
-        let mut verdicts: Vec<bool> = Vec::new();
+        let mut verdicts = FxHashMap::default();
         let mut next = 0;
         while let Some(&state) = found.get_index(next) {
             self.expand(state)?;
-            verdicts
-                .extend((verdicts.len()..self.events.count()).map(|event| allowed(self.events.label(event as u32))));
-            found.extend(self.known_edges(state).iter().filter(|e| verdicts[e.label as usize]).map(|edge| edge.target));
+            let is_allowed =
+                |edge: &&Edge| *verdicts.entry(edge.label).or_insert_with(|| allowed(self.events.label(edge.label)));
+            found.extend(self.known_edges(state).iter().filter(is_allowed).map(|edge| edge.target));
             next += 1;
         }
         Ok(found.into_iter().collect())
@@ -121,12 +113,14 @@ impl Interpreter {
     /// The states that one event leads to from any of `from`, with repetitions.
     pub fn after(&mut self, from: &[u32], label: &str) -> Result<Vec<u32>, Halt> {
         from.iter().try_for_each(|state| self.expand(*state))?;
-        let event = self.events.find(label);
-        let edges = from.iter().flat_map(|state| self.known_edges(*state));
-        Ok(edges.filter(|edge| Some(edge.label) == event).map(|edge| edge.target).collect())
+        let Some(event) = self.events.find(label) else { return Ok(Vec::new()) };
+        let on_event = from.iter().map(|state| self.known_edges(*state)).flat_map(|edges| {
+            edges[edges.partition_point(|edge| edge.label < event)..].iter().take_while(|edge| edge.label == event)
+        });
+        Ok(on_event.map(|edge| edge.target).collect())
     }
 
-    /// The steps of a state. Their labels are numbers in [`Self::events`].
+    /// The steps of a state, sorted by their labels, which are numbers in [`Self::events`].
     pub fn edges(&mut self, state: u32) -> Result<&[Edge], Halt> {
         self.expand(state)?;
         Ok(self.known_edges(state))
@@ -208,7 +202,7 @@ impl Interpreter {
         if self.automaton().is_some() || self.known.contains_key(&state) {
             return Ok(());
         }
-        let steps = match self.system.clone().kind() {
+        let (mut edges, is_final) = match self.system.clone().kind() {
             SystemKind::Automaton(_) => unreachable!("its edges are known"),
             SystemKind::Program(program) => {
                 let (location, values) = &self.paused[state as usize];
@@ -220,7 +214,8 @@ impl Interpreter {
             SystemKind::Determinize(_) => self.subset_steps(state)?,
             SystemKind::Watch(_) => self.follow(state)?,
         };
-        self.known.insert(state, steps);
+        edges.sort_by_key(|edge| edge.label);
+        self.known.insert(state, (edges, is_final));
         Ok(())
     }
 

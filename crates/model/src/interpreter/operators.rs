@@ -1,6 +1,6 @@
 //! The steps of systems that are built from others.
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 
 use super::Interpreter;
 use crate::{Edge, Halt, Numbered, SILENT, System};
@@ -72,15 +72,16 @@ impl Interpreter {
 
     pub(super) fn subset_steps(&mut self, state: u32) -> Result<(Vec<Edge>, bool), Halt> {
         let set = self.compound[state as usize].clone();
-        let (mut offered, mut is_final) = (BTreeSet::new(), false);
+        let (mut offered, mut is_final) = (BTreeMap::<u32, Vec<u32>>::new(), false);
         for &member in &set {
             is_final |= self.inner[0].is_final(member)?;
-            offered.extend(self.inner[0].known_edges(member).iter().map(|edge| edge.label));
+            for edge in self.inner[0].known_edges(member).iter().filter(|edge| edge.label != SILENT) {
+                offered.entry(edge.label).or_default().push(edge.target);
+            }
         }
         let mut edges = Vec::new();
-        for event in offered.into_iter().filter(|event| *event != SILENT) {
+        for (event, next) in offered {
             let label = self.inner[0].events.label(event).clone();
-            let next = self.inner[0].after(&set, &label)?;
             edges.push(Edge { label: self.events.intern(&label), target: self.closed_set(next)? });
         }
         Ok((edges, is_final))

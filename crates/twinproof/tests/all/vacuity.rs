@@ -40,3 +40,13 @@ fn an_event_is_named_exactly_if_the_plain_interpreter_never_meets_it() {
     }
     assert!(named > 10, "{named}");
 }
+
+#[test]
+fn a_hidden_event_with_many_values_is_not_named() {
+    let project = crate::support::load(
+        "system P { event big(u32), rare(u32), a; loop { emit big(7); emit a; } } automaton Q { init s; event z; }
+        check c: noninference(hide(P, {big}) || Q, high: {z});",
+    );
+    let notes = project.run(&project.checks()[0], false, &Budget::unlimited()).unwrap().notes;
+    assert!(notes.iter().any(|note| note.ends_with("the events `z` and `rare` never happen.")), "{notes:?}");
+}

@@ -30,6 +30,33 @@ impl Kind {
     }
 }
 
+macro_rules! on_workflow {
+    ($check:literal) => {
+        concat!(
+            "workflow W { agents A; sort P; relation may_see(A, P), seen(A, P); oracle o(p: P) declassified when
+                may_see(observer, p); forall x: A, p: P may { may_see += (x, p); } repeat { forall x: A, p: P { seen
+                += (x, p) if o(p) && @; } } }",
+            $check
+        )
+    };
+}
+
+macro_rules! on_network {
+    ($check:literal) => {
+        concat!("network N { sort S; relation r(S); mutation add { @ } mutation drop(s: S) { delete s; } }", $check)
+    };
+}
+
+macro_rules! on_bits {
+    ($check:literal) => {
+        concat!(
+            "system Free { var bit: bool = false; loop { bit = any; observe; } } system P { var bit: bool =
+                false; loop { bit = @; observe; } }",
+            $check
+        )
+    };
+}
+
 pub const KINDS: &[Kind] = &[
     Kind {
         path: "/attack/run",
@@ -150,49 +177,37 @@ pub const KINDS: &[Kind] = &[
     },
     Kind {
         path: "/first_order/content/invariant",
-        model: "workflow W { agents A; sort P; relation may_see(A, P), seen(A, P); oracle o(p: P) declassified when
-            may_see(observer, p); forall x: A, p: P may { may_see += (x, p); } repeat { forall x: A, p: P { seen
-            += (x, p) if o(p) && @; } } }
-            check c: noninterference(W, agents: stubborn);",
+        model: on_workflow!("check c: noninterference(W, agents: stubborn);"),
         change: ["may_see(x, p)", "true"],
         spoil: ("/first_order/content/invariant/locations/1", "[]"),
     },
     Kind {
         path: "/first_order/content/leak",
-        model: "workflow W { agents A; sort P; relation may_see(A, P), seen(A, P); oracle o(p: P) declassified when
-            may_see(observer, p); forall x: A, p: P may { may_see += (x, p); } repeat { forall x: A, p: P { seen
-            += (x, p) if o(p) && @; } } }
-            check c: noninterference(W, agents: stubborn);",
+        model: on_workflow!("check c: noninterference(W, agents: stubborn);"),
         change: ["true", "may_see(x, p)"],
         spoil: ("/first_order/content/leak/runs/1/steps", "[]"),
     },
     Kind {
         path: "/first_order/content/run",
-        model: "workflow W { agents A; sort P; relation may_see(A, P), seen(A, P); oracle o(p: P) declassified when
-            may_see(observer, p); forall x: A, p: P may { may_see += (x, p); } repeat { forall x: A, p: P { seen
-            += (x, p) if o(p) && @; } } }
-            check c: invariant(W, condition: forall x: A, p: P :: seen(x, p) ==> may_see(x, p));",
+        model: on_workflow!("check c: invariant(W, condition: forall x: A, p: P :: seen(x, p) ==> may_see(x, p));"),
         change: ["true", "may_see(x, p)"],
         spoil: ("/first_order/content/run/steps", "[]"),
     },
     Kind {
         path: "/network/counterexample",
-        model: "network N { sort S; relation r(S); mutation add { @ } mutation drop(s: S) { delete s; } }
-            check c: invariant(N, condition: forall s: S :: r(s));",
+        model: on_network!("check c: invariant(N, condition: forall s: S :: r(s));"),
         change: ["let s = new S; r += (s);", "atomic { let s = new S; r += (s); }"],
         spoil: ("/network/counterexample/run/steps", "[]"),
     },
     Kind {
         path: "/network/invariant",
-        model: "network N { sort S; relation r(S); mutation add { @ } mutation drop(s: S) { delete s; } }
-            check c: invariant(N, condition: forall s: S :: r(s));",
+        model: on_network!("check c: invariant(N, condition: forall s: S :: r(s));"),
         change: ["atomic { let s = new S; r += (s); }", "let s = new S; r += (s);"],
         spoil: ("/network/invariant/locations/1", "[]"),
     },
     Kind {
         path: "/network/exhausted",
-        model: "network N { sort S; relation r(S); mutation add { @ } mutation drop(s: S) { delete s; } }
-            check c: invariant(N, up_to: {S: 2}, condition: forall s: S :: r(s));",
+        model: on_network!("check c: invariant(N, up_to: {S: 2}, condition: forall s: S :: r(s));"),
         change: ["atomic { let s = new S; r += (s); }", "let s = new S; r += (s);"],
         spoil: ("/network/exhausted/sizes", "[1]"),
     },
@@ -212,9 +227,7 @@ pub const KINDS: &[Kind] = &[
     },
     Kind {
         path: "/runs/loops_to",
-        model: "system Free { var bit: bool = false; loop { bit = any; observe; } } system P { var bit: bool =
-            false; loop { bit = @; observe; } }
-            check c: forall a in Free :: exists b in P :: eventually always a.bit == b.bit;",
+        model: on_bits!("check c: forall a in Free :: exists b in P :: eventually always a.bit == b.bit;"),
         change: ["!bit", "any"],
         spoil: ("/runs/positions", "[]"),
     },
@@ -227,41 +240,35 @@ pub const KINDS: &[Kind] = &[
     },
     Kind {
         path: "/runs/rest",
-        model: "system Free { var bit: bool = false; loop { bit = any; observe; } } system P { var bit: bool =
-            false; loop { bit = @; observe; } }
-            check c: exists a in Free :: forall b in Free :: exists c in P :: always (c.bit == b.bit && a.bit);",
+        model: on_bits!(
+            "check c: exists a in Free :: forall b in Free :: exists c in P :: always (c.bit == b.bit && a.bit);"
+        ),
         change: ["any", "!bit"],
         spoil: ("/runs/rest", "null"),
     },
     Kind {
         path: "/absence/proof/confinement/peels/0",
-        model: "system Free { var bit: bool = false; loop { bit = any; observe; } } system P { var bit: bool =
-            false; loop { bit = @; observe; } }
-            check c: forall a in P :: always eventually a.bit;",
+        model: on_bits!("check c: forall a in P :: always eventually a.bit;"),
         change: ["!bit", "any"],
         spoil: ("/absence/proof/confinement/peels", "[]"),
     },
     Kind {
         path: "/absence/proof/duel/subsets/0",
-        model: "system Free { var bit: bool = false; loop { bit = any; observe; } } system P { var bit: bool =
-            false; loop { bit = @; observe; } }
-            check c: forall a in Free :: exists b in P :: always (b.bit <==> next a.bit);",
+        model: on_bits!("check c: forall a in Free :: exists b in P :: always (b.bit <==> next a.bit);"),
         change: ["any", "!bit"],
         spoil: ("/absence/proof/duel/subsets", "[]"),
     },
     Kind {
         path: "/absence/proof/duel",
-        model: "system Free { var bit: bool = false; loop { bit = any; observe; } } system P { var bit: bool =
-            false; loop { bit = @; observe; } }
-            check c: exists a in Free :: forall b in P :: eventually a.bit == b.bit;",
+        model: on_bits!("check c: exists a in Free :: forall b in P :: eventually a.bit == b.bit;"),
         change: ["any", "false"],
         spoil: ("/absence/proof/duel", "null"),
     },
     Kind {
         path: "/absence/proof/complements/0",
-        model: "system Free { var bit: bool = false; loop { bit = any; observe; } } system P { var bit: bool =
-            false; loop { bit = @; observe; } }
-            check c: forall a in Free :: exists b in P :: forall c in Free :: always (c.bit ==> a.bit || b.bit);",
+        model: on_bits!(
+            "check c: forall a in Free :: exists b in P :: forall c in Free :: always (c.bit ==> a.bit || b.bit);"
+        ),
         change: ["any", "!bit"],
         spoil: ("/absence/proof/complements/0", "[]"),
     },

@@ -69,6 +69,10 @@ impl<'a> Blocker<'a> {
 
     /// The level up to which the lemmas imply `goal`, if that is at least `level`. If not, adds an obligation.
     pub fn establish(&mut self, location: usize, goal: &Formula, level: u32) -> Result<Option<u32>, Stop> {
+        let clause = goal.renumbered(0);
+        if let Some(lemma) = self.frames.at(location, level).find(|lemma| lemma.cube.clause == clause) {
+            return Ok(Some(lemma.level));
+        }
         let (levels, cubes): (_, Vec<_>) = self.frames.at(location, level).map(|it| (it.level, &*it.cube)).unzip();
         let query = Query::breach(self.graph, goal, self.budget).with_premises(cubes);
         let mut approach = Approach { query, levels, stays: false };

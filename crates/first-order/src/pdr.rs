@@ -36,6 +36,8 @@ pub struct Pdr<'a> {
     patience: u64,
     goals: Vec<Goal<'a>>,
     top: u32,
+    /// So many of the first goals are known to hold at `top`.
+    met: usize,
 }
 
 impl<'a> Pdr<'a> {
@@ -43,7 +45,7 @@ impl<'a> Pdr<'a> {
         let goals = graph.goals().into_iter().map(|(location, formula)| Goal { location, formula, open_from: 0 });
         let (blocker, houdini) = (Blocker::new(graph, budget), Houdini::new(graph, budget));
         let patience = PATIENCE * graph.system.edges.len() as u64;
-        Self { graph, budget, blocker, houdini, patience, goals: goals.collect(), top: 0 }
+        Self { graph, budget, blocker, houdini, patience, goals: goals.collect(), top: 0, met: 0 }
     }
 
     /// Works until `allowance` has been spent in all.
@@ -59,14 +61,16 @@ impl<'a> Pdr<'a> {
                 {
                     return Ok(Progress::Exhausted);
                 }
-            } else if let Some(goal) = self.goals.iter_mut().find(|goal| goal.open_from <= self.top) {
-                if let Some(level) = self.blocker.establish(goal.location, goal.formula, self.top)? {
+            } else if let Some(goal) = self.goals.get_mut(self.met) {
+                if goal.open_from > self.top {
+                    self.met += 1;
+                } else if let Some(level) = self.blocker.establish(goal.location, goal.formula, self.top)? {
                     goal.open_from = level.saturating_add(1);
                 }
             } else if self.is_proved()? {
                 return Ok(Progress::Found(self.blocker.frames.cubes(ALWAYS)));
             } else {
-                self.top += 1;
+                (self.top, self.met) = (self.top + 1, 0);
             }
         }
         Ok(Progress::Continuing)
@@ -76,7 +80,7 @@ impl<'a> Pdr<'a> {
     fn conjecture(&mut self) -> Result<(), Stop> {
         if self.houdini.next_loop(&mut self.blocker)? {
             self.goals.iter_mut().filter(|goal| goal.open_from < ALWAYS).for_each(|goal| goal.open_from = 0);
-            (self.top, self.blocker.loops) = (0, Loops::GuessSettings);
+            (self.top, self.met, self.blocker.loops) = (0, 0, Loops::GuessSettings);
             self.patience = PATIENCE_GROWTH * self.blocker.work;
         }
         Ok(())

@@ -21,7 +21,10 @@ pub fn needed(graph: &Graph, excluded: &[Vec<Cube>], budget: &Budget) -> Result<
     let needed = excluded.iter().map(|cubes| vec![false; cubes.len()]).collect();
     let mut trim = Trim { excluded, needed, pending: Vec::new() };
     for (location, goal) in graph.goals().into_iter().rev() {
-        trim.support(location, Query::breach(graph, goal, budget))?;
+        let (clause, mut cubes) = (goal.renumbered(0), trim.excluded[location].iter().zip(&trim.needed[location]));
+        if !cubes.any(|(cube, &is_needed)| is_needed && cube.clause == clause) {
+            trim.support(location, Query::breach(graph, goal, budget))?;
+        }
         while let Some((location, index)) = trim.pending.pop() {
             let cube = trim.excluded[location][index];
             for (&way, edge) in graph.ways_in[location].iter().filter_map(|way| Some((way, graph.edge(*way)?))) {

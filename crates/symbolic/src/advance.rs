@@ -138,7 +138,7 @@ impl Execution<'_> {
 
     /// When each successor is taken, and what the target's variable becomes. Notes choices, faults and the end.
     fn outcomes(&mut self, at: Location, bundle: &Bundle) -> Result<(Vec<Term>, Option<Scalars>), Halt> {
-        let (terms, program, guard) = (&self.solver.terms, &self.machine.program, self.guards.term(bundle.guard));
+        let (terms, program, mut guard) = (&self.solver.terms, &self.machine.program, self.guards.term(bundle.guard));
         let parts = [&bundle.values[..]];
         let (mut evaluator, once) = (Evaluator::new(self.solver, &parts), terms.integer(1));
         let (tests, value) = match &program.instructions[at] {
@@ -150,7 +150,10 @@ impl Execution<'_> {
                     values: vec![(value.clone(), target.ty.clone())],
                     times: once,
                 });
-                (vec![well_typed(terms, &value, &target.ty)], Some(value))
+                // A choice outside its type is no run, so it reaches no fault in the target's indices either.
+                let is_typed = well_typed(terms, &value, &target.ty);
+                guard = terms.and(guard, is_typed);
+                (vec![is_typed], Some(value))
             }
             Instruction::Choose(branches) => {
                 let (mut tests, mut others) = (Vec::new(), Term::TRUE);

@@ -136,6 +136,7 @@ fn a_fault_is_an_error_with_its_run() {
         ("loop { n = n + 1; emit t; }", "key > 1", "the value 41 is outside `0..=40`"),
         ("emit t; n = 1 / (key - 77) % 2;", "false", "division by zero"),
         ("emit t;", "5 / key > 9", "division by zero"),
+        ("let row: [1..=3; 2] = [1; 2]; emit t; row[key] = any;", "false", "outside an array"),
     ] {
         let project = load(&format!(
             "system P {{ event t; var key: int; var n: 0..=40 = 0; {body} }} check it: opacity(P, secret: {secret});"

@@ -29,7 +29,7 @@ struct Sweep {
 const SWEEPS: [&[Sweep]; 3] = [
     &[Sweep { rounds: 1, lengths: (4, 64), rules: 8 }],
     &[Sweep { rounds: 1, lengths: (16, 128), rules: 24 }, Sweep { rounds: 6, lengths: (3, 0), rules: 24 }],
-    &[Sweep { rounds: 0, lengths: (40, 1024), rules: 12 }, Sweep { rounds: 40, lengths: (2, 0), rules: 48 }],
+    &[Sweep { rounds: 0, lengths: (40, 640), rules: 12 }, Sweep { rounds: 40, lengths: (2, 0), rules: 48 }],
 ];
 
 /// In the solver's own steps.

@@ -89,7 +89,7 @@ impl<'a> Hunt<'a> {
                 given.retain(|variable| explanation.choices.binary_search(variable).is_err());
                 let goal = terms.substitution(run.pairs(&given)).apply(explanation.goal);
                 if let Answer::Sat(reply) = solver.solve(&[goal], EFFORT)? {
-                    explanation.learn(&run.with(reply.pairs(&explanation.choices)), solver);
+                    explanation.learn(&run.with(reply.pairs(&explanation.choices)), solver)?;
                     continue 'rules;
                 }
             }

@@ -33,8 +33,9 @@ impl Alternation {
     }
 
     /// Learns terms from a model of the goal.
-    pub fn learn(&mut self, model: &Model, solver: &Solver) {
-        self.try_terms(solver.terms.project(self.goal, &self.choices, model).witnesses, solver);
+    pub fn learn(&mut self, model: &Model, solver: &Solver) -> Result<(), Halt> {
+        self.try_terms(solver.terms.project(self.goal, &self.choices, model, &solver.budget)?.witnesses, solver);
+        Ok(())
     }
 
     /// Where the terms tried so far meet the goal.
@@ -59,7 +60,7 @@ impl Alternation {
                 Answer::Unknown => break,
             };
             match solver.solve(&[terms.substitution(challenge.pairs(&given)).apply(self.goal)], effort)? {
-                Answer::Sat(reply) => self.learn(&challenge.with(reply.pairs(&self.choices)), solver),
+                Answer::Sat(reply) => self.learn(&challenge.with(reply.pairs(&self.choices)), solver)?,
                 Answer::Unsat => return Ok(Validity::Refuted(challenge)),
                 Answer::Unknown => break,
             }

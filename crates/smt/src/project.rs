@@ -4,6 +4,7 @@
 use num_bigint::BigInt;
 use num_traits::{One, Signed};
 use rustc_hash::{FxHashMap, FxHashSet};
+use twinproof_budget::{Budget, Stop};
 
 use crate::{Model, Node, Op, Sort, Term, Terms, WordOp};
 
@@ -20,11 +21,18 @@ pub struct Projection {
 
 impl Terms {
     /// The formula must hold in the model.
-    pub fn project(&self, formula: Term, variables: &[Term], model: &Model) -> Projection {
+    pub fn project(
+        &self,
+        formula: Term,
+        variables: &[Term],
+        model: &Model,
+        budget: &Budget,
+    ) -> Result<Projection, Stop> {
         let (mut cube, mut model) = (self.implicant(formula, variables, model), model.clone());
         let mut open: Vec<Term> = variables.to_vec();
         let mut chosen = Vec::new();
         loop {
+            budget.check()?;
             let present: FxHashSet<Term> = self.variables(&cube).into_iter().collect();
             open.retain(|variable| present.contains(variable));
             let Some(&last) = open.last() else { break };
@@ -40,11 +48,12 @@ impl Terms {
         // A witness may name variables that were chosen later, and those that turned out not to matter.
         let mut witnesses: FxHashMap<Term, Term> = model.pairs(variables).into_iter().collect();
         for (variable, witness) in chosen.into_iter().rev() {
+            budget.check()?;
             let named =
                 self.variables(&[witness]).into_iter().filter_map(|other| Some((other, *witnesses.get(&other)?)));
             witnesses.insert(variable, self.substitution(named).apply(witness));
         }
-        Projection { cube, witnesses: variables.iter().map(|variable| witnesses[variable]).collect() }
+        Ok(Projection { cube, witnesses: variables.iter().map(|variable| witnesses[variable]).collect() })
     }
 
     /// Literals that hold in the model and imply the formula. No conditional in them names one of the variables.

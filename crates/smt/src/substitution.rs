@@ -14,11 +14,13 @@ use crate::{Linear, Node, Term, Terms};
 pub struct Substitution {
     terms: Terms,
     images: RefCell<FxHashMap<Term, Term>>,
-    /// Older terms stay as they are. `None` makes every other variable 0.
+    /// Older terms stay as they are. `None` makes 0 of all that is left open.
     oldest: Option<Term>,
 }
 
 /// A value for each variable. It is 0 or false for those that were not given one.
+///
+/// A product that is too large to [work out](Terms::multiply) is 0 too. A run that has one fails when it is replayed.
 #[derive(Clone)]
 pub struct Model(Substitution);
 
@@ -63,12 +65,10 @@ impl Substitution {
         let is_known = |term: Term| self.oldest.is_some_and(|oldest| term < oldest) || images.contains_key(&term);
         for term in terms.below(&[root], is_known) {
             let (node, image) = (terms.node(term), |operand| images.get(&operand).copied().unwrap_or(operand));
-            let image = match *node {
-                Node::Variable(_) if self.oldest.is_none() => terms.constant(0, terms.sort(term)),
-                _ if node.operands().into_iter().all(|operand| image(operand) == operand) => term,
-                _ => terms.rebuild(term, image),
-            };
-            images.insert(term, image);
+            let is_same = node.operands().into_iter().all(|operand| image(operand) == operand);
+            let image = if is_same { term } else { terms.rebuild(term, image) };
+            let is_open = self.oldest.is_none() && !matches!(*terms.node(image), Node::Constant(_));
+            images.insert(term, if is_open { terms.constant(0, terms.sort(term)) } else { image });
         }
         images.get(&root).copied().unwrap_or(root)
     }
@@ -89,7 +89,7 @@ impl Model {
     }
 
     pub fn value(&self, term: Term) -> BigInt {
-        self.0.terms.value(self.constant(term)).expect("every operator folds constants")
+        self.0.terms.value(self.constant(term)).expect("a model leaves nothing open")
     }
 
     /// The variables with their constants.

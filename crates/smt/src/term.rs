@@ -60,7 +60,7 @@ pub enum Op {
 /// The least and the greatest value that an integer term can have.
 pub(crate) type Bounds = Option<(i128, i128)>;
 
-/// Clones share the table. All constructors simplify, and fold constants in full.
+/// Clones share the table. All constructors simplify, and all but [`Terms::multiply`] fold constants in full.
 #[derive(Clone)]
 pub struct Terms(Rc<RefCell<Table>>);
 

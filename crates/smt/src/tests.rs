@@ -119,6 +119,25 @@ fn alternations_agree_with_trying_all_values() {
 }
 
 #[test]
+fn repeated_squaring_ends_and_only_a_model_gives_it_a_value() {
+    let terms = Terms::default();
+    let (x, two) = (terms.fresh(Sort::Int), terms.integer(2));
+    let squared = |times| (0..times).fold(x, |so_far, _| terms.multiply(so_far, so_far));
+    assert_eq!(terms.model([(x, two)]).value(squared(19)).bits(), (1 << 19) + 1);
+    assert_eq!(terms.model([(x, two)]).constant(squared(64)), terms.integer(0));
+    assert_eq!(terms.value(terms.instance(squared(64), &[x], &[two])), None);
+}
+
+#[test]
+fn a_projection_ends_with_its_budget() {
+    let terms = Terms::default();
+    let chain = [0; 50].map(|_| terms.fresh(Sort::Int));
+    let formula = terms.all(chain.windows(2).map(|pair| terms.equal(pair[0], pair[1])));
+    let project = |checks| terms.project(formula, &chain, &terms.model([]), &Budget::unlimited().rationed(checks));
+    assert!(project(10).is_err() && project(1000).is_ok());
+}
+
+#[test]
 fn horn_clauses_give_an_invariant() {
     let solver = Solver::new(&Budget::unlimited());
     let (terms, x) = (&solver.terms, solver.terms.fresh(Sort::Int));

@@ -135,7 +135,9 @@ impl<'a> Evaluator<'a> {
         self.require(terms.within(at, 0, last));
         let (low, high) = terms.bounds(at).unwrap_or((0, last));
         let possible = (low.max(0)..=high.min(last)).filter_map(|place| place.to_usize());
-        Ok(possible.map(|place| (place, terms.equal(at, terms.integer(place)))).collect())
+        // Where the index comes from a table, each comparison goes through all of that.
+        let is_at = |place: usize| self.solver.budget.check().map(|()| (place, terms.equal(at, terms.integer(place))));
+        Ok(possible.map(is_at).collect::<Result<_, _>>()?)
     }
 
     /// The whole of the target's variable, which has this type, once the target has the value.

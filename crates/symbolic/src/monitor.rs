@@ -3,6 +3,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use twinproof_budget::Budget;
 use twinproof_model::ltl::{Formula, Ltl, Operator};
 use twinproof_model::{Halt, Numbered};
 use twinproof_smt::{Term, Terms};
@@ -35,12 +36,25 @@ fn both(left: &BTreeSet<Way>, right: &BTreeSet<Way>) -> Result<BTreeSet<Way>, Ha
     Ok(left.iter().flat_map(|a| right.iter().filter_map(move |b| join(a, b))).collect())
 }
 
+/// What these ways owe, without the sets that contain another.
+fn least_owed(mut ways: Vec<&Way>) -> BTreeSet<BTreeSet<Formula>> {
+    ways.sort_by_key(|(_, owed)| owed.len());
+    let mut least = BTreeSet::<BTreeSet<Formula>>::new();
+    for (_, owed) in ways {
+        if !least.iter().any(|smaller| smaller.is_subset(owed)) {
+            least.insert(owed.clone());
+        }
+    }
+    least
+}
+
 impl Monitor {
-    pub fn new(ltl: &Ltl, body: Formula) -> Result<Self, Halt> {
+    pub fn new(ltl: &Ltl, body: Formula, budget: &Budget) -> Result<Self, Halt> {
         let owing = |formula| BTreeSet::from([(Literals::new(), BTreeSet::from([formula]))]);
         let free = BTreeSet::from([Way::default()]);
         let mut ways = BTreeMap::<Formula, BTreeSet<Way>>::new();
         for formula in ltl.subformulas(body) {
+            budget.check()?;
             let own = match ltl.operator(formula) {
                 Operator::Truth(true) => free.clone(),
                 Operator::Truth(false) => BTreeSet::new(),
@@ -59,10 +73,12 @@ impl Monitor {
         while let Some(state) = states.get_index(edges.len()) {
             let mut all = BTreeSet::new();
             for owed in state {
+                budget.check()?;
                 all.extend(owed.iter().try_fold(free.clone(), |so_far, formula| both(&so_far, &ways[formula]))?);
             }
             let (mut own, mut cases) = (Vec::new(), vec![(Literals::new(), Vec::from_iter(&all))]);
             while let Some((decided, possible)) = cases.pop() {
+                budget.check()?;
                 let mut atoms = possible.iter().flat_map(|way| way.0.keys());
                 if let Some(&atom) = atoms.find(|atom| !decided.contains_key(atom)) {
                     for value in [false, true] {
@@ -70,10 +86,7 @@ impl Monitor {
                         cases.push((decided.clone().into_iter().chain([(atom, value)]).collect(), rest));
                     }
                 } else if !possible.is_empty() {
-                    let is_least =
-                        |owed: &BTreeSet<_>| !possible.iter().any(|way| way.1 != *owed && way.1.is_subset(owed));
-                    let next = possible.iter().map(|way| way.1.clone()).filter(is_least).collect();
-                    own.push((decided, states.insert_full(next).0));
+                    own.push((decided, states.insert_full(least_owed(possible)).0));
                     within_limit(own.len().max(states.len()))?;
                 }
             }

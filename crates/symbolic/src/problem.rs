@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use twinproof_budget::Budget;
 use twinproof_model::ltl::{Formula, Ltl};
 use twinproof_model::{Expr, Halt, SystemKind, TraceFormula, Value};
 use twinproof_smt::{Solver, Term};
@@ -42,6 +43,11 @@ pub struct Observed {
 impl Problem {
     /// For `forall`s, then `exists`s, then a safety body.
     pub fn new(formula: &TraceFormula) -> Result<Self, Halt> {
+        Self::within(formula, &Budget::unlimited())
+    }
+
+    /// The same for a body whose monitor may take long to build.
+    pub fn within(formula: &TraceFormula, budget: &Budget) -> Result<Self, Halt> {
         let mut machines = Vec::<Arc<Machine>>::new();
         for (number, run) in formula.prefix.iter().enumerate() {
             let program = match run.system.kind() {
@@ -64,7 +70,7 @@ impl Problem {
             });
         }
         let universal = formula.prefix.iter().filter(|run| run.universal).count();
-        let monitor = Monitor::new(&formula.ltl, formula.body)?.into();
+        let monitor = Monitor::new(&formula.ltl, formula.body, budget)?.into();
         Ok(Self { machines, universal, atoms: formula.atoms.clone(), monitor, aim: Aim::Keep })
     }
 
@@ -78,7 +84,7 @@ impl Problem {
 
     /// That there is no fault, for each program and for the atoms, unless their text shows it.
     pub fn fault_problems(&self, solver: &Solver) -> Result<Vec<Self>, Halt> {
-        let monitor = Arc::new(Monitor::new(&Ltl::default(), Formula::TRUE)?);
+        let monitor = Arc::new(Monitor::new(&Ltl::default(), Formula::TRUE, &solver.budget)?);
         let about = |machines: &[Arc<Machine>], atoms: &[Expr]| {
             let (machines, atoms, monitor) = (machines.to_vec(), atoms.to_vec(), monitor.clone());
             Self { universal: machines.len(), machines, atoms, monitor, aim: Aim::NoFault }

@@ -80,14 +80,14 @@ fn losing(
     let (solver, terms, moves) = (arena.solver, &arena.solver.terms, &place.turn.variables);
     let mut cube = Vec::new();
     for _ in 0..MAX_INSTANCES {
-        let projection = terms.project(terms.not(replies.covered(solver)), moves, model);
+        let projection = terms.project(terms.not(replies.covered(solver)), moves, model, &solver.budget)?;
         let (answered, witnesses) = (terms.instance(replies.goal, moves, &projection.witnesses), projection.witnesses);
         cube = projection.cube;
         match solver.solve(&[region, terms.all(cube.clone()), answered], effort)? {
             // The replies that were known did not cover this state, and one does.
             Answer::Sat(found) => {
                 let made = moves.iter().zip(&witnesses).map(|(variable, term)| (*variable, found.constant(*term)));
-                replies.learn(&found.with(made.collect::<Vec<_>>()), solver);
+                replies.learn(&found.with(made.collect::<Vec<_>>()), solver)?;
             }
             Answer::Unknown => break,
             Answer::Unsat => {

@@ -13,6 +13,9 @@ use twinproof_symbolic::{Unrolled, Watch};
 
 const MAX_INSTANCES: usize = 2000;
 
+/// Some conditions, and the open choices that they name.
+type Part = (Vec<Term>, FxHashSet<Term>);
+
 pub(super) struct Matching<'a> {
     solver: &'a Solver,
     /// What the choices that are still open must meet, each with whether it has been decided as it stands.
@@ -102,12 +105,13 @@ impl<'a> Matching<'a> {
         });
     }
 
-    /// The conditions in groups that share no open choice, each with its choices.
-    fn parts(&self) -> Vec<(Vec<Term>, FxHashSet<Term>)> {
+    /// The conditions in groups that share no open choice.
+    fn parts(&self) -> Result<Vec<Part>, Halt> {
         let open: FxHashSet<Term> = self.open.iter().copied().collect();
         let dependent = self.solver.terms.dependents(&Vec::from_iter(self.conditions.keys().copied()), &self.open);
-        let mut parts: Vec<(Vec<Term>, FxHashSet<Term>)> = Vec::new();
+        let mut parts: Vec<Part> = Vec::new();
         for &condition in self.conditions.keys() {
+            self.solver.budget.check()?;
             let named = dependent.contains(&condition).then(|| self.solver.terms.variables(&[condition]));
             let own: FxHashSet<Term> = named.into_iter().flatten().filter(|variable| open.contains(variable)).collect();
             let is_linked = |theirs: &FxHashSet<Term>| !theirs.is_disjoint(&own) || theirs.is_empty() && own.is_empty();
@@ -117,7 +121,7 @@ impl<'a> Matching<'a> {
                 choices.into_iter().flatten().chain(own).collect(),
             ));
         }
-        parts
+        Ok(parts)
     }
 
     pub fn decide(
@@ -132,7 +136,7 @@ impl<'a> Matching<'a> {
         let live: FxHashSet<Term> = terms.variables(&live(runs, watch)).into_iter().collect();
         let zero = |choice: &Term| terms.constant(0, terms.sort(*choice));
         let copies = imitation(universal, runs, solver);
-        for (conditions, own) in self.parts() {
+        for (conditions, own) in self.parts()? {
             let choices: Vec<Term> = self.open.iter().copied().filter(|choice| own.contains(choice)).collect();
             if conditions.iter().any(|condition| !self.conditions[condition]) {
                 let mut part = Alternation::new(choices.clone(), terms.all(conditions.iter().copied()));

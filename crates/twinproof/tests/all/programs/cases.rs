@@ -3,6 +3,8 @@
 use serde_json::{Value, json};
 use twinproof::report::terminal;
 use twinproof::{Budget, Rejection};
+use twinproof_smt::Solver;
+use twinproof_symbolic::{Problem, Unrolled, Unrolling};
 
 use crate::support::{certified, load};
 
@@ -84,6 +86,21 @@ fn faults_and_unfit_formulas_are_errors() {
         let error = project.run(&project.checks()[0], false, &Budget::unlimited()).unwrap_err().to_string();
         assert!(error.contains(message), "{error}");
     }
+}
+
+#[test]
+fn a_large_monitor_and_a_large_table_end_with_the_budget() {
+    let rules: Vec<String> = (0..5).map(|at| format!("(a.t[{at}] > 0 ==> next a.t[{at}] > 1)")).collect();
+    let project = load(&format!(
+        "system P {{ var t: [int; 1000]; var k: 0..1000; t[0] = t[k]; observe; }}
+         check c: forall a in P :: always ({});",
+        rules.join(" && ")
+    ));
+    let (formula, short) =
+        (project.checks()[0].property.trace_formula().unwrap(), || Budget::unlimited().rationed(500));
+    assert!(Problem::within(formula, &short()).is_err());
+    let (problem, solver) = (Problem::new(formula).unwrap(), Solver::new(&short()));
+    assert!(Unrolled::new(&problem, 0..1, Unrolling { open: 0, counted: 0 }, &solver.terms).extend(&solver).is_err());
 }
 
 #[test]

@@ -6,7 +6,8 @@
 use fixedbitset::FixedBitSet;
 use rustc_hash::FxHashMap;
 use twinproof_budget::Budget;
-use twinproof_graph::{NONE, strong_components};
+use twinproof_graph::NONE;
+use twinproof_model::game::strong_components;
 use twinproof_model::ltl::{Formula, Ltl, Operator, Promise};
 use twinproof_model::{Graph, GraphBuilder, Halt, Numbered};
 
@@ -120,9 +121,10 @@ fn accepting_lasso(
     budget: &Budget,
 ) -> Result<Option<Lasso>, Halt> {
     let edges = |state: u32| if graph.states().contains(&state) { graph.edges(state) } else { &[] };
-    let (component, components) = strong_components(count, edges, budget)?;
+    let components = strong_components(count, |state| edges(state).iter().map(|edge| edge.target), budget)?;
+    let component = components.list_of_each();
     let stays = |from: u32, to: u32| component[from as usize] == component[to as usize];
-    let mut never_met: Vec<Option<Vec<Formula>>> = vec![None; components];
+    let mut never_met: Vec<Option<Vec<Formula>>> = vec![None; components.count()];
     for state in graph.states().filter(|state| edges(*state).iter().any(|edge| stays(*state, edge.target))) {
         let own = put_off(state);
         never_met[component[state as usize] as usize].get_or_insert_with(|| own.clone()).retain(|f| own.contains(f));

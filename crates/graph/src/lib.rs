@@ -4,7 +4,6 @@
 
 mod bitmap;
 mod compile;
-mod components;
 mod exploration;
 mod index;
 mod part;
@@ -19,7 +18,6 @@ mod subsets;
 mod table;
 
 pub use bitmap::Bitmap;
-pub use components::strong_components;
 pub use index::{GROUP, mix};
 pub use path::{Path, shortest_path, spell};
 pub use reduce::{Equivalence, Quotient, reduce, reduce_branching};

@@ -8,13 +8,13 @@ mod tests;
 
 use std::borrow::Cow;
 use std::hint::black_box;
-use std::ops::Range;
 
 use twinproof_budget::{Budget, Stop};
+use twinproof_model::game::{Adjacency, strong_components};
 use twinproof_model::{Graph, GraphBuilder, SILENT};
 
 use self::refine::refine;
-use crate::{NONE, Rows, strong_components};
+use crate::Rows;
 
 /// Refinement is given up after so many visits of each edge, which only graphs with huge fan-out reach.
 const MOST_PASSES: u64 = 200;
@@ -56,9 +56,11 @@ pub fn reduce_branching(rows: &impl Rows, thorough: bool, budget: &Budget) -> Re
     if !silent.has_silent_edges() {
         return quotient(Cow::Owned(rows.stored(budget)?), false, thorough, budget);
     }
-    let (silent_rank, count) = strong_components(silent.state_count(), |state| silent.edges(state), budget)?;
+    let targets = |state| silent.edges(state).iter().map(|edge| edge.target);
+    let components = strong_components(silent.state_count(), targets, budget)?;
     drop(silent);
-    let acyclic = merge(rows, &Members::all(&silent_rank, count), &silent_rank, true, budget)?;
+    let silent_rank = components.list_of_each();
+    let acyclic = merge(rows, components, &silent_rank, true, budget)?;
     let Quotient { graph, classes, .. } = quotient(Cow::Owned(acyclic), true, thorough, budget)?;
     Ok(Quotient { graph, classes: silent_rank.iter().map(|rank| classes[*rank as usize]).collect(), silent_rank })
 }
@@ -67,7 +69,7 @@ fn quotient(graph: Cow<Graph>, branching: bool, thorough: bool, budget: &Budget)
     let most_work = if thorough { u64::MAX } else { MOST_PASSES * (graph.edge_count() + graph.state_count()) as u64 };
     let (classes, graph) = match refine(&graph, branching, most_work, budget)? {
         Some((classes, count)) if count < graph.state_count() => {
-            let merged = merge(&*graph, &Members::first(&classes, count), &classes, branching, budget)?;
+            let merged = merge(&*graph, first_members(&classes), &classes, branching, budget)?;
             (classes, merged)
         }
         _ => (graph.states().collect(), graph.into_owned()),
@@ -75,50 +77,28 @@ fn quotient(graph: Cow<Graph>, branching: bool, thorough: bool, budget: &Budget)
     Ok(Quotient { graph, classes, silent_rank: Vec::new() })
 }
 
-/// For each class, the states that together show all that it can do.
-struct Members {
-    states: Vec<u32>,
-    starts: Vec<u32>,
-}
-
-impl Members {
-    fn all(classes: &[u32], count: usize) -> Self {
-        // Shifted by one, so that filling the lists turns their starts into their ends.
-        let (mut states, mut starts) = (vec![0; classes.len()], vec![0; count + 2]);
-        classes.iter().for_each(|class| starts[*class as usize + 2] += 1);
-        (2..starts.len()).for_each(|index| starts[index] += starts[index - 1]);
-        for (state, class) in (0..).zip(classes) {
-            let next = &mut starts[*class as usize + 1];
-            states[*next as usize] = state;
-            *next += 1;
+/// In a class of equivalent states, the first has no inert step, and so can do all that the others can. Classes are
+/// numbered in the order of those.
+fn first_members(classes: &[u32]) -> Adjacency {
+    let mut members = Adjacency::default();
+    for (state, class) in (0..).zip(classes) {
+        if *class as usize == members.count() {
+            members.push([state]);
         }
-        starts.pop();
-        Self { states, starts }
     }
-
-    /// In a class of equivalent states, the first has no inert step, and so can do all that the others can.
-    fn first(classes: &[u32], count: usize) -> Self {
-        let mut states = vec![NONE; count];
-        (0..classes.len()).rev().for_each(|state| states[classes[state] as usize] = state as u32);
-        Self { states, starts: (0..=count as u32).collect() }
-    }
-
-    #[inline]
-    fn of(&self, classes: Range<usize>) -> &[u32] {
-        &self.states[self.starts[classes.start] as usize..self.starts[classes.end] as usize]
-    }
+    members
 }
 
-/// The graph of the classes.
+/// The graph of the classes. `members` has for each the states that together show all that it can do.
 fn merge(
     rows: &impl Rows,
-    members: &Members,
+    members: Adjacency,
     classes: &[u32],
     drops_inert: bool,
     budget: &Budget,
 ) -> Result<Graph, Stop> {
     let look_ahead =
-        |next| _ = black_box(members.of(next).iter().take(1 << 10).fold(0, |sum, state| sum ^ rows.touch(*state)));
+        |next| _ = black_box(members.of_all(next).iter().take(1 << 10).fold(0, |sum, state| sum ^ rows.touch(*state)));
     let row = |class: u32, row: &mut GraphBuilder| {
         let mut push = |label, target: u32| {
             let target = classes[target as usize];
@@ -126,11 +106,8 @@ fn merge(
                 row.push(label, target);
             }
         };
-        members
-            .of(class as usize..class as usize + 1)
-            .iter()
-            .fold(false, |is_final, state| rows.row(*state, &mut push) | is_final)
+        members.of(class).iter().fold(false, |is_final, state| rows.row(*state, &mut push) | is_final)
     };
-    let edges = rows.size().1 * members.states.len() / classes.len().max(1);
-    Graph::from_rows((members.starts.len() - 1, edges), look_ahead, row, budget)
+    let edges = rows.size().1 * members.all().len() / classes.len().max(1);
+    Graph::from_rows((members.count(), edges), look_ahead, row, budget)
 }

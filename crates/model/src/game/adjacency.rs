@@ -31,10 +31,21 @@ impl Adjacency {
         self.neighbours.extend_from_slice(&rest.neighbours);
     }
 
+    /// How many lists there are.
+    pub fn count(&self) -> usize {
+        self.offsets.len() - 1
+    }
+
     #[inline]
     pub fn of(&self, vertex: Vertex) -> &[Vertex] {
         let bounds = &self.offsets[vertex as usize..][..2];
         &self.neighbours[bounds[0] as usize..bounds[1] as usize]
+    }
+
+    /// The lists of all these vertices, end to end.
+    #[inline]
+    pub fn of_all(&self, vertices: std::ops::Range<usize>) -> &[Vertex] {
+        &self.neighbours[self.offsets[vertices.start] as usize..self.offsets[vertices.end] as usize]
     }
 
     /// Every list, one after the other.
@@ -49,7 +60,7 @@ impl Adjacency {
 
     /// These vertices, and all that they lead to.
     pub fn reachable(&self, mut pending: Vec<Vertex>) -> FixedBitSet {
-        let mut found = FixedBitSet::with_capacity(self.offsets.len() - 1);
+        let mut found = FixedBitSet::with_capacity(self.count());
         while let Some(vertex) = pending.pop() {
             if !found.put(vertex as usize) {
                 pending.extend(self.of(vertex));

@@ -19,19 +19,31 @@ pub struct ComponentFinder {
 impl Adjacency {
     /// The components of the whole graph.
     pub fn components(&self, budget: &Budget) -> Result<Components, Stop> {
-        let all: Vec<Vertex> = (0..).zip(self.lists()).map(|(vertex, _)| vertex).collect();
-        ComponentFinder::new(all.len()).split(&all, |vertex| self.of(vertex), budget)
+        strong_components(self.count(), |vertex| self.of(vertex).iter().copied(), budget)
     }
 
     /// For each vertex, the number of its component.
     pub fn component_numbers(&self, budget: &Budget) -> Result<Vec<u32>, Stop> {
-        let components = self.components(budget)?;
-        let mut numbers = vec![0; components.all().len()];
-        for (number, members) in (0..).zip(components.lists()) {
+        Ok(self.components(budget)?.list_of_each())
+    }
+
+    /// For lists that divide the vertices among them, the number of each vertex's own.
+    pub fn list_of_each(&self) -> Vec<u32> {
+        let mut numbers = vec![0; self.all().len()];
+        for (number, members) in (0..).zip(self.lists()) {
             members.iter().for_each(|member| numbers[*member as usize] = number);
         }
-        Ok(numbers)
+        numbers
     }
+}
+
+/// The components of a graph with so many vertices.
+pub fn strong_components<I: Iterator<Item = Vertex>>(
+    count: usize,
+    successors: impl Fn(Vertex) -> I,
+    budget: &Budget,
+) -> Result<Components, Stop> {
+    ComponentFinder { places: vec![UNSEEN; count] }.search(0..count as Vertex, successors, budget)
 }
 
 impl ComponentFinder {
@@ -46,31 +58,39 @@ impl ComponentFinder {
         successors: impl Fn(Vertex) -> &'a [Vertex],
         budget: &Budget,
     ) -> Result<Components, Stop> {
-        let places = &mut self.places;
-        members.iter().for_each(|&member| places[member as usize] = UNSEEN);
-        let mut components = Components::default();
+        members.iter().for_each(|&member| self.places[member as usize] = UNSEEN);
+        self.search(members.iter().copied(), |vertex| successors(vertex).iter().copied(), budget)
+    }
+
+    fn search<I: Iterator<Item = Vertex>>(
+        &mut self,
+        mut roots: impl Iterator<Item = Vertex>,
+        successors: impl Fn(Vertex) -> I,
+        budget: &Budget,
+    ) -> Result<Components, Stop> {
+        let (places, mut components) = (&mut self.places[..], Components::default());
         let mut open: Vec<Vertex> = Vec::new();
         // Where in `open` the components on the path start.
         let mut starts: Vec<u32> = Vec::new();
-        let mut path = vec![(OUTSIDE, members.iter())];
-        while let Some((place, rest)) = path.last_mut() {
-            match rest.next().map(|&next| (next, places[next as usize])) {
+        let mut path: Vec<(u32, I)> = Vec::new();
+        loop {
+            let next = path.last_mut().map_or_else(|| roots.next(), |(_, rest)| rest.next());
+            match next.map(|next| (next, places[next as usize])) {
                 Some((next, UNSEEN)) => {
                     budget.check()?;
                     places[next as usize] = open.len() as u32;
                     starts.push(open.len() as u32);
-                    path.push((open.len() as u32, successors(next).iter()));
+                    path.push((open.len() as u32, successors(next)));
                     open.push(next);
                 }
                 Some((_, earlier)) => while starts.pop_if(|start| *start > earlier).is_some() {},
                 None => {
-                    if starts.pop_if(|start| start == place).is_some() {
-                        components.push(open.drain(*place as usize..).inspect(|&done| places[done as usize] = OUTSIDE));
+                    let Some((place, _)) = path.pop() else { return Ok(components) };
+                    if starts.pop_if(|start| *start == place).is_some() {
+                        components.push(open.drain(place as usize..).inspect(|&done| places[done as usize] = OUTSIDE));
                     }
-                    path.pop();
                 }
             }
         }
-        Ok(components)
     }
 }

@@ -7,7 +7,7 @@ mod adjacency;
 mod components;
 
 pub use adjacency::Adjacency;
-pub use components::{ComponentFinder, Components};
+pub use components::{ComponentFinder, Components, strong_components};
 
 pub type Vertex = u32;
 pub type Priority = u32;

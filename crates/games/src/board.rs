@@ -68,9 +68,15 @@ pub struct Board<'a> {
     budget: &'a Budget,
 }
 
-impl<'a> Board<'a> {
-    /// Settles dead ends and self-loops, and what they attract.
-    pub fn new(game: &'a Game, predecessors: Adjacency, budget: &'a Budget) -> Result<Self, Stop> {
+/// The vertices of a game before any is claimed.
+pub struct Opening {
+    slots: Vec<Slot>,
+    /// For each player, what dead ends and self-loops give them, with the winning moves.
+    settled: [Vec<(Vertex, Option<Vertex>)>; 2],
+}
+
+impl Opening {
+    pub fn of(game: &Game) -> Self {
         let mut settled = [Vec::new(), Vec::new()];
         let mut slots = Vec::with_capacity(game.vertex_count());
         for (vertex, successors) in game.vertices().zip(game.edges().lists()) {
@@ -85,6 +91,14 @@ impl<'a> Board<'a> {
             // A winning loop counts, so that the vertex is not attracted before its turn to be settled.
             slots.push(Slot::free(owner, successors.len() - loops + usize::from(stays)));
         }
+        Self { slots, settled }
+    }
+}
+
+impl<'a> Board<'a> {
+    /// Settles dead ends and self-loops, and what they attract.
+    pub fn new(game: &'a Game, opening: Opening, predecessors: Adjacency, budget: &'a Budget) -> Result<Self, Stop> {
+        let Opening { slots, settled } = opening;
         let outcomes = vec![Outcome::new(Player::Even, None); game.vertex_count()];
         let unsolved = game.vertex_count();
         let mut board = Self {

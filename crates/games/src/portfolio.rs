@@ -9,7 +9,7 @@ use std::cmp::Reverse;
 use twinproof_budget::{Budget, Stop, threads};
 use twinproof_model::game::{ComponentFinder, Game, Player, Solution, Vertex};
 
-use crate::board::{Board, LARGE};
+use crate::board::{Board, LARGE, Opening};
 use crate::improvement::Improvement;
 use crate::promotion::Promotion;
 
@@ -38,15 +38,15 @@ fn size(game: &Game) -> u64 {
 
 /// The board, and the vertices with the highest priority first.
 fn prepare<'a>(game: &'a Game, budget: &'a Budget) -> Result<(Board<'a>, Vec<Vertex>), Stop> {
-    let (reverse, sort) = (|| game.edges().reversed(), || by_priority(game));
-    let (predecessors, order) = match budget.threads() > 1 && game.edges().all().len() >= LARGE {
+    let (reverse, survey) = (|| game.edges().reversed(), || (Opening::of(game), by_priority(game)));
+    let (predecessors, (opening, order)) = match budget.threads() > 1 && game.edges().all().len() >= LARGE {
         true => std::thread::scope(|scope| {
-            let order = scope.spawn(sort);
-            (reverse(), threads::join(order))
+            let surveyed = scope.spawn(survey);
+            (reverse(), threads::join(surveyed))
         }),
-        false => (reverse(), sort()),
+        false => (reverse(), survey()),
     };
-    Ok((Board::new(game, predecessors, budget)?, order))
+    Ok((Board::new(game, opening, predecessors, budget)?, order))
 }
 
 /// A counting sort on the leading bits of the priorities, which needs no second copy of the vertices.

@@ -92,6 +92,16 @@ fn a_file_that_cannot_be_written_whole_leaves_the_old_one() {
 }
 
 #[test]
+fn two_outputs_cannot_share_a_file() {
+    let folder = folder();
+    for line in ["check m.twin --html old.twin --sarif ./old.twin", "solve g.pg --dot new --solution ./new"] {
+        let (code, errors) = ending(&mut twinproof(folder.path(), line));
+        assert!(code == Some(2) && errors.contains("name the same file"), "{line}: {code:?} {errors}");
+        assert_untouched(folder.path(), line);
+    }
+}
+
+#[test]
 fn ctrl_c_ends_the_work_as_unknown_and_leaves_the_old_file() {
     let folder = folder();
     let endless = "

@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use twinproof_budget::Budget;
 use twinproof_model::{
-    Edge, Events, Expr, ExprKind, Failure, Graph, Halt, Label, State, System, SystemKind, Valuation, Value, VarId,
-    evaluate,
+    Edge, Events, Expr, ExprKind, Failure, Graph, Halt, Label, State, Step, System, SystemKind, Valuation, Value,
+    VarId, evaluate,
 };
 
 use crate::part::Part;
@@ -175,6 +175,11 @@ impl Space {
     pub fn state(&self, state: u32) -> State {
         let mut states = self.parts.iter().enumerate().map(|(index, part)| part.state(self.state_of(state, index)));
         nest(&self.system, &mut states)
+    }
+
+    /// The same for a step.
+    pub fn step(&self, event: u32, target: u32) -> Step {
+        Step { event: self.events.label(event).clone(), to: self.state(target) }
     }
 }
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use twinproof_budget::{Budget, Stop};
 use twinproof_graph::{Path, Space, Steps, entry};
 use twinproof_model::question::{Facts, Phase, Question, When};
-use twinproof_model::{Edge, Events, Graph, Halt, MAX_INDEX, Property, Run, SILENT, Step};
+use twinproof_model::{Edge, Events, Graph, Halt, MAX_INDEX, Property, Run, SILENT};
 
 pub struct Reading {
     pub question: Arc<Question>,
@@ -106,7 +106,7 @@ impl Reading {
                 }
             });
             marked = marked.or((edge.label >= mark).then_some(steps.len()));
-            steps.extend(read.map(|event| Step { event: space.events().label(event).clone(), to: space.state(to.0) }));
+            steps.extend(read.map(|event| space.step(event, to.0)));
         }
         Ok((Run { start: self.spaces[system].state(start), steps }, marked))
     }

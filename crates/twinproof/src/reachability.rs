@@ -5,7 +5,7 @@ use twinproof_evidence::reachability::Witness;
 use twinproof_evidence::{Evidence, Finding, Verdict};
 use twinproof_graph::{Space, Steps, shortest_path};
 use twinproof_model::wording::no_initial_state;
-use twinproof_model::{Halt, Run, Step, System, Target};
+use twinproof_model::{Halt, Run, System, Target};
 
 pub fn decide(system: &System, target: &Target, budget: &Budget) -> Result<Finding, Halt> {
     let mut space = Space::new(system, budget)?;
@@ -27,10 +27,7 @@ pub fn decide(system: &System, target: &Target, budget: &Budget) -> Result<Findi
         (None, None) => (Verdict::Violated, Witness::Exhausted),
         (None, Some(mut path)) => {
             path.edges.extend(arrival(&mut space, path.end())?);
-            let steps = path
-                .edges
-                .iter()
-                .map(|edge| Step { event: space.events().label(edge.label).clone(), to: space.state(edge.target) });
+            let steps = path.edges.iter().map(|edge| space.step(edge.label, edge.target));
             (Verdict::Holds, Witness::Run(Run { start: space.state(path.start), steps: steps.collect() }))
         }
     };

@@ -5,18 +5,15 @@ use std::path::PathBuf;
 
 use clap::ValueEnum;
 use twinproof::export::{self, Notation};
-use twinproof::{Budget, Error, Project, Request, files};
+use twinproof::{Budget, Error, Project, files};
 
-use crate::options::{Models, Resources};
+use crate::options::{Resources, Subject};
 use crate::{Exit, output, progress};
 
 #[derive(clap::Args)]
 pub struct Arguments {
     #[command(flatten)]
-    models: Models,
-    /// The system to write, if there are several; any expression for one. With -e or --only, that check's game is written, or for opacity the automaton of all revealing observations
-    #[arg(long, value_name = "SYSTEM", conflicts_with_all = ["property", "only"])]
-    system: Option<String>,
+    subject: Subject,
     /// [default: the extension of --output, else aut for a system, pg for a game and twin for opacity]
     #[arg(long, value_enum, ignore_case = true)]
     format: Option<Format>,
@@ -49,7 +46,7 @@ enum Format {
 pub fn run(arguments: &Arguments) -> Result<Exit, Error> {
     let by_extension = arguments.output.as_ref().and_then(|path| Format::from_str(&files::extension(path), true).ok());
     let format = arguments.format.or(by_extension);
-    let mut request = Request { system: arguments.system.clone(), ..arguments.models.request() };
+    let mut request = arguments.subject.request();
     let is_check = request.system.is_none()
         && (request.property.is_some() || request.only.is_some() || format == Some(Format::Pg));
     if !is_check {

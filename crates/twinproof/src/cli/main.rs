@@ -44,6 +44,8 @@ enum Command {
     /// Lets you play the losing side of a mu-calculus check against the winning strategy
     Play(play::Arguments),
     /// Writes a system, the game of a check, or the observations that reveal a secret
+    ///
+    /// With -e or --only it writes that check's game, or for opacity the automaton of all revealing observations.
     Export(export::Arguments),
     /// Reads observed events, and tells after each what the attacker of an opacity check knows
     Monitor(monitor::Arguments),

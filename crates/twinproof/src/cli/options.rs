@@ -29,6 +29,23 @@ impl Models {
     }
 }
 
+/// For a command that works on one system, or on what one check is about.
+#[derive(clap::Args)]
+pub struct Subject {
+    #[command(flatten)]
+    models: Models,
+    /// The system, if there are several: a name, or an expression such as 'A || B'
+    #[arg(long, value_name = "SYSTEM", conflicts_with_all = ["property", "only"])]
+    system: Option<String>,
+}
+
+impl Subject {
+    pub fn request(&self) -> Request {
+        let request = Request { system: self.system.clone(), ..self.models.request() };
+        if self.system.is_some() { Request { only: Some(Vec::new()), ..request } } else { request }
+    }
+}
+
 #[derive(clap::Args)]
 pub struct Resources {
     /// The time for each check; `inf` has no limit

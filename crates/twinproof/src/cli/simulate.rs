@@ -2,9 +2,9 @@
 
 use twinproof::report::{Section, Story, Table, terminal};
 use twinproof::simulate::{Offer, Told, Walk};
-use twinproof::{Error, Project, Request};
+use twinproof::{Error, Project};
 
-use crate::options::{Memory, Models};
+use crate::options::{Memory, Subject};
 use crate::{Exit, output};
 
 /// How many steps a menu has at most, and how many of the past are shown above it.
@@ -16,10 +16,7 @@ const COMMANDS: &str = "Type the number of a step, nothing for a random one, or 
 #[derive(clap::Args)]
 pub struct Arguments {
     #[command(flatten)]
-    models: Models,
-    /// The system to run, if there are several: a name, or an expression such as 'A || B'
-    #[arg(long, value_name = "SYSTEM", conflicts_with_all = ["property", "only"])]
-    system: Option<String>,
+    subject: Subject,
     /// Repeat the runs that were printed with this seed [default: a new one]
     #[arg(long, value_name = "N")]
     seed: Option<u64>,
@@ -41,11 +38,7 @@ pub struct Arguments {
 
 pub fn run(arguments: &Arguments) -> Result<Exit, Error> {
     let budget = arguments.memory.endless_budget();
-    let mut request = Request { system: arguments.system.clone(), ..arguments.models.request() };
-    if request.system.is_some() {
-        request.only = Some(Vec::new());
-    }
-    let project = Project::load_within(&request, &budget)?;
+    let project = Project::load_within(&arguments.subject.request(), &budget)?;
     let (subject, seed) =
         (project.subject(arguments.size)?, arguments.seed.unwrap_or_else(|| fastrand::u64(..1_000_000)));
     output::say(&format!("seed {seed}\n"))?;

@@ -5,8 +5,11 @@
 //! the explored part with the frontier counted against each player in turn (Laveaux, Wesselink and Willemse): what a
 //! player wins even so is won. The part grows by a constant factor between runs, so together they cost a few times the
 //! last.
+//!
+//! Vertices are expanded in the order of how often Odd has moved before them, so a short win of Odd's is found early
+//! however many answers Even has. Even's vain searches end in cycles, which are solved by themselves at once.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeMap, VecDeque};
 
 use twinproof_budget::{Budget, Stop};
 use twinproof_model::game::{Game, Outcome, Player, Priority, SIZE_LIMIT, Vertex};
@@ -26,6 +29,11 @@ const NONE: u32 = u32::MAX;
 const FIRST_REVIEW: usize = 1 << 10;
 /// Longer ones are left to the reviews.
 const LONGEST_IDLE_CYCLE: usize = 64;
+/// Solving idle cycles by themselves may cost so many looks at each edge of the game.
+const IDLE_PASSES: usize = 4;
+
+/// The first three vertices of a reviewed part are dead ends: what Even has won, what Odd has won, and this one.
+const FRONTIER: Vertex = 2;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Stage {
@@ -42,6 +50,8 @@ struct Node {
     priority: Priority,
     /// Whether it is next to a cycle of Even's choices that Odd wins.
     is_suspect: bool,
+    /// How often Odd has moved on the way here.
+    depth: u32,
     /// Its edges are `first..end`, and those before `closed` are open.
     first: u32,
     closed: u32,
@@ -58,6 +68,7 @@ impl Node {
         owner: Player::Even,
         priority: 0,
         is_suspect: false,
+        depth: 0,
         first: 0,
         closed: 0,
         end: 0,
@@ -82,11 +93,18 @@ pub struct Exploration {
     nodes: Vec<Node>,
     edges: Vec<Vertex>,
     watches: Vec<Watch>,
-    queue: VecDeque<Vertex>,
+    /// By depth, and none is empty. A vertex may be listed again at a lesser depth.
+    queue: BTreeMap<u32, VecDeque<Vertex>>,
     /// Decided vertices whose watchers have not heard yet.
     news: VecDeque<Vertex>,
     /// Suspect vertices that may have closed edges, or neighbours that are not suspect yet.
     suspects: Vec<Vertex>,
+    /// Suspect vertices that are new, or have lost an edge, since their cycles were solved.
+    doubted: Vec<Vertex>,
+    /// The edges that solving those has looked at.
+    idle_work: usize,
+    /// During a review, the number of each vertex in the reviewed part, and otherwise [`FRONTIER`].
+    images: Vec<Vertex>,
     /// In the order of expansion. Those before `widened` have all their edges open.
     expanded: Vec<Vertex>,
     widened: usize,
@@ -95,27 +113,34 @@ pub struct Exploration {
 /// Decides vertex 0.
 pub fn solve_from<R: Rules>(rules: &mut R, budget: &Budget) -> Result<Exploration, R::Error> {
     let mut part = Exploration {
-        nodes: vec![Node::NEW],
+        nodes: vec![Node { stage: Stage::Queued, ..Node::NEW }],
         edges: Vec::new(),
         watches: Vec::new(),
-        queue: VecDeque::from([0]),
+        queue: [(0, [0].into())].into(),
         news: VecDeque::new(),
         suspects: Vec::new(),
+        doubted: Vec::new(),
+        idle_work: 0,
+        images: Vec::new(),
         expanded: Vec::new(),
         widened: 0,
     };
     // The number of edges at the last review, and at the last one that found the open moves not enough.
-    let (mut reviewed, mut stalled) = (0, 0);
+    let (mut reviewed, mut stalled, mut depth) = (0, 0, 0);
     while part.outcome(0).is_none() {
         budget.check()?;
         let size = part.edges.len();
-        if size < FIRST_REVIEW.max(4 * reviewed)
-            && let Some(vertex) = part.queue.pop_front()
+        if !part.doubted.is_empty() && part.queue.keys().next().is_none_or(|least| *least > depth) {
+            part.solve_idle_cycles(budget)?;
+        } else if size < FIRST_REVIEW.max(4 * reviewed)
+            && let Some(vertex) = part.dequeue()
         {
+            depth = part.nodes[vertex as usize].depth;
             part.expand(vertex, rules)?;
         } else if size > stalled + stalled / 2 || !part.widen() {
             stalled = if part.queue.is_empty() { size } else { stalled };
-            part.review(budget)?;
+            let undecided = part.expanded.iter().copied().filter(|&vertex| part.outcome(vertex).is_none());
+            part.review(&undecided.collect::<Vec<_>>(), &[Player::Even, Player::Odd], budget)?;
             reviewed = size;
             budget.establish(format!("{} positions of the game are explored", part.expanded.len()));
         }
@@ -152,8 +177,19 @@ impl Exploration {
         self.news.push_back(vertex);
     }
 
+    fn dequeue(&mut self) -> Option<Vertex> {
+        let mut least = self.queue.first_entry()?;
+        let vertex = least.get_mut().pop_front();
+        if least.get().is_empty() {
+            least.remove();
+        }
+        vertex
+    }
+
     fn expand<R: Rules>(&mut self, vertex: Vertex, rules: &mut R) -> Result<(), R::Error> {
-        if vertex != 0 && !self.is_awaited(vertex) {
+        if self.nodes[vertex as usize].stage != Stage::Queued {
+            return Ok(());
+        } else if vertex != 0 && !self.is_awaited(vertex) {
             self.nodes[vertex as usize].stage = Stage::Unwanted;
             return Ok(());
         }
@@ -200,7 +236,8 @@ impl Exploration {
 
     /// Opens edges until `wanted` of them may still win, and decides the vertex if one has won or none may.
     fn open(&mut self, vertex: Vertex, wanted: u32) {
-        let Node { owner, is_suspect, mut closed, end, mut hopes, .. } = self.nodes[vertex as usize];
+        let Node { owner, depth, mut closed, end, mut hopes, .. } = self.nodes[vertex as usize];
+        let depth = depth + u32::from(owner == Player::Odd);
         while hopes < wanted && closed < end {
             let next = self.edges[closed as usize];
             closed += 1;
@@ -208,12 +245,12 @@ impl Exploration {
             match target.stage {
                 Stage::Decided(outcome) if outcome.winner() == owner => return self.decide(vertex, owner, Some(next)),
                 Stage::Decided(_) => continue,
-                Stage::Unwanted => {
-                    target.stage = Stage::Queued;
-                    // What is around an idle cycle is of use only once all of it is known.
-                    if is_suspect { self.queue.push_front(next) } else { self.queue.push_back(next) }
+                Stage::Expanded => {}
+                Stage::Queued if target.depth <= depth => {}
+                Stage::Unwanted | Stage::Queued => {
+                    (target.stage, target.depth) = (Stage::Queued, depth);
+                    self.queue.entry(depth).or_default().push_back(next);
                 }
-                Stage::Queued | Stage::Expanded => {}
             }
             let earlier = std::mem::replace(&mut target.watch, self.watches.len() as u32);
             self.watches.push(Watch { source: vertex, earlier });
@@ -248,6 +285,7 @@ impl Exploration {
     fn investigate(&mut self, vertex: Vertex) {
         if self.nodes[vertex as usize].is_idling() {
             self.open(vertex, u32::MAX);
+            self.doubted.push(vertex);
             let Node { first, end, mut watch, .. } = self.nodes[vertex as usize];
             (first..end).for_each(|edge| self.suspect(self.edges[edge as usize]));
             while let Some(&Watch { source, earlier }) = self.watches.get(watch as usize) {
@@ -267,6 +305,7 @@ impl Exploration {
                     (Stage::Expanded, owner) if Some(owner) == winner => self.decide(source, owner, Some(decided)),
                     (Stage::Expanded, _) => {
                         node.hopes -= 1;
+                        self.doubted.extend((node.is_suspect && node.is_idling()).then_some(source));
                         self.open(source, 1);
                     }
                     _ => {}
@@ -285,30 +324,44 @@ impl Exploration {
         true
     }
 
-    /// Decides what either player wins without reaching the frontier.
-    fn review(&mut self, budget: &Budget) -> Result<(), Stop> {
-        // The first three vertices are dead ends: what Even has won, what Odd has won, and the frontier.
-        const FRONTIER: Vertex = 2;
-        let undecided: Vec<_> =
-            self.expanded.iter().copied().filter(|&vertex| self.outcome(vertex).is_none()).collect();
-        let sink = |vertex| self.winner(vertex).map_or(FRONTIER, |winner| winner as Vertex);
-        let mut images: Vec<_> = (0..self.nodes.len() as Vertex).map(sink).collect();
-        undecided.iter().zip(FRONTIER + 1..).for_each(|(&vertex, image)| images[vertex as usize] = image);
+    /// Gives Odd the idling vertices around the doubted ones from which Even has no way out left.
+    fn solve_idle_cycles(&mut self, budget: &Budget) -> Result<(), Stop> {
+        let (mut pending, mut idling) = (std::mem::take(&mut self.doubted), Vec::new());
+        self.images.resize(self.nodes.len(), FRONTIER);
+        while let Some(vertex) = pending.pop().filter(|_| self.idle_work < IDLE_PASSES * self.edges.len()) {
+            if self.nodes[vertex as usize].is_idling() && self.images[vertex as usize] == FRONTIER {
+                self.images[vertex as usize] = NONE;
+                idling.push(vertex);
+                pending.extend(self.successors(vertex));
+                self.idle_work += self.successors(vertex).len();
+            }
+        }
+        self.review(&idling, &[Player::Odd], budget)
+    }
+
+    /// Decides what these players win without leaving a `part` of the undecided vertices, but for decided ones.
+    fn review(&mut self, part: &[Vertex], players: &[Player], budget: &Budget) -> Result<(), Stop> {
+        self.images.resize(self.nodes.len(), FRONTIER);
+        part.iter().zip(FRONTIER + 1..).for_each(|(&vertex, image)| self.images[vertex as usize] = image);
+        let image = |this: &Self, vertex: Vertex| match this.images[vertex as usize] {
+            FRONTIER => this.winner(vertex).map_or(FRONTIER, |winner| winner as Vertex),
+            image => image,
+        };
         let mut game = Game::default();
         [Player::Odd, Player::Even, Player::Even].into_iter().for_each(|loser| game.push(loser, 0, []));
         let mut favoured = [false; 2];
-        for &vertex in &undecided {
+        for &vertex in part {
             let Node { owner, priority, .. } = self.nodes[vertex as usize];
             favoured[Player::of(priority) as usize] = true;
-            game.push(owner, priority, self.successors(vertex).iter().map(|&next| images[next as usize]));
+            game.push(owner, priority, self.successors(vertex).iter().map(|&next| image(self, next)));
         }
 
         // A player with no priority of their own wins no cycle.
-        for player in [Player::Even, Player::Odd].into_iter().filter(|&player| favoured[player as usize]) {
+        for &player in players.iter().filter(|&&player| favoured[player as usize]) {
             game.relabel(FRONTIER, player, 0);
-            for (&vertex, outcome) in undecided.iter().zip(&solve(&game, budget)?[FRONTIER as usize + 1..]) {
+            for (&vertex, outcome) in part.iter().zip(&solve(&game, budget)?[FRONTIER as usize + 1..]) {
                 if outcome.winner() == player {
-                    let is_chosen = |next: &Vertex| Some(images[*next as usize]) == outcome.choice();
+                    let is_chosen = |next: &Vertex| Some(image(self, *next)) == outcome.choice();
                     self.decide(vertex, player, self.successors(vertex).iter().copied().find(is_chosen));
                 }
             }
@@ -316,6 +369,7 @@ impl Exploration {
                 break;
             }
         }
+        part.iter().for_each(|&vertex| self.images[vertex as usize] = FRONTIER);
         Ok(())
     }
 }

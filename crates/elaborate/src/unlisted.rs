@@ -1,6 +1,5 @@
 //! The labels of events that have too many values to list. They are tested against the events' types.
 
-use twinproof_model::program::EventType;
 use twinproof_model::{BigInt, EventSet, Pattern, System, SystemKind, Type, Value, event_name};
 
 /// Why a text is not what was wanted.
@@ -37,21 +36,43 @@ fn after_value<'t>(ty: &Type, text: &'t str) -> Rest<'t> {
     if fits { Ok(rest) } else { Err(Mismatch::Wrong) }
 }
 
-/// Whether a program in the system declares the event of `text` so that reading its values ends as `expected`.
-fn reads_as(system: &System, text: &str, expected: &Rest) -> bool {
-    let name = event_name(text);
-    let fits = |event: &EventType| {
-        event.name == name && after_list(event.parameters.iter(), ["(", ")"], &text[name.len()..]) == *expected
-    };
+/// Whether a program in the system declares an event of this name whose parameters pass a test.
+fn declares(system: &System, name: &str, fits: &dyn Fn(&[Type]) -> bool) -> bool {
     match system.kind() {
         SystemKind::Automaton(_) => false,
-        SystemKind::Program(program) => program.events.iter().any(fits),
-        SystemKind::Parallel(members) => members.iter().any(|member| reads_as(member, text, expected)),
+        SystemKind::Program(program) => {
+            program.events.iter().any(|event| event.name == name && fits(&event.parameters))
+        }
+        SystemKind::Parallel(members) => members.iter().any(|member| declares(member, name, fits)),
         SystemKind::Hide(inner, _)
         | SystemKind::Determinize(inner)
         | SystemKind::Watch([inner, _])
-        | SystemKind::Restart(inner, _) => reads_as(inner, text, expected),
+        | SystemKind::Restart(inner, _) => declares(inner, name, fits),
     }
+}
+
+/// Whether reading the values in `text` ends as `expected`.
+fn reads_as(system: &System, text: &str, expected: &Rest) -> bool {
+    let name = event_name(text);
+    declares(system, name, &|types| after_list(types.iter(), ["(", ")"], &text[name.len()..]) == *expected)
+}
+
+/// A text that stands for the labels of an event which a glob may match, where the glob does not spell the event's name.
+/// It is enough that each word of the glob can be part of such a label.
+fn loosely_matched(system: &System, name: &str, pieces: &[String]) -> Option<String> {
+    let [first, rest @ ..] = pieces else { return None };
+    let can_spell = |word: &str, ty: &Type| match ty.scalar() {
+        Type::Bool => "true false".contains(word),
+        Type::Enum(enumeration) => enumeration.variants.iter().any(|variant| variant.contains(word)),
+        _ => word.bytes().all(|byte| byte.is_ascii_digit()),
+    };
+    let has_words = |types: &[Type]| {
+        let mut words = rest.iter().flat_map(|piece| piece.split(['(', ')', '[', ']', ',', ' ', '-']));
+        words.all(|word| name.contains(word) || types.iter().any(|ty| can_spell(word, ty)))
+    };
+    let can_end = rest.last().is_some_and(|last| last.is_empty() || last.ends_with(')'));
+    (name.starts_with(first) && can_end && declares(system, name, &has_words))
+        .then(|| format!("{name}(*{}", rest.join("*")))
 }
 
 /// Whether a label is one of the system's, listed or not. [`System::has_event`] does not look at unlisted values.
@@ -76,10 +97,16 @@ pub fn singled_out(system: &System, sets: &[&EventSet]) -> Vec<String> {
     if system.unlisted_events().is_empty() {
         return Vec::new();
     }
-    let sample = |pattern| match pattern {
-        Pattern::Exact(label) if system.events().find(&label).is_none() && has_label(system, &label) => Some(label),
-        Pattern::Glob(pieces) if starts_label(system, &pieces[0]) => Some(pieces.join("*")),
-        _ => None,
+    let samples = |pattern: Pattern| match &pattern {
+        Pattern::Exact(label) if system.events().find(label).is_none() && has_label(system, label) => {
+            vec![label.clone()]
+        }
+        Pattern::Glob(pieces) if starts_label(system, &pieces[0]) => vec![pieces.join("*")],
+        Pattern::Glob(pieces) => {
+            let partly = samples(system).filter(|whole| !pattern.matches(whole));
+            partly.filter_map(|whole| loosely_matched(system, event_name(&whole), pieces)).collect()
+        }
+        _ => Vec::new(),
     };
-    sets.iter().flat_map(|set| set.patterns()).filter_map(sample).collect()
+    sets.iter().flat_map(|set| set.patterns()).flat_map(samples).collect()
 }

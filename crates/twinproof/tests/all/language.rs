@@ -146,6 +146,13 @@ fn a_function_hides_a_template_of_the_library() {
 }
 
 #[test]
+fn a_star_that_cannot_match_an_unlisted_event_leaves_it_alone() {
+    let text = r#"system S { event out(u32), my_key(bool); emit out(7); }
+        check c: insertion(S, visible: {out}, confidential: {"*key*"});"#;
+    assert_eq!(verdicts(text), [Verdict::Violated]);
+}
+
+#[test]
 fn a_typo_is_found_among_values_that_are_too_many_to_list() {
     let model = "enum Role { Admin, Guest }
         system S { event h(Role, [i32; 2], bool), l; emit h(Admin, [-1, 2], true); emit l; }";
@@ -200,6 +207,11 @@ fn each_mistake_has_one_error_that_names_its_cause() {
         ),
         (
             r#"system S { event h(u32); } check c: generalized_noninterference(S, high: {"h(1*"}, inputs: {h});"#,
+            "too many values",
+        ),
+        (
+            r#"system S { event h(u32), g(0..2); }
+            check c: insertion(S, visible: {}, confidential: {"*(1)"}, corrections: none);"#,
             "too many values",
         ),
         ("system S { event h(u32); } check c: removal(S, visible: {h(1)}, confidential: {h});", "overlaps"),

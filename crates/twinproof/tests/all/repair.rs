@@ -94,3 +94,11 @@ fn cyclic_plants_are_opaque_once_repaired() {
     }
     assert!(repaired > 50);
 }
+
+#[test]
+fn a_supervisor_must_see_each_value_of_a_wide_event_that_the_attacker_sees() {
+    let text = "system S { event e(u32), c; var x: bool = false; emit e(1); x = true; emit c; }
+        check c: opacity(S, secret: x, controllable: {c}, supervisor_sees: !{e(1)});";
+    let error = crate::support::load(text).repair(&Budget::unlimited()).err().expect("it is refused").to_string();
+    assert!(error.contains("`e(1)` is observable, and the supervisor does not see it"), "{error}");
+}

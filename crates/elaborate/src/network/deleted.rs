@@ -27,6 +27,16 @@ pub fn protect(network: &mut Network) {
     }
 }
 
+/// A local that is used where it may have been deleted.
+struct Suspect {
+    variable: VarId,
+    read: Expr,
+    /// It is evaluated only if these hold. The innermost comes first.
+    conditions: Vec<Expr>,
+}
+
+type Suspects = Vec<Suspect>;
+
 struct Guard<'a> {
     network: &'a Network,
     /// The sorts of which the mutation deletes a member.
@@ -36,7 +46,7 @@ struct Guard<'a> {
 impl Guard<'_> {
     fn block(&self, block: &mut Vec<Statement>) {
         for mut statement in std::mem::take(block) {
-            let mut suspects = Vec::new();
+            let mut suspects = Suspects::new();
             for target in statement.targets() {
                 let span = self.network.span;
                 self.uses(
@@ -69,8 +79,18 @@ impl Guard<'_> {
                 }
                 Statement::Havoc(_) | Statement::Require(..) | Statement::Delete(_) | Statement::Forget(_) => {}
             }
-            let suspects = suspects.iter().filter(|(variable, _)| !bound.contains(variable));
-            block.extend(suspects.map(|(_, read)| Statement::Require(self.network.is_live(read), ALREADY_DELETED)));
+            let require = |Suspect { read, conditions, .. }: &Suspect| {
+                // A condition on what the statement binds cannot be tested before it.
+                let is_free = |condition: &&Expr| {
+                    let mut is_free = true;
+                    condition.for_each_variable(&mut |_, variable| is_free &= !bound.contains(&variable));
+                    is_free
+                };
+                let conditions = conditions.iter().rev().take_while(is_free).map(Expr::negated);
+                let ways: Vec<Expr> = conditions.chain([self.network.is_live(read)]).collect();
+                Statement::Require(Expr::join(BinaryOp::Or, &ways, read.span()), ALREADY_DELETED)
+            };
+            block.extend(suspects.iter().filter(|suspect| !bound.contains(&suspect.variable)).map(require));
             block.push(statement);
         }
     }
@@ -80,10 +100,10 @@ impl Guard<'_> {
     }
 
     /// Collects the locals that must be live for an expression to have a meaning, and for its own value to be live.
-    fn uses(&self, expr: &Expr, must_be_live: bool, suspects: &mut Vec<(VarId, Expr)>) {
+    fn uses(&self, expr: &Expr, must_be_live: bool, suspects: &mut Suspects) {
         let operands_must_be_live = match expr.kind() {
             ExprKind::Variable { variable, .. } if must_be_live && self.deleted.contains(&expr.ty()) => {
-                return suspects.push((*variable, expr.clone()));
+                return suspects.push(Suspect { variable: *variable, read: expr.clone(), conditions: Vec::new() });
             }
             ExprKind::Index(array, _) => place(array).is_some_and(|(table, _)| self.is_of_process(table)),
             ExprKind::Call { function, .. } => {
@@ -92,6 +112,21 @@ impl Guard<'_> {
             ExprKind::Binary(BinaryOp::Equal | BinaryOp::NotEqual, ..) => false,
             _ => must_be_live,
         };
-        expr.kind().operands().into_iter().for_each(|operand| self.uses(operand, operands_must_be_live, suspects));
+        for (position, operand) in expr.kind().operands().into_iter().enumerate() {
+            let known = suspects.len();
+            self.uses(operand, operands_must_be_live, suspects);
+            for suspect in &mut suspects[known..] {
+                match (expr.kind(), position) {
+                    (ExprKind::Binary(BinaryOp::And | BinaryOp::Implies, test, _) | ExprKind::If(test, ..), 1) => {
+                        suspect.conditions.push(test.clone());
+                    }
+                    (ExprKind::Binary(BinaryOp::Or, test, _), 1) | (ExprKind::If(test, ..), 2) => {
+                        suspect.conditions.push(test.negated());
+                    }
+                    (ExprKind::Quantified { .. }, _) => suspect.conditions.clear(),
+                    _ => {}
+                }
+            }
+        }
     }
 }

@@ -94,6 +94,16 @@ fn faults_are_errors_with_the_run_that_reaches_them() {
     assert!(message.contains("a live process refers to it") && message.contains("`add`"), "{message}");
     let stale = "sort S; relation r(S); init { new S; } mutation m(a: S, b: S) { delete a; r += (b); }";
     assert!(error(stale, "invariant(N, condition: true)").contains("used after it was deleted"));
+    let reading = |value: &str| {
+        format!(
+            "process P {{ var f: bool = true; }} var v: bool = true; init {{ new P; new P; }}
+            mutation m(a: P, b: P) {{ delete a; v = {value}; }}"
+        )
+    };
+    for value in ["a == b || b.f", "a != b ==> b.f", "if a == b { true } else { b.f }", "!(a != b && !b.f)"] {
+        assert_eq!(outcome(&reading(value), "invariant(N, condition: v)").verdict, Verdict::Holds, "{value}");
+    }
+    assert!(error(&reading("a != b || b.f"), "invariant(N, condition: v)").contains("used after it was deleted"));
 }
 
 #[test]

@@ -47,12 +47,7 @@ pub fn decide(policy: &Policy, wants_certificate: bool, budget: &Budget) -> Resu
 
 impl Task<'_> {
     fn steps(&self, unfolded: &Unfolded, arcs: &[Arc]) -> Vec<Step> {
-        let step = |arc: &Arc| {
-            Some(Step {
-                event: self.space.events().label(arc.event?).clone(),
-                to: self.space.state(unfolded.state(arc.target)),
-            })
-        };
+        let step = |arc: &Arc| Some(self.space.step(arc.event?, unfolded.state(arc.target)));
         arcs.iter().filter_map(step).collect()
     }
 
@@ -112,10 +107,7 @@ impl Task<'_> {
                 if read == word.len() && edge.label == event {
                     let back: Vec<(usize, Edge)> =
                         std::iter::successors(Some((index, edge)), |(at, _)| came_by[*at]).collect();
-                    let step = |(_, edge): &(usize, Edge)| Step {
-                        event: events.label(edge.label).clone(),
-                        to: self.space.state(edge.target),
-                    };
+                    let step = |(_, edge): &(usize, Edge)| self.space.step(edge.label, edge.target);
                     return Some(Run {
                         start: self.space.state(seen[back.last()?.0].0),
                         steps: back.iter().rev().map(step).collect(),

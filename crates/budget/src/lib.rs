@@ -27,7 +27,7 @@ pub enum Stop {
     #[error("it was interrupted")]
     Interrupted,
     /// A table outgrew its 32-bit indices.
-    #[error("the search grew past 2^31 states or transitions")]
+    #[error("the states or transitions outgrew the tables of the search")]
     Capacity,
     /// A rival method answered first.
     #[error("its answer was no longer needed")]

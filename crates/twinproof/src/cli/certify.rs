@@ -92,7 +92,7 @@ fn tell(Entry { name, verdict, .. }: &Entry, result: Result<Verdict, Rejection>)
         }
         Ok(Verdict::Unknown) => (format!("unproved  {name}: its verdict was unknown"), Exit::Unknown),
         Ok(verdict) => (format!("accepted  {name}: {}", terminal::word(verdict)), Exit::Success),
-        Err(rejection @ Rejection::Stopped(_)) => (format!("refused   {name}: {rejection}"), Exit::Unknown),
+        Err(rejection @ Rejection::Stopped(_)) => (format!("unproved  {name}: {rejection}"), Exit::Unknown),
         Err(rejection) => (format!("refused   {name}: {rejection}"), Exit::Failure),
     };
     output::say(&(printable(&line) + "\n")).map(|()| exit)

@@ -1,5 +1,6 @@
 //! Inductive invariants and their checker, which asks one satisfiability query for each formula and edge.
 
+use rustc_hash::FxHashSet;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use twinproof_budget::{Budget, Stop};
@@ -56,7 +57,15 @@ impl Invariant {
 
     /// The first duty that this invariant, which must be well formed, is not shown to fulfil.
     pub fn gap(&self, system: &TransitionSystem, budget: &Budget) -> Result<Option<Gap>, Stop> {
-        let unproved = |duty, premises: &[Formula], guard: &Formula, formula: &Formula, goal: Formula| {
+        // Most goals are premises but for the names of their variables, and a query would ground all the others.
+        let stated: Vec<FxHashSet<Formula>> =
+            self.locations.iter().map(|formulas| formulas.iter().map(|it| it.renumbered(0)).collect()).collect();
+        let unproved = |duty, from: Option<usize>, guard: &Formula, formula: &Formula, goal: Formula| {
+            budget.check()?;
+            if goal == Formula::TRUE || from.is_some_and(|from| stated[from].contains(&goal.renumbered(0))) {
+                return Ok(None);
+            }
+            let premises = from.map_or(&[][..], |from| &self.locations[from]);
             let model = counterexample(&system.vocabulary, premises, guard, goal, budget)?;
             let gap =
                 |model: Model| Gap { duty, formula: formula.clone(), state: model.exact.then_some(model.structure) };
@@ -64,16 +73,18 @@ impl Invariant {
         };
         let at_start = self.locations[0]
             .iter()
-            .map(|formula| unproved(Duty::HoldAtStart, &[], &Formula::TRUE, formula, system.initially(formula)));
+            .map(|formula| unproved(Duty::HoldAtStart, None, &Formula::TRUE, formula, system.initially(formula)));
         let along_edges = system.edges.iter().enumerate().flat_map(|(index, edge)| {
             self.locations[edge.to].iter().map(move |formula| {
-                let premises = &self.locations[edge.from];
-                unproved(Duty::SurviveEdge(index), premises, &edge.guard, formula, edge.precondition(formula))
+                unproved(Duty::SurviveEdge(index), Some(edge.from), &edge.guard, formula, edge.precondition(formula))
             })
         });
-        let safety = system.locations.iter().zip(&self.locations).enumerate().flat_map(|(location, (at, premises))| {
+        let safety = system.locations.iter().enumerate().flat_map(|(location, at)| {
             let duty = Duty::ImplySafety { location };
-            at.safe.conjuncts().iter().map(move |part| unproved(duty, premises, &Formula::TRUE, part, part.clone()))
+            at.safe
+                .conjuncts()
+                .iter()
+                .map(move |part| unproved(duty, Some(location), &Formula::TRUE, part, part.clone()))
         });
         at_start.chain(along_edges).chain(safety).find_map(Result::transpose).transpose()
     }
@@ -86,10 +97,6 @@ fn counterexample(
     goal: Formula,
     budget: &Budget,
 ) -> Result<Option<Model>, Stop> {
-    budget.check()?;
-    if goal == Formula::TRUE || premises.contains(&goal) {
-        return Ok(None);
-    }
     let (denial, mut undecided) = (!goal, None);
     for depth in DEPTHS {
         let mut prover = Prover::new(vocabulary, depth, budget);

@@ -19,7 +19,7 @@ const VACUITY_EFFORT: u32 = 300_000;
 /// A proof for one side of the secret, if so much work finds one.
 pub fn cover(plant: &Plant, side: usize, work: u64) -> Result<Option<Proof>, Halt> {
     let (formula, budget) = (plant.watched.cover_formula(side), &plant.solver.budget);
-    let (problem, hints) = (Problem::new(&formula)?, unaffected(&formula, &plant.watched.secrets[side]));
+    let (problem, hints) = (Problem::new(&formula, budget)?, unaffected(&formula, &plant.watched.secrets[side]));
     // Attacks and faults are looked for, and explained, in the user's own program.
     let unless_spent = |found: Result<Option<Proof>, Halt>| found.or_else(|_| budget.check().map(|()| None));
     let solver = Solver::new(budget);

@@ -126,7 +126,10 @@ impl Cover {
         require(plant.solves(&invariants, &faults, UNLIMITED)?, "it does not show that the model has no fault")?;
         require(self.proofs.len() == plant.secrets.len(), "it has not one proof for each side of the secret")?;
         for (side, proof) in self.proofs.iter().enumerate() {
-            proof.proves(&Problem::new(&plant.watched.cover_formula(side))?, &Solver::new(&plant.solver.budget))?;
+            proof.proves(
+                &Problem::new(&plant.watched.cover_formula(side), &plant.solver.budget)?,
+                &Solver::new(&plant.solver.budget),
+            )?;
         }
         Ok(())
     }

@@ -7,7 +7,7 @@ use crate::expr::MAX_SHIFT;
 use crate::{BinaryOp, Expr, ExprKind, Fault, FaultKind, Type, UnaryOp, Value, VarId};
 
 /// Squaring doubles the size of a number, so a few operations could fill the memory.
-const MAX_PRODUCT_BITS: u64 = 1 << 20;
+pub const MAX_PRODUCT_BITS: u64 = 1 << 20;
 
 /// A state that expressions can read. Type checking sees to it that each part is only asked what it has.
 pub trait Valuation {

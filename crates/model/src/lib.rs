@@ -34,7 +34,7 @@ pub mod wording;
 
 pub use conditions::{conditions, replace_conditions};
 pub use constant_time::{ConstantTime, Site, SiteKind};
-pub use eval::{Valuation, evaluate};
+pub use eval::{MAX_PRODUCT_BITS, Valuation, evaluate};
 pub use events::{EventSet, Events, Label, Pattern, SILENT, TAU, event_name};
 pub use expr::{BinaryOp, Expr, ExprKind, Function, MAX_SHIFT, UnaryOp, VarId};
 pub use graph::{Edge, Graph, GraphBuilder, MAX_INDEX, Sweep, rows_per_job};

@@ -30,7 +30,7 @@ pub fn decide(
 ) -> Result<Finding, Halt> {
     let unfit = || Halt::Unsupported("the formula is not `forall`s, then `exists`s, then a safety body".into());
     let (formula, is_negated) = formula.safety_form().ok_or_else(unfit)?;
-    let (problem, solver) = (Problem::within(&formula, budget)?, Solver::new(budget));
+    let (problem, solver) = (Problem::new(&formula, budget)?, Solver::new(budget));
     let mut faults = Vec::new();
     for problem in problem.fault_problems(&solver)? {
         match race(&problem, &[], Some(FIRST_LOOK), wants_certificate, budget) {

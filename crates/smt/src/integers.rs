@@ -5,12 +5,10 @@ use std::collections::BTreeMap;
 use num_bigint::BigInt;
 use num_integer::Integer;
 use num_traits::{Euclid, One, Signed, ToPrimitive, Zero};
+use twinproof_model::MAX_PRODUCT_BITS;
 
 use crate::term::Bounds;
 use crate::{Node, Op, Sort, Term, Terms, WordOp};
-
-/// Squaring doubles the size of a number. Past this, a product is a fault of the plain interpreter, so no real run has it.
-const MAX_PRODUCT_BITS: u64 = 1 << 20;
 
 /// A constant plus multiples of terms, which are in order and whose factors are not 0.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
@@ -83,6 +81,7 @@ impl Terms {
     pub fn multiply(&self, a: Term, b: Term) -> Term {
         let plain = || self.intern(Node::Apply(Op::Multiply, vec![a.min(b), a.max(b)]), Sort::Int);
         match (self.value(a), self.value(b)) {
+            // That is a fault of the plain interpreter, so no real run has it.
             (Some(a), Some(b)) if a.bits() + b.bits() > MAX_PRODUCT_BITS => plain(),
             (Some(factor), _) => self.sum(self.linear(b).times(&factor)),
             (_, Some(factor)) => self.sum(self.linear(a).times(&factor)),

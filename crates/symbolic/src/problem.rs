@@ -42,12 +42,7 @@ pub struct Observed {
 
 impl Problem {
     /// For `forall`s, then `exists`s, then a safety body.
-    pub fn new(formula: &TraceFormula) -> Result<Self, Halt> {
-        Self::within(formula, &Budget::unlimited())
-    }
-
-    /// The same for a body whose monitor may take long to build.
-    pub fn within(formula: &TraceFormula, budget: &Budget) -> Result<Self, Halt> {
+    pub fn new(formula: &TraceFormula, budget: &Budget) -> Result<Self, Halt> {
         let mut machines = Vec::<Arc<Machine>>::new();
         for (number, run) in formula.prefix.iter().enumerate() {
             let program = match run.system.kind() {

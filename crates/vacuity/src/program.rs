@@ -143,7 +143,7 @@ fn by_proof(program: &Program, site: &[Location], budget: &Budget) -> bool {
     let (atom, atoms) = (ltl.atom(0), vec![Expr::truth(false, span)]);
     let body = ltl.always(atom);
     let prefix = vec![Quantifier { universal: true, name: String::new(), system, first_part: 0, span }];
-    let problem = Problem::new(&TraceFormula { prefix, atoms, ltl, body, is_negation: false });
+    let problem = Problem::new(&TraceFormula { prefix, atoms, ltl, body, is_negation: false }, budget);
     site.is_empty()
         || matches!(problem.and_then(|it| race(&it, &[], Some(PROOF_EFFORT), true, budget)), Ok(Answer::Proved(_)))
 }

@@ -58,7 +58,7 @@ impl Witness {
     pub fn decides(&self, property: &Property, budget: &Budget) -> Result<Verdict, Rejection> {
         let form = property.trace_formula().and_then(TraceFormula::safety_form);
         let (formula, is_negated) = form.ok_or_else(|| invalid("it is evidence for another kind of property"))?;
-        let (problem, solver) = (Problem::new(&formula)?, Solver::new(budget));
+        let (problem, solver) = (Problem::new(&formula, budget)?, Solver::new(budget));
         match self {
             Witness::Refutation(refutation) => refutation.refutes(&formula, &problem, &solver)?,
             Witness::Certificate { proof, no_faults } => {

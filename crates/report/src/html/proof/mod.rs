@@ -25,15 +25,15 @@ pub fn markup(property: &Property, evidence: &Evidence, sources: &Sources, budge
         (_, Evidence::Antichain(certificate)) => covers::relation(property, certificate, budget),
         (_, Evidence::Programs(witness)) if let Witness::Certificate { proof, .. } = &**witness => {
             let formula = property.trace_formula().and_then(|formula| formula.safety_form());
-            formula.and_then(|(formula, _)| programs::invariant(&formula, proof, sources)).unwrap_or_default()
+            formula.and_then(|(formula, _)| programs::invariant(&formula, proof, sources, budget)).unwrap_or_default()
         }
         (Property::Opacity(opacity), Evidence::Abstraction(witness))
             if let (abstraction::Witness::Cover(cover), Ok(watched)) = (&**witness, Watched::new(opacity)) =>
         {
             let lead = "Beside each `real` run goes a `cover` run that looks the same, and keeps the secret.";
             let each = cover.proofs.iter().enumerate();
-            let sides =
-                each.filter_map(|(side, proof)| programs::invariant(&watched.cover_formula(side), proof, sources));
+            let sides = each
+                .filter_map(|(side, proof)| programs::invariant(&watched.cover_formula(side), proof, sources, budget));
             [Section::Paragraph(lead.into())].into_iter().chain(sides.flatten()).collect()
         }
         _ => Vec::new(),

@@ -1,6 +1,7 @@
 //! The invariant of a proof about programs, over their own variables and lines.
 
 use rustc_hash::FxHashMap;
+use twinproof_budget::Budget;
 use twinproof_evidence::programs::{Proof, Region};
 use twinproof_model::program::{Instruction, Location};
 use twinproof_model::{Program, SystemKind, TraceFormula};
@@ -19,14 +20,14 @@ const MOST_CONDITIONS: usize = 40;
 const END: &str = "end";
 
 /// `formula` is the safety form that the proof is about.
-pub fn invariant(formula: &TraceFormula, proof: &Proof, sources: &Sources) -> Option<Vec<Section>> {
+pub fn invariant(formula: &TraceFormula, proof: &Proof, sources: &Sources, budget: &Budget) -> Option<Vec<Section>> {
     let paragraph = |text: &str| Section::Paragraph(text.into());
     let Proof::Inductive(regions) = proof else {
         return Some(vec![paragraph(
             "The proof needs no invariant: the runs are short, and it covers all their paths at once.",
         )]);
     };
-    let problem = Problem::new(formula).ok()?;
+    let problem = Problem::new(formula, budget).ok()?;
     let names = formula.prefix.iter().map(|run| format!("{} at", run.name).trim_start().to_owned());
     let (mut table, mut is_whole) = (Table::new(names.chain(["this holds".into()])), regions.len() <= MOST_REGIONS);
     for region in regions.iter().take(MOST_REGIONS) {

@@ -23,7 +23,7 @@ fn terms_follow_the_interpreter() {
         let (rng, solver) = (&mut Rng::with_seed(seed), Solver::new(&Budget::unlimited()));
         let text = format!("system P {} check c: forall a in P :: always true;", random::rich(rng));
         let (project, terms) = (Project::load(&Request::text(&text)).unwrap(), &solver.terms);
-        let problem = Problem::new(project.checks()[0].property.trace_formula().unwrap()).unwrap();
+        let problem = Problem::new(project.checks()[0].property.trace_formula().unwrap(), &solver.budget).unwrap();
         let (program, unrolling) = (&problem.machines[0].program, Unrolling { open: 2, counted: 4 });
         let layer = Unrolled::new(&problem, 0..1, unrolling, terms).extend(&solver).unwrap();
         for _ in 0..40 {

@@ -203,6 +203,21 @@ fn an_endless_game_is_left_once_its_first_vertex_is_decided() {
 }
 
 #[test]
+fn a_short_win_behind_idle_cycles_is_found_early() {
+    // At each level Odd may enter a large tree that Even wins, or an idle cycle whose only exit is the next level.
+    let (levels, tree, mut game) = (5, 1 << 16, Game::default());
+    for first in (0..levels).map(|level| 3 * level) {
+        game.push(Player::Odd, 0, [3 * levels, first + 1]);
+        game.push(Player::Even, 1, [first + 2].into_iter().chain(Some(first + 3).filter(|next| *next < 3 * levels)));
+        game.push(Player::Even, 1, [first + 1]);
+    }
+    (0..tree).for_each(|node| game.push(Player::Odd, 0, [1, 2].map(|child| 3 * levels + (2 * node + child) % tree)));
+    let mut rules = Revealed::new(&game, 0);
+    assert_eq!(solve_from(&mut rules, &Budget::unlimited()).unwrap().outcome(0).unwrap().winner(), Player::Odd);
+    assert!(rules.met.len() < 200, "{} vertices were met", rules.met.len());
+}
+
+#[test]
 fn a_spent_budget_stops_the_solver() {
     let budget = Budget::unlimited();
     budget.cancel();

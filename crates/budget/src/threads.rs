@@ -34,6 +34,22 @@ pub fn on_large_stack<T: Send>(work: impl FnOnce() -> T + Send) -> T {
 }
 
 impl Budget {
+    /// Does two pieces of work at once if they are large and there is a second thread, and otherwise in this order.
+    pub fn both<A, B: Send>(
+        &self,
+        is_large: bool,
+        first: impl FnOnce() -> A,
+        second: impl FnOnce() -> B + Send,
+    ) -> (A, B) {
+        if !is_large || self.threads() == 1 {
+            return (first(), second());
+        }
+        thread::scope(|scope| {
+            let second = spawn(scope, second);
+            (first(), join(second))
+        })
+    }
+
     /// Does jobs on all threads, and takes their results in on this one, in order.
     ///
     /// `prepare` fills a job, which may be an old one, or says that there is none for now. `worker` makes a thread's way

@@ -6,7 +6,7 @@
 
 use std::cmp::Reverse;
 
-use twinproof_budget::{Budget, Stop, threads};
+use twinproof_budget::{Budget, Stop};
 use twinproof_model::game::{ComponentFinder, Game, Player, Solution, Vertex};
 
 use crate::board::{Board, LARGE, Opening};
@@ -39,13 +39,7 @@ fn size(game: &Game) -> u64 {
 /// The board, and the vertices with the highest priority first.
 fn prepare<'a>(game: &'a Game, budget: &'a Budget) -> Result<(Board<'a>, Vec<Vertex>), Stop> {
     let (reverse, survey) = (|| game.edges().reversed(), || (Opening::of(game), by_priority(game)));
-    let (predecessors, (opening, order)) = match budget.threads() > 1 && game.edges().all().len() >= LARGE {
-        true => std::thread::scope(|scope| {
-            let surveyed = scope.spawn(survey);
-            (reverse(), threads::join(surveyed))
-        }),
-        false => (reverse(), survey()),
-    };
+    let (predecessors, (opening, order)) = budget.both(game.edges().all().len() >= LARGE, reverse, survey);
     Ok((Board::new(game, opening, predecessors, budget)?, order))
 }
 

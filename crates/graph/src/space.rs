@@ -16,6 +16,7 @@ use crate::{Steps, shortest_path};
 const SHARED_WORK: u64 = 1 << 18;
 
 /// States are numbered from 0 as they are met, and keep their numbers. Edges carry numbers of [`Self::events`].
+#[derive(Clone)]
 pub struct Space {
     system: System,
     parts: Vec<Part>,

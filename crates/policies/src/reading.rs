@@ -7,6 +7,7 @@ use twinproof_graph::{Path, Space, Steps, entry};
 use twinproof_model::question::{Facts, Phase, Question, When};
 use twinproof_model::{Edge, Events, Graph, Halt, MAX_INDEX, Property, Run, SILENT};
 
+#[derive(Clone)]
 pub struct Reading {
     pub question: Arc<Question>,
     pub spaces: Vec<Space>,

@@ -19,6 +19,9 @@ const SLICE: u64 = 1 << 14;
 /// A lazy search may do this part of the work of exploring, since that is so much quicker for each edge.
 const SEARCH_SHARE: u64 = 4;
 
+/// Less work is not worth a second thread.
+const LARGE: u64 = 4 * SLICE;
+
 pub enum Solution {
     /// With a proof, if one was wanted. Looking for it can fail when the answer is known already.
     Included(Option<Result<Box<Proof>, Halt>>),
@@ -91,6 +94,9 @@ impl Plan<'_> {
     fn follow(&mut self, reading: &mut Reading) -> ControlFlow<Early, Solution> {
         let (question, starts) = (reading.question.clone(), go_on(reading.all_starts())?);
         let (unfolded, guarded, guard_sets) = match &question.guard {
+            None if self.head_start > LARGE && reading.spaces.iter().all(|space| space.explored().is_some()) => {
+                (self.unfold_beside_search(reading, starts)?, None, None)
+            }
             None => {
                 self.explore(reading, &starts)?;
                 (go_on(self.unfolded(reading, starts))?, None, None)
@@ -129,8 +135,22 @@ impl Plan<'_> {
         }
     }
 
+    /// The lazy search and the unfolding each keep only one thread busy, and on known systems neither needs the other.
+    fn unfold_beside_search(&mut self, reading: &mut Reading, starts: Sets) -> ControlFlow<Early, Stage<u32>> {
+        let (budget, unfolding) = (self.budget, self.budget.child());
+        let (copy, mut numbered) = (&mut reading.clone(), starts.clone());
+        let search = || self.explore(reading, &starts).map_break(|early| (unfolding.cancel(), early).1);
+        let (searched, unfolded) = budget.both(true, search, || Unfolded::new(copy, &mut numbered, &unfolding));
+        searched?;
+        go_on(unfolded.and_then(|unfolded| self.reduced(unfolded, numbered)))
+    }
+
     fn unfolded(&self, reading: &mut Reading, mut starts: Vec<Vec<u32>>) -> Result<Stage<u32>, Halt> {
         let unfolded = Unfolded::new(reading, &mut starts, self.budget)?;
+        self.reduced(unfolded, starts)
+    }
+
+    fn reduced(&self, unfolded: Unfolded, starts: Sets) -> Result<Stage<u32>, Halt> {
         let (quotient, starts) = self.reduce(&unfolded, starts)?;
         Ok(Stage { names: unfolded.names, quotient, starts })
     }

@@ -68,6 +68,30 @@ fn large_models_get_the_same_answers_however_they_are_shared() {
 }
 
 #[test]
+fn a_model_with_many_edges_gets_the_same_answers_when_unfolded_beside_the_search() {
+    let text =
+        "system S { event e(0..500), h; var n: 0..500 = 0; loop { n = any; emit e(n); if n == 499 { emit h; } } }
+        check near: noninference(S, high: {h});
+        check never: noninference(S, high: {e(7)});";
+    assert_eq!(assert_same_as_alone(text), [Verdict::Violated, Verdict::Holds]);
+}
+
+#[test]
+fn large_files_are_read_side_by_side_and_an_error_keeps_its_place() {
+    let chain = |end: &str| {
+        let steps: String = (0..10_000).map(|state| format!("q{state} a q{}\n", state + 1)).collect();
+        format!("@NFA-explicit\n%Initial q0\n%Final q10000\n{steps}{end}")
+    };
+    let folder = folder_with("short.mata", chain(""));
+    std::fs::write(folder.path().join("long.mata"), chain("q10000 a q10000")).unwrap();
+    std::fs::write(folder.path().join("cut.mata"), chain("q10000 a")).unwrap();
+    let included = |left, right| run(folder.path(), &["check", left, right, "-e", "included(M1, M2)"], "");
+    assert_eq!([included("short.mata", "long.mata").0, included("long.mata", "short.mata").0], [0, 1]);
+    let (code, printed) = included("short.mata", "cut.mata");
+    assert!(code == 2 && printed.contains("cut.mata:10004"), "{printed}");
+}
+
+#[test]
 fn random_compositions_get_the_same_answers_when_shared() {
     for seed in 0..20 {
         let rng = &mut Rng::with_seed(seed);

@@ -39,16 +39,39 @@ fn lies_within(inner: Option<(i128, i128)>, outer: &Type) -> bool {
     inner.zip(outer.bounds()).is_some_and(|((low, high), (least, greatest))| least <= low && high <= greatest)
 }
 
+/// Whether an integer is made with `!`, so that its bits depend on the word in which it is computed.
+pub fn is_mask(expr: &Expr) -> bool {
+    expr.ty().is_integer()
+        && match expr.kind() {
+            ExprKind::Unary(UnaryOp::Not, _) => true,
+            ExprKind::Binary(BinaryOp::ShiftLeft | BinaryOp::ShiftRight, bits, _) => is_mask(bits),
+            ExprKind::Binary(BinaryOp::BitOr | BinaryOp::BitXor, a, b) | ExprKind::If(_, a, b) => {
+                is_mask(a) || is_mask(b)
+            }
+            _ => false,
+        }
+}
+
+/// The type of the same shape whose numbers are `int`, if it has numbers.
+pub fn exact(ty: &Type) -> Option<Type> {
+    match ty {
+        Type::Array(element, length) => Some(Type::Array(exact(element)?.into(), *length)),
+        _ => ty.is_number().then_some(Type::Int),
+    }
+}
+
 /// Whether an integer has a left shift that may lose bits if it is [`converted`] to this word.
 pub fn may_lose_bits(expr: &Expr, word: &Type) -> bool {
     match expr.kind() {
-        _ if !expr.ty().is_integer() => false,
-        ExprKind::Binary(BinaryOp::ShiftLeft, bits, by) if !by.is_closed() => {
+        _ if !expr.ty().scalar().is_integer() => false,
+        ExprKind::Array(items) => items.iter().any(|item| may_lose_bits(item, word)),
+        ExprKind::Repeat(item) => may_lose_bits(item, word),
+        ExprKind::Binary(BinaryOp::ShiftLeft, bits, by) if !by.is_closed() && !is_mask(bits) => {
             let farthest = static_bounds(bits).zip(static_bounds(by)).and_then(|((low, high), (_, distance))| {
                 let factor = 1 << distance.clamp(0, 64);
                 low.checked_mul(factor).zip(high.checked_mul(factor))
             });
-            !lies_within(farthest, word)
+            !lies_within(farthest, word.scalar())
         }
         ExprKind::Binary(BinaryOp::ShiftRight, bits, _) => may_lose_bits(bits, word),
         ExprKind::If(_, then, otherwise) => may_lose_bits(then, word) || may_lose_bits(otherwise, word),

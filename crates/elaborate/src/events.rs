@@ -1,16 +1,16 @@
 //! Events and sets of them. Every member must match an event of the system: a typo must not prove anything.
 
-use twinproof_model::{EventSet, Pattern, System, TAU, event_name};
+use twinproof_model::{EventSet, Label, Pattern, System, TAU, event_name};
 use twinproof_source::{Diagnostic, Span, nearest};
 use twinproof_syntax::ast::{self, DeclarationKind, ExprKind, Infix, Prefix};
 
 use crate::items::{ItemId, Kind, Meaning};
 use crate::scope::{Binding, Scope};
-use crate::{Checked, Elaborator, all, unlisted};
+use crate::{Checked, Elaborator, all};
 
-/// A system's events, with one label for each that is not listed.
-pub fn sample_labels(system: &System) -> impl Iterator<Item = String> {
-    system.events().audible().map(|label| label.to_string()).chain(unlisted::samples(system))
+/// A system's events, with a few labels for each that is not listed.
+fn sample_labels(system: &System) -> impl Iterator<Item = Label> {
+    system.events().audible().cloned().chain(system.unlisted_samples(Vec::new()).into_iter().flatten())
 }
 
 /// The members of one set, gathered so that they are tested together.
@@ -26,18 +26,25 @@ impl<'a> Elaborator<'a, '_> {
     /// Whether a pattern matches an event of one of the systems.
     fn has_match(&mut self, systems: &[&System], pattern: &Pattern) -> bool {
         systems.iter().any(|system| match pattern {
-            Pattern::Exact(label) => unlisted::has_label(system, label),
+            Pattern::Exact(label) => system.has_event(label),
             Pattern::Name(name) => {
                 let names = || sample_labels(system).map(|label| event_name(&label).to_owned()).collect();
                 system.events().find(name).is_some()
                     || self.event_names.get_or_insert_with(system, names).contains(name)
             }
-            Pattern::Glob(pieces) => {
-                unlisted::starts_label(system, &pieces[0])
-                    || system.events().audible().any(|label| pattern.matches(label))
-                    || unlisted::samples(system).any(|label| pattern.matches(&label))
+            Pattern::Glob(_) => {
+                let matches = |label: &Label| pattern.matches(label);
+                system.events().audible().any(matches)
+                    || system.unlisted_samples(vec![pattern.clone()]).is_some_and(|labels| labels.iter().any(matches))
             }
         })
+    }
+
+    /// Labels of the unlisted events, such that each other one lies in the same sets as one of these.
+    pub fn unlisted_samples(&mut self, system: &System, sets: &[&EventSet], span: Span) -> Checked<Vec<Label>> {
+        let patterns = sets.iter().filter(|_| !system.unlisted_events().is_empty()).flat_map(|set| set.patterns());
+        let too_many = || self.fail(span, "these sets tell too many values of an event apart; give it a narrower type");
+        system.unlisted_samples(patterns.collect()).map_or_else(too_many, Ok)
     }
 
     /// A set of events, each member of which matches an event of one of the systems.
@@ -109,6 +116,9 @@ impl<'a> Elaborator<'a, '_> {
                     members.patterns.push(Pattern::Exact(label.to_string()));
                     return Ok(());
                 }
+                ExprKind::Name(name) if let Some(Binding::Constant(_)) = scope.get(name) => {
+                    return this.fail(span, format!("`{name}` is a value here, and no event"));
+                }
                 ExprKind::Name(name) if !this.candidates(name, Kind::Set, scope).is_empty() => {
                     return this.add_declared_set(name, span, systems, scope, members);
                 }
@@ -172,7 +182,7 @@ impl<'a> Elaborator<'a, '_> {
         // Values are compared only once the name is right.
         let has_values = self.has_match(systems, &Pattern::Name(event_name(text).into()));
         let labels = systems.iter().flat_map(|system| sample_labels(system));
-        let labels = labels.map(|label| if has_values { label } else { event_name(&label).to_owned() });
+        let labels = labels.map(|label| if has_values { &label } else { event_name(&label) }.to_owned());
         let sets = self.items.owned_by(None, Kind::Set).map(|item| self.items.name(item).to_owned());
         let written = if has_values { text } else { event_name(text) };
         let error = match self.offered(|| labels.chain(sets)).map(|known| nearest(written, known)) {
@@ -199,7 +209,7 @@ impl<'a> Elaborator<'a, '_> {
                 let values = all(values
                     .into_iter()
                     .map(|value| self.nested(value.span, |this| this.event_value(value, &scope))))?;
-                let name = scope.resolve_name(name);
+                let name = self.given_name(&name.text, name.span, &scope)?;
                 Ok(if values.is_empty() { name.to_owned() } else { format!("{name}({})", values.join(", ")) })
             }
             _ => self.fail(written.span, "expected an event"),
@@ -210,8 +220,11 @@ impl<'a> Elaborator<'a, '_> {
     fn event_value(&mut self, written: &'a ast::Expr, scope: &Scope<'a>) -> Checked<String> {
         let (written, scope) = scope.resolve(written);
         let is_free = |name: &str, kind| self.candidates(name, kind, &scope).len() != 1 && scope.get(name).is_none();
+        // Variants of one name are all spelt alike, but a constant of that name stands for its value.
+        let is_variant = |(item, _): (ItemId, usize)| self.items.is_variant(item);
+        let has_no_constant = |name| self.candidates(name, Kind::Value, &scope).into_iter().all(is_variant);
         match &*written.kind {
-            ExprKind::Name(name) if is_free(name, Kind::Value) => Ok(name.clone()),
+            ExprKind::Name(name) if is_free(name, Kind::Value) && has_no_constant(name) => Ok(name.clone()),
             ExprKind::Call(name, _) if is_free(&name.text, Kind::Function) => self.label(written, &scope),
             _ => {
                 let expr = self.expr(written, &scope)?;

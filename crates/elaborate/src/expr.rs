@@ -5,7 +5,7 @@ use twinproof_source::{Diagnostic, Span};
 use twinproof_syntax::MAX_NESTING;
 use twinproof_syntax::ast::{self, Binder, Domain, Infix, Prefix};
 
-use crate::coerce::{cast, common_type, converted, may_lose_bits};
+use crate::coerce::{cast, common_type, converted, exact, is_mask, may_lose_bits};
 use crate::items::{ItemId, Kind, Meaning};
 use crate::network::is_open_sort;
 use crate::scope::{Binding, Scope};
@@ -225,7 +225,7 @@ impl<'a> Elaborator<'a, '_> {
         span: Span,
         scope: &Scope<'a>,
     ) -> Checked<(ExprKind, Type)> {
-        let text = scope.resolve_name(name);
+        let text = self.given_name(&name.text, name.span, scope)?;
         let (Meaning::Function(function), _, part) = self.lookup(text, name.span, Kind::Function, scope)? else {
             let error = Diagnostic::new(span, format!("`{text}` is a procedure, so its call must stand alone"));
             return Err(self.report(error.help(format!("write `{text}(...);` or `let x = {text}(...);`"))));
@@ -254,9 +254,14 @@ impl<'a> Elaborator<'a, '_> {
                 (left, right)
             }
             Some(operands) => operands,
+            None if compares && (is_mask(&left) || is_mask(&right)) && exact(left.ty()) == exact(right.ty()) => {
+                let error =
+                    Diagnostic::new(left.span().to(right.span()), "it is unclear in which word `!` is computed");
+                return Err(self.report(error.help("give its operand a type, as in `!(0 as u8)`")));
+            }
             // Any two numbers can be compared, as the integers that they stand for.
-            None if compares && left.ty().is_number() && right.ty().is_number() => {
-                (cast(&left, &Type::Int), cast(&right, &Type::Int))
+            None if compares && let Some(ty) = exact(left.ty()).filter(|ty| exact(right.ty()).as_ref() == Some(ty)) => {
+                (cast(&left, &ty), cast(&right, &ty))
             }
             None => return Err(self.unify(&[left, right]).expect_err("they did not meet")),
         };

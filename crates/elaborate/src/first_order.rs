@@ -96,7 +96,7 @@ impl<'a> Elaborator<'a, '_> {
                 this.fail(span, format!("expected a condition, found `{name}`, which is a member of a sort"))
             }
             ExprKind::Name(name) if !this.candidates(name, Kind::Value, scope).is_empty() => {
-                if place.vocabulary.symbol_named(name).is_some() {
+                if place.vocabulary.symbol_named(name).is_some() || place.functions.contains_key(name.as_str()) {
                     return Err(this.ambiguous(name, span, Vec::new()));
                 }
                 let switch = this.condition(written, scope)?;
@@ -104,7 +104,8 @@ impl<'a> Elaborator<'a, '_> {
             }
             ExprKind::Name(name) => this.application(name, span, &[], span, scope, place),
             ExprKind::Call(name, arguments) => {
-                this.application(scope.resolve_name(name), name.span, arguments, span, scope, place)
+                let text = this.given_name(&name.text, name.span, scope)?;
+                this.application(text, name.span, arguments, span, scope, place)
             }
             ExprKind::Prefix(Prefix::Not, operand) => Ok(!this.subformula(operand, scope, place)?),
             ExprKind::Infix(op @ (Infix::Equal | Infix::NotEqual), left, right)
@@ -127,7 +128,7 @@ impl<'a> Elaborator<'a, '_> {
             ExprKind::Binder(binder @ (Binder::Forall | Binder::Exists), bindings, body) => {
                 let sorts = all(bindings.iter().map(|binding| match &binding.domain {
                     Domain::Type(ast::Type { kind: TypeKind::Named(sort), span }) => {
-                        this.sort(sort, *span, place.vocabulary)
+                        this.given_name(sort, *span, scope).and_then(|sort| this.sort(sort, *span, place.vocabulary))
                     }
                     Domain::Type(ast::Type { span, .. }) | Domain::In(ast::Expr { span, .. }) => {
                         this.fail(*span, "here a quantifier ranges over a sort, as in `x: Agent`")
@@ -285,7 +286,8 @@ impl<'a> Elaborator<'a, '_> {
                 (name.as_str(), meanings)
             }
             ExprKind::Member(sort, member) if let (Some(name), Some(member)) = (sort.as_name(), member.as_name()) => {
-                let sort = self.sort(name, sort.span, vocabulary)?;
+                let name = self.given_name(name, sort.span, &scope)?;
+                let (sort, member) = (self.sort(name, sort.span, vocabulary)?, self.given_name(member, span, &scope)?);
                 (member, place.members(member).into_iter().filter(|term| vocabulary.sort_of(term) == sort).collect())
             }
             _ => return self.fail(span, "expected a variable or a constant"),

@@ -1,6 +1,8 @@
-//! The names that a program from another format brings along, for properties to use.
+//! The names that a program from another format brings along, for properties to use, and what they cannot ask of it.
 
-use twinproof_model::{Expr, ExprKind, Numbered, Program, SystemKind, Type, Value};
+use twinproof_model::{
+    Expr, ExprKind, Machine, Numbered, Program, Property, Reachability, System, SystemKind, Target, Type, Value,
+};
 use twinproof_source::Span;
 
 /// Its variables, its definitions and the variants of its variables' types, as the program itself reads them.
@@ -26,4 +28,36 @@ fn variants(program: &Program) -> Vec<(String, Expr)> {
             .map(|(at, name)| (name.clone(), Expr::constant(Value::int(at), ty.clone(), Span::default())))
     });
     each.collect()
+}
+
+/// Why a property cannot be asked of its NuSMV models, if it cannot. Their inputs are stored with the state before the
+/// step, and only trace formulas on a lone model know that, and know of fairness.
+pub fn misfit(property: &Property) -> Option<&'static str> {
+    fn machines(system: &System) -> impl Iterator<Item = (usize, &Machine)> {
+        system.parts().into_iter().enumerate().filter_map(|(part, system)| Some((part, system.machine()?.1)))
+    }
+    let reads_input = |system: &System, formula: &Expr| {
+        let inputs: Numbered<_> =
+            machines(system).flat_map(|(part, it)| it.inputs.iter().map(move |id| (part, *id))).collect();
+        let mut reads = false;
+        formula.for_each_variable(&mut |part, variable| reads |= inputs.contains(&(part, variable)));
+        reads.then_some("an `IVAR` is no part of a state, and only a trace formula can read it")
+    };
+    match property {
+        Property::Mu(formula) => {
+            let mut all = formula.actors.iter().flat_map(|actor| machines(&actor.system));
+            all.any(|(_, it)| !it.inputs.is_empty())
+                .then_some("the mu-calculus cannot step through a model with `IVAR`")
+        }
+        Property::Opacity(opacity) => reads_input(&opacity.system, &opacity.secret),
+        Property::Reachable(claim) if let Reachability::Target(system, Target::Condition(condition)) = &**claim => {
+            reads_input(system, condition)
+        }
+        _ => {
+            let composed = property.trace_formula()?.prefix.iter().filter(|run| run.system.machine().is_none());
+            let mut all = composed.flat_map(|run| machines(&run.system));
+            all.any(|(_, it)| !it.inputs.is_empty() || !it.fairness.is_empty())
+                .then_some("in a trace formula, a model with fairness or `IVAR` cannot be composed with operators")
+        }
+    }
 }

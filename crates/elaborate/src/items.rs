@@ -105,6 +105,14 @@ impl Items<'_> {
         self.list[item].owner
     }
 
+    pub fn is_variant(&self, item: ItemId) -> bool {
+        matches!(self.list[item].origin, Origin::Variant(..))
+    }
+
+    pub fn is_in_library(&self, span: Span) -> bool {
+        self.list.get(self.first_of_library).and_then(|item| item.span).is_some_and(|first| first.file == span.file)
+    }
+
     /// The items of a program, or with `None` those of the files.
     pub fn owned_by(&self, owner: Option<ItemId>, kind: Kind) -> impl Iterator<Item = ItemId> {
         self.by_owner.get(&owner).into_iter().flatten().copied().filter(move |item| self.list[*item].kind == kind)

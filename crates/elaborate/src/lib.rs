@@ -27,7 +27,6 @@ mod states;
 mod system;
 mod trace_formula;
 mod types;
-mod unlisted;
 mod workflow;
 
 use std::cell::Cell;
@@ -133,7 +132,9 @@ pub fn elaborate(
             elaborator.report(error.label(first, "the other one"));
         }
         elaborator.expansion = 0;
-        let property = elaborator.property(written, &Scope::default());
+        let property = elaborator.property(written, &Scope::default()).and_then(|property| {
+            foreign::misfit(&property).map_or(Ok(property), |reason| elaborator.fail(written.span, reason))
+        });
         checks.extend(property.map(|property| Check { name: name.text.clone(), span: written.span, property }));
     }
     let systems = input.systems.iter().flat_map(|written| elaborator.system(written, &Scope::default())).collect();

@@ -4,6 +4,7 @@ use num_traits::{Signed, ToPrimitive};
 use rustc_hash::FxHashSet;
 use twinproof_model::{
     Approximation, Control, Domain, EventSet, Expr, ExprKind, Label, Notion, Opacity, System, SystemKind, Type,
+    event_name,
 };
 use twinproof_source::Diagnostic;
 use twinproof_syntax::ast;
@@ -11,7 +12,7 @@ use twinproof_syntax::ast;
 use crate::arguments::Arguments;
 use crate::items::Kind;
 use crate::scope::Subject;
-use crate::{Checked, Elaborator, all, states, unlisted};
+use crate::{Checked, Elaborator, all, states};
 
 pub const NAMES: [&str; 4] = ["opacity", "strong_opacity", "initial_opacity", "secrecy"];
 
@@ -135,14 +136,22 @@ impl<'a> Elaborator<'a, '_> {
             !self.candidates(name, Kind::Value, &reading).is_empty()
                 || !states::atoms_named(name, written.span, &subject).is_empty()
         };
-        if let Some(name) = written.as_name().filter(is_value) {
+        let mut first = written;
+        while let ast::ExprKind::Infix(ast::Infix::Or, left, _) = &*first.kind {
+            first = scope.resolve(left).0;
+        }
+        if let Some(name) = first.as_name().filter(is_value) {
             return Err(self.ambiguous(name, written.span, Vec::new()));
         } else if arguments.property() == "initial_opacity" {
             return self
                 .fail(written.span, "the secret of `initial_opacity` is a set of states or a formula, not a system");
         }
         let language = self.system(written, &scope)?;
-        if let Some(stranger) = language.events().audible().find(|label| !unlisted::has_label(plant, label)) {
+        // Of an event with too many values to list, only the name is compared.
+        for label in self.unlisted_samples(&language, &[], written.span)? {
+            self.require_event(event_name(&label), written.span, &[plant])?;
+        }
+        if let Some(stranger) = language.events().audible().find(|label| !plant.has_event(label)) {
             let error = Diagnostic::new(
                 written.span,
                 format!("the secret has the event `{stranger}`, and `{}` does not", plant.name()),

@@ -4,8 +4,6 @@ use twinproof_model::{Corrections, Demand, EventSet, Insertion, Place, Policy, P
 use twinproof_source::Diagnostic;
 
 use crate::arguments::Arguments;
-use crate::events::sample_labels;
-use crate::unlisted::singled_out;
 use crate::{Checked, Elaborator};
 
 pub const NAMES: [&str; 8] = [
@@ -39,10 +37,9 @@ impl<'a> Elaborator<'a, '_> {
 
         let inserts_all =
             matches!(policy.demand, Demand::Change { insertion: Some(Insertion { admissible: None }), .. });
-        let whole = policy.system.unlisted_events().iter().map(|name| format!("{name}(*)"));
-        let mut unlisted = whole.chain(singled_out(&policy.system, &[&policy.confidential]));
-        if let Some(label) = unlisted.find(|label| inserts_all && policy.confidential.contains(label)) {
-            let event = event_name(&label);
+        let unlisted = self.unlisted_samples(&policy.system, &[&policy.confidential], arguments.span)?;
+        if let Some(label) = unlisted.iter().find(|label| inserts_all && policy.confidential.contains(label)) {
+            let event = event_name(label);
             return self.fail(
                 arguments.span,
                 format!("`{event}` has too many values to insert each; give it a narrower type"),
@@ -72,7 +69,8 @@ impl<'a> Elaborator<'a, '_> {
         let [visible, confidential] =
             ["visible", "confidential"].map(|name| self.set_argument(arguments, name, system));
         let (visible, confidential) = (visible?, confidential?);
-        let mut labels = sample_labels(system).chain(singled_out(system, &[&visible, &confidential]));
+        let unlisted = self.unlisted_samples(system, &[&visible, &confidential], arguments.span)?;
+        let mut labels = system.events().audible().chain(&unlisted);
         let Some(shared) = labels.find(|label| visible.contains(label) && confidential.contains(label)) else {
             return Ok((visible, confidential));
         };
@@ -97,12 +95,11 @@ impl<'a> Elaborator<'a, '_> {
         };
         let policy =
             Policy { system, visible, confidential, corrections: corrections.unwrap_or(Corrections::None), demand };
-        let some_values = singled_out(&policy.system, &[&policy.visible, &policy.confidential]);
+        let unlisted =
+            self.unlisted_samples(&policy.system, &[&policy.visible, &policy.confidential], arguments.span)?;
+        let mut labels = policy.system.events().audible().chain(&unlisted);
         // The verdict can depend on it, so it has no default.
-        if let Some(neutral) = sample_labels(&policy.system)
-            .chain(some_values)
-            .find(|l| corrections.is_none() && policy.role(l) == Role::Neutral)
-        {
+        if let Some(neutral) = labels.find(|label| corrections.is_none() && policy.role(label) == Role::Neutral) {
             let error = Diagnostic::new(
                 arguments.span,
                 format!("`{}` needs the argument `corrections:`", arguments.property()),
@@ -112,6 +109,7 @@ impl<'a> Elaborator<'a, '_> {
                 error.help("say where such events may differ in a cover story: `anywhere`, `future` or `none`"),
             ));
         }
+        drop(labels);
         Ok(policy)
     }
 

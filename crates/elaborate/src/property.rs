@@ -15,7 +15,8 @@ impl<'a> Elaborator<'a, '_> {
         let (span, scope) = (written.span, &scope);
         self.nested(span, |this| match &*written.kind {
             ExprKind::Call(name, arguments) => {
-                this.named_property(scope.resolve_name(name), name.span, arguments, span, scope)
+                let text = this.given_name(&name.text, name.span, scope)?;
+                this.named_property(text, name.span, arguments, span, scope)
             }
             ExprKind::Binder(ast::Binder::With, copies, body) => this.polyadic(copies, body, scope).map(Property::Mu),
             ExprKind::Name(name) => this.named_property(name, span, &[], span, scope),

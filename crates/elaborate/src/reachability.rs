@@ -37,7 +37,7 @@ impl<'a> Elaborator<'a, '_> {
         let system = self.system(model, scope)?;
         let target = match (arguments.get("condition"), arguments.get("event")) {
             (Some(written), None) => match self.condition(written, &scope.reading(Subject::whole(&system)))? {
-                condition if observes(&system) && !condition.asks_if_final(0) => {
+                condition if observes(&system) => {
                     return Ok(Reachability::Breach(Property::Traces(never_observed(system, &condition, span))));
                 }
                 condition => Target::Condition(condition),

@@ -19,6 +19,14 @@ fn members<'a>(written: &'a ast::Expr, scope: &Scope<'a>) -> Vec<(&'a ast::Expr,
     }
 }
 
+fn has_index(expr: &Expr) -> bool {
+    match expr.kind() {
+        ExprKind::Index(_, index) if !index.is_closed() => true,
+        ExprKind::Call { function, .. } if has_index(&function.body) => true,
+        other => other.operands().into_iter().any(has_index),
+    }
+}
+
 impl<'a> Elaborator<'a, '_> {
     pub fn relational(&mut self, arguments: &Arguments<'a>) -> Checked<Property> {
         if arguments.property() == "hinted" { self.hinted(arguments) } else { self.constant_time(arguments) }
@@ -44,6 +52,11 @@ impl<'a> Elaborator<'a, '_> {
         let (secret, declassified) = (secret?, declassified?);
         if secret.is_empty() {
             return self.fail(secrets.span, "there is no secret, so nothing could leak");
+        }
+        if let Some((_, value)) = program.first_values().find(|(_, value)| has_index(value) && value.reads_any(&secret))
+        {
+            let error = Diagnostic::new(value.span(), "this first value has an index and reads a secret");
+            return Err(self.report(error.help("indices are watched only in statements, so assign it in one")));
         }
         let claim = ConstantTime::new(system.name(), program.clone(), secret, &declassified, arguments.span);
         Ok(Property::ConstantTime(claim.into()))

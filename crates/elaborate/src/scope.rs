@@ -7,6 +7,7 @@ use twinproof_source::Span;
 use twinproof_syntax::ast;
 
 use crate::items::ItemId;
+use crate::{Checked, Elaborator};
 
 #[derive(Clone, Default)]
 pub struct Scope<'a> {
@@ -125,9 +126,23 @@ impl<'a> Scope<'a> {
         Some(Self { bindings: bindings.clone(), ..self.clone() }.resolve(argument))
     }
 
-    /// The same where it must stand for a name.
+    /// The name that stands for this one, unless it is a template's parameter that was given something else.
+    pub fn name_behind(&self, name: &'a str) -> Option<&'a str> {
+        let Some(Binding::Argument(argument, bindings)) = self.get(name) else { return Some(name) };
+        Self { bindings: bindings.clone(), ..self.clone() }.resolve(argument).0.as_name()
+    }
+
+    /// The same for asking what a call may be. Its own name then stands for itself.
     pub fn resolve_name(&self, name: &'a ast::Name) -> &'a str {
-        self.resolve_argument(name).and_then(|(argument, _)| argument.as_name()).unwrap_or(&name.text)
+        self.name_behind(&name.text).unwrap_or(&name.text)
+    }
+}
+
+impl<'a> Elaborator<'a, '_> {
+    /// [`Scope::name_behind`], where only a name can stand.
+    pub fn given_name(&mut self, name: &'a str, span: Span, scope: &Scope<'a>) -> Checked<&'a str> {
+        let other = || self.fail(span, format!("the parameter `{name}` must be given a name, to stand here"));
+        scope.name_behind(name).map_or_else(other, Ok)
     }
 }
 

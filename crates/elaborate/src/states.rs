@@ -74,7 +74,7 @@ impl<'a> Elaborator<'a, '_> {
         scope: &Scope<'a>,
     ) -> Checked<Expr> {
         let (base, base_scope) = scope.resolve(base);
-        let (member, scope) = scope.resolve(member);
+        let (written, (member, scope)) = (member, scope.resolve(member));
         let is_type =
             |name: &&str| base_scope.get(name).is_none() && !self.candidates(name, Kind::Type, &base_scope).is_empty();
         if let (Some(name), Some(variant)) = (base.as_name().filter(is_type), member.as_name()) {
@@ -91,7 +91,19 @@ impl<'a> Elaborator<'a, '_> {
             return self.field(process, member, span, &base_scope);
         }
         let inner = scope.reading(self.subject(base, &base_scope)?);
-        let Some(name) = member.as_name() else { return self.expr(member, &inner) };
+        let Some(name) = member.as_name() else {
+            let value = self.expr(member, &inner)?;
+            // In `a.level <= level`, a constant for the parameter would silently take the place of the variable too.
+            let hides = |name: &&str| {
+                self.candidates(name, Kind::Value, &inner).iter().any(|(item, _)| self.items.owner(*item).is_some())
+            };
+            return match written.as_name().filter(hides) {
+                Some(name) if !value.reads_state() && !self.items.is_in_library(written.span) => {
+                    Err(self.ambiguous(name, written.span, Vec::new()))
+                }
+                _ => Ok(value),
+            };
+        };
         // After the dot only the system's own names count.
         let own = self
             .candidates(name, Kind::Value, &inner)

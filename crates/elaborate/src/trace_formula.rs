@@ -123,7 +123,9 @@ impl<'a> Elaborator<'a, '_> {
         scope: &Scope<'a>,
     ) -> Checked<Option<(&'a ast::Expr, Scope<'a>)>> {
         let (name, given, rival) = match &*written.kind {
-            ast::ExprKind::Call(name, given) => (scope.resolve_name(name), &given[..], Kind::Function),
+            ast::ExprKind::Call(name, given) => {
+                (self.given_name(&name.text, name.span, scope)?, &given[..], Kind::Function)
+            }
             ast::ExprKind::Name(name) if scope.get(name).is_none() => (name.as_str(), &[][..], Kind::Value),
             _ => return Ok(None),
         };

@@ -40,7 +40,9 @@ fn dimensions(ty: &Type) -> usize {
 impl<'a> Elaborator<'a, '_> {
     pub fn ty(&mut self, written: &'a ast::Type, scope: &Scope<'a>) -> Checked<Type> {
         match &written.kind {
-            TypeKind::Named(name) => self.named_type(name, written.span, scope),
+            TypeKind::Named(name) => {
+                self.given_name(name, written.span, scope).and_then(|name| self.named_type(name, written.span, scope))
+            }
             TypeKind::Range(range) => {
                 let (low, high) = (self.integer(&range.low, scope), self.integer(&range.high, scope));
                 let (low, high) = (low?, high? - u8::from(!range.inclusive));

@@ -55,6 +55,10 @@ impl<'a> Elaborator<'a, '_> {
                 "`observer` is the agent from whom secrets are kept, and needs no declaration",
             );
         }
+        let is_a_type = |it: &&&Member| !self.candidates(&it.name.text, Kind::Type, &Scope::default()).is_empty();
+        if let Some(Member { name, .. }) = sorts.iter().find(is_a_type) {
+            return Err(self.ambiguous(&name.text, name.span, Vec::new()));
+        }
         let mut agents =
             sorts.iter().filter(|member| matches!(member.kind, MemberKind::Agents)).map(|member| &member.name);
         let mut workflow = match (agents.next(), agents.next()) {
@@ -166,6 +170,7 @@ impl<'a> Elaborator<'a, '_> {
         functions: &Functions<'a>,
         block: &'a written::Block,
     ) -> Checked<Flow> {
+        all(block.variables.iter().map(|variable| self.column(&variable.sort, &mut workflow.vocabulary)))?;
         let vocabulary = &workflow.vocabulary;
         let (variables, scope) = self.bind_sorted(&block.variables, vocabulary)?;
         if block.may && variables[0].sort != workflow.agents {

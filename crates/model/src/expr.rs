@@ -167,7 +167,7 @@ impl Expr {
         Self::new(ExprKind::Unary(UnaryOp::Not, self.clone()), Type::Bool, self.span())
     }
 
-    /// Joins `bool` expressions by [`BinaryOp::And`] or [`BinaryOp::Or`], in a tree of logarithmic depth.
+    /// Joins `bool` expressions by a conjunction or a disjunction, in a tree of logarithmic depth.
     pub fn join(op: BinaryOp, operands: &[Expr], span: Span) -> Self {
         match operands {
             [] => Self::truth(op == BinaryOp::And, span),
@@ -235,6 +235,13 @@ impl Expr {
                 visit(first_part + part, *variable);
             }
         });
+    }
+
+    /// Whether it may read one of these variables of its first part.
+    pub fn reads_any(&self, variables: &[VarId]) -> bool {
+        let mut reads = false;
+        self.for_each_variable(&mut |part, variable| reads |= part == 0 && variables.contains(&variable));
+        reads
     }
 
     /// Whether it asks of this part if it is final.

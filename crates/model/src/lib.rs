@@ -30,6 +30,7 @@ mod summary;
 mod system;
 mod trace_formula;
 mod types;
+mod unlisted;
 pub mod wording;
 
 pub use conditions::{conditions, replace_conditions};
@@ -40,7 +41,7 @@ pub use expr::{BinaryOp, Expr, ExprKind, Function, MAX_SHIFT, UnaryOp, VarId};
 pub use graph::{Edge, Graph, GraphBuilder, MAX_INDEX, Sweep, rows_per_job};
 pub use halt::{Failure, Fault, FaultKind, Halt};
 pub use interpreter::Interpreter;
-pub use machine::{Constraint, Machine};
+pub use machine::{Constraint, Machine, in_order_of_need};
 pub use names::Names;
 pub use num_bigint::BigInt;
 pub use opacity::{Approximation, Control, Domain, Notion, Opacity};

@@ -3,12 +3,13 @@
 //! Each is also a program, which tries all values and assumes the constraints, so every engine can run it. Engines
 //! that can do better with the constraints find them in [`Program::machine`].
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use twinproof_source::Span;
 
 use crate::program::{Instruction, Target, Variable};
-use crate::{Expr, ExprKind, Fault, FaultKind, Function, Program, Type, Value, VarId};
+use crate::{Expr, ExprKind, Fault, FaultKind, Function, Numbered, Program, Type, Value, VarId};
 
 /// With `n` variables, variable `n + v` is `v` after the step.
 #[derive(Debug, Default)]
@@ -57,15 +58,20 @@ impl Machine {
         }
         let target = |variable: VarId| Target { variable, indices: Vec::new(), ty: variables[variable].ty.clone() };
         let solve = |code: &mut Vec<(Instruction, Span)>, constraints: &[Constraint], first: VarId| {
-            // Each constraint comes as soon as all that it reads has a value.
-            let mut ready = vec![Vec::new(); count + 1];
-            for Constraint { condition, .. } in constraints {
+            // Each constraint comes as soon as all that it reads has a value. Those that give the values come first, or
+            // the others would meet values that no run has, and their faults.
+            let (order, mut ready) = (in_order_of_need(constraints, first, count), vec![Vec::new(); count + 1]);
+            let (setting, others): (Vec<_>, Vec<_>) = constraints.iter().partition(|it| it.sets.is_some());
+            for Constraint { condition, .. } in setting.into_iter().chain(others) {
                 let mut needs = 0;
-                condition.for_each_variable(&mut |_, variable| needs = needs.max((variable + 1).saturating_sub(first)));
+                condition.for_each_variable(&mut |_, read| {
+                    needs = needs
+                        .max(read.checked_sub(first).and_then(|id| order.get_index_of(&id)).map_or(0, |at| at + 1));
+                });
                 ready[needs].push(condition.clone());
             }
             for (chosen, conditions) in ready.into_iter().enumerate() {
-                if let Some(variable) = chosen.checked_sub(1).map(|last| first + last) {
+                if let Some(variable) = chosen.checked_sub(1).map(|last| first + order[last]) {
                     let havoc = Instruction::Havoc { target: target(variable), next: code.len() + 1 };
                     code.push((havoc, variables[variable].span));
                 }
@@ -89,4 +95,26 @@ impl Machine {
         program.machine = Some(self);
         program
     }
+}
+
+/// The variables, each after those that its value is computed from, and without those that depend on a cycle. In the
+/// constraints they are numbered from `first`.
+pub fn in_order_of_need(constraints: &[Constraint], first: VarId, count: usize) -> Numbered<VarId> {
+    let (mut needs, mut users) = (vec![0usize; count], vec![Vec::new(); count]);
+    for (condition, id) in constraints.iter().filter_map(|it| Some((&it.condition, it.sets?))) {
+        let mut read = Numbered::default();
+        condition.for_each_variable(&mut |_, variable| read.extend(variable.checked_sub(first)));
+        read.swap_remove(&id);
+        needs[id] += read.len();
+        read.into_iter().for_each(|other| users[other].push(id));
+    }
+    let (mut ready, mut order) = (BTreeSet::from_iter((0..count).filter(|id| needs[*id] == 0)), Numbered::default());
+    while let Some(id) = ready.pop_first() {
+        order.insert(id);
+        for &user in &users[id] {
+            needs[user] -= 1;
+            ready.extend((needs[user] == 0).then_some(user));
+        }
+    }
+    order
 }

@@ -172,6 +172,15 @@ impl Program {
         Self { variables, events, instructions, spans, machine: None, network: None, state_variables, live_locals }
     }
 
+    /// The variables that are declared with a value, each with that.
+    pub fn first_values(&self) -> impl Iterator<Item = (VarId, &Expr)> {
+        let start_up = self.instructions.iter().take_while(|one| !matches!(one, Instruction::Start { .. }));
+        start_up.filter_map(|one| match one {
+            Instruction::Assign { target, value, .. } => Some((target.variable, value)),
+            _ => None,
+        })
+    }
+
     pub fn state_variables(&self) -> &[Variable] {
         &self.variables[..self.state_variables]
     }

@@ -159,7 +159,8 @@ impl System {
         self.events().find(label).is_some()
             || match self.kind() {
                 _ if !self.unlisted_events().iter().any(|name| name == event_name(label)) => false,
-                SystemKind::Automaton(_) | SystemKind::Program(_) => true,
+                SystemKind::Automaton(_) => false,
+                SystemKind::Program(program) => program.events.iter().any(|event| event.has_label(label)),
                 SystemKind::Parallel(members) => members.iter().any(|member| member.has_event(label)),
                 SystemKind::Hide(system, hidden) => system.has_event(label) && !hidden.contains(label),
                 SystemKind::Determinize(system) | SystemKind::Watch([system, _]) | SystemKind::Restart(system, _) => {

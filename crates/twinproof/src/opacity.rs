@@ -8,7 +8,7 @@ use twinproof_budget::Budget;
 use twinproof_evidence::Verdict;
 use twinproof_evidence::leak::Sighting;
 use twinproof_formats::write::twin;
-use twinproof_model::{Automaton, Check, EventSet, Halt, Label, Notion, Opacity, Pattern, Property, TAU};
+use twinproof_model::{Automaton, Check, EventSet, Halt, Label, Notion, Opacity, Property};
 pub use twinproof_opacity::Monitor;
 use twinproof_opacity::{Supervised, revealing_observations, supervise};
 use twinproof_report::monitor::Known;
@@ -137,13 +137,9 @@ fn controllable<'a>(opacity: &'a Opacity, check: &Check) -> Result<&'a EventSet,
         || error("nothing says which events the supervisor may forbid".into()).help("add `controllable: {...}`");
     let controllable = opacity.control.controllable.as_ref().ok_or_else(missing)?;
     let sees = &opacity.control.sees;
-    // An event with too many values to list is tried as a whole, and at the values that the sets name.
-    let whole = opacity.system.unlisted_events().iter().map(|name| format!("{name}(*)"));
-    let named = [sees, controllable, &opacity.observable].into_iter().flat_map(EventSet::patterns).map(|it| match it {
-        Pattern::Exact(text) | Pattern::Name(text) => text,
-        Pattern::Glob(pieces) => pieces.join("*"),
-    });
-    let unlisted = whole.chain(named).filter(|label| label != TAU && opacity.system.has_event(label)).map(Label::from);
+    let patterns = [sees, controllable, &opacity.observable].into_iter().flat_map(EventSet::patterns);
+    let too_many = || error("these sets tell too many values of an event apart; give it a narrower type".into());
+    let unlisted = opacity.system.unlisted_samples(patterns.collect()).ok_or_else(too_many)?;
     for label in opacity.system.events().audible().cloned().chain(unlisted).filter(|label| !sees.contains(label)) {
         let what = if controllable.contains(&label) { "controllable" } else { "observable" };
         if controllable.contains(&label) || opacity.observable.contains(&label) {

@@ -98,17 +98,17 @@ pub fn constant_time(claim: &ConstantTime, wants_certificate: bool, budget: &Bud
         .iter_mut()
         .filter(|note| note.contains("an observation"))
         .for_each(|note| *note = no_initial_state(&claim.name));
-    let start_up = claim.program.instructions.iter().take_while(|one| !matches!(one, Instruction::Start { .. }));
-    for instruction in start_up.filter(|_| finding.verdict == Verdict::Holds) {
-        if let Instruction::Assign { target, value, .. } = instruction
-            && claim.secret.contains(&target.variable)
-            && !value.reads_state()
-        {
-            let name = &claim.program.variables[target.variable].name;
-            finding
-                .notes
-                .push(format!("That says nothing about `{name}`, which starts with the same value in all runs."));
-        }
+    for (variable, value) in claim.program.first_values().filter(|_| finding.verdict == Verdict::Holds) {
+        let name = &claim.program.variables[variable].name;
+        finding.notes.push(match claim.secret.contains(&variable) {
+            true if !value.reads_state() => {
+                format!("That says nothing about `{name}`, which starts with the same value in all runs.")
+            }
+            false if value.reads_any(&claim.secret) => {
+                format!("`{name}` is no secret, so what its first value tells of one counts as public.")
+            }
+            _ => continue,
+        });
     }
     Ok(finding)
 }

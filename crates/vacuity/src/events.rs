@@ -18,7 +18,7 @@ pub fn unused(system: &System, budget: &Budget) -> Option<Vec<String>> {
     let (mut names, initial) = (Numbered::default(), space.initial().to_vec());
     let name_of: Vec<usize> =
         space.events().labels().map(|it| names.insert_full(event_name(it).to_owned()).0).collect();
-    names.extend(system.unlisted_events().iter().filter(|name| system.has_event(name)).cloned());
+    names.extend(system.unlisted_samples(Vec::new())?.iter().map(|label| event_name(label).to_owned()));
     let (mut is_used, mut unused) = (vec![false; names.len()], names.len() - 1);
     is_used[name_of[SILENT as usize]] = true;
     let stop = shortest_path(&mut space, &initial, budget, |space, state| {

@@ -114,7 +114,12 @@ impl<'a> Elaborator<'a, '_> {
     fn image(&mut self, label: &Label, entries: &'a Entries, scope: &Scope<'a>, draft: &mut Draft) -> Checked<Label> {
         if !draft.mappings.contains_key(&entries.as_ptr()) {
             let systems = draft.systems();
-            let keys = all(entries.iter().map(|(key, _)| self.require_event(&key.text, key.span, &systems)));
+            let keys = all(entries.iter().map(|(key, _)| match scope.get(&key.text) {
+                Some(Binding::Argument(..) | Binding::Event(_)) => {
+                    self.fail(key.span, "a key is the name of an event, and cannot be a parameter or a variable")
+                }
+                _ => self.require_event(&key.text, key.span, &systems),
+            }));
             let values = all(entries.iter().map(|(_, value)| self.event_set(value, &systems, scope)));
             keys.and(values).and(self.distinct(entries.iter().map(|(key, _)| key)))?;
             draft.mappings.insert(entries.as_ptr(), entries.iter().map(|(key, _)| key.text.clone()).collect());

@@ -124,7 +124,8 @@ impl<'a> Elaborator<'a, '_> {
             }
             ExprKind::Name(name) => this.mu_template(name, span, &[], (span, positive), scope, draft),
             ExprKind::Call(name, given) => {
-                this.mu_template(scope.resolve_name(name), name.span, given, (span, positive), scope, draft)
+                let text = this.given_name(&name.text, name.span, scope)?;
+                this.mu_template(text, name.span, given, (span, positive), scope, draft)
             }
             _ => unreachable!("anything else is a condition"),
         })

@@ -74,20 +74,16 @@ impl<'a> Elaborator<'a, '_> {
             _ => return self.fail(written.span, "expected a bound for each sort, such as `{Node: 3, User: 2}`"),
         };
         let (first, mut bounds) = (network.first_sizes(), vec![None; network.sorts.len()]);
-        self.distinct(entries.iter().map(|(name, _)| name))?;
         all(entries.iter().map(|(name, value)| {
-            let Some(sort) = network.sorts.iter().position(|sort| sort.name == name.text) else {
-                return Err(self.no_such(
-                    "sort or process",
-                    &name.text,
-                    name.span,
-                    network.sorts.iter().map(|it| &it.name),
-                ));
+            let (span, name) = (name.span, self.given_name(&name.text, name.span, &scope)?);
+            let Some(sort) = network.sorts.iter().position(|sort| sort.name == name) else {
+                return Err(self.no_such("sort or process", name, span, network.sorts.iter().map(|it| &it.name)));
             };
             match self.integer(value, &scope)?.to_u32().filter(|bound| *bound <= MAX_MEMBERS) {
+                _ if bounds[sort].is_some() => self.fail(span, format!("`{name}` is given twice")),
                 None => self.fail(value.span, format!("a bound is a number from 0 to {MAX_MEMBERS}")),
                 Some(bound) if bound < first[sort] => {
-                    self.fail(value.span, format!("`init` alone makes {} of `{}`", first[sort], name.text))
+                    self.fail(value.span, format!("`init` alone makes {} of `{name}`", first[sort]))
                 }
                 bound => {
                     bounds[sort] = bound;

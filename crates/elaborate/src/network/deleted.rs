@@ -71,7 +71,9 @@ impl Guard<'_> {
                     bound = variables;
                     for change in changes {
                         self.uses(&change.guard, false, &mut suspects);
+                        let known = suspects.len();
                         change.target.indices.iter().for_each(|index| self.uses(index, change.adds, &mut suspects));
+                        suspects[known..].iter_mut().for_each(|suspect| suspect.conditions.push(change.guard.clone()));
                     }
                 }
                 Statement::New { avoid, .. } => {
@@ -81,12 +83,8 @@ impl Guard<'_> {
             }
             let require = |Suspect { read, conditions, .. }: &Suspect| {
                 // A condition on what the statement binds cannot be tested before it.
-                let is_free = |condition: &&Expr| {
-                    let mut is_free = true;
-                    condition.for_each_variable(&mut |_, variable| is_free &= !bound.contains(&variable));
-                    is_free
-                };
-                let conditions = conditions.iter().rev().take_while(is_free).map(Expr::negated);
+                let conditions =
+                    conditions.iter().rev().take_while(|condition| !condition.reads_any(bound)).map(Expr::negated);
                 let ways: Vec<Expr> = conditions.chain([self.network.is_live(read)]).collect();
                 Statement::Require(Expr::join(BinaryOp::Or, &ways, read.span()), ALREADY_DELETED)
             };

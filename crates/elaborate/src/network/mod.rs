@@ -11,7 +11,7 @@ use std::rc::Rc;
 pub use claim::NAMES;
 pub use tables::{Tables, is_open_sort};
 use twinproof_model::network::{Mutation, MutationStep, Network, Process, Role, Sort, Statement, Step};
-use twinproof_model::{BinaryOp, Expr, Type, VarId};
+use twinproof_model::{BinaryOp, Expr, TAU, Type, VarId};
 use twinproof_source::{Diagnostic, Span};
 use twinproof_syntax::ast::{self, DeclarationKind};
 use twinproof_syntax::network::{self as written, Member};
@@ -167,6 +167,8 @@ impl<'a> Elaborator<'a, '_> {
         let count: usize = written.stages.iter().map(Vec::len).sum();
         if !(1..=MAX_STEPS).contains(&count) {
             return self.fail(span, format!("a mutation has from 1 to {MAX_STEPS} steps"));
+        } else if written.name.text == TAU {
+            return self.fail(span, "`tau` is the silent event, so a mutation needs another name");
         }
         builder.locals.clear();
         for (parameter, ty) in written.parameters.iter().zip(self.parameter_types(&written.parameters, &scope)?) {

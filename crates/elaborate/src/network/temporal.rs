@@ -99,17 +99,15 @@ impl<'a> Elaborator<'a, '_> {
             ExprKind::Binder(binder @ (ast::Binder::Forall | ast::Binder::Exists), bindings, body) => {
                 this.over_members(*binder == ast::Binder::Forall, bindings, body, scope, logics)
             }
-            ExprKind::Call(name, arguments) => {
+            _ if let Some((body, inner)) = this.template_use(written, true, scope)? => {
+                this.on_topology(body, &inner, logics)
+            }
+            ExprKind::Call(name, arguments)
                 if BRANCHING.contains(&name.text.as_str())
-                    && this.candidates(&name.text, Kind::Function, scope).is_empty()
-                {
-                    this.branching(name, arguments, span, scope, logics)
-                } else if this.is_template(&name.text, name.span, Kind::Function, scope)? {
-                    let (body, inner) = this.instantiate(&name.text, name.span, arguments, span, scope)?;
-                    this.on_topology(body, &inner, logics)
-                } else {
-                    this.condition(written, scope).map(Temporal::Now)
-                }
+                    && scope.get(&name.text).is_none()
+                    && this.candidates(&name.text, Kind::Function, scope).is_empty() =>
+            {
+                this.branching(name, arguments, span, scope, logics)
             }
             _ => this.condition(written, scope).map(Temporal::Now),
         })?;

@@ -68,7 +68,7 @@ pub trait Reader<'m>: Sized {
         let choice = match term.form {
             Form::Set | Form::Infix("union") => {
                 let members = term.operands.iter().map(|member| self.choice(member, test)).collect::<Read<Vec<_>>>()?;
-                Expr::join(BinaryOp::Or, &members, term.span)
+                any_member(&members, term.span)
             }
             Form::Infix("..") => {
                 let (low, high) = (self.value(&term.operands[0])?, self.value(&term.operands[1])?);
@@ -96,6 +96,11 @@ pub trait Reader<'m>: Sized {
         }
         Ok(cases(&conditions, &unify(&values)?, term.span))
     }
+}
+
+/// That one member of a set passes its test. One that does must not hide the fault of a later one.
+pub fn any_member(tests: &[Expr], span: Span) -> Expr {
+    Expr::join(if tests.iter().any(Expr::can_fail) { BinaryOp::BitOr } else { BinaryOp::Or }, tests, span)
 }
 
 /// That a value is `low`, or with `high`, in the range.

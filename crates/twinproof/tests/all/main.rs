@@ -5,6 +5,7 @@ mod architecture;
 mod campaign;
 mod certificates;
 mod commands;
+mod corners;
 mod editors;
 mod evidence;
 mod examples;

@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashSet;
 use twinproof_model::program::Variable;
-use twinproof_model::{BinaryOp, Constraint, Expr, ExprKind, Numbered, Value, VarId, evaluate};
+use twinproof_model::{BinaryOp, Constraint, Expr, ExprKind, Value, VarId, evaluate, in_order_of_need};
 use twinproof_source::Diagnostic;
 
 use crate::smv::Read;
@@ -10,7 +10,7 @@ use crate::smv::modules::Item;
 use crate::smv::names::{Entity, Names};
 use crate::smv::operators::{cases, compare, constant_integer, convert, integer};
 use crate::smv::terms::{Form, Term};
-use crate::smv::values::{Reader, within};
+use crate::smv::values::{Reader, any_member, within};
 
 use super::Flattener;
 
@@ -128,7 +128,7 @@ impl<'m> Flattener<'m> {
             });
             let mut options = each.collect::<Read<Vec<_>>>()?;
             options.extend(values.is_none().then(|| within(&variable, low, Some(high))).transpose()?);
-            Ok(Expr::join(BinaryOp::Or, &options, low.span()))
+            Ok(any_member(&options, low.span()))
         })?;
         if guards_read(&condition, own) {
             return Err(circular());
@@ -164,7 +164,7 @@ fn reads(expr: &Expr, variable: VarId) -> bool {
 fn guards_read(constraint: &Expr, variable: VarId) -> bool {
     match constraint.kind() {
         ExprKind::If(guard, a, b) => reads(guard, variable) || guards_read(a, variable) || guards_read(b, variable),
-        ExprKind::Binary(BinaryOp::Or, a, b) => guards_read(a, variable) || guards_read(b, variable),
+        ExprKind::Binary(BinaryOp::Or | BinaryOp::BitOr, a, b) => guards_read(a, variable) || guards_read(b, variable),
         _ => false,
     }
 }
@@ -176,21 +176,9 @@ fn among(value: &Expr, values: &[Expr]) -> Expr {
 
 /// Fails if assignments need each other's results, which are the variables from `first` on.
 pub(super) fn refuse_cycles(constraints: &[Constraint], first: VarId, variables: &[Variable]) -> Read<()> {
-    let (mut needs, mut users) = (vec![0usize; variables.len()], vec![Vec::new(); variables.len()]);
-    for (condition, id) in constraints.iter().filter_map(|constraint| Some((&constraint.condition, constraint.sets?))) {
-        let mut read = Numbered::default();
-        condition.for_each_variable(&mut |_, variable| read.extend(variable.checked_sub(first)));
-        read.swap_remove(&id);
-        needs[id] = read.len();
-        read.into_iter().for_each(|other| users[other].push(id));
-    }
-    let mut ready: Vec<VarId> = (0..variables.len()).filter(|id| needs[*id] == 0).collect();
-    while let Some(id) = ready.pop() {
-        for &user in &users[id] {
-            needs[user] -= 1;
-            ready.extend((needs[user] == 0).then_some(user));
-        }
-    }
-    let Some(stuck) = needs.iter().position(|count| *count > 0).map(|id| &variables[id]) else { return Ok(()) };
+    let order = in_order_of_need(constraints, first, variables.len());
+    let Some(stuck) = (0..variables.len()).find(|id| !order.contains(id)).map(|id| &variables[id]) else {
+        return Ok(());
+    };
     Err(Diagnostic::new(stuck.span, format!("the assignments that `{}` depends on form a cycle", stuck.name)))
 }

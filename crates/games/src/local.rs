@@ -6,8 +6,8 @@
 //! player wins even so is won. The part grows by a constant factor between runs, so together they cost a few times the
 //! last.
 //!
-//! Vertices are expanded in the order of how often Odd has moved before them, so a short win of Odd's is found early
-//! however many answers Even has. Even's vain searches end in cycles, which are solved by themselves at once.
+//! Most vertices are expanded in the order of how often Odd has moved before them, so a short win of Odd's is found
+//! early however many answers Even has. Even's vain searches end in cycles, which are solved by themselves at once.
 
 use std::collections::{BTreeMap, VecDeque};
 
@@ -31,6 +31,10 @@ const FIRST_REVIEW: usize = 1 << 10;
 const LONGEST_IDLE_CYCLE: usize = 64;
 /// Solving idle cycles by themselves may cost so many looks at each edge of the game.
 const IDLE_PASSES: usize = 4;
+
+/// Once in so many turns the vertex that has waited longest is expanded, or one huge search of Even's would starve all
+/// deeper ones.
+const ELDEST_PERIOD: usize = 4;
 
 /// The first three vertices of a reviewed part are dead ends: what Even has won, what Odd has won, and this one.
 const FRONTIER: Vertex = 2;
@@ -95,6 +99,8 @@ pub struct Exploration {
     watches: Vec<Watch>,
     /// By depth, and none is empty. A vertex may be listed again at a lesser depth.
     queue: BTreeMap<u32, VecDeque<Vertex>>,
+    /// The same in the order of their arrival.
+    arrivals: VecDeque<Vertex>,
     /// Decided vertices whose watchers have not heard yet.
     news: VecDeque<Vertex>,
     /// Suspect vertices that may have closed edges, or neighbours that are not suspect yet.
@@ -117,6 +123,7 @@ pub fn solve_from<R: Rules>(rules: &mut R, budget: &Budget) -> Result<Exploratio
         edges: Vec::new(),
         watches: Vec::new(),
         queue: [(0, [0].into())].into(),
+        arrivals: VecDeque::new(),
         news: VecDeque::new(),
         suspects: Vec::new(),
         doubted: Vec::new(),
@@ -178,6 +185,13 @@ impl Exploration {
     }
 
     fn dequeue(&mut self) -> Option<Vertex> {
+        while self.expanded.len().is_multiple_of(ELDEST_PERIOD)
+            && let Some(eldest) = self.arrivals.pop_front()
+        {
+            if self.nodes[eldest as usize].stage == Stage::Queued {
+                return Some(eldest);
+            }
+        }
         let mut least = self.queue.first_entry()?;
         let vertex = least.get_mut().pop_front();
         if least.get().is_empty() {
@@ -250,6 +264,7 @@ impl Exploration {
                 Stage::Unwanted | Stage::Queued => {
                     (target.stage, target.depth) = (Stage::Queued, depth);
                     self.queue.entry(depth).or_default().push_back(next);
+                    self.arrivals.push_back(next);
                 }
             }
             let earlier = std::mem::replace(&mut target.watch, self.watches.len() as u32);

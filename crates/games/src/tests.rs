@@ -218,6 +218,19 @@ fn a_short_win_behind_idle_cycles_is_found_early() {
 }
 
 #[test]
+fn a_long_search_of_evens_does_not_starve_a_deeper_win() {
+    let (length, mut game) = (1 << 16, Game::default());
+    for successors in [&[4, 1][..], &[2], &[3]] {
+        game.push(Player::Odd, 0, successors.iter().copied());
+    }
+    game.push(Player::Even, 0, []);
+    (0..length).for_each(|step| game.push(Player::Even, 0, [4 + (step + 1) % length]));
+    let mut rules = Revealed::new(&game, 0);
+    assert_eq!(solve_from(&mut rules, &Budget::unlimited()).unwrap().outcome(0).unwrap().winner(), Player::Odd);
+    assert!(rules.met.len() < 200, "{} vertices were met", rules.met.len());
+}
+
+#[test]
 fn a_spent_budget_stops_the_solver() {
     let budget = Budget::unlimited();
     budget.cancel();

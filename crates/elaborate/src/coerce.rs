@@ -41,8 +41,11 @@ fn lies_within(inner: Option<(i128, i128)>, outer: &Type) -> bool {
 
 /// Whether an integer is made with `!`, so that its bits depend on the word in which it is computed.
 pub fn is_mask(expr: &Expr) -> bool {
-    expr.ty().is_integer()
+    expr.ty().scalar().is_integer()
         && match expr.kind() {
+            ExprKind::Array(items) => items.iter().any(is_mask),
+            ExprKind::Repeat(item) => is_mask(item),
+            ExprKind::Binary(BinaryOp::BitAnd, a, b) => is_mask(a) && is_mask(b),
             ExprKind::Unary(UnaryOp::Not, _) => true,
             ExprKind::Binary(BinaryOp::ShiftLeft | BinaryOp::ShiftRight, bits, _) => is_mask(bits),
             ExprKind::Binary(BinaryOp::BitOr | BinaryOp::BitXor, a, b) | ExprKind::If(_, a, b) => {

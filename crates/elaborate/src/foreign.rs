@@ -49,7 +49,12 @@ pub fn misfit(property: &Property) -> Option<&'static str> {
             all.any(|(_, it)| !it.inputs.is_empty())
                 .then_some("the mu-calculus cannot step through a model with `IVAR`")
         }
-        Property::Opacity(opacity) => reads_input(&opacity.system, &opacity.secret),
+        Property::Opacity(opacity) => {
+            let started =
+                if let SystemKind::Watch([started, _]) = opacity.system.kind() { started } else { &opacity.system };
+            let initial = if let SystemKind::Restart(_, initial) = started.kind() { Some(initial) } else { None };
+            initial.into_iter().chain([&opacity.secret]).find_map(|formula| reads_input(&opacity.system, formula))
+        }
         Property::Reachable(claim) if let Reachability::Target(system, Target::Condition(condition)) = &**claim => {
             reads_input(system, condition)
         }

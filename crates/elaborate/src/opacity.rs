@@ -1,10 +1,8 @@
 //! The opacity properties.
 
 use num_traits::{Signed, ToPrimitive};
-use rustc_hash::FxHashSet;
 use twinproof_model::{
-    Approximation, Control, Domain, EventSet, Expr, ExprKind, Label, Notion, Opacity, System, SystemKind, Type,
-    event_name,
+    Approximation, Control, Domain, EventSet, Expr, ExprKind, Notion, Opacity, System, SystemKind, Type, event_name,
 };
 use twinproof_source::Diagnostic;
 use twinproof_syntax::ast;
@@ -65,41 +63,16 @@ impl<'a> Elaborator<'a, '_> {
     fn control(&mut self, plant: &System, observable: &EventSet, arguments: &Arguments<'a>) -> Checked<Control> {
         let [controllable, sees] =
             ["controllable", "supervisor_sees"].map(|name| self.optional_set(arguments, name, plant));
-        let automata = plant.automata();
-        let marked = || {
-            automata
-                .iter()
-                .filter_map(|automaton| Some((automaton, EventSet::exactly(automaton.controllable.as_ref()?))))
-        };
-        let in_files = || {
-            let free =
-                marked().map(|(automaton, own)| EventSet::exactly(automaton.events.audible()).without(&own)).collect();
-            marked()
-                .next()
-                .map(|_| EventSet::union(marked().map(|(_, own)| own).collect()).without(&EventSet::union(free)))
-        };
-        let hidden = EventSet::exactly(automata.iter().flat_map(|automaton| &automaton.unobservable));
         Ok(Control {
-            controllable: controllable?.or_else(in_files),
-            sees: sees?.unwrap_or_else(|| hidden.without(observable).complement()),
+            controllable: controllable?.or_else(|| plant.controllable().map(EventSet::exactly)),
+            sees: sees?.unwrap_or_else(|| EventSet::exactly(plant.unobservable()).without(observable).complement()),
         })
     }
 
     fn observable_in_files(&mut self, system: &System, arguments: &Arguments<'a>) -> Checked<EventSet> {
-        let automata = system.automata();
-        let hidden: FxHashSet<&Label> = automata.iter().flat_map(|automaton| &automaton.unobservable).collect();
-        for automaton in
-            automata.iter().filter(|automaton| automaton.controllable.is_some() || !automaton.unobservable.is_empty())
-        {
-            let own: FxHashSet<&Label> = automaton.unobservable.iter().collect();
-            if let Some(label) = automaton.events.audible().find(|label| hidden.contains(label) && !own.contains(label))
-            {
-                let error =
-                    Diagnostic::new(arguments.span, format!("`{label}` is observable in one file and not in another"));
-                return Err(self.report(error.help("say which events are observable with `observable:`")));
-            }
-        }
-        Ok(EventSet::exactly(hidden).complement())
+        let Some(label) = system.disputed() else { return Ok(EventSet::exactly(system.unobservable()).complement()) };
+        let error = Diagnostic::new(arguments.span, format!("`{label}` is observable in one file and not in another"));
+        Err(self.report(error.help("say which events are observable with `observable:`")))
     }
 
     fn delay(&mut self, arguments: &Arguments<'a>) -> Checked<Option<u64>> {

@@ -98,7 +98,7 @@ pub fn read(text: &str) -> Result<Automaton, FormatError> {
     named.initial = (0..initial.unwrap_or(1).min(names.len()) as u32).collect();
     let events = 1..named.events.count() as u32;
     named.controllable = initial.is_none().then(|| events.filter(|event| !uncontrollable.contains(event)).collect());
-    Ok(named.finish(names.into_iter().collect()))
+    Ok(Automaton { marks_observation: true, ..named.finish(names.into_iter().collect()) })
 }
 
 #[derive(Default)]

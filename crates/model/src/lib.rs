@@ -16,6 +16,7 @@ mod halt;
 mod interpreter;
 pub mod ltl;
 mod machine;
+mod marks;
 pub mod mu;
 mod names;
 pub mod network;

@@ -16,6 +16,8 @@ pub struct Automaton {
     pub names: Option<Names>,
     /// Whether its numbers stand in no file, and so mean nothing to the user.
     pub is_generated: bool,
+    /// Whether its format tells observable events from the others.
+    pub marks_observation: bool,
     /// What the file marks so.
     pub unobservable: Vec<Label>,
     /// What the file marks so, in a format that has such marks.
@@ -25,9 +27,18 @@ pub struct Automaton {
 }
 
 impl Automaton {
-    pub fn new(graph: Graph, events: Events, names: Option<Names>) -> Self {
-        let (is_generated, unobservable, controllable, event_bits) = Default::default();
-        Self { graph: Arc::new(graph), events, names, is_generated, unobservable, controllable, event_bits }
+    pub fn new(graph: impl Into<Arc<Graph>>, events: Events, names: Option<Names>) -> Self {
+        let (is_generated, marks_observation, unobservable, controllable, event_bits) = Default::default();
+        Self {
+            graph: graph.into(),
+            events,
+            names,
+            is_generated,
+            marks_observation,
+            unobservable,
+            controllable,
+            event_bits,
+        }
     }
 
     pub fn state(&self, node: u32) -> State {

@@ -148,8 +148,10 @@ impl Sampler {
     }
 
     fn value(&mut self, texts: Texts, ty: &Type) -> Option<Texts> {
-        let is_settled =
-            |place: &usize| self.tokens[*place..].iter().find(|it| **it != Token::Star) == Some(&Token::End);
+        // No value has a `)`, so none brings a pattern on that waits for one.
+        let is_settled = |place: &usize| {
+            matches!(self.tokens[*place..].iter().find(|it| **it != Token::Star), Some(Token::End | Token::Byte(b')')))
+        };
         match ty {
             _ if texts.keys().flatten().all(is_settled) => self.word(&texts, &ty.show(&ty.least_value())),
             Type::Array(element, length) => self.list(texts, std::iter::repeat_n(&**element, *length), ["[", "]"]),

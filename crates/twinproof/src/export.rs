@@ -37,9 +37,26 @@ impl Notation {
         known.into_iter().find(|(known, _)| *known == extension).map(|(_, notation)| notation)
     }
 
-    /// What it cannot say about a graph, as whole sentences.
-    pub fn losses(self, graph: &Graph) -> Vec<&'static str> {
-        if self == Self::Aut { aut::losses(graph) } else { Vec::new() }
+    /// What it cannot say about an automaton, as whole sentences.
+    pub fn losses(self, Automaton { graph, events, unobservable, .. }: &Automaton) -> Vec<&'static str> {
+        let mut is_used = vec![false; events.count()];
+        graph.transitions().for_each(|(_, edge)| is_used[edge.label as usize] = true);
+        let losses = [
+            (
+                matches!(self, Self::Aut | Self::Twin) && !unobservable.is_empty(),
+                "The file does not mark unobservable events: read back, a check needs `observable:`.",
+            ),
+            (
+                self == Self::Fsm && graph.has_silent_edges(),
+                "`.fsm` has no silent event: read back, it is the unobservable event `tau'`.",
+            ),
+            (
+                matches!(self, Self::Aut | Self::Fsm) && is_used[1..].contains(&false),
+                "Events that no step uses are left out: read back, they block nothing in `||`.",
+            ),
+        ];
+        let own = if self == Self::Aut { aut::losses(graph) } else { Vec::new() };
+        own.into_iter().chain(losses.into_iter().filter_map(|(applies, loss)| applies.then_some(loss))).collect()
     }
 }
 
@@ -58,32 +75,26 @@ impl ExploredSystem {
         &self.graph
     }
 
+    pub fn automaton(&self) -> Arc<Automaton> {
+        match self.space.system() {
+            system if let SystemKind::Automaton(automaton) = system.kind() => automaton.clone(),
+            system => Arc::new(Automaton {
+                is_generated: true,
+                unobservable: system.unobservable(),
+                controllable: system.controllable(),
+                ..Automaton::new(self.graph.clone(), self.space.events().clone(), None)
+            }),
+        }
+    }
+
     pub fn write(&self, notation: Notation, out: &mut dyn Write) -> io::Result<()> {
         let (system, events) = (self.space.system(), self.space.events());
-        match (notation, system.kind()) {
-            (Notation::Dot, _) => {
-                dot::graph(&self.graph, events, |state| show_state(system, &self.space.state(state)), out)
+        match notation {
+            Notation::Dot => dot::graph(&self.graph, events, |state| show_state(system, &self.space.state(state)), out),
+            Notation::Fsm if let Some(label) = system.disputed() => {
+                Err(io::Error::other(format!("`{label}` is observable in one file and not in another")))
             }
-            (_, SystemKind::Automaton(automaton)) => write(automaton, "Exported", notation, out),
-            _ => {
-                let unobservable =
-                    system.automata().iter().flat_map(|automaton| automaton.unobservable.clone()).collect();
-                let (graph, events) = (self.graph.clone(), events.clone());
-                write(
-                    &Automaton {
-                        graph,
-                        events,
-                        names: None,
-                        is_generated: true,
-                        unobservable,
-                        controllable: None,
-                        event_bits: None,
-                    },
-                    "Exported",
-                    notation,
-                    out,
-                )
-            }
+            _ => write(&self.automaton(), "Exported", notation, out),
         }
     }
 }

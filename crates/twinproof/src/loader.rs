@@ -1,6 +1,6 @@
 //! From files and a property to a project: follows `use` and `import`, and hands each file to its reader.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -61,6 +61,7 @@ impl Loader {
         let in_files = files.iter().filter(|(_, is_root)| *is_root && request.property.is_none());
         let expected_violations = in_files.clone().flat_map(|(file, _)| file.expected_violations.clone()).collect();
         let mut checks: Vec<_> = in_files.flat_map(|(file, _)| &file.checks).chain(&property).collect();
+        self.name_apart(&mut formulas, checks.iter().map(|(name, _)| name.text.clone()).collect());
         if let Some(only) = &request.only {
             let names = || checks.iter().map(|(name, _)| &name.text).chain(formulas.iter().map(|check| &check.name));
             let missing = only.iter().filter(|wanted| !names().any(|name| name == *wanted));
@@ -107,6 +108,17 @@ impl Loader {
         }
     }
 
+    /// Evidence and expectations go by name, so a check that is named after its file gets the whole path if that is taken.
+    fn name_apart(&self, checks: &mut [Check], mut taken: HashSet<String>) {
+        for check in checks {
+            if !taken.insert(check.name.clone()) {
+                let path = &self.sources.get(check.span.file).name;
+                let stem = Path::new(path).file_stem().unwrap_or_default().to_string_lossy();
+                check.name = check.name.replacen(&*stem, path, 1);
+            }
+        }
+    }
+
     /// Parses the `.twin` files, and gives the other models with their names.
     fn read_files(&mut self, request: &Request, budget: &Budget) -> Vec<(String, System)> {
         let (own, foreign): (Vec<_>, Vec<_>) = request
@@ -142,13 +154,10 @@ impl Loader {
     fn read_formulas(&mut self, request: &Request, models: &[(String, System)]) -> Vec<Check> {
         let models: Vec<System> =
             models.iter().filter(|(name, _)| name != "M").map(|(_, model)| model.clone()).collect();
-        let (mut checks, is_wanted) = (Vec::<Check>::new(), request.property.is_none() && !self.is_incomplete);
+        let (mut checks, is_wanted) = (Vec::new(), request.property.is_none() && !self.is_incomplete);
         for path in request.files.iter().filter(|path| is_wanted && files::is_formula(path)) {
             self.imported.extend(path.canonicalize());
             match files::read_formula(path, &models, &mut self.sources) {
-                Ok(check) if checks.iter().any(|other| other.name == check.name) => {
-                    checks.push(Check { name: path.display().to_string(), ..check });
-                }
                 Ok(check) => checks.push(check),
                 Err(error) => self.errors.push(error),
             }

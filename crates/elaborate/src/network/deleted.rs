@@ -37,6 +37,13 @@ struct Suspect {
 
 type Suspects = Vec<Suspect>;
 
+fn conjuncts(condition: &Expr) -> Vec<&Expr> {
+    match condition.kind() {
+        ExprKind::Binary(BinaryOp::And, a, b) => [conjuncts(a), conjuncts(b)].concat(),
+        _ => vec![condition],
+    }
+}
+
 struct Guard<'a> {
     network: &'a Network,
     /// The sorts of which the mutation deletes a member.
@@ -47,7 +54,8 @@ impl Guard<'_> {
     fn block(&self, block: &mut Vec<Statement>) {
         for mut statement in std::mem::take(block) {
             let mut suspects = Suspects::new();
-            for target in statement.targets() {
+            // The targets of an update come below, each with its guard.
+            for target in statement.targets().into_iter().filter(|_| !matches!(statement, Statement::Update(..))) {
                 let span = self.network.span;
                 self.uses(
                     &indexed(self.network.read(target.variable, &[], span), &target.indices, span),
@@ -82,9 +90,14 @@ impl Guard<'_> {
                 Statement::Havoc(_) | Statement::Require(..) | Statement::Delete(_) | Statement::Forget(_) => {}
             }
             let require = |Suspect { read, conditions, .. }: &Suspect| {
-                // A condition on what the statement binds cannot be tested before it.
-                let conditions =
-                    conditions.iter().rev().take_while(|condition| !condition.reads_any(bound)).map(Expr::negated);
+                // A condition on what the statement binds cannot be tested before it, nor one whose fault it may prevent.
+                let mut is_exact = true;
+                let is_testable = |condition: &&Expr| {
+                    let is_free = !condition.reads_any(bound);
+                    is_exact &= is_free;
+                    is_free && (is_exact || !condition.can_fail())
+                };
+                let conditions = conditions.iter().rev().flat_map(conjuncts).filter(is_testable).map(Expr::negated);
                 let ways: Vec<Expr> = conditions.chain([self.network.is_live(read)]).collect();
                 Statement::Require(Expr::join(BinaryOp::Or, &ways, read.span()), ALREADY_DELETED)
             };

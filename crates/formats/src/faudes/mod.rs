@@ -62,7 +62,7 @@ pub fn read(text: &str) -> Result<Automaton, FormatError> {
         None if reader.by_name.contains_key(&index.to_string()) => format!("#{index}"),
         None => index.to_string(),
     };
-    Ok(reader.named.finish(reader.names.iter().map(name).collect()))
+    Ok(Automaton { marks_observation: true, ..reader.named.finish(reader.names.iter().map(name).collect()) })
 }
 
 fn number(text: &str) -> Option<u64> {

@@ -75,7 +75,7 @@ pub fn run(arguments: &Arguments) -> Result<Exit, Error> {
 fn system(arguments: &Arguments, project: &Project, notation: Notation, budget: &Budget) -> Result<(), Error> {
     let system = progress::showing("exploring", budget, || project.explore_system(budget))?;
     deliver(arguments, |out| system.write(notation, out))?;
-    notation.losses(system.graph()).into_iter().for_each(|loss| output::complain(&format!("note: {loss}\n")));
+    output::note(&notation.losses(&system.automaton()));
     Ok(())
 }
 

@@ -62,6 +62,10 @@ pub fn complain(text: &str) {
     _ = anstream::stderr().write_all(text.as_bytes());
 }
 
+pub fn note(notes: &[&str]) {
+    notes.iter().for_each(|note| complain(&format!("note: {note}\n")));
+}
+
 /// Refuses, before any work is done, a path that cannot be written or that would destroy input.
 pub fn require_writable(path: &Path, project: &Project) -> Result<(), Error> {
     require_free(path, project.has_read(path))

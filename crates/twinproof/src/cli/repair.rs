@@ -47,5 +47,9 @@ pub fn run(arguments: &Arguments) -> Result<Exit, Error> {
         Some(path) => output::write_file(path, write).and_then(|()| output::say(&summary))?,
         None => output::emit(write).map(|()| output::complain(&summary))?,
     }
+    // A `.twin` file has the check, which says what is observable.
+    if notation != Notation::Twin {
+        output::note(&notation.losses(&repair.automaton));
+    }
     Ok(if repair.recheck.verdict == Verdict::Holds { Exit::Success } else { Exit::Unknown })
 }

@@ -91,6 +91,8 @@ fn an_event_means_the_same_however_many_values_it_has() {
         ];
         assert_answers("m.twin", &model, &cases);
     }
+    let long = "system S { event block([u64; 4096]); }";
+    assert_answers("m.twin", long, &[(r#"noninference(S, high: {"block(*)"})"#, "holds")]);
 }
 
 #[test]
@@ -101,6 +103,8 @@ fn a_mask_is_computed_in_its_word_and_a_shift_loses_no_bits() {
     let cases = [
         ("reachable(S, condition: ones & (!0 << four) == !0 << four)", "holds"),
         ("reachable(S, condition: ones == !big)", "in which word"),
+        ("reachable(S, condition: [ones] == [!big])", "in which word"),
+        ("reachable(S, condition: ones == !1 & !2)", "in which word"),
         ("reachable(S, condition: [zero] == [1 << eight])", "violated"),
     ];
     assert_answers("m.twin", model, &cases);
@@ -134,6 +138,8 @@ fn a_block_may_range_over_an_enumeration_and_a_guard_protects_a_tuple() {
         network N {
           sort Node; relation root(Node); init { new Node; new Node; }
           mutation replace(a: Node, b: Node) { delete a; root += (b) if a != b; }
+          relation edge(Node, Node);
+          mutation link(a: Node, b: Node) { delete a; forall x: Node { edge += (x, b) if a != b; } }
         }";
     let cases = [
         ("invariant(W, condition: forall x: Agent :: !r(x))", "violated"),
@@ -167,4 +173,31 @@ fn the_faults_of_an_smv_model_do_not_depend_on_its_order() {
     let later =
         "MODULE main VAR x : 0..3; y : 0..3; ASSIGN init(x) := 1; next(x) := next(y) + 1; next(y) := {0, 1, 2};";
     assert_answers("m.smv", later, &[("with a in M :: nu X :: a.x > 0 && [a._] X", "holds")]);
+}
+
+#[test]
+fn the_marks_of_files_end_at_hide_and_outlast_an_export() {
+    let folder = folder_with("seen.fsm", "2\n\np 0 1\na s c o\n\ns 1 0\n");
+    let files = [("unseen.fsm", "1\n\nq 1 1\na q c uo\n"), ("veip.fsm", "2 1\n\np 0 1\na s o\n\ns 1 0\n")];
+    files.iter().for_each(|(name, text)| std::fs::write(folder.path().join(name), text).unwrap());
+    for (line, code, said) in [
+        ("check seen.fsm unseen.fsm -e opacity(M1||hide(M2,{a}),secret:M1.s)", 1, "violated"),
+        ("check veip.fsm unseen.fsm -e opacity(M1||M2,secret:M1.s)", 2, "observable in one file"),
+        ("export seen.fsm unseen.fsm --system M1||M2 -o both.fsm", 2, "observable in one file"),
+        ("export seen.fsm --system M||M -o twice.fsm", 0, ""),
+        ("repair twice.fsm -e opacity(M,secret:final) -o repaired.aut", 0, "note: "),
+        ("export unseen.fsm -o unseen.twin", 0, "does not mark unobservable events"),
+    ] {
+        let (found, printed) = run(folder.path(), &line.split(' ').collect::<Vec<_>>(), "");
+        assert!(found == code && printed.contains(said), "{line}: {printed}");
+    }
+}
+
+#[test]
+fn a_check_that_is_named_after_its_file_takes_no_other_checks_name() {
+    let folder = folder_with("m.smv", "MODULE main VAR x : boolean;");
+    let files = [("q.twin", "check q: forall a in M :: a.x expect violated;"), ("q.hp", "forall A. x[A]")];
+    files.iter().for_each(|(name, text)| std::fs::write(folder.path().join(name), text).unwrap());
+    let (code, printed) = run(folder.path(), &["check", "m.smv", "q.twin", "q.hp"], "");
+    assert!(code == 1 && printed.contains("violated  q.hp"), "{printed}");
 }

@@ -121,15 +121,14 @@ impl<'a> Scope<'a> {
     }
 
     /// The same for the name in a call, if it is a template's parameter.
-    pub fn resolve_argument(&self, name: &ast::Name) -> Option<(&'a ast::Expr, Self)> {
-        let Some(Binding::Argument(argument, bindings)) = self.get(&name.text) else { return None };
+    pub fn resolve_argument(&self, name: &str) -> Option<(&'a ast::Expr, Self)> {
+        let Some(Binding::Argument(argument, bindings)) = self.get(name) else { return None };
         Some(Self { bindings: bindings.clone(), ..self.clone() }.resolve(argument))
     }
 
     /// The name that stands for this one, unless it is a template's parameter that was given something else.
     pub fn name_behind(&self, name: &'a str) -> Option<&'a str> {
-        let Some(Binding::Argument(argument, bindings)) = self.get(name) else { return Some(name) };
-        Self { bindings: bindings.clone(), ..self.clone() }.resolve(argument).0.as_name()
+        self.resolve_argument(name).map_or(Some(name), |(argument, _)| argument.as_name())
     }
 
     /// The same for asking what a call may be. Its own name then stands for itself.

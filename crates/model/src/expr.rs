@@ -183,6 +183,14 @@ impl Expr {
         }
     }
 
+    /// The operands of its outermost conjunctions, from left to right.
+    pub fn conjuncts(&self) -> Vec<&Self> {
+        match self.kind() {
+            ExprKind::Binary(BinaryOp::And, left, right) => [left.conjuncts(), right.conjuncts()].concat(),
+            _ => vec![self],
+        }
+    }
+
     pub fn kind(&self) -> &ExprKind {
         &self.0.kind
     }

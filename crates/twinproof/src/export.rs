@@ -39,8 +39,11 @@ impl Notation {
 
     /// What it cannot say about an automaton, as whole sentences.
     pub fn losses(self, Automaton { graph, events, unobservable, .. }: &Automaton) -> Vec<&'static str> {
-        let mut is_used = vec![false; events.count()];
-        graph.transitions().for_each(|(_, edge)| is_used[edge.label as usize] = true);
+        let has_unused_events = || {
+            let mut is_used = vec![false; events.count()];
+            graph.transitions().for_each(|(_, edge)| is_used[edge.label as usize] = true);
+            is_used[1..].contains(&false)
+        };
         let losses = [
             (
                 matches!(self, Self::Aut | Self::Twin) && !unobservable.is_empty(),
@@ -51,7 +54,7 @@ impl Notation {
                 "`.fsm` has no silent event: read back, it is the unobservable event `tau'`.",
             ),
             (
-                matches!(self, Self::Aut | Self::Fsm) && is_used[1..].contains(&false),
+                matches!(self, Self::Aut | Self::Fsm) && has_unused_events(),
                 "Events that no step uses are left out: read back, they block nothing in `||`.",
             ),
         ];

@@ -13,7 +13,7 @@ type Entries = [(ast::Name, ast::Expr)];
 
 /// The entries of the mapping that a template's parameter stands for, and the scope to read them in.
 fn mapping<'a>(name: &ast::Name, scope: &Scope<'a>) -> Option<(&'a Entries, Scope<'a>)> {
-    let (written, scope) = scope.resolve_argument(name)?;
+    let (written, scope) = scope.resolve_argument(&name.text)?;
     match &*written.kind {
         ExprKind::Map(entries) => Some((entries, scope)),
         ExprKind::Set(members) if members.is_empty() => Some((&[], scope)),

@@ -35,15 +35,6 @@ struct Suspect {
     conditions: Vec<Expr>,
 }
 
-type Suspects = Vec<Suspect>;
-
-fn conjuncts(condition: &Expr) -> Vec<&Expr> {
-    match condition.kind() {
-        ExprKind::Binary(BinaryOp::And, a, b) => [conjuncts(a), conjuncts(b)].concat(),
-        _ => vec![condition],
-    }
-}
-
 struct Guard<'a> {
     network: &'a Network,
     /// The sorts of which the mutation deletes a member.
@@ -53,7 +44,7 @@ struct Guard<'a> {
 impl Guard<'_> {
     fn block(&self, block: &mut Vec<Statement>) {
         for mut statement in std::mem::take(block) {
-            let mut suspects = Suspects::new();
+            let mut suspects = Vec::new();
             // The targets of an update come below, each with its guard.
             for target in statement.targets().into_iter().filter(|_| !matches!(statement, Statement::Update(..))) {
                 let span = self.network.span;
@@ -97,7 +88,8 @@ impl Guard<'_> {
                     is_exact &= is_free;
                     is_free && (is_exact || !condition.can_fail())
                 };
-                let conditions = conditions.iter().rev().flat_map(conjuncts).filter(is_testable).map(Expr::negated);
+                let conditions =
+                    conditions.iter().rev().flat_map(Expr::conjuncts).filter(is_testable).map(Expr::negated);
                 let ways: Vec<Expr> = conditions.chain([self.network.is_live(read)]).collect();
                 Statement::Require(Expr::join(BinaryOp::Or, &ways, read.span()), ALREADY_DELETED)
             };
@@ -111,7 +103,7 @@ impl Guard<'_> {
     }
 
     /// Collects the locals that must be live for an expression to have a meaning, and for its own value to be live.
-    fn uses(&self, expr: &Expr, must_be_live: bool, suspects: &mut Suspects) {
+    fn uses(&self, expr: &Expr, must_be_live: bool, suspects: &mut Vec<Suspect>) {
         let operands_must_be_live = match expr.kind() {
             ExprKind::Variable { variable, .. } if must_be_live && self.deleted.contains(&expr.ty()) => {
                 return suspects.push(Suspect { variable: *variable, read: expr.clone(), conditions: Vec::new() });

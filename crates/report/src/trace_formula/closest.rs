@@ -4,7 +4,7 @@
 
 use twinproof_budget::Budget;
 use twinproof_model::ltl::{Formula, Operator};
-use twinproof_model::{BinaryOp, Expr, ExprKind, Interpreter, Numbered, State, TraceFormula};
+use twinproof_model::{Expr, Interpreter, Numbered, State, TraceFormula};
 
 use super::conditions::Moment;
 
@@ -27,18 +27,11 @@ struct Candidate {
     meets: Vec<bool>,
 }
 
-fn conjuncts(condition: &Expr) -> Vec<Expr> {
-    match condition.kind() {
-        ExprKind::Binary(BinaryOp::And, left, right) => [conjuncts(left), conjuncts(right)].concat(),
-        _ => vec![condition.clone()],
-    }
-}
-
 /// `given` has the states of the universal runs, up to the position at which no match is left.
 pub fn search(formula: &TraceFormula, given: &[Vec<State>]) -> Option<Closest> {
     let Operator::Release(Formula::FALSE, demand) = formula.ltl.operator(formula.body) else { return None };
     let Operator::Atom(atom, true) = formula.ltl.operator(demand) else { return None };
-    let (demands, others) = (conjuncts(&formula.atoms[atom]), &formula.prefix[given.first()?.len()..]);
+    let (demands, others) = (formula.atoms[atom].conjuncts(), &formula.prefix[given.first()?.len()..]);
     if others.iter().any(|run| run.universal || run.system.machine().is_some()) {
         return None;
     }

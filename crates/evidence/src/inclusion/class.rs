@@ -78,3 +78,46 @@ impl Abilities {
         Ok(())
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeSet;
+
+    use fastrand::Rng;
+
+    use super::*;
+
+    /// What a member shows after at most so many silent steps.
+    fn shown(class: &Abilities, member: usize, steps: usize) -> BTreeSet<Option<Edge>> {
+        let each = |step: &Ability| match *step {
+            Ability::Shows(edge) => [edge].into(),
+            Ability::SilentStep(to) if steps > 0 => shown(class, to, steps - 1),
+            Ability::SilentStep(_) => BTreeSet::new(),
+        };
+        class.of(member).iter().flat_map(each).collect()
+    }
+
+    #[test]
+    fn a_class_is_accepted_exactly_if_all_its_members_show_the_same() {
+        let mut answers = BTreeSet::new();
+        for seed in 0..2000 {
+            let (mut rng, mut class) = (Rng::with_seed(seed), Abilities::default());
+            let size = rng.usize(2..6);
+            for _ in 0..size {
+                class.steps.extend((0..rng.usize(..4)).map(|_| match rng.u8(..6) {
+                    0 => Ability::Shows(None),
+                    1 | 2 => Ability::Shows(Some(Edge { label: rng.u32(1..3), target: rng.u32(..2) })),
+                    _ => Ability::SilentStep(rng.usize(..size)),
+                }));
+                class.ends.push(class.steps.len());
+            }
+            let each: Vec<_> = (0..size).map(|member| shown(&class, member, size)).collect();
+            let all: BTreeSet<_> = each.iter().flatten().copied().collect();
+            let edges: Vec<Edge> = all.iter().flatten().copied().collect();
+            let is_accepted = class.check(&edges, all.contains(&None), &Budget::unlimited()).is_ok();
+            assert_eq!(is_accepted, each.iter().all(|own| *own == all), "seed {seed}");
+            answers.insert(is_accepted);
+        }
+        assert_eq!(answers.len(), 2);
+    }
+}

@@ -7,6 +7,7 @@ use twinproof_model::{Automaton, Edge, Events, Graph, Halt, Names, Numbered, SIL
 use twinproof_source::{Diagnostic, Span};
 use twinproof_syntax::ast::{self, Regex};
 
+use crate::items::Kind;
 use crate::scope::Scope;
 use crate::{Checked, Elaborator, all};
 
@@ -35,20 +36,25 @@ impl Thompson {
 impl<'a> Elaborator<'a, '_> {
     pub fn automaton(&mut self, name: &ast::Name, written: &'a ast::Automaton) -> Checked<System> {
         let (scope, mut events, mut names) = (Scope::default(), Events::default(), Names::default());
-        let mut state = |name: &ast::StateName| names.intern(name);
+        let mut state = |name: &ast::StateName| names.intern(&name.text);
         let initial: Numbered<u32> = written.initial.iter().map(&mut state).collect();
-        let mut event = |event| self.label(event, &scope).map(|label| events.intern(&label));
+        let mut event = |event| {
+            let labels = self.spelt_out(event, &scope)?;
+            Ok(labels.iter().map(|label| events.intern(label)).collect::<Vec<u32>>())
+        };
         let (labels, declared) = (all(written.labels.iter().map(&mut event)), all(written.events.iter().map(event)));
         let labels = declared.and(labels)?;
-        let numbered = |ast::Transition { source, target, label }: &ast::Transition| {
-            (state(source), Edge { label: labels[*label], target: state(target) })
-        };
-        let transitions: Vec<_> = written.transitions.iter().map(numbered).collect();
+        let mut transitions = Vec::with_capacity(written.transitions.len());
+        for ast::Transition { source, target, label } in &written.transitions {
+            let (source, target) = (state(source), state(target));
+            transitions.extend(labels[*label].iter().map(|label| (source, Edge { label: *label, target })));
+        }
         let finals: Vec<usize> = written.finals.iter().map(|name| state(name) as usize).collect();
         if initial.is_empty() {
             let error = Diagnostic::new(name.span, format!("`{}` has no initial state", name.text));
             return Err(self.report_unknown("init", error.help("name one with `init s;`")));
         }
+        self.require_spelt_states(written, &names, name.span)?;
         let mut is_final = FixedBitSet::with_capacity(names.count());
         is_final.extend(finals);
         let graph = Graph::from_transitions(transitions.iter().copied(), initial.into_iter().collect(), is_final);
@@ -77,6 +83,23 @@ impl<'a> Elaborator<'a, '_> {
         Ok(Automaton { is_generated: true, ..Automaton::new(graph, nfa.events, None) })
     }
 
+    /// `a(X | Y)` is the event `a` and then a choice of events, which is hardly meant if `X` is a value.
+    fn require_no_values(&mut self, first: &'a Regex, mut group: &'a Regex, scope: &Scope<'a>) -> Checked<()> {
+        let Regex::BeforeGroup(event) = first else { return Ok(()) };
+        let inner = loop {
+            group = match group {
+                Regex::Event(inner) | Regex::BeforeGroup(inner) => break scope.resolve(inner).0,
+                Regex::Sequence(items) | Regex::Choice(items) if !items.is_empty() => &items[0],
+                Regex::Star(body) | Regex::Omega(body) => body,
+                _ => return Ok(()),
+            }
+        };
+        let is_value = |name: &&str| !self.candidates(name, Kind::Value, scope).is_empty();
+        let Some((name, value)) = event.as_name().zip(inner.as_name().filter(is_value)) else { return Ok(()) };
+        let error = Diagnostic::new(event.span.to(inner.span), format!("it is unclear whether `{value}` is a value of `{name}` or an event"));
+        Err(self.report(error.help(format!("for values write `({name}({value}) | {name}(...))`; for a sequence put a space after `{name}`"))))
+    }
+
     /// Adds the paths of an expression between two states. None enters `start` or leaves `end`, so choices share both.
     fn add_regex(
         &mut self,
@@ -86,12 +109,17 @@ impl<'a> Elaborator<'a, '_> {
         nfa: &mut Thompson,
         scope: &Scope<'a>,
     ) -> Checked<()> {
+        if let Regex::Sequence(items) = regex {
+            items.windows(2).try_for_each(|pair| self.require_no_values(&pair[0], &pair[1], scope))?;
+        }
         let mut add =
             |inner, ends, nfa: &mut Thompson| self.nested(span, |this| this.add_regex(inner, span, ends, nfa, scope));
         match regex {
-            Regex::Event(event) => {
-                let label = nfa.events.intern(&self.label(event, scope)?) + 1;
-                nfa.link(start, label, end);
+            Regex::Event(event) | Regex::BeforeGroup(event) => {
+                for label in self.spelt_out(event, scope)? {
+                    let label = nfa.events.intern(&label) + 1;
+                    nfa.link(start, label, end);
+                }
             }
             Regex::Sequence(items) if let Some((last, others)) = items.split_last() => {
                 let from = others.iter().try_fold(start, |from, item| {

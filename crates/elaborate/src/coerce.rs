@@ -1,57 +1,56 @@
-//! The conversions that need no `as`. A value fits, or the run has a fault. Only `!` and shifts by a variable are
-//! computed anew in the word that is wanted.
+//! The conversions that need no `as`. A value fits, or the run has a fault. Only a pattern of bits, which is made with
+//! `!` or with a shift by a variable, is computed anew in the word that is wanted.
 
 use std::sync::Arc;
 
-use num_traits::ToPrimitive;
-use twinproof_model::{BinaryOp, Expr, ExprKind, Type, UnaryOp, Value, evaluate};
+use twinproof_model::{BinaryOp, Expr, ExprKind, Type, UnaryOp, Value};
 use twinproof_source::Diagnostic;
 
+use crate::bounds::{bounds, known_value, lies_within};
 use crate::{Checked, Elaborator};
 
 pub fn cast(expr: &Expr, ty: &Type) -> Expr {
     if expr.ty() == ty { expr.clone() } else { Expr::new(ExprKind::Cast(expr.clone()), ty.clone(), expr.span()) }
 }
 
-fn known_value(expr: &Expr) -> Option<Value> {
-    expr.is_closed().then(|| evaluate(expr, &[] as &[Value]).ok()).flatten()
+/// An `int` that is no literal and no mask any more, as after `as int`.
+pub fn sealed(expr: &Expr) -> Expr {
+    let is_open = *expr.ty() == Type::Int && !matches!(expr.kind(), ExprKind::Cast(_) | ExprKind::Variable { .. });
+    if is_open { Expr::new(ExprKind::Cast(expr.clone()), Type::Int, expr.span()) } else { expr.clone() }
 }
 
-/// Bounds on a number that hold in every state.
-pub fn static_bounds(expr: &Expr) -> Option<(i128, i128)> {
+/// The operands that give an integer its bits: no distances, conditions and indices.
+fn digits(expr: &Expr) -> Vec<&Expr> {
     match expr.kind() {
-        _ if expr.is_closed() => known_value(expr)?.as_int().to_i128().map(|number| (number, number)),
-        _ if *expr.ty() != Type::Int => expr.ty().bounds(),
-        ExprKind::Cast(operand) if operand.ty().is_number() => static_bounds(operand),
-        ExprKind::Binary(op @ (BinaryOp::Add | BinaryOp::Subtract), left, right) => {
-            let ((a, b), (c, d)) = (static_bounds(left)?, static_bounds(right)?);
-            if *op == BinaryOp::Add {
-                a.checked_add(c).zip(b.checked_add(d))
-            } else {
-                a.checked_sub(d).zip(b.checked_sub(c))
-            }
+        ExprKind::Binary(BinaryOp::ShiftLeft | BinaryOp::ShiftRight, bits, _) | ExprKind::Index(bits, _) => vec![bits],
+        ExprKind::If(_, then, otherwise) => vec![then, otherwise],
+        kind @ (ExprKind::Unary(..) | ExprKind::Binary(..) | ExprKind::Array(_) | ExprKind::Repeat(_)) => {
+            kind.operands()
         }
-        _ => None,
+        _ => Vec::new(),
     }
 }
 
-fn lies_within(inner: Option<(i128, i128)>, outer: &Type) -> bool {
-    inner.zip(outer.bounds()).is_some_and(|((low, high), (least, greatest))| least <= low && high <= greatest)
+/// Whether all the digits of an integer come from literals, so that nothing gives it a type.
+pub fn is_made_of_literals(expr: &Expr) -> bool {
+    let operands = digits(expr);
+    let is_leaf = operands.is_empty();
+    *expr.ty().scalar() == Type::Int
+        && if is_leaf { matches!(expr.kind(), ExprKind::Constant(_)) } else { operands.into_iter().all(is_made_of_literals) }
 }
 
-/// Whether an integer is made with `!`, so that its bits depend on the word in which it is computed.
+/// A number as it is written, such as `3`, `N - 1` or `!0`. It takes the type of a word beside it.
+pub fn is_literal(expr: &Expr) -> bool {
+    expr.is_closed() && is_made_of_literals(expr)
+}
+
+/// Whether an integer is made with `!`, so that its value depends on the word in which it is computed.
 pub fn is_mask(expr: &Expr) -> bool {
-    expr.ty().scalar().is_integer()
+    *expr.ty().scalar() == Type::Int
         && match expr.kind() {
-            ExprKind::Array(items) => items.iter().any(is_mask),
-            ExprKind::Repeat(item) => is_mask(item),
-            ExprKind::Binary(BinaryOp::BitAnd, a, b) => is_mask(a) && is_mask(b),
             ExprKind::Unary(UnaryOp::Not, _) => true,
-            ExprKind::Binary(BinaryOp::ShiftLeft | BinaryOp::ShiftRight, bits, _) => is_mask(bits),
-            ExprKind::Binary(BinaryOp::BitOr | BinaryOp::BitXor, a, b) | ExprKind::If(_, a, b) => {
-                is_mask(a) || is_mask(b)
-            }
-            _ => false,
+            ExprKind::Binary(BinaryOp::BitAnd, a, b) if !is_made_of_literals(expr) => is_mask(a) && is_mask(b),
+            _ => digits(expr).into_iter().any(is_mask),
         }
 }
 
@@ -63,65 +62,61 @@ pub fn exact(ty: &Type) -> Option<Type> {
     }
 }
 
-/// Whether an integer has a left shift that may lose bits if it is [`converted`] to this word.
-pub fn may_lose_bits(expr: &Expr, word: &Type) -> bool {
-    match expr.kind() {
-        _ if !expr.ty().scalar().is_integer() => false,
-        ExprKind::Array(items) => items.iter().any(|item| may_lose_bits(item, word)),
-        ExprKind::Repeat(item) => may_lose_bits(item, word),
-        ExprKind::Binary(BinaryOp::ShiftLeft, bits, by) if !by.is_closed() && !is_mask(bits) => {
-            let farthest = static_bounds(bits).zip(static_bounds(by)).and_then(|((low, high), (_, distance))| {
-                let factor = 1 << distance.clamp(0, 64);
-                low.checked_mul(factor).zip(high.checked_mul(factor))
-            });
-            !lies_within(farthest, word.scalar())
+/// The same operation on operands of another type, whose result is `ty`.
+fn recomputed(expr: &Expr, ty: &Type, convert: impl Fn(&Expr, &Type) -> Option<Expr>) -> Option<Expr> {
+    let kind = match (expr.kind(), ty) {
+        (ExprKind::Unary(op, a), _) => ExprKind::Unary(*op, convert(a, ty)?),
+        (ExprKind::Binary(op @ (BinaryOp::ShiftLeft | BinaryOp::ShiftRight), bits, by), _) => {
+            ExprKind::Binary(*op, convert(bits, ty)?, by.clone())
         }
-        ExprKind::Binary(BinaryOp::ShiftRight, bits, _) => may_lose_bits(bits, word),
-        ExprKind::If(_, then, otherwise) => may_lose_bits(then, word) || may_lose_bits(otherwise, word),
-        _ => false,
-    }
+        (ExprKind::Binary(op, a, b), _) => ExprKind::Binary(*op, convert(a, ty)?, convert(b, ty)?),
+        (ExprKind::If(test, a, b), _) => ExprKind::If(test.clone(), convert(a, ty)?, convert(b, ty)?),
+        (ExprKind::Index(array, index), _) if let Type::Array(_, length) = array.ty() => {
+            ExprKind::Index(convert(array, &Type::Array(ty.clone().into(), *length))?, index.clone())
+        }
+        (ExprKind::Array(items), Type::Array(element, _)) => {
+            ExprKind::Array(items.iter().map(|item| convert(item, element)).collect::<Option<_>>()?)
+        }
+        (ExprKind::Repeat(item), Type::Array(element, _)) => ExprKind::Repeat(convert(item, element)?),
+        _ => return None,
+    };
+    Some(Expr::new(kind, ty.clone(), expr.span()))
+}
+
+/// An integer in a word, with the bits that do not fit lost.
+pub fn wrapped(expr: &Expr, word: &Type) -> Expr {
+    let folded = || Some(Expr::constant(Value::Int(word.wrap(known_value(expr)?.as_int().clone())), word.clone(), expr.span()));
+    converted(expr, word).or_else(folded).unwrap_or_else(|| cast(expr, word))
 }
 
 /// The expression in another type, if no `as` is needed for that.
 pub fn converted(expr: &Expr, ty: &Type) -> Option<Expr> {
-    let rebuilt = |kind| Some(Expr::new(kind, ty.clone(), expr.span()));
-    match (expr.kind(), expr.ty(), ty) {
-        (_, from, _) if from == ty => Some(expr.clone()),
-        (_, from, _) if from.is_number() && ty.is_integer() => Some(cast(expr, ty)),
-        (_, from, Type::Word { .. }) if from.is_integer() && lies_within(static_bounds(expr), ty) => {
-            known_value(expr).map_or_else(|| Some(cast(expr, ty)), |value| rebuilt(ExprKind::Constant(value)))
-        }
-        (_, Type::Array(_, given), Type::Array(_, wanted)) if given != wanted => None,
-        // Literals have no type of their own, so the wanted one is passed down to them.
-        (ExprKind::If(condition, then, otherwise), ..) => {
-            rebuilt(ExprKind::If(condition.clone(), converted(then, ty)?, converted(otherwise, ty)?))
-        }
-        (ExprKind::Cast(operand), from, _) if *from.scalar() == Type::Int && operand.ty().scalar().is_integer() => {
-            converted(operand, ty)
-        }
-        (ExprKind::Array(items), _, Type::Array(element, _)) => {
-            rebuilt(ExprKind::Array(items.iter().map(|item| converted(item, element)).collect::<Option<_>>()?))
-        }
-        (ExprKind::Repeat(item), _, Type::Array(element, _)) => rebuilt(ExprKind::Repeat(converted(item, element)?)),
-        (ExprKind::Unary(UnaryOp::Not, operand), Type::Int, Type::Word { .. }) => {
-            rebuilt(ExprKind::Unary(UnaryOp::Not, converted(operand, ty)?))
-        }
-        (
-            ExprKind::Binary(op @ (BinaryOp::ShiftLeft | BinaryOp::ShiftRight), bits, by),
-            Type::Int,
-            Type::Word { .. },
-        ) if !by.is_closed() => rebuilt(ExprKind::Binary(*op, converted(bits, ty)?, by.clone())),
-        (_, from @ Type::Array(..), Type::Array(..)) if common_type(from, ty).is_some() => {
-            let fits = ty.scalar().is_integer()
-                || (from.scalar().is_integer() && lies_within(from.scalar().bounds(), ty.scalar()))
-                || known_value(expr).is_some_and(|value| ty.contains(&value));
-            fits.then(|| cast(expr, ty))
-        }
-        _ => None,
+    let from = expr.ty();
+    if from == ty {
+        return Some(expr.clone());
+    } else if from.is_number() && ty.is_integer() {
+        return Some(cast(expr, ty));
     }
+    common_type(from, ty).filter(|_| ty.scalar().is_integer() || from.scalar().is_integer())?;
+    let fits = || ty.scalar().is_integer() || lies_within(bounds(expr), ty);
+    let is_passed_down = match expr.kind() {
+        _ if is_mask(expr) && is_made_of_literals(expr) => true,
+        ExprKind::Array(_) | ExprKind::Repeat(_) => true,
+        _ if expr.is_closed() && fits() => false,
+        ExprKind::If(..) | ExprKind::Unary(UnaryOp::Not, _) => true,
+        ExprKind::Binary(BinaryOp::ShiftLeft, _, by) => !by.is_closed(),
+        // The bits that a word has lost would come back.
+        ExprKind::Binary(BinaryOp::ShiftRight, bits, by) => !by.is_closed() && lies_within(bounds(bits), ty),
+        _ => false,
+    };
+    let whole = || match known_value(expr).filter(|_| ty.is_number()) {
+        Some(value) => Expr::constant(value, ty.clone(), expr.span()),
+        None => cast(expr, ty),
+    };
+    is_passed_down.then(|| recomputed(expr, ty, converted)).flatten().or_else(|| fits().then(whole))
 }
 
-/// The type in which two values meet. An integer that meets a word must fit in it.
+/// The type in which two values meet. An integer meets a word in the word.
 pub fn common_type(a: &Type, b: &Type) -> Option<Type> {
     match (a, b) {
         _ if a == b => Some(a.clone()),
@@ -146,11 +141,5 @@ impl Elaborator<'_, '_> {
                 _ => mismatch.help(format!("`as {ty}` converts it, and wraps a value that does not fit")),
             })
         })
-    }
-
-    /// Brings one or more expressions to their common type.
-    pub fn unify(&mut self, exprs: &[Expr]) -> Checked<Vec<Expr>> {
-        let ty = exprs.iter().fold(exprs[0].ty().clone(), |ty, expr| common_type(&ty, expr.ty()).unwrap_or(ty));
-        crate::all(exprs.iter().map(|expr| self.coerce(expr, &ty)))
     }
 }

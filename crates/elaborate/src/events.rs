@@ -1,6 +1,6 @@
 //! Events and sets of them. Every member must match an event of the system: a typo must not prove anything.
 
-use twinproof_model::{EventSet, Label, Pattern, System, TAU, event_name};
+use twinproof_model::{EventSet, Label, Pattern, System, TAU, event_name, event_parts};
 use twinproof_source::{Diagnostic, Span, nearest};
 use twinproof_syntax::ast::{self, DeclarationKind, ExprKind, Infix, Prefix};
 
@@ -26,16 +26,18 @@ impl<'a> Elaborator<'a, '_> {
     /// Whether a pattern matches an event of one of the systems.
     fn has_match(&mut self, systems: &[&System], pattern: &Pattern) -> bool {
         systems.iter().any(|system| match pattern {
-            Pattern::Exact(label) => system.has_event(label),
+            Pattern::Exact(label) if system.has_event(label) => true,
             Pattern::Name(name) => {
-                let names = || sample_labels(system).map(|label| event_name(&label).to_owned()).collect();
+                let own = |label: Label| event_parts(&label).into_iter().map(|it| event_name(it).to_owned()).collect::<Vec<_>>();
+                let names = || sample_labels(system).flat_map(own).collect();
                 system.events().find(name).is_some()
                     || self.event_names.get_or_insert_with(system, names).contains(name)
             }
-            Pattern::Glob(_) => {
-                let matches = |label: &Label| pattern.matches(label);
-                system.events().audible().any(matches)
-                    || system.unlisted_samples(vec![pattern.clone()]).is_some_and(|labels| labels.iter().any(matches))
+            _ => {
+                let set = EventSet::of([pattern.clone()]);
+                let is_in = |label: &Label| set.contains(label);
+                system.events().audible().any(is_in)
+                    || system.unlisted_samples(set.patterns()).is_some_and(|labels| labels.iter().any(is_in))
             }
         })
     }
@@ -43,18 +45,32 @@ impl<'a> Elaborator<'a, '_> {
     /// Labels of the unlisted events, such that each other one lies in the same sets as one of these.
     pub fn unlisted_samples(&mut self, system: &System, sets: &[&EventSet], span: Span) -> Checked<Vec<Label>> {
         let patterns = sets.iter().filter(|_| !system.unlisted_events().is_empty()).flat_map(|set| set.patterns());
-        let too_many = || self.fail(span, "these sets tell too many values of an event apart; give it a narrower type");
-        system.unlisted_samples(patterns.collect()).map_or_else(too_many, Ok)
+        system.unlisted_samples(patterns.collect()).ok_or_else(|| {
+            let error = Diagnostic::new(span, "this looks into the values of an event that has too many to list");
+            self.report(error.help("let each star stand for whole values, as in `\"send(*, true)\"`, or give the event a narrower type"))
+        })
     }
 
     /// A set of events, each member of which matches an event of one of the systems.
     pub fn event_set(&mut self, written: &'a ast::Expr, systems: &[&System], scope: &Scope<'a>) -> Checked<EventSet> {
+        let set = self.set_of_parts(written, systems, scope)?;
+        self.require_whole(&set, systems, written.span).map(|()| set)
+    }
+
+    /// The same, for a use that can take a multi-action apart.
+    pub fn set_of_parts(&mut self, written: &'a ast::Expr, systems: &[&System], scope: &Scope<'a>) -> Checked<EventSet> {
         self.inner_set(written, systems, scope, &[])
     }
 
-    /// The same, where the silent event would have no meaning.
+    pub fn require_whole(&mut self, set: &EventSet, systems: &[&System], span: Span) -> Checked<()> {
+        let Some(label) = systems.iter().find_map(|system| system.divided_by(set)) else { return Ok(()) };
+        let error = Diagnostic::new(span, format!("this divides the multi-action `{label}`, which here must stay whole"));
+        Err(self.report(error.help(format!("add `\"{label}\"` to the set, take it away with `-`, or `hide` a part"))))
+    }
+
+    /// A [set of parts](Self::set_of_parts), where the silent event would have no meaning.
     pub fn audible_set(&mut self, written: &'a ast::Expr, system: &System, scope: &Scope<'a>) -> Checked<EventSet> {
-        let set = self.event_set(written, &[system], scope)?;
+        let set = self.set_of_parts(written, &[system], scope)?;
         if set.contains(TAU) {
             self.fail(written.span, "`tau` is silent: it is part of no trace, so it cannot be in this set")
         } else {
@@ -85,7 +101,7 @@ impl<'a> Elaborator<'a, '_> {
         let (written, scope) = scope.resolve(written);
         let (span, scope) = (written.span, &scope);
         self.nested(span, |this| {
-            let (text, patterns) = match &*written.kind {
+            let (text, pattern) = match &*written.kind {
                 ExprKind::Set(items) => {
                     return all(items.iter().map(|item| this.add_members(item, systems, scope, members))).map(drop);
                 }
@@ -122,20 +138,22 @@ impl<'a> Elaborator<'a, '_> {
                 ExprKind::Name(name) if !this.candidates(name, Kind::Set, scope).is_empty() => {
                     return this.add_declared_set(name, span, systems, scope, members);
                 }
-                ExprKind::Name(name) => (name.clone(), vec![Pattern::Name(name.clone())]),
-                ExprKind::Text(pieces) if pieces.len() > 1 => (pieces.join("*"), vec![Pattern::Glob(pieces.clone())]),
-                ExprKind::Text(pieces) => (pieces[0].clone(), vec![Pattern::Exact(pieces[0].clone())]),
-                // Other tools write no space after a comma.
-                ExprKind::Call(..) => {
-                    let label = this.label(written, scope)?;
-                    (label.clone(), vec![Pattern::Exact(label.replace(", ", ",")), Pattern::Exact(label)])
+                ExprKind::Name(name) => (name.clone(), Pattern::Name(name.clone())),
+                ExprKind::Text(pieces) if pieces.len() > 1 => {
+                    let set = EventSet::of([Pattern::Glob(pieces.clone())]);
+                    systems.iter().try_for_each(|system| this.unlisted_samples(system, &[&set], span).map(drop))?;
+                    (pieces.join("*"), Pattern::Glob(pieces.clone()))
+                }
+                ExprKind::Text(_) | ExprKind::Call(..) => {
+                    let label = this.label(written, systems, scope)?;
+                    (label.clone(), Pattern::Exact(label))
                 }
                 _ => return this.fail(span, "expected a set of events, such as `{a, b(1), \"c*\"}`"),
             };
-            if !patterns.iter().any(|pattern| this.has_match(systems, pattern)) {
+            if !this.has_match(systems, &pattern) {
                 return Err(this.no_such_event(&text, span, systems));
             }
-            members.patterns.extend(patterns);
+            members.patterns.push(pattern);
             Ok(())
         })
     }
@@ -186,50 +204,11 @@ impl<'a> Elaborator<'a, '_> {
         let sets = self.items.owned_by(None, Kind::Set).map(|item| self.items.name(item).to_owned());
         let written = if has_values { text } else { event_name(text) };
         let error = match self.offered(|| labels.chain(sets)).map(|known| nearest(written, known)) {
-            _ if text == "i" => error.help("the silent event is called `tau`"),
+            _ if text == "i" => error.help("in a file without `tau`, `i` is the silent event, which is called `tau` here"),
             Some(Some((_, label))) => error.help(format!("the nearest is `{label}`")),
             Some(None) => error.note("it has no events"),
             None => error,
         };
         self.report_unknown(event_name(text), error)
-    }
-
-    /// The label of one event: a name, a name with constant values, a string, or a variable that ranges over events.
-    pub fn label(&mut self, written: &'a ast::Expr, scope: &Scope<'a>) -> Checked<String> {
-        let (written, scope) = scope.resolve(written);
-        match &*written.kind {
-            ExprKind::Name(name) if let Some(Binding::Event(label)) = scope.get(name) => Ok(label.to_string()),
-            ExprKind::Name(name) => Ok(name.clone()),
-            ExprKind::Text(pieces) if pieces.concat().is_empty() && pieces.len() == 1 => {
-                self.fail(written.span, "an event needs a name")
-            }
-            ExprKind::Text(pieces) => Ok(pieces.join("*")),
-            ExprKind::Call(name, arguments) => {
-                let values = self.positional(&name.text, arguments, arguments.len(), written.span)?;
-                let values = all(values
-                    .into_iter()
-                    .map(|value| self.nested(value.span, |this| this.event_value(value, &scope))))?;
-                let name = self.given_name(&name.text, name.span, &scope)?;
-                Ok(if values.is_empty() { name.to_owned() } else { format!("{name}({})", values.join(", ")) })
-            }
-            _ => self.fail(written.span, "expected an event"),
-        }
-    }
-
-    /// A value in a label. A name that is no constant stands for itself, as variants and the data of imported files do.
-    fn event_value(&mut self, written: &'a ast::Expr, scope: &Scope<'a>) -> Checked<String> {
-        let (written, scope) = scope.resolve(written);
-        let is_free = |name: &str, kind| self.candidates(name, kind, &scope).len() != 1 && scope.get(name).is_none();
-        // Variants of one name are all spelt alike, but a constant of that name stands for its value.
-        let is_variant = |(item, _): (ItemId, usize)| self.items.is_variant(item);
-        let has_no_constant = |name| self.candidates(name, Kind::Value, &scope).into_iter().all(is_variant);
-        match &*written.kind {
-            ExprKind::Name(name) if is_free(name, Kind::Value) && has_no_constant(name) => Ok(name.clone()),
-            ExprKind::Call(name, _) if is_free(&name.text, Kind::Function) => self.label(written, &scope),
-            _ => {
-                let expr = self.expr(written, &scope)?;
-                Ok(expr.ty().show(&self.constant(&expr, &scope)?))
-            }
-        }
     }
 }

@@ -5,7 +5,9 @@ use twinproof_source::{Diagnostic, Span};
 use twinproof_syntax::MAX_NESTING;
 use twinproof_syntax::ast::{self, Binder, Domain, Infix, Prefix};
 
-use crate::coerce::{cast, common_type, converted, exact, is_mask, may_lose_bits};
+use crate::arithmetic::Operand;
+use crate::bounds::known_value;
+use crate::coerce::{cast, sealed};
 use crate::items::{ItemId, Kind, Meaning};
 use crate::network::is_open_sort;
 use crate::scope::{Binding, Scope};
@@ -16,8 +18,8 @@ const MAX_COST: u64 = 10_000_000;
 
 impl<'a> Elaborator<'a, '_> {
     pub fn typed(&mut self, written: &'a ast::Expr, ty: &Type, scope: &Scope<'a>) -> Checked<Expr> {
-        let expr = self.expr(written, scope)?;
-        self.coerce(&expr, ty)
+        let operand = self.operand(written, scope)?;
+        self.store(operand, ty)
     }
 
     pub fn condition(&mut self, written: &'a ast::Expr, scope: &Scope<'a>) -> Checked<Expr> {
@@ -29,18 +31,15 @@ impl<'a> Elaborator<'a, '_> {
         self.require_number(&expr).map(|()| expr)
     }
 
-    fn require_number(&mut self, expr: &Expr) -> Checked<()> {
-        if expr.ty().is_number() {
-            Ok(())
-        } else {
-            self.fail(expr.span(), format!("expected a number, found `{}`", expr.ty()))
-        }
+    pub fn expr(&mut self, written: &'a ast::Expr, scope: &Scope<'a>) -> Checked<Expr> {
+        let operand = self.operand(written, scope)?;
+        self.settle(operand)
     }
 
-    pub fn expr(&mut self, written: &'a ast::Expr, scope: &Scope<'a>) -> Checked<Expr> {
+    fn operand(&mut self, written: &'a ast::Expr, scope: &Scope<'a>) -> Checked<Operand> {
         let (written, scope) = scope.resolve(written);
-        let expr = self.nested(written.span, |this| this.resolved_expr(written, &scope))?;
-        self.affordable(expr)
+        let operand = self.nested(written.span, |this| this.resolved_operand(written, &scope))?;
+        self.affordable(operand.peek().clone()).map(|_| operand)
     }
 
     /// The expression, if it is within the limits on one evaluation.
@@ -54,76 +53,99 @@ impl<'a> Elaborator<'a, '_> {
         Ok(expr)
     }
 
-    fn resolved_expr(&mut self, written: &'a ast::Expr, scope: &Scope<'a>) -> Checked<Expr> {
+    /// The forms through which a word that may have wrapped is passed on.
+    fn resolved_operand(&mut self, written: &'a ast::Expr, scope: &Scope<'a>) -> Checked<Operand> {
         let span = written.span;
-        let (kind, ty) = match &*written.kind {
-            ast::ExprKind::Number(number, _) => (ExprKind::Constant(Value::Int(number.clone())), Type::Int),
-            ast::ExprKind::Truth(truth) => return Ok(Expr::truth(*truth, span)),
-            ast::ExprKind::Name(name) => return self.value_named(name, span, scope),
-            ast::ExprKind::Member(base, member) => return self.member(base, member, span, scope),
-            ast::ExprKind::Text(_) | ast::ExprKind::Set(_) if scope.subject.is_some() => {
-                return self.state_set(written, scope);
-            }
-            ast::ExprKind::Call(name, arguments) => self.call(name, arguments, span, scope)?,
+        match &*written.kind {
             ast::ExprKind::Index(array, index) => {
-                let (array, index) = (self.expr(array, scope), self.number(index, scope));
-                let array = array?;
-                let element = self.element_type(array.ty(), array.span())?;
-                (ExprKind::Index(array, index?), element)
+                let (array, index) = (self.operand(array, scope), self.number(index, scope));
+                let (array, index) = (array?, index?);
+                let element = self.element_type(array.peek().ty(), array.peek().span())?;
+                Ok(array.rearranged(|array| ExprKind::Index(array, index), element, span))
             }
             ast::ExprKind::Prefix(op @ (Prefix::Not | Prefix::Negate), operand) => {
-                let operand = self.expr(operand, scope)?;
-                if (*op, operand.ty()) != (Prefix::Not, &Type::Bool) {
-                    self.require_number(&operand)?;
-                }
-                let (op, ty) =
-                    (if *op == Prefix::Not { UnaryOp::Not } else { UnaryOp::Negate }, result_type(operand.ty()));
-                (ExprKind::Unary(op, operand), ty)
+                let operand = self.operand(operand, scope)?;
+                self.unary(if *op == Prefix::Not { UnaryOp::Not } else { UnaryOp::Negate }, operand, span)
             }
             ast::ExprKind::Infix(op, left, right) if let Some(binary) = binary_op(*op) => {
-                let operands = [left, right].map(|side| match op {
-                    Infix::Iff | Infix::Implies | Infix::And | Infix::Or => self.condition(side, scope),
-                    _ => self.expr(side, scope),
+                let [left, right] = [left, right].map(|side| match op {
+                    Infix::Iff | Infix::Implies | Infix::And | Infix::Or => self.condition(side, scope).map(Into::into),
+                    _ => self.operand(side, scope),
                 });
-                let [left, right] = operands;
-                self.binary(binary, left?, right?)?
-            }
-            ast::ExprKind::Cast(operand, ty) => {
-                let (operand, ty) = (self.expr(operand, scope), self.ty(ty, scope));
-                let (operand, ty) = (operand?, ty?);
-                let is_scalar = !matches!(operand.ty(), Type::Array(..));
-                let is_allowed =
-                    (is_scalar && ty.is_number()) || (operand.ty().is_number() && matches!(ty, Type::Enum(_)));
-                let has_sort = is_open_sort(operand.ty()) || is_open_sort(&ty);
-                return if is_allowed && !has_sort { Ok(cast(&operand, &ty)) } else { self.coerce(&operand, &ty) };
+                self.binary(binary, left?, right?, span)
             }
             ast::ExprKind::If(condition, then, otherwise) => {
                 let condition = self.condition(condition, scope);
-                let branches = all([then, otherwise].into_iter().map(|branch| self.expr(branch, scope)))?;
-                let branches = self.unify(&branches)?;
-                (ExprKind::If(condition?, branches[0].clone(), branches[1].clone()), branches[0].ty().clone())
+                let branches = all([then, otherwise].into_iter().map(|branch| self.operand(branch, scope)))?;
+                self.unify(&branches, |_, branches| {
+                    let kind = ExprKind::If(condition?, branches[0].clone(), branches[1].clone());
+                    Ok(Expr::new(kind, branches[0].ty().clone(), span))
+                })
+            }
+            ast::ExprKind::Call(name, arguments) if self.is_built_in(name, "select", scope) => {
+                let written = self.positional("select", arguments, 3, span)?;
+                let condition = self.condition(written[0], scope);
+                let values = all(written[1..].iter().map(|value| self.operand(value, scope)))?;
+                self.unify(&values, |_, values| Ok(Expr::select(condition?, &values[0], &values[1], span)))
             }
             ast::ExprKind::Array(items) => {
-                let items = all(items.iter().map(|item| self.expr(item, scope)))?;
-                let items = self.unify(&items)?;
-                let ty = self.array_type(items[0].ty().clone(), &BigInt::from(items.len()), span)?;
-                (ExprKind::Array(items), ty)
+                let items = all(items.iter().map(|item| self.operand(item, scope)))?;
+                self.unify(&items, |this, items| {
+                    let ty = this.array_type(items[0].ty().clone(), &BigInt::from(items.len()), span)?;
+                    Ok(Expr::new(ExprKind::Array(items), ty, span))
+                })
             }
             ast::ExprKind::Repeat(item, length) => {
-                let (item, times) = (self.expr(item, scope), self.integer(length, scope));
+                let (item, times) = (self.operand(item, scope), self.integer(length, scope));
                 let item = item?;
-                let ty = self.array_type(item.ty().clone(), &times?, length.span)?;
-                (ExprKind::Repeat(item), ty)
+                let ty = self.array_type(item.peek().ty().clone(), &times?, length.span)?;
+                Ok(item.rearranged(ExprKind::Repeat, ty, span))
+            }
+            _ => self.settled_form(written, scope).map(Operand::from),
+        }
+    }
+
+    fn settled_form(&mut self, written: &'a ast::Expr, scope: &Scope<'a>) -> Checked<Expr> {
+        let span = written.span;
+        match &*written.kind {
+            ast::ExprKind::Number(number, _) => Ok(Expr::constant(Value::Int(number.clone()), Type::Int, span)),
+            ast::ExprKind::Truth(truth) => Ok(Expr::truth(*truth, span)),
+            ast::ExprKind::Name(name) => self.value_named(name, span, scope),
+            ast::ExprKind::Member(base, member) => self.member(base, member, span, scope),
+            ast::ExprKind::Text(_) | ast::ExprKind::Set(_) if scope.subject.is_some() => self.state_set(written, scope),
+            ast::ExprKind::Call(name, arguments) if self.is_built_in(name, "old", scope) => {
+                let written = self.positional("old", arguments, 1, span)?[0];
+                self.old(written, scope)
+            }
+            ast::ExprKind::Call(name, arguments) => self.call(name, arguments, span, scope),
+            ast::ExprKind::Cast(operand, ty) => {
+                let (operand, ty) = (self.operand(operand, scope), self.ty(ty, scope));
+                self.conversion(operand?, &ty?)
             }
             ast::ExprKind::Binder(binder @ (Binder::Forall | Binder::Exists), bindings, body) => {
-                return self.quantified(*binder == Binder::Forall, bindings, body, span, scope);
+                self.quantified(*binder == Binder::Forall, bindings, body, span, scope)
             }
             ast::ExprKind::Text(_) | ast::ExprKind::Set(_) | ast::ExprKind::Map(_) | ast::ExprKind::Traces(_) => {
-                return self.fail(span, "expected a value");
+                self.fail(span, "expected a value")
             }
-            _ => return self.fail(span, "this speaks of steps or runs, and here only one state is in sight"),
-        };
-        Ok(Expr::new(kind, ty, span))
+            _ => self.fail(span, "this speaks of steps or runs, and here only one state is in sight"),
+        }
+    }
+
+    /// `operand as ty`.
+    fn conversion(&mut self, operand: Operand, ty: &Type) -> Checked<Expr> {
+        let from = operand.peek().ty();
+        let is_scalar = !matches!(from, Type::Array(..));
+        let is_allowed = (is_scalar && ty.is_number()) || (from.is_number() && matches!(ty, Type::Enum(_)));
+        if !is_allowed || is_open_sort(from) || is_open_sort(ty) {
+            return self.store(operand, ty);
+        }
+        Ok(sealed(&cast(&self.settle_for_cast(operand, ty)?, ty)))
+    }
+
+    /// Whether a call is of a built-in function, which any of the user's hides.
+    pub fn is_built_in(&self, name: &'a ast::Name, word: &str, scope: &Scope<'a>) -> bool {
+        scope.resolve_name(name) == word && self.candidates(word, Kind::Function, scope).is_empty()
     }
 
     pub fn element_type(&mut self, array: &Type, span: Span) -> Checked<Type> {
@@ -187,9 +209,9 @@ impl<'a> Elaborator<'a, '_> {
     /// A declared value as it is read at `span`, where its program is this part of the state.
     pub fn value_of(&mut self, item: ItemId, part: usize, span: Span) -> Checked<Expr> {
         let Meaning::Value(value) = self.meaning(item)? else { unreachable!("the item is a value") };
-        self.refer(span, self.items.span(item), || match value.kind() {
-            ExprKind::Constant(constant) => Some(format!("{} = {}", value.ty(), value.ty().show(constant))),
-            _ => Some(value.ty().to_string()),
+        self.refer(span, self.items.span(item), || match known_value(&value) {
+            Some(constant) => Some(format!("{} = {}", value.ty(), value.ty().show(&constant))),
+            None => Some(value.ty().to_string()),
         });
         let kind = match value.kind() {
             ExprKind::Variable { variable, .. } => ExprKind::Variable { part, variable: *variable },
@@ -224,7 +246,7 @@ impl<'a> Elaborator<'a, '_> {
         arguments: &'a [ast::Argument],
         span: Span,
         scope: &Scope<'a>,
-    ) -> Checked<(ExprKind, Type)> {
+    ) -> Checked<Expr> {
         let text = self.given_name(&name.text, name.span, scope)?;
         let (Meaning::Function(function), _, part) = self.lookup(text, name.span, Kind::Function, scope)? else {
             let error = Diagnostic::new(span, format!("`{text}` is a procedure, so its call must stand alone"));
@@ -234,39 +256,7 @@ impl<'a> Elaborator<'a, '_> {
         let arguments =
             all(arguments.into_iter().zip(&function.parameters).map(|(argument, ty)| self.typed(argument, ty, scope)))?;
         let ty = function.body.ty().clone();
-        Ok((ExprKind::Call { part, function, arguments }, ty))
-    }
-
-    fn binary(&mut self, op: BinaryOp, left: Expr, right: Expr) -> Checked<(ExprKind, Type)> {
-        use BinaryOp::*;
-        let compares = matches!(op, Equal | NotEqual | Less | AtMost | Greater | AtLeast);
-        let takes_any = matches!(op, And | Or | Implies | Equal | NotEqual)
-            || (matches!(op, BitAnd | BitOr | BitXor) && *left.ty() == Type::Bool);
-        if !takes_any {
-            self.require_number(&left).and(self.require_number(&right))?;
-        }
-        let is_exact = |ty: &Type| !compares || !(may_lose_bits(&left, ty) || may_lose_bits(&right, ty));
-        let met = common_type(left.ty(), right.ty())
-            .filter(is_exact)
-            .and_then(|ty| converted(&left, &ty).zip(converted(&right, &ty)));
-        let (left, right) = match met {
-            _ if matches!(op, ShiftLeft | ShiftRight) || (left.ty().is_integer() && right.ty().is_integer()) => {
-                (left, right)
-            }
-            Some(operands) => operands,
-            None if compares && (is_mask(&left) || is_mask(&right)) && exact(left.ty()) == exact(right.ty()) => {
-                let error =
-                    Diagnostic::new(left.span().to(right.span()), "it is unclear in which word `!` is computed");
-                return Err(self.report(error.help("give its operand a type, as in `!(0 as u8)`")));
-            }
-            // Any two numbers can be compared, as the integers that they stand for.
-            None if compares && let Some(ty) = exact(left.ty()).filter(|ty| exact(right.ty()).as_ref() == Some(ty)) => {
-                (cast(&left, &ty), cast(&right, &ty))
-            }
-            None => return Err(self.unify(&[left, right]).expect_err("they did not meet")),
-        };
-        let ty = if compares { Type::Bool } else { result_type(left.ty()) };
-        Ok((ExprKind::Binary(op, left, right), ty))
+        Ok(Expr::new(ExprKind::Call { part, function, arguments }, ty, span))
     }
 
     fn quantified(
@@ -291,11 +281,6 @@ impl<'a> Elaborator<'a, '_> {
         let body = self.nested(span, |this| this.quantified(universal, rest, body, span, &inner))?;
         Ok(self.quantifier(universal, domain, body, span, scope))
     }
-}
-
-/// Arithmetic on ranges is exact, and may leave them.
-fn result_type(operand: &Type) -> Type {
-    if operand.is_integer() { Type::Int } else { operand.clone() }
 }
 
 fn binary_op(op: Infix) -> Option<BinaryOp> {

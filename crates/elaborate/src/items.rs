@@ -10,6 +10,7 @@ use twinproof_source::{Diagnostic, Span};
 use twinproof_syntax::ast::{self, DeclarationKind};
 use twinproof_syntax::network::Member;
 
+use crate::coerce::{is_literal, is_mask, sealed};
 use crate::scope::Scope;
 use crate::{Checked, Elaborator, Reported, all, network, workflow};
 
@@ -341,9 +342,17 @@ impl<'a> Elaborator<'a, '_> {
         Ok(match &declaration.kind {
             DeclarationKind::Constant(ty, value) => {
                 let ty = ty.as_ref().map(|ty| self.ty(ty, scope)).transpose();
-                let value = self.expr(value, scope)?;
-                let value = ty?.map_or(Ok(value.clone()), |ty| self.coerce(&value, &ty))?;
-                Meaning::Value(Expr::constant(self.constant(&value, scope)?, value.ty().clone(), *span))
+                let text = match ty? {
+                    Some(ty) => sealed(&self.typed(value, &ty, scope)?),
+                    None => self.expr(value, scope)?,
+                };
+                let folded = Expr::constant(self.constant(&text, scope)?, text.ty().clone(), *span);
+                // The name must mean what its text does beside a word.
+                Meaning::Value(match () {
+                    () if is_mask(&text) => text,
+                    () if is_literal(&text) => folded,
+                    () => sealed(&folded),
+                })
             }
             DeclarationKind::Enumeration(variants) if variants.is_empty() => {
                 return self.fail(*span, "an enumeration needs a variant");
@@ -360,12 +369,8 @@ impl<'a> Elaborator<'a, '_> {
                     .iter()
                     .zip(&types)
                     .fold(scope.clone(), |scope, (p, ty)| scope.with_bound(&p.name, ty.clone()));
-                let body = self.expr(body, &inner)?;
-                Meaning::Function(Arc::new(Function {
-                    name: name.clone(),
-                    parameters: types,
-                    body: self.coerce(&body, &result?)?,
-                }))
+                let body = self.typed(body, &result?, &inner)?;
+                Meaning::Function(Function::new(name.clone(), types, body))
             }
             DeclarationKind::Variable(ty, _) => Meaning::Value(Expr::new(
                 ExprKind::Variable { part: 0, variable: position },

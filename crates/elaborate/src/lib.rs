@@ -4,27 +4,35 @@
 //! elsewhere, so that one run reports them all.
 
 mod arguments;
+mod arithmetic;
 mod automaton;
+mod bounds;
+mod brackets;
 mod by_system;
 mod coerce;
+mod composition;
 mod events;
 mod expr;
 mod first_order;
 mod foreign;
 mod items;
+mod labels;
+mod misspelling;
 mod mu;
 mod network;
 mod opacity;
+mod pairs;
 mod policy;
 mod procedure;
 mod program;
 mod property;
 mod reachability;
-mod relational;
+mod roles;
 mod scope;
 mod statement;
 mod states;
 mod system;
+mod temporal;
 mod trace_formula;
 mod types;
 mod workflow;
@@ -101,6 +109,7 @@ pub fn elaborate(
         owners: BySystem::new(),
         extents: BySystem::new(),
         event_names: BySystem::new(),
+        fitting: BySystem::new(),
         variants: FxHashMap::default(),
         networks: FxHashMap::default(),
         depth: 0,
@@ -165,6 +174,8 @@ struct Elaborator<'a, 'b> {
     extents: BySystem<system::Extent>,
     /// The names of a system's events, without their values.
     event_names: BySystem<FxHashSet<String>>,
+    /// Whether the members of its compositions agree on their events.
+    fitting: BySystem<Checked<()>>,
     variants: types::Variants,
     /// The tables of each item that declares a network.
     networks: FxHashMap<items::ItemId, network::Tables<'a>>,

@@ -1,10 +1,11 @@
 //! The opacity properties.
 
+use fixedbitset::FixedBitSet;
 use num_traits::{Signed, ToPrimitive};
 use twinproof_model::{
-    Approximation, Control, Domain, EventSet, Expr, ExprKind, Notion, Opacity, System, SystemKind, Type, event_name,
+    Approximation, Automaton, Control, Domain, Edge, EventSet, Events, Expr, ExprKind, Graph, Label, Notion, Opacity, System, SystemKind, Type, event_name,
 };
-use twinproof_source::Diagnostic;
+use twinproof_source::{Diagnostic, Span};
 use twinproof_syntax::ast;
 
 use crate::arguments::Arguments;
@@ -17,15 +18,20 @@ pub const NAMES: [&str; 4] = ["opacity", "strong_opacity", "initial_opacity", "s
 impl<'a> Elaborator<'a, '_> {
     pub fn opacity(&mut self, arguments: &Arguments<'a>) -> Checked<Opacity> {
         let name = arguments.property();
-        let names =
-            ["secret", "observable", "initial", "attacker", "predicates", "delay", "controllable", "supervisor_sees"];
+        let names = [
+            "secret", "observable", "initial", "attacker", "predicates", "delay", "other_events", "controllable", "supervisor_sees",
+        ];
         let system =
             self.signature(arguments, 1, &names[..if name == "initial_opacity" { 5 } else { names.len() }])?[0];
-        let plant = self.system(system, &arguments.scope)?;
+        let mut plant = self.event_system_of(system, &arguments.scope)?;
         let observable = match self.optional_set(arguments, "observable", &plant) {
             Ok(None) => self.observable_in_files(&plant, arguments),
             given => given.map(|set| set.expect("the other case is above")),
         };
+        if let Ok(observable) = &observable {
+            plant = plant.without_parts(&observable.complement());
+            self.require_whole(observable, &[&plant], arguments.span)?;
+        }
         let delay = self.delay(arguments);
         let attacker = self.attacker(&plant, arguments);
         let restarted = self.restarted(&plant, arguments);
@@ -63,6 +69,9 @@ impl<'a> Elaborator<'a, '_> {
     fn control(&mut self, plant: &System, observable: &EventSet, arguments: &Arguments<'a>) -> Checked<Control> {
         let [controllable, sees] =
             ["controllable", "supervisor_sees"].map(|name| self.optional_set(arguments, name, plant));
+        for set in [&controllable, &sees].into_iter().flatten().flatten() {
+            self.require_whole(set, &[plant], arguments.span)?;
+        }
         Ok(Control {
             controllable: controllable?.or_else(|| plant.controllable().map(EventSet::exactly)),
             sees: sees?.unwrap_or_else(|| EventSet::exactly(plant.unobservable()).without(observable).complement()),
@@ -103,7 +112,14 @@ impl<'a> Elaborator<'a, '_> {
         let subject = Subject::whole(plant);
         let reading = scope.reading(subject.clone());
         if !self.is_system(written, &scope) {
-            return Ok((started, self.condition(written, &reading)?));
+            if let Some(extra) = arguments.get("other_events") {
+                return self.fail(extra.span, "`other_events:` goes only with a system as the secret");
+            }
+            let secret = self.condition(written, &reading)?;
+            if arguments.property() != "initial_opacity" {
+                self.require_event_after(&subject, std::slice::from_ref(&secret))?;
+            }
+            return Ok((started, secret));
         }
         let is_value = |name: &&str| {
             !self.candidates(name, Kind::Value, &reading).is_empty()
@@ -131,8 +147,34 @@ impl<'a> Elaborator<'a, '_> {
             );
             return Err(self.report(error.suggest(stranger, plant.events().audible())));
         }
+        let language = self.with_other_events(language, plant, arguments, written.span)?;
         let watcher = System::new(language.name(), SystemKind::Determinize(language.clone()));
         let secret = Expr::new(ExprKind::Final { part: plant.part_count() }, Type::Bool, written.span);
         Ok((System::new(plant.name(), SystemKind::Watch([started, watcher])), secret))
+    }
+
+    /// An event of the plant that a secret language never mentions either ends the secret, or is passed over.
+    fn with_other_events(&mut self, language: System, plant: &System, arguments: &Arguments<'a>, span: Span) -> Checked<System> {
+        let is_ignored = self.word(arguments, "other_events", &[("ignored", true), ("end_secret", false)])?;
+        let named = EventSet::exactly(language.events().audible().chain(&language.unlisted_corners()));
+        let unlisted = [self.unlisted_samples(plant, &[&named], span)?, plant.unlisted_corners()].concat();
+        let is_other = |label: &&Label| plant.has_event(label) && !language.has_event(label);
+        let (listed, unlisted) = (plant.events().audible().filter(is_other), unlisted.iter().find(is_other));
+        let Some(first) = listed.clone().next().or(unlisted).filter(|_| is_ignored != Some(false)) else {
+            return Ok(language);
+        };
+        if is_ignored.is_none() {
+            let error = Diagnostic::new(span, format!("the secret never mentions `{first}`, which `{}` has", plant.name()));
+            return Err(self.report(error.help(
+                "add `other_events: ignored` to pass over such events, or `other_events: end_secret` if none may be in a secret run",
+            )));
+        } else if let Some(label) = unlisted {
+            return self.fail(span, format!("`{}` has too many values to pass over each; give it a narrower type", event_name(label)));
+        }
+        let events: Events = listed.collect();
+        let loops = (1..events.count() as u32).map(|label| (0, Edge { label, target: 0 }));
+        let graph = Graph::from_transitions(loops, vec![0], FixedBitSet::from_iter([0]));
+        let passing = System::new("", SystemKind::Automaton(Automaton::new(graph, events, None).into()));
+        Ok(System::new(language.name(), SystemKind::Parallel(vec![language.clone(), passing])))
     }
 }

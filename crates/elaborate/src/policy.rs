@@ -1,7 +1,8 @@
 //! The named information-flow policies, as demands under a view.
 
 use twinproof_model::{Corrections, Demand, EventSet, Insertion, Place, Policy, Property, Role, System, event_name};
-use twinproof_source::Diagnostic;
+use twinproof_source::{Diagnostic, Span};
+use twinproof_syntax::ast;
 
 use crate::arguments::Arguments;
 use crate::{Checked, Elaborator};
@@ -28,16 +29,17 @@ impl<'a> Elaborator<'a, '_> {
             _ => &["high"],
         };
         let system = self.signature(arguments, 1, &[names, &["termination"]].concat())?[0];
-        let system = self.system(system, &arguments.scope)?;
+        let system = self.event_system_of(system, &arguments.scope)?;
         let policy = if names.contains(&"high") {
             self.classic_policy(system, arguments)?
         } else {
             self.basic_predicate(system, arguments)?
         };
 
+        let policy = self.with_whole_labels(policy, arguments.span)?;
         let inserts_all =
             matches!(policy.demand, Demand::Change { insertion: Some(Insertion { admissible: None }), .. });
-        let unlisted = self.unlisted_samples(&policy.system, &[&policy.confidential], arguments.span)?;
+        let unlisted = self.unlisted_samples(&policy.system, &[&policy.visible, &policy.confidential], arguments.span)?;
         if let Some(label) = unlisted.iter().find(|label| inserts_all && policy.confidential.contains(label)) {
             let event = event_name(label);
             return self.fail(
@@ -46,7 +48,31 @@ impl<'a> Elaborator<'a, '_> {
             );
         }
         let is_sensitive = self.word(arguments, "termination", &[("sensitive", true), ("insensitive", false)])?;
+        let has = |role| policy.system.events().audible().chain(&unlisted).any(|label| policy.role(label) == role);
+        let sees_nothing = matches!(policy.demand, Demand::Removal)
+            && is_sensitive != Some(true)
+            && !has(Role::Visible)
+            && (policy.corrections == Corrections::Anywhere || !has(Role::Neutral));
+        if !has(Role::Confidential) || sees_nothing {
+            let what = if sees_nothing { "visible" } else { "secret" };
+            let error = Diagnostic::new(arguments.span, format!("no event is {what} here, so this could not fail"));
+            return Err(self.report(error.help("the sets must leave a secret event, and one that the observer sees")));
+        }
         Ok(if is_sensitive == Some(true) { Property::Termination(policy) } else { Property::Policy(policy) })
+    }
+
+    /// Taking a multi-action apart adds runs that stop between its parts. They change nothing where a cover story only
+    /// drops secrets and is free in the neutral events. Elsewhere each multi-action must be of one kind.
+    fn with_whole_labels(&mut self, mut policy: Policy, span: Span) -> Checked<Policy> {
+        let neutral = policy.neutral();
+        let only_drops = !matches!(policy.demand, Demand::Change { insertion: Some(_), .. });
+        if only_drops && (policy.corrections == Corrections::Anywhere || policy.system.divided_by(&neutral).is_none()) {
+            policy = policy.with_multi_actions_apart();
+        }
+        for set in [&policy.visible, &policy.confidential].into_iter().chain(policy.admissible()) {
+            self.require_whole(set, &[&policy.system], span)?;
+        }
+        Ok(policy)
     }
 
     /// A set that must be given.
@@ -64,20 +90,23 @@ impl<'a> Elaborator<'a, '_> {
         arguments.get(name).map(|written| self.audible_set(written, system, &arguments.scope)).transpose()
     }
 
-    /// The arguments `visible` and `confidential`, which must not overlap.
+    /// The arguments `visible` and `confidential`.
     pub fn view(&mut self, arguments: &Arguments<'a>, system: &System) -> Checked<(EventSet, EventSet)> {
-        let [visible, confidential] =
-            ["visible", "confidential"].map(|name| self.set_argument(arguments, name, system));
+        let [visible, confidential] = ["visible", "confidential"].map(|name| self.required(arguments, name));
+        let written = [visible?, confidential?];
+        let [visible, confidential] = written.map(|set| self.audible_set(set, system, &arguments.scope));
         let (visible, confidential) = (visible?, confidential?);
-        let unlisted = self.unlisted_samples(system, &[&visible, &confidential], arguments.span)?;
-        let mut labels = system.events().audible().chain(&unlisted);
-        let Some(shared) = labels.find(|label| visible.contains(label) && confidential.contains(label)) else {
-            return Ok((visible, confidential));
+        self.require_apart([&visible, &confidential], written, system).map(|()| (visible, confidential))
+    }
+
+    /// For the visible and the confidential events.
+    pub fn require_apart(&mut self, sets: [&EventSet; 2], written: [&'a ast::Expr; 2], system: &System) -> Checked<()> {
+        let (both, unlisted) = (sets[0].intersection(sets[1]), self.unlisted_samples(system, &sets, written[1].span)?);
+        let Some(shared) = system.events().audible().chain(&unlisted).find(|label| both.contains(label)) else {
+            return Ok(());
         };
-        let place = |name| arguments.get(name).map_or(arguments.span, |written| written.span);
         let error = Diagnostic::unplaced(format!("the view overlaps: `{shared}` is both visible and confidential"));
-        Err(self
-            .report(error.label(place("confidential"), "confidential here").label(place("visible"), "visible here")))
+        Err(self.report(error.label(written[1].span, "confidential here").label(written[0].span, "visible here")))
     }
 
     fn basic_predicate(&mut self, system: System, arguments: &Arguments<'a>) -> Checked<Policy> {
@@ -99,7 +128,8 @@ impl<'a> Elaborator<'a, '_> {
             self.unlisted_samples(&policy.system, &[&policy.visible, &policy.confidential], arguments.span)?;
         let mut labels = policy.system.events().audible().chain(&unlisted);
         // The verdict can depend on it, so it has no default.
-        if let Some(neutral) = labels.find(|label| corrections.is_none() && policy.role(label) == Role::Neutral) {
+        let others = policy.neutral();
+        if let Some(neutral) = labels.find(|label| corrections.is_none() && others.contains(label)) {
             let error = Diagnostic::new(
                 arguments.span,
                 format!("`{}` needs the argument `corrections:`", arguments.property()),

@@ -22,6 +22,9 @@ impl<'a> Elaborator<'a, '_> {
         scope: &Scope<'a>,
     ) -> Checked<Option<Option<Target>>> {
         let ast::ExprKind::Call(name, arguments) = &*written.kind else { return Ok(None) };
+        if self.is_built_in(name, "select", scope) {
+            return Ok(None);
+        }
         let (Meaning::Written(procedure), item, _) = self.lookup(&name.text, name.span, Kind::Function, scope)? else {
             return Ok(None);
         };

@@ -2,7 +2,7 @@
 
 use twinproof_model::program::{EventType, Instruction, Location, MAX_LISTED_VALUES, Target, Variable};
 use twinproof_model::{Expr, Program, System, SystemKind, Type, VarId};
-use twinproof_source::Span;
+use twinproof_source::{Diagnostic, Span};
 use twinproof_syntax::ast::{self, DeclarationKind, StatementKind};
 
 use crate::items::{ItemId, Kind, Meaning};
@@ -98,12 +98,15 @@ impl Builder {
 impl<'a> Elaborator<'a, '_> {
     pub fn program(&mut self, name: &ast::Name, written: &'a ast::Program, id: ItemId) -> Checked<System> {
         let (scope, mut builder, mut initializers) = (Scope::inside(Some(id)), Builder::default(), Vec::new());
+        let leading =
+            written.statements.iter().take_while(|statement| matches!(statement.kind, StatementKind::Assume(_)));
+        let (assumptions, body) = written.statements.split_at(leading.count());
         let mut is_sound = Ok(());
         for declaration in &written.declarations {
             if let DeclarationKind::Variable(ty, value) = &declaration.kind {
                 let (ty, ast::Name { text, span }) = (self.ty(ty, &scope), &declaration.name);
                 let value = value.as_ref().filter(|value| value.as_name() != Some("any"));
-                let value = ty.clone().and_then(|ty| value.map(|value| self.typed(value, &ty, &scope)).transpose());
+                let value = ty.clone().and_then(|ty| value.map(|value| self.first_value(value, &ty, body, &scope)).transpose());
                 builder.variables.push(Variable {
                     name: text.clone(),
                     ty: ty.unwrap_or(Type::Bool),
@@ -120,9 +123,6 @@ impl<'a> Elaborator<'a, '_> {
                 .map(drop),
         );
 
-        let leading =
-            written.statements.iter().take_while(|statement| matches!(statement.kind, StatementKind::Assume(_)));
-        let (assumptions, body) = written.statements.split_at(leading.count());
         is_sound = is_sound.and(self.block(assumptions, &mut builder, &scope));
         builder.add(Instruction::Start { next: LATER }, name.span);
         is_sound = is_sound.and(self.block(body, &mut builder, &scope));
@@ -151,6 +151,19 @@ impl<'a> Elaborator<'a, '_> {
             System::new(&name.text, SystemKind::Program(Program::new(builder.variables, events, builder.code).into()));
         self.owners.insert(&system, id);
         Ok(system)
+    }
+
+    /// First values are computed before all statements, wherever they are written.
+    fn first_value(&mut self, written: &'a ast::Expr, ty: &Type, body: &[ast::Statement], scope: &Scope<'a>) -> Checked<Expr> {
+        let value = self.typed(written, ty, scope)?;
+        let Some(earlier) = body.first().filter(|first| first.span.start < written.span.start && value.reads_state()) else {
+            return Ok(value);
+        };
+        let error = Diagnostic::new(written.span, "it is unclear when this first value is read");
+        let error = error.label(earlier.span, "a first value is computed before this statement");
+        Err(self.report(error.help(
+            "for the value at the start move the `var` before all statements; for the value here assign it, or write `let`",
+        )))
     }
 
     /// Gives a variable its first value, after the variables that this reads. `Some(false)` marks those under way.

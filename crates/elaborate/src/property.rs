@@ -1,13 +1,14 @@
 //! Properties: expands templates, and hands each kind to its own module.
 
-use twinproof_model::Property;
-use twinproof_source::Span;
+use twinproof_model::{Property, TraceFormula};
+use twinproof_source::{Diagnostic, Span};
 use twinproof_syntax::ast::{self, DeclarationKind, ExprKind};
 
 use crate::arguments::Arguments;
 use crate::items::{Kind, Meaning};
 use crate::scope::Scope;
-use crate::{Checked, Elaborator, network, opacity, policy, relational, workflow};
+use crate::trace_formula::WHILE_RUNNING;
+use crate::{Checked, Elaborator, network, opacity, policy, workflow};
 
 impl<'a> Elaborator<'a, '_> {
     pub fn property(&mut self, written: &'a ast::Expr, scope: &Scope<'a>) -> Checked<Property> {
@@ -21,7 +22,7 @@ impl<'a> Elaborator<'a, '_> {
             ExprKind::Binder(ast::Binder::With, copies, body) => this.polyadic(copies, body, scope).map(Property::Mu),
             ExprKind::Name(name) => this.named_property(name, span, &[], span, scope),
             ExprKind::Binder(ast::Binder::Forall | ast::Binder::Exists, ..) | ExprKind::Prefix(ast::Prefix::Not, _) => {
-                this.trace_formula(written, scope).map(Property::Traces)
+                this.trace_formula(written, None, scope).map(Property::Traces)
             }
             _ => this.fail(span, "expected a property, such as `noninference(M, high: {h})`"),
         })
@@ -53,12 +54,20 @@ impl<'a> Elaborator<'a, '_> {
             }
             "included" => {
                 let systems = self.signature(&arguments, 2, &[])?;
-                let (left, right) = (self.system(systems[0], scope), self.system(systems[1], scope));
-                Ok(Property::Included([left?, right?]))
+                let (left, right) = (self.event_system_of(systems[0], scope), self.system(systems[1], scope));
+                let left = left?;
+                if !left.counts_unfinished_traces() && left.automata().iter().any(|it| it.graph.finals.is_clear()) {
+                    let error = Diagnostic::new(systems[0].span, format!("`{}` has no final state, so this could not fail", left.name()));
+                    return Err(self.report(error.help("mark the states in which a trace counts with `final`, or ask for a `weak_simulation`")));
+                }
+                Ok(Property::Included([left, right?]))
             }
             "reachable" => Ok(Property::Reachable(self.reachability(given, span, scope)?.into())),
             "unwinding" => self.unwinding(&arguments).map(Property::Mu),
-            _ if relational::NAMES.contains(&name) => self.relational(&arguments),
+            "hinted" => self.hinted(&arguments).map(Property::Traces),
+            WHILE_RUNNING => self.while_running(&arguments, None).map(Property::Traces),
+            "constant_time" => self.constant_time(&arguments),
+            "noninterference" if !self.is_about_workflow(given, scope)? => self.noninterference(&arguments),
             _ if policy::NAMES.contains(&name) => self.policy(&arguments),
             _ if opacity::NAMES.contains(&name) => self.opacity(&arguments).map(Property::Opacity),
             _ if self.is_about_network(name, given, scope) => {
@@ -71,9 +80,8 @@ impl<'a> Elaborator<'a, '_> {
                 Kind::Template,
                 scope,
                 &[
-                    &["included", "reachable", "unwinding"][..],
+                    &["included", "reachable", "unwinding", "hinted", "constant_time", WHILE_RUNNING][..],
                     &policy::NAMES,
-                    &relational::NAMES,
                     &opacity::NAMES,
                     &workflow::NAMES,
                     &network::NAMES,
@@ -81,6 +89,25 @@ impl<'a> Elaborator<'a, '_> {
                 .concat(),
             )),
         }
+    }
+
+    /// Whether the first argument is the name of a workflow.
+    pub fn is_about_workflow(&mut self, given: &'a [ast::Argument], scope: &Scope<'a>) -> Checked<bool> {
+        let model = given.iter().find(|it| it.name.is_none()).and_then(|it| scope.resolve(&it.value).0.as_name());
+        let item = model.and_then(|name| self.candidates(name, Kind::System, scope).first().map(|(item, _)| *item));
+        Ok(matches!(item.map(|item| self.meaning(item)).transpose()?, Some(Meaning::Workflow(_))))
+    }
+
+    /// A trace formula with a guess at its invariant.
+    fn hinted(&mut self, arguments: &Arguments<'a>) -> Checked<TraceFormula> {
+        let written = self.signature(arguments, 1, &["invariant"])?[0];
+        let hint = arguments.scope.resolve(self.required(arguments, "invariant")?);
+        let formula = self.trace_formula(written, Some(&hint), &arguments.scope)?;
+        if formula.safety_form().is_none() {
+            let error = Diagnostic::new(written.span, "this formula has no use for an invariant");
+            return Err(self.report(error.note("hints are for `forall`s, then `exists`s, then a safety body")));
+        }
+        Ok(formula)
     }
 
     /// The body of a template, and the scope in which its parameters stand for the arguments, given in order or by name.
@@ -113,10 +140,11 @@ impl<'a> Elaborator<'a, '_> {
             &rest.iter().map(|parameter| parameter.text.as_str()).collect::<Vec<_>>(),
         )?;
         let by_name = crate::all(rest.iter().map(|parameter| self.required(&arguments, &parameter.text)))?;
-        let pairs = parameters.iter().zip(in_order.into_iter().chain(by_name));
-        Ok((
-            body,
-            pairs.fold(scope.unbound(), |inner, (parameter, argument)| inner.with(parameter, scope.argument(argument))),
-        ))
+        let values: Vec<&ast::Expr> = in_order.into_iter().chain(by_name).collect();
+        let pairs = || parameters.iter().zip(values.iter().copied());
+        if self.items.is_in_library(body.span) {
+            self.require_roles(name, &pairs().map(|(it, value)| (it.text.as_str(), value)).collect::<Vec<_>>(), scope)?;
+        }
+        Ok((body, pairs().fold(scope.unbound(), |inner, (it, argument)| inner.with(it, scope.argument(argument)))))
     }
 }

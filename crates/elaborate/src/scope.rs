@@ -1,5 +1,7 @@
 //! What names mean at one place: the bindings around it, the program that it is in, and the state that it reads.
 
+use std::rc::Rc;
+
 use rpds::RedBlackTreeMap;
 use twinproof_model::first_order::Term;
 use twinproof_model::{Label, System, Type, VarId};
@@ -16,6 +18,8 @@ pub struct Scope<'a> {
     pub owner: Option<ItemId>,
     /// In a formula, the system whose state it reads.
     pub subject: Option<Subject>,
+    /// In a trace formula, its runs so far.
+    pub runs: Rc<Vec<Subject>>,
     /// How many parameters and quantified variables there are.
     pub bound: usize,
 }

@@ -5,7 +5,8 @@ use twinproof_model::{BinaryOp, Expr, ExprKind, TAU, Type, Value};
 use twinproof_source::{Diagnostic, Span};
 use twinproof_syntax::ast::{self, Statement, StatementKind};
 
-use crate::coerce::{cast, static_bounds};
+use crate::bounds::{Bounds, bounds, of_binary};
+use crate::coerce::cast;
 use crate::items::{Kind, Meaning};
 use crate::program::{Builder, Exit, LATER, Loop};
 use crate::scope::{Binding, Scope};
@@ -13,6 +14,19 @@ use crate::{Checked, Elaborator, all, count};
 
 fn read(target: &Target, span: Span) -> Expr {
     Expr::new(ExprKind::Variable { part: 0, variable: target.variable }, target.ty.clone(), span)
+}
+
+/// Bounds on an end of a `for`. They decide the counter's type, which stored evidence relies on, so they follow only sums.
+fn counter_bounds(end: &Expr) -> Bounds {
+    match end.kind() {
+        _ if end.is_closed() => bounds(end),
+        _ if *end.ty() != Type::Int => end.ty().bounds(),
+        ExprKind::Cast(operand) if operand.ty().is_number() => counter_bounds(operand),
+        ExprKind::Binary(op @ (BinaryOp::Add | BinaryOp::Subtract), left, right) => {
+            of_binary(*op, counter_bounds(left), counter_bounds(right))
+        }
+        _ => None,
+    }
 }
 
 pub fn bind<'a>(scope: &Scope<'a>, name: &'a ast::Name, target: &Target, is_assignable: bool) -> Scope<'a> {
@@ -90,7 +104,17 @@ impl<'a> Elaborator<'a, '_> {
             StatementKind::Return(value) => self.return_from(value.as_ref(), span, builder, scope)?,
             StatementKind::Emit(name, values) => self.emit(name, values, span, builder, scope)?,
             StatementKind::Action(_) => unreachable!("it is parsed only in a network"),
+            StatementKind::Declassify(value) => {
+                builder.add(Instruction::Declassify { value: self.expr(value, scope)?, next: LATER }, span);
+            }
             StatementKind::Observe => _ = builder.add(Instruction::Observe { next: LATER }, span),
+            StatementKind::Call(call)
+                if let ast::ExprKind::Call(name, arguments) = &*call.kind
+                    && self.is_built_in(name, "declassify", scope) =>
+            {
+                let written = self.positional("declassify", arguments, 1, span)?[0];
+                builder.add(Instruction::Declassify { value: self.expr(written, scope)?, next: LATER }, span);
+            }
             StatementKind::Call(call) => {
                 if self.procedure_call(call, builder, scope)?.is_none() {
                     self.expr(call, scope)?;
@@ -146,7 +170,7 @@ impl<'a> Elaborator<'a, '_> {
             |op, left: &Expr, right: &Expr, ty| Expr::new(ExprKind::Binary(op, left.clone(), right.clone()), ty, span);
         let one = Expr::constant(Value::int(1), Type::Int, span);
         let mut last = if range.inclusive { high } else { apply(BinaryOp::Subtract, &high, &one, Type::Int) };
-        let bounds = static_bounds(&first).zip(static_bounds(&last));
+        let bounds = counter_bounds(&first).zip(counter_bounds(&last));
         let narrow = bounds.and_then(|((low, _), (_, high))| {
             Some(Type::Range { low: low.try_into().ok()?, high: high.max(low).try_into().ok()? })
         });
@@ -184,7 +208,11 @@ impl<'a> Elaborator<'a, '_> {
                 let value = value.map(|value| self.value_or_any(value, &ty, builder, scope)).transpose()?;
                 (ty, value.flatten())
             }
-            (None, Some(value)) => self.value(value, builder, scope).map(|value| (value.ty().clone(), Some(value)))?,
+            (None, Some(value)) => {
+                let value = self.result(value, builder, scope)?.map_or_else(|| self.expr(value, scope), Ok)?;
+                self.require_own_type(&value)?;
+                (value.ty().clone(), Some(value))
+            }
             (None, None) => {
                 let error = Diagnostic::new(name.span, format!("`{}` needs a type to take any value of", name.text));
                 return Err(self.report(error.help(format!("write `let {}: 0..=3 = any;`", name.text))));
@@ -217,16 +245,16 @@ impl<'a> Elaborator<'a, '_> {
         }
     }
 
-    /// An expression, or the result of a procedure, whose body is added first.
-    fn value(&mut self, written: &'a ast::Expr, builder: &mut Builder, scope: &Scope<'a>) -> Checked<Expr> {
+    /// If this calls a procedure, its result. The body is added first.
+    fn result(&mut self, written: &'a ast::Expr, builder: &mut Builder, scope: &Scope<'a>) -> Checked<Option<Expr>> {
         match self.procedure_call(written, builder, scope)? {
-            None => self.expr(written, scope),
-            Some(Some(result)) => Ok(read(&result, written.span)),
+            None => Ok(None),
+            Some(Some(result)) => Ok(Some(read(&result, written.span))),
             Some(None) => self.fail(written.span, "this procedure returns no value"),
         }
     }
 
-    /// The same in a given type, or `None` for `any`.
+    /// An expression or the result of a procedure, in a given type, or `None` for `any`.
     pub fn value_or_any(
         &mut self,
         written: &'a ast::Expr,
@@ -237,8 +265,10 @@ impl<'a> Elaborator<'a, '_> {
         if written.as_name() == Some("any") {
             return Ok(None);
         }
-        let value = self.value(written, builder, scope)?;
-        self.coerce(&value, ty).map(Some)
+        match self.result(written, builder, scope)? {
+            Some(result) => self.coerce(&result, ty).map(Some),
+            None => self.typed(written, ty, scope).map(Some),
+        }
     }
 
     fn emit(

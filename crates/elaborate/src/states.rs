@@ -52,7 +52,7 @@ pub fn names(subject: &Subject) -> Vec<&str> {
 /// The places in `whole` at which `member` occurs.
 fn occurrences(whole: &System, first_part: usize, member: &System) -> Vec<Subject> {
     let inner = match whole.kind() {
-        _ if whole.is(member) => return vec![Subject { system: whole.clone(), first_part }],
+        _ if whole.original().is(member.original()) => return vec![Subject { system: whole.clone(), first_part }],
         SystemKind::Parallel(members) => &members[..],
         SystemKind::Hide(inner, _) | SystemKind::Restart(inner, _) | SystemKind::Watch([inner, _]) => {
             std::slice::from_ref(inner)
@@ -111,6 +111,9 @@ impl<'a> Elaborator<'a, '_> {
             .filter(|(item, _)| self.items.owner(*item).is_some());
         let mut found = all(own.collect::<Vec<_>>().into_iter().map(|(item, part)| self.value_of(item, part, span)))?;
         found.extend(inner.subject.iter().flat_map(|subject| atoms_named(name, span, subject)));
+        if found.is_empty() && name == "ended" {
+            found.extend(inner.subject.iter().flat_map(|subject| Self::ended(subject, span, &inner)));
+        }
         match found.len() {
             1 => Ok(found.remove(0)),
             0 if self.candidates(name, Kind::Value, &inner).is_empty() => {
@@ -137,7 +140,7 @@ impl<'a> Elaborator<'a, '_> {
                     .fail(written.span, "expected a run, a member of a composition or an enumeration before the dot");
             }
         };
-        let system = self.system(member, &scope)?;
+        let system = self.named_system(None, member, &scope)?;
         let mut places = occurrences(&whole.system, whole.first_part, &system);
         match places.len() {
             1 => Ok(places.remove(0)),

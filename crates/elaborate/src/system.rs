@@ -6,7 +6,7 @@ use twinproof_syntax::ast::{self, ExprKind, Infix};
 
 use crate::items::{Kind, Meaning};
 use crate::scope::Scope;
-use crate::{Checked, Elaborator, MAX_DEPTH, all};
+use crate::{Checked, Elaborator, MAX_DEPTH, Reported, all};
 
 const OPERATORS: [&str; 5] = ["import", "traces", "hide", "determinize", "bounded"];
 
@@ -23,7 +23,7 @@ pub struct Extent {
 impl<'a> Elaborator<'a, '_> {
     /// Refuses an operator over these members before any work on it is done.
     fn extent(&mut self, members: &[System], span: Span) -> Checked<Extent> {
-        let each = || members.iter().map(|member| self.extents.get(member).unwrap_or(&Extent { parts: 1, depth: 0 }));
+        let each = || members.iter().map(|member| self.extents.get(member.original()).unwrap_or(&Extent { parts: 1, depth: 0 }));
         let parts = each().map(|extent| extent.parts).sum();
         match each().map(|extent| extent.depth + 1).max().unwrap_or(0) {
             _ if parts > MAX_PARTS => self.fail(span, format!("a composition has at most {MAX_PARTS} parts")),
@@ -33,7 +33,19 @@ impl<'a> Elaborator<'a, '_> {
     }
 
     pub fn system(&mut self, written: &'a ast::Expr, scope: &Scope<'a>) -> Checked<System> {
-        self.named_system(None, written, scope)
+        let system = self.named_system(None, written, scope)?;
+        self.require_fitting_members(&system, scope.resolve(written).0.span).map(|()| system)
+    }
+
+    /// The same for a property that speaks of nothing but events.
+    pub fn event_system_of(&mut self, written: &'a ast::Expr, scope: &Scope<'a>) -> Checked<System> {
+        let system = self.system(written, scope)?;
+        if system.has_any_event() { Ok(system) } else { Err(self.has_no_event(&system, written.span)) }
+    }
+
+    pub fn has_no_event(&mut self, system: &System, span: Span) -> Reported {
+        let error = Diagnostic::new(span, format!("`{}` has no events, and this property is about events", system.name()));
+        self.report(error.help("say what an observer sees with `emit`, or ask about variables with `noninterference` or a trace formula"))
     }
 
     /// Whether an expression can only be a system.
@@ -63,7 +75,7 @@ impl<'a> Elaborator<'a, '_> {
                     ("traces(..)".into(), SystemKind::Automaton(this.traces(regex, span, scope)?.into()))
                 }
                 ExprKind::Infix(Infix::Or, ..) => {
-                    let members = all(operands(written).into_iter().map(|member| this.system(member, scope)))?;
+                    let members = all(operands(written).into_iter().map(|member| this.named_system(None, member, scope)))?;
                     (members.iter().map(System::name).collect::<Vec<_>>().join(" || "), SystemKind::Parallel(members))
                 }
                 ExprKind::Call(operator, arguments) if operator.text == "import" => {
@@ -79,13 +91,15 @@ impl<'a> Elaborator<'a, '_> {
                 }
                 ExprKind::Call(operator, arguments) if operator.text == "hide" => {
                     let arguments = this.positional("hide", arguments, 2, span)?;
-                    let inner = this.system(arguments[0], scope)?;
-                    let hidden = this.event_set(arguments[1], &[&inner], scope)?;
+                    let inner = this.named_system(None, arguments[0], scope)?;
+                    let hidden = this.set_of_parts(arguments[1], &[&inner], scope)?;
+                    let inner = inner.without_parts(&hidden);
+                    this.require_whole(&hidden, &[&inner], arguments[1].span)?;
                     (format!("hide({}, ..)", inner.name()), SystemKind::Hide(inner, hidden))
                 }
                 ExprKind::Call(operator, arguments) if operator.text == "determinize" => {
                     let inner = this.positional("determinize", arguments, 1, span)?[0];
-                    let inner = this.system(inner, scope)?;
+                    let inner = this.named_system(None, inner, scope)?;
                     (format!("determinize({})", inner.name()), SystemKind::Determinize(inner))
                 }
                 ExprKind::Call(operator, arguments) if operator.text == "bounded" => {

@@ -1,55 +1,89 @@
-//! Trace formulas: quantifiers over runs, and a temporal body.
+//! Trace formulas: their quantifiers over runs, and what they may read of those.
 
-use twinproof_model::ltl::{Formula, Ltl};
+use std::rc::Rc;
+
 use twinproof_model::program::Instruction;
-use twinproof_model::{BinaryOp, Expr, ExprKind, Function, Quantifier, System, SystemKind, TraceFormula, Type, Value};
+use twinproof_model::runs::{Draft, Misfit};
+use twinproof_model::{Ending, Expr, ExprKind, Quantifier, System, SystemKind, TraceFormula, Type};
 use twinproof_source::{Diagnostic, Span};
-use twinproof_syntax::ast::{self, Binder, Domain, Infix, Prefix};
+use twinproof_syntax::ast::{self, Binder, Domain, Prefix};
 
+use crate::arguments::Arguments;
 use crate::items::Kind;
 use crate::scope::{Binding, Scope, Subject};
+use crate::temporal::Temporal;
 use crate::{Checked, Elaborator};
 
-/// A temporal formula in the making.
-#[derive(Default)]
-pub struct Temporal {
-    pub atoms: Vec<Expr>,
-    pub ltl: Ltl,
-    /// The quantified variables around the place being read, each at its current value.
-    values: Vec<(Value, Type)>,
-}
+/// Asks for a formula only until a universal run ends.
+pub const WHILE_RUNNING: &str = "while_running";
 
-/// Conditions on one state stay whole for as long as they can, so that there are few atoms.
-enum Piece {
-    State(Expr),
-    Runs(Formula),
-}
-
-impl Temporal {
-    fn formula(&mut self, piece: Piece) -> Formula {
-        let mut condition = match piece {
-            Piece::Runs(formula) => return formula,
-            Piece::State(condition) => condition,
-        };
-        let span = condition.span();
-        if !self.values.is_empty() {
-            let parameters = self.values.iter().map(|(_, ty)| ty.clone()).collect();
-            let function = Function { name: String::new(), parameters, body: condition }.into();
-            let arguments = self.values.iter().map(|(value, ty)| Expr::constant(value.clone(), ty.clone(), span));
-            let call = ExprKind::Call { part: 0, function, arguments: arguments.collect() };
-            condition = Expr::new(call, Type::Bool, span);
-        }
-        self.atoms.push(condition);
-        self.ltl.atom(self.atoms.len() - 1)
-    }
-}
+/// A guess at an invariant, and the scope that it was written in.
+pub type Hint<'a> = (&'a ast::Expr, Scope<'a>);
 
 impl<'a> Elaborator<'a, '_> {
-    pub fn trace_formula(&mut self, written: &'a ast::Expr, scope: &Scope<'a>) -> Checked<TraceFormula> {
-        let formula = self.quantified_runs(written, scope, Vec::new())?;
+    pub fn trace_formula(&mut self, written: &'a ast::Expr, hint: Option<&Hint<'a>>, scope: &Scope<'a>) -> Checked<TraceFormula> {
+        self.signed_formula(written, false, hint, scope)
+    }
+
+    /// The formula, or its negation.
+    fn signed_formula(
+        &mut self,
+        written: &'a ast::Expr,
+        is_negated: bool,
+        hint: Option<&Hint<'a>>,
+        scope: &Scope<'a>,
+    ) -> Checked<TraceFormula> {
+        let (written, scope) = scope.resolve(written);
+        let signed = |formula: TraceFormula| if is_negated { formula.negated() } else { formula };
+        self.nested(written.span, |this| match &*written.kind {
+            ast::ExprKind::Prefix(Prefix::Not, operand) => this.signed_formula(operand, !is_negated, hint, &scope),
+            _ if let Some((body, inner)) = this.template_use(written, false, &scope)? => {
+                this.signed_formula(body, is_negated, hint, &inner)
+            }
+            ast::ExprKind::Call(name, given) if scope.resolve_name(name) == WHILE_RUNNING => {
+                this.while_running(&Arguments::new(WHILE_RUNNING, given, written.span, &scope), hint).map(signed)
+            }
+            _ => {
+                let draft = this.draft(written, hint, &scope)?;
+                // Existential runs keep up with the `forall`s in front of them, on whichever side of the `!` those are.
+                let staying = match draft.prefix[0].universal {
+                    true => Draft(draft).staying().map(signed),
+                    false => Draft(signed(draft)).staying(),
+                };
+                staying.map_err(|Misfit(run)| this.report(twinproof_model::runs::misfit(&run)))
+            }
+        })
+    }
+
+    pub fn while_running(&mut self, arguments: &Arguments<'a>, hint: Option<&Hint<'a>>) -> Checked<TraceFormula> {
+        let written = self.signature(arguments, 1, &[])?[0];
+        let draft = self.draft(written, hint, &arguments.scope)?;
+        if !draft.prefix[0].universal || !draft.is_forall_exists_safety() {
+            let error = Diagnostic::new(written.span, format!("`{WHILE_RUNNING}` cannot stand around this formula"));
+            return Err(self.report(error.note(
+                "it takes one or more `forall`s, then any `exists`s, then a body without `eventually` and `until`",
+            )));
+        } else if draft.atoms.iter().any(|atom| atom.contains(|it| matches!(it, ExprKind::Ended { .. }))) {
+            return self.fail(written.span, format!("inside `{WHILE_RUNNING}` no run has `ended`"));
+        }
+        Ok(Draft(draft).stopping())
+    }
+
+    fn draft(&mut self, written: &'a ast::Expr, hint: Option<&Hint<'a>>, scope: &Scope<'a>) -> Checked<TraceFormula> {
+        let mut names = Vec::new();
+        let mut formula = self.quantified_runs(written, scope, Vec::new(), &mut names)?;
         if formula.prefix.is_empty() {
             let error = Diagnostic::new(written.span, "this formula names no run");
             return Err(self.report(error.help("start it with `forall a in System ::` or `exists a in System ::`")));
+        }
+        formula.prefix.iter().try_for_each(|run| self.require_observed(run, &formula))?;
+        if let Some((hint, scope)) = hint {
+            let scope = names.into_iter().zip(&formula.prefix).fold(scope.clone(), with_run);
+            let hint = self.condition(hint, &scope)?;
+            if formula.prefix.iter().any(|run| hint.asks_if_final(run.first_part)) {
+                return self.fail(hint.span(), "a hint cannot ask what is `final`");
+            }
+            formula.hint = Some(hint);
         }
         Ok(formula)
     }
@@ -60,6 +94,7 @@ impl<'a> Elaborator<'a, '_> {
         written: &'a ast::Expr,
         scope: &Scope<'a>,
         mut prefix: Vec<Quantifier>,
+        names: &mut Vec<&'a ast::Name>,
     ) -> Checked<TraceFormula> {
         let (written, mut scope) = scope.resolve(written);
         self.nested(written.span, |this| match &*written.kind {
@@ -68,25 +103,28 @@ impl<'a> Elaborator<'a, '_> {
             {
                 for binding in bindings {
                     let run = this.run(binding, *binder == Binder::Forall, &prefix, &scope)?;
-                    let subject = Subject { system: run.system.clone(), first_part: run.first_part };
-                    scope = scope.with(&binding.name, Binding::Copy(subject));
+                    scope = with_run(scope, (&binding.name, &run));
+                    names.push(&binding.name);
                     prefix.push(run);
                 }
-                this.quantified_runs(body, &scope, prefix)
+                this.quantified_runs(body, &scope, prefix, names)
             }
             ast::ExprKind::Prefix(Prefix::Not, operand) => {
-                let is_outermost = prefix.is_empty();
                 prefix.iter_mut().for_each(|run| run.universal ^= true);
-                let inner = this.quantified_runs(operand, &scope, prefix)?;
-                Ok(TraceFormula { is_negation: inner.is_negation != is_outermost, ..inner.negated() })
+                Ok(this.quantified_runs(operand, &scope, prefix, names)?.negated())
             }
             _ if let Some((body, inner)) = this.template_use(written, !prefix.is_empty(), &scope)? => {
-                this.quantified_runs(body, &inner, prefix)
+                this.quantified_runs(body, &inner, prefix, names)
+            }
+            ast::ExprKind::Call(name, _) if name.text == WHILE_RUNNING && this.is_built_in(name, WHILE_RUNNING, &scope) => {
+                this.fail(written.span, format!("`{WHILE_RUNNING}` must stand around all quantifiers over runs"))
             }
             _ => {
                 let mut temporal = Temporal::default();
                 let body = this.temporal(written, &scope, &mut temporal)?;
-                Ok(TraceFormula { prefix, atoms: temporal.atoms, ltl: temporal.ltl, body, is_negation: false })
+                let mut formula = TraceFormula::new(prefix, temporal.atoms, temporal.ltl, body, Ending::Stays);
+                formula.premises = temporal.premises;
+                Ok(formula)
             }
         })
     }
@@ -107,12 +145,92 @@ impl<'a> Elaborator<'a, '_> {
             return Err(self.report(error.label(other.span, "the other one")));
         } else if outer.len() == TraceFormula::MAX_RUNS {
             return self.fail(*span, format!("a formula names at most {} runs", TraceFormula::MAX_RUNS));
-        } else if is_never_observed(&system) {
-            let error = Diagnostic::new(written.span, format!("`{}` has no `observe;`", system.name()));
-            return Err(self.report(error.note("a run of a program is the sequence of its states at `observe;`")));
         }
+        let system = self.keeping_observations(system, written.span)?;
         let first_part = outer.last().map_or(0, |run| run.first_part + run.system.part_count());
-        Ok(Quantifier { universal, name: name.clone(), system, first_part, span: *span })
+        Ok(Quantifier::new(universal, name, system, first_part, *span))
+    }
+
+    /// Hiding events does nothing to what a program observes. The other operators know only events.
+    fn keeping_observations(&mut self, system: System, span: Span) -> Checked<System> {
+        let mut inner = &system;
+        while let SystemKind::Hide(hidden, _) = inner.kind() {
+            inner = hidden;
+        }
+        let is_observed = |it: &&System| it.program().is_some_and(|it| it.has_statements() && it.has(Instruction::is_observe));
+        if is_observed(&inner) || inner.program().is_some_and(|it| it.has_statements() && !it.has(Instruction::is_emit)) {
+            return Ok(inner.clone());
+        }
+        let Some(member) = system.leaves().into_iter().find(is_observed) else { return Ok(system) };
+        let error = Diagnostic::new(span, format!("the `observe` of `{}` would be lost here", member.name()));
+        let error = error.note("a run of a system that is built with `||` or `determinize` is its states after each event");
+        Err(self.report(error.help(
+            "to see those states write `emit tau;` for `observe;`; for runs in step give each program a quantifier of its own",
+        )))
+    }
+
+    /// Refuses a formula that would not see what it asks about.
+    fn require_observed(&mut self, run: &Quantifier, formula: &TraceFormula) -> Checked<()> {
+        let Some(program) = run.system.program().filter(|program| program.has_statements()) else {
+            return self.require_event_after(&Subject { system: run.system.clone(), first_part: run.first_part }, &formula.atoms);
+        };
+        let name = run.system.name();
+        if program.has(Instruction::is_observe) {
+            let Some(late) = program.assignment_after_last(Instruction::is_observe, &read_of(run.first_part, &formula.atoms)) else {
+                return Ok(());
+            };
+            let error = Diagnostic::new(program.spans[late], "no observation can follow this assignment");
+            let error = error.label(run.span, "this run would never show it, and the formula reads the variable");
+            return Err(self.report(error.help("to see the new value put `observe;` after it; otherwise take it out")));
+        }
+        let is_about_moments = formula.ltl.subformulas(formula.body).into_iter().any(|it| formula.ltl.operator(it).is_temporal());
+        let why = match () {
+            () if !program.may_end(|_| false) => "never ends",
+            () if program.has(Instruction::is_emit) && is_about_moments => "has events on the way to its end",
+            () => return Ok(()),
+        };
+        let error = Diagnostic::new(run.span, format!("`{name}` has no `observe;`, and {why}"));
+        let error = error.note("a program without `observe;` is observed once, at its end");
+        Err(self.report(error.help("put `observe;` wherever the formula is to look")))
+    }
+
+    /// Refuses conditions on the states of an event system that would miss what a program does after its last event.
+    pub fn require_event_after(&mut self, subject: &Subject, conditions: &[Expr]) -> Checked<()> {
+        for (part, system) in subject.parts() {
+            let Some(program) = system.program().filter(|program| program.has_statements()) else { continue };
+            if let Some(late) = program.assignment_after_last(Instruction::is_emit, &read_of(part, conditions)) {
+                let error = Diagnostic::new(program.spans[late], "no event can follow this assignment");
+                let error = error.note("the property reads the variable, and sees a program only at its start and after each `emit`");
+                return Err(self.report(error.help("to see the new value put `emit tau;` after it; otherwise take it out")));
+            }
+        }
+        Ok(())
+    }
+
+    /// `a.ended`, if the subject is a run of a trace formula.
+    pub fn ended(subject: &Subject, span: Span, scope: &Scope<'a>) -> Option<Expr> {
+        let is_it = |run: &Subject| run.first_part == subject.first_part && run.system.is(&subject.system);
+        scope.runs.iter().any(is_it).then(|| Expr::new(ExprKind::Ended { part: subject.first_part }, Type::Bool, span))
+    }
+
+    /// `old(value)`: the value before the first statements.
+    pub fn old(&mut self, written: &'a ast::Expr, scope: &Scope<'a>) -> Checked<Expr> {
+        let value = self.expr(written, scope)?;
+        let program = |part| {
+            let run = scope.runs.iter().find(|run| run.first_part == part)?;
+            run.system.program().filter(|program| program.has_statements())
+        };
+        let mut is_of_programs = !value.contains(|it| it.part().is_some() && !matches!(it, ExprKind::Variable { .. }));
+        value.for_each_variable(&mut |part, _| is_of_programs &= program(part).is_some());
+        if !is_of_programs {
+            return self.fail(written.span, "`old` takes the variables of runs of programs, in a trace formula");
+        }
+        Ok(value.replaced(&|first, read| {
+            let ExprKind::Variable { part, variable } = *read.kind() else { return None };
+            let count = program(first + part)?.variables.len();
+            let kind = ExprKind::Variable { part, variable: count + variable % count };
+            Some(Expr::new(kind, read.ty().clone(), read.span()))
+        }))
     }
 
     /// What a use of a template stands for, if this is one. Before the first run is named, it can be no condition.
@@ -135,107 +253,22 @@ impl<'a> Elaborator<'a, '_> {
         };
         is_template.then(|| self.instantiate(name, written.span, given, written.span, scope)).transpose()
     }
-
-    /// An LTL formula whose atoms are conditions in this scope.
-    pub fn temporal(&mut self, written: &'a ast::Expr, scope: &Scope<'a>, into: &mut Temporal) -> Checked<Formula> {
-        self.piece(written, scope, into).map(|piece| into.formula(piece))
-    }
-
-    fn piece(&mut self, written: &'a ast::Expr, scope: &Scope<'a>, into: &mut Temporal) -> Checked<Piece> {
-        use Infix::*;
-        let (written, scope) = scope.resolve(written);
-        let (span, scope) = (written.span, &scope);
-        self.nested(span, |this| match &*written.kind {
-            ast::ExprKind::Prefix(Prefix::Not, operand) => Ok(match this.piece(operand, scope, into)? {
-                Piece::State(condition) => Piece::State(condition.negated()),
-                Piece::Runs(formula) => Piece::Runs(!formula),
-            }),
-            ast::ExprKind::Prefix(op @ (Prefix::Always | Prefix::Eventually | Prefix::Next), operand) => {
-                let operand = this.temporal(operand, scope, into)?;
-                Ok(Piece::Runs(match op {
-                    Prefix::Always => into.ltl.always(operand),
-                    Prefix::Eventually => into.ltl.eventually(operand),
-                    _ => into.ltl.next(operand),
-                }))
-            }
-            ast::ExprKind::Infix(op @ (And | Or | Implies | Iff | Until | Unless | Release), left, right) => {
-                let (left, right) = (this.piece(left, scope, into), this.piece(right, scope, into));
-                Ok(combine(*op, left?, right?, span, into))
-            }
-            ast::ExprKind::Binder(binder @ (Binder::Forall | Binder::Exists), bindings, body) => {
-                this.over_values(*binder == Binder::Forall, bindings, body, span, scope, into)
-            }
-            _ if let Some((body, inner)) = this.template_use(written, true, scope)? => this.piece(body, &inner, into),
-            _ => this.condition(written, scope).map(Piece::State),
-        })
-    }
-
-    /// A quantifier over values. Around temporal operators it is written out.
-    fn over_values(
-        &mut self,
-        universal: bool,
-        bindings: &'a [ast::Binding],
-        body: &'a ast::Expr,
-        span: Span,
-        scope: &Scope<'a>,
-        into: &mut Temporal,
-    ) -> Checked<Piece> {
-        let Some((first, rest)) = bindings.split_first() else { return self.piece(body, scope, into) };
-        let domain = match &first.domain {
-            Domain::Type(ty) => self.ty(ty, scope)?,
-            Domain::In(_) => {
-                let error = Diagnostic::new(first.name.span, "quantifiers over runs must come before all else");
-                return Err(
-                    self.report(error.help("move it to the front, and leave values to a quantifier of their own"))
-                );
-            }
-        };
-        let Some(values) = domain.values().filter(|_| domain.bounds().is_some()) else {
-            return self.fail(first.name.span, format!("a quantifier cannot range over `{domain}`"));
-        };
-        let inner = scope.with_bound(&first.name, domain.clone());
-        let mut instances = Vec::new();
-        for value in values {
-            into.values.push((value, domain.clone()));
-            let piece = self.nested(span, |this| this.over_values(universal, rest, body, span, &inner, into));
-            into.values.pop();
-            match piece? {
-                Piece::Runs(one) => instances.push(if universal { one } else { !one }),
-                Piece::State(body) => {
-                    let kind = ExprKind::Quantified { universal, domain: domain.clone(), body };
-                    return self.affordable(Expr::new(kind, Type::Bool, span)).map(Piece::State);
-                }
-            }
-        }
-        let all = into.ltl.all(&instances);
-        Ok(Piece::Runs(if universal { all } else { !all }))
-    }
 }
 
-fn combine(op: Infix, left: Piece, right: Piece, span: Span, into: &mut Temporal) -> Piece {
-    let on_states = match op {
-        Infix::And => Some(BinaryOp::And),
-        Infix::Or => Some(BinaryOp::Or),
-        Infix::Implies => Some(BinaryOp::Implies),
-        Infix::Iff => Some(BinaryOp::Equal),
-        _ => None,
-    };
-    if let (Some(op), Piece::State(left), Piece::State(right)) = (on_states, &left, &right) {
-        return Piece::State(Expr::new(ExprKind::Binary(op, left.clone(), right.clone()), Type::Bool, span));
-    }
-    let (left, right) = (into.formula(left), into.formula(right));
-    Piece::Runs(match op {
-        Infix::And => into.ltl.and(left, right),
-        Infix::Or => into.ltl.or(left, right),
-        Infix::Implies => into.ltl.implies(left, right),
-        Infix::Iff => into.ltl.iff(left, right),
-        Infix::Until => into.ltl.until(left, right),
-        Infix::Unless => into.ltl.unless(left, right),
-        _ => into.ltl.release(left, right),
-    })
+fn with_run<'a>(scope: Scope<'a>, (name, run): (&'a ast::Name, &Quantifier)) -> Scope<'a> {
+    let subject = Subject { system: run.system.clone(), first_part: run.first_part };
+    let mut scope = scope.with(name, Binding::Copy(subject.clone()));
+    Rc::make_mut(&mut scope.runs).push(subject);
+    scope
 }
 
-fn is_never_observed(system: &System) -> bool {
-    let is_observation = |instruction: &Instruction| matches!(instruction, Instruction::Observe { .. });
-    matches!(system.kind(), SystemKind::Program(program) if !program.instructions.iter().any(is_observation))
+/// The variables of one part that these conditions read.
+fn read_of(part: usize, conditions: &[Expr]) -> Vec<usize> {
+    let mut read = Vec::new();
+    for condition in conditions {
+        condition.for_each_variable(&mut |own, variable| read.extend((own == part).then_some(variable)));
+    }
+    read.sort_unstable();
+    read.dedup();
+    read
 }

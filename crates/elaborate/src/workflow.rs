@@ -8,7 +8,7 @@ use twinproof_model::Type;
 use twinproof_model::first_order::{
     Agents, Change, ClaimKind, Flow, Formula, Oracle, Sort, Symbol, Vocabulary, Workflow, WorkflowClaim,
 };
-use twinproof_source::Diagnostic;
+use twinproof_source::{Diagnostic, Span};
 use twinproof_syntax::ast::{self, ExprKind};
 use twinproof_syntax::workflow::{self as written, Member, MemberKind};
 
@@ -221,6 +221,27 @@ impl<'a> Elaborator<'a, '_> {
         })
     }
 
+    /// Refuses a workflow whose secrets stay where by the order of the columns nobody sees them.
+    fn require_seen_secret(&mut self, workflow: &Workflow, span: Span) -> Checked<()> {
+        let (reached, vocabulary) = (workflow.reached_by_secrets(), &workflow.vocabulary);
+        let guards = workflow.blocks.iter().flat_map(|block| &block.changes).map(|change| &change.guard);
+        let read: Vec<Symbol> = guards.chain(workflow.oracles.iter().map(|it| &it.declassified)).flat_map(Formula::symbols).collect();
+        let is_seen = reached.iter().any(|relation| workflow.is_visible(*relation));
+        // One that nothing reads is there only to be seen.
+        let unseen = reached.iter().find(|it| {
+            !workflow.is_visible(**it) && vocabulary[**it].parameters.contains(&workflow.agents) && !(is_seen && read.contains(it))
+        });
+        let error = match unseen.map(|relation| &vocabulary[*relation].name) {
+            Some(name) => Diagnostic::new(span, format!("a secret reaches `{name}`, and nobody sees that")).help(format!(
+                "if the agent in a tuple is to see it, make that the first column of `{name}`; if not, take the column or the relation out"
+            )),
+            None if is_seen => return Ok(()),
+            None => Diagnostic::new(span, "nobody sees a relation that a secret reaches, so this could not fail")
+                .help("let a block read an oracle that is not always declassified, into a relation that starts with an agent"),
+        };
+        Err(self.report(error.note("an agent sees the tuples whose first column is that agent")))
+    }
+
     pub fn workflow_claim(&mut self, arguments: &Arguments<'a>) -> Checked<WorkflowClaim> {
         let (property, scope) = (arguments.property(), &arguments.scope);
         let required = if property == "invariant" { "condition" } else { "agents" };
@@ -228,12 +249,7 @@ impl<'a> Elaborator<'a, '_> {
         let meaning = model.as_name().map(|name| self.lookup(name, model.span, Kind::System, scope)).transpose()?;
         let Some((Meaning::Workflow(declared), ..)) = meaning else {
             let error = Diagnostic::new(model.span, format!("`{property}` is a property of a workflow"));
-            let error = if property == "invariant" {
-                error
-            } else {
-                error.help("event systems have `generalized_noninterference`")
-            };
-            return Err(self.report(error));
+            return Err(self.report(error.help("for a program, write a trace formula such as `forall a in P :: always a.x > 0`")));
         };
         let (Declared { workflow, functions }, written) = (&*declared, self.required(arguments, required)?);
         let of_one_run = |symbol| outside_blocks(&workflow.vocabulary, symbol).or_else(|| in_one_run(workflow, symbol));
@@ -241,7 +257,9 @@ impl<'a> Elaborator<'a, '_> {
             let condition = self.formula(written, scope, &Place::new(&workflow.vocabulary, functions, &of_one_run))?;
             WorkflowClaim::invariant(workflow.clone(), &condition)
         } else {
-            WorkflowClaim::noninterference(workflow.clone(), self.agents(written, scope)?)
+            let agents = self.agents(written, scope)?;
+            self.require_seen_secret(workflow, model.span)?;
+            WorkflowClaim::noninterference(workflow.clone(), agents)
         };
         if let Some(written) = arguments.get("inductive") {
             claim.inductive = Some(self.inductive(&claim, functions, written, scope)?);

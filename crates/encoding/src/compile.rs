@@ -16,6 +16,7 @@ pub enum Feature {
     Variable(VarId),
     Among(Arc<FixedBitSet>),
     Final,
+    Ended,
     /// The function without parameters that has this address.
     Definition(usize),
 }
@@ -27,6 +28,7 @@ impl Feature {
             ExprKind::Variable { part, variable } => (*part, Self::Variable(*variable)),
             ExprKind::Among { part, states } => (*part, Self::Among(states.clone())),
             ExprKind::Final { part } => (*part, Self::Final),
+            ExprKind::Ended { part } => (*part, Self::Ended),
             ExprKind::Call { part, function, arguments } if arguments.is_empty() => {
                 (*part, Self::Definition(Arc::as_ptr(function).addr()))
             }
@@ -171,7 +173,7 @@ impl<'a> Compiler<'a> {
         let ty = expr.ty();
         match expr.kind() {
             ExprKind::Constant(value) => self.constant(value),
-            ExprKind::Variable { .. } | ExprKind::Among { .. } | ExprKind::Final { .. } => {
+            ExprKind::Variable { .. } | ExprKind::Among { .. } | ExprKind::Final { .. } | ExprKind::Ended { .. } => {
                 unreachable!("features are given")
             }
             ExprKind::Bound(level) => self.bound[*level].clone(),

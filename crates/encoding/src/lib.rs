@@ -25,5 +25,5 @@ pub use process::Process;
 pub use query::{Copy, Domain, Encoded, Query, distinct_systems};
 pub use subsets::{Automaton, EMPTY, START, Subsets};
 pub use trees::Node;
-pub use view::{Looks, View, require_narrow, run_starts};
+pub use view::{Looks, View, require_narrow};
 pub use whole::Whole;

@@ -24,7 +24,8 @@ const MAX_INLINED_BITS: usize = 16;
 pub struct Domain<'a> {
     /// Without one, its states are listed.
     pub outline: Option<&'a Outline<'a>>,
-    pub may_end: bool,
+    /// A run may be cut or hang.
+    pub may_stop: bool,
     /// See [`crate::Whole::is_restricted`].
     pub is_restricted: bool,
 }
@@ -38,7 +39,7 @@ pub enum Copy<'a> {
 pub struct Query<'a> {
     pub formula: &'a TraceFormula,
     pub blocks: Vec<Range<usize>>,
-    /// Runs may end, and the body must fail within their length.
+    /// Runs may stop, and the body must fail within their length.
     pub is_finite: bool,
     /// The body, with its atoms taken apart, is the conjunction of what restricts the runs of the first block and the
     /// rest.
@@ -191,8 +192,8 @@ impl<'a> Query<'a> {
         }
         let layout = Layout::new(&copies.iter().map(Copy::fields).collect::<Vec<_>>(), &ties);
 
-        let is_finite = domains.iter().any(|domain| domain.may_end);
-        let is_lasting = domains.iter().map(|domain| !domain.may_end && !domain.is_restricted).collect();
+        let is_finite = domains.iter().any(|domain| domain.may_stop);
+        let is_lasting = domains.iter().map(|domain| !domain.may_stop && !domain.is_restricted).collect();
         let masks = reads.iter().map(|read| read.iter().fold(0, |mask, key| mask | 1 << formula.run_of(key.0).0));
         let (own, rest, facts) = (Formula::TRUE, body, Vec::new());
         let mut query =
@@ -214,7 +215,7 @@ impl<'a> Query<'a> {
         for operator in self.ltl.formulas().skip(self.facts.len()).map(|formula| self.ltl.operator(formula)) {
             let own = match operator {
                 Operator::Atom(atom, _) => (masks[atom], false),
-                _ => (0, matches!(operator, Operator::Next(_) | Operator::Until(..) | Operator::Release(..))),
+                _ => (0, operator.is_temporal()),
             };
             let operands = operator.operands().map(|operand| self.facts[operand.index()]);
             self.facts.push(operands.fold(own, |a, b| (a.0 | b.0, a.1 | b.1)));

@@ -4,7 +4,7 @@
 
 use twinproof_bdd::{Manager, Var};
 use twinproof_model::program::Instruction;
-use twinproof_model::{Graph, Halt, Numbered, System, SystemKind, Type, Valuation};
+use twinproof_model::{Halt, System, SystemKind, Type, Valuation};
 
 use crate::compile::Feature;
 use crate::layout::{Bits, Field};
@@ -57,12 +57,6 @@ pub fn require_narrow(system: &System) -> Result<(), Halt> {
     Ok(())
 }
 
-/// Where runs start, given the two results of [`System::observed`].
-pub fn run_starts(graph: &Graph, skips_first: bool) -> Vec<u32> {
-    let second = graph.initial.iter().flat_map(|state| graph.edges(*state)).map(|edge| edge.target);
-    if skips_first { second.collect::<Numbered<_>>().into_iter().collect() } else { graph.initial.clone() }
-}
-
 impl<'a> Looks<'a> {
     pub(crate) fn new(system: &System, features: &[(usize, &'a Feature, &Type)]) -> Self {
         let (parts, mut fields) = (system.parts(), Vec::new());
@@ -81,6 +75,7 @@ impl<'a> Looks<'a> {
         let scalars = self.features.iter().flat_map(|&(part, feature)| match feature {
             Feature::Variable(id) => state.variable(part, *id).try_scalars().expect("it is finite"),
             Feature::Among(states) => vec![states.contains(state.node(part) as usize).into()],
+            Feature::Ended => vec![state.has_ended(part).into()],
             _ => vec![state.is_final(part).into()],
         });
         scalars.zip(&self.fields).map(|(scalar, field)| (scalar - field.low) as u64).collect()

@@ -84,15 +84,18 @@ impl Attack {
         follow(system, covers, future, &|event| policy.is_free(policy.role(event), true))
     }
 
-    /// Whether the run's trace ends in a final state of the first system, and cannot in the second.
+    /// Whether the run's trace ends in a final state of the first system and cannot in the second, or is an unfinished one
+    /// that counts and that the second does not have.
     pub fn separates(&self, [left, right]: &[System; 2], budget: &Budget) -> Result<(), Rejection> {
+        let counts_unfinished = left.counts_unfinished_traces();
         let (left, right) = (&mut Interpreter::new(left, budget), &mut Interpreter::new(right, budget));
         let end = states(left, &self.run)?[self.run.steps.len()];
-        require(left.is_final(end)?, "the run does not end in a final state")?;
+        let is_finished = left.is_final(end)?;
+        require(is_finished || counts_unfinished, "the run does not end in a final state")?;
         self.closest.iter().try_for_each(|run| states(right, run).map(drop))?;
         let initial = right.initial()?;
         for state in follow(right, initial, self.run.events().map(|event| &**event), &|event| event == TAU)? {
-            require(!right.is_final(state)?, "the second system has the trace too")?;
+            require(is_finished && !right.is_final(state)?, "the second system has the trace too")?;
         }
         Ok(())
     }

@@ -67,7 +67,7 @@ pub enum Evidence {
     Runs(runs::Runs),
     /// For or against such a formula, where no runs of some kind exist.
     Absence(Box<absence::Certificate>),
-    /// For or against a trace formula on programs with large data, or `constant_time`.
+    /// For or against a trace formula on programs with large data, or a claim about pairs of runs.
     Programs(Box<programs::Witness>),
     /// For or against a formula of the mu-calculus.
     Strategy(Box<mu::Strategy>),
@@ -100,7 +100,7 @@ impl From<Halt> for Rejection {
             Halt::Stopped(stop) => Rejection::Stopped(stop),
             Halt::Failed(failure) => Rejection::Invalid(format!("the model has a fault: {failure}")),
             Halt::Refused(error) => Rejection::Invalid(error.message),
-            Halt::Unsupported(reason) => Rejection::Invalid(reason),
+            Halt::Unsupported(reason) | Halt::Internal(reason) => Rejection::Invalid(reason),
         }
     }
 }
@@ -124,7 +124,7 @@ pub fn verify(property: &Property, evidence: &Evidence, budget: &Budget) -> Resu
             }
             _ => Err(invalid("it is evidence for another kind of property")),
         },
-        (Property::Policy(policy), Evidence::Attack(attack)) => {
+        (Property::Policy(policy) | Property::Termination(policy), Evidence::Attack(attack)) => {
             attack.breaks(policy, budget).map(|()| Verdict::Violated)
         }
         (Property::Termination(policy), Evidence::CompleteAttack(attack)) => {

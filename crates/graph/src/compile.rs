@@ -118,7 +118,7 @@ impl Compiler {
                     Some(usual)
                 })
             }
-            ExprKind::Constant(_) | ExprKind::Among { .. } | ExprKind::Final { .. } => {
+            ExprKind::Constant(_) | ExprKind::Among { .. } | ExprKind::Final { .. } | ExprKind::Ended { .. } => {
                 unreachable!("constants are closed, and programs read only their variables")
             }
         }

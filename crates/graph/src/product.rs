@@ -23,8 +23,8 @@ impl Wiring {
     /// Wires up `system`, whose first part is `first`.
     pub fn new(system: &System, parts: &[Part], first: usize) -> Self {
         match system.kind() {
-            SystemKind::Parallel(members) => Self::join(members, parts, first, |member, label| member.has_event(label)),
-            SystemKind::Watch(pair) => Self::join(pair, parts, first, |_, _| true),
+            SystemKind::Parallel(members) => Self::join(system, members, parts, first, System::has_event),
+            SystemKind::Watch(pair) => Self::join(system, pair, parts, first, |_, _| true),
             SystemKind::Restart(inner, _) => Self::new(inner, parts, first),
             SystemKind::Hide(inner, set) => {
                 let mut wiring = Self::new(inner, parts, first);
@@ -42,7 +42,7 @@ impl Wiring {
         }
     }
 
-    fn join(members: &[System], parts: &[Part], mut first: usize, takes_part: fn(&System, &str) -> bool) -> Self {
+    fn join(system: &System, members: &[System], parts: &[Part], mut first: usize, takes_part: fn(&System, &str) -> bool) -> Self {
         let mut whole = Self::default();
         let mut offers = IndexMap::<Label, (Option<Vector>, usize)>::new();
         for member in members {
@@ -50,7 +50,7 @@ impl Wiring {
             first += member.part_count();
             whole.hidden.extend(wiring.hidden);
             for (label, vector) in wiring.audible {
-                let (joint, count) = offers.entry(label).or_insert((Some(Vec::new()), 0));
+                let (joint, count) = offers.entry(system.events().respell(label)).or_insert((Some(Vec::new()), 0));
                 *joint = joint.take().zip(vector).map(|(joint, vector)| [joint, vector].concat());
                 *count += 1;
             }

@@ -150,7 +150,8 @@ impl Space {
 
     /// What formulas read of a state.
     pub fn valuation(&self, state: u32) -> impl Valuation {
-        Tuple(&self.parts, move |part| self.state_of(state, part))
+        let has_no_step = self.graph.as_ref().is_some_and(|graph| graph.edges(state).is_empty());
+        Tuple(&self.parts, move |part| self.state_of(state, part), has_no_step)
     }
 
     /// A fault in the formula comes with a run that reaches the state.
@@ -243,7 +244,7 @@ fn initial_tuples(system: &System, parts: &[Part], budget: &Budget) -> Result<Ve
     while options.iter().all(|options| !options.is_empty()) {
         budget.check()?;
         let state_of = |part: usize| options[part][counters[part]];
-        if formula.map_or(Ok(Value::Bool(true)), |formula| evaluate(formula, &Tuple(parts, state_of)))?.as_bool() {
+        if formula.map_or(Ok(Value::Bool(true)), |formula| evaluate(formula, &Tuple(parts, state_of, false)))?.as_bool() {
             tuples.extend((0..parts.len()).map(state_of));
         }
         let Some(turning) = (0..parts.len()).rfind(|part| counters[*part] + 1 < options[*part].len()) else { break };
@@ -253,8 +254,8 @@ fn initial_tuples(system: &System, parts: &[Part], budget: &Budget) -> Result<Ve
     Ok(tuples)
 }
 
-/// Parts, and the state that each is in.
-struct Tuple<'a, F>(&'a [Part], F);
+/// Parts, the state that each is in, and whether the whole is known to have no step there.
+struct Tuple<'a, F>(&'a [Part], F, bool);
 
 impl<F: Fn(usize) -> u32> Valuation for Tuple<'_, F> {
     fn variable(&self, part: usize, variable: VarId) -> Value {
@@ -267,5 +268,9 @@ impl<F: Fn(usize) -> u32> Valuation for Tuple<'_, F> {
 
     fn is_final(&self, part: usize) -> bool {
         self.0[part].graph.is_final(self.1(part))
+    }
+
+    fn has_ended(&self, _: usize) -> bool {
+        self.2
     }
 }

@@ -50,6 +50,7 @@ impl Maker<'_, '_> {
     /// That no runs of the remaining quantifiers undo these.
     pub fn beside(&self, runs: &Runs, formula: &TraceFormula) -> Result<Certificate, Halt> {
         let asked = runs.remainder(formula);
+        let asked = asked.given_that(self.surveys.iter().any(|(_, shape)| shape.has_last_state));
         Ok(self.certificate(Some(&query(&asked, self.sources, self.budget)?), Some(runs))?)
     }
 
@@ -75,7 +76,7 @@ impl Maker<'_, '_> {
 fn survey(whole: &Whole, shape: &Shape) -> Result<Survey, Stop> {
     let (process, manager, mut writer) = (&whole.process, whole.process.manager(), Writer::default());
     let everywhere = manager.constant(true);
-    let is_harmless = whole.failing.is_false() && (whole.stuck.is_false() || shape.ending.is_some());
+    let is_harmless = whole.failing.is_false() && (whole.stuck.is_false() || shape.stopping.is_some());
     let reached = writer.set(&if is_harmless { everywhere.clone() } else { process.reachable(&everywhere)? });
     let fate = match shape.is_restricted.then(|| process.find_run(&everywhere)).transpose()? {
         None => None,

@@ -16,6 +16,7 @@ use twinproof_budget::{Budget, Stop};
 use twinproof_encoding::{Outline, Process, Query, distinct_systems, require_narrow};
 use twinproof_evidence::runs::{Runs, Search};
 use twinproof_evidence::{Evidence, Finding, Verdict};
+use twinproof_model::runs::{self, NEEDS_ALL_RUNS};
 use twinproof_model::wording::{empty_reason, no_certificate};
 use twinproof_model::{Halt, Quantifier, TraceFormula};
 use twinproof_source::Diagnostic;
@@ -23,7 +24,7 @@ use twinproof_source::Diagnostic;
 use crate::certificate::Maker;
 use crate::paths::Paths;
 pub use crate::solve::Method;
-use crate::source::{Shape, Source, Witness, lines, query, realize, shown};
+use crate::source::{Shape, Source, Stopping, Witness, lines, query, realize, shown};
 
 /// The work that is spent on the certificate of a violation if nobody asked for one.
 const AFFORDABLE_WORK: u64 = 1 << 21;
@@ -47,7 +48,7 @@ pub fn decide_by(
         .map(|system| system.machine().map(|(program, machine)| Outline::new(program, machine)))
         .collect();
     let surveys =
-        systems.iter().zip(&outlines).map(|(system, outline)| Source::survey(system, outline.as_ref(), budget));
+        systems.iter().zip(&outlines).map(|(system, outline)| Source::survey(system, formula, outline.as_ref(), budget));
     let surveys = surveys.collect::<Result<Vec<_>, _>>()?;
     let sources: Vec<&(Source, Shape)> = positions.iter().map(|position| &surveys[*position]).collect();
     let most_work = if wants_certificate { u64::MAX } else { AFFORDABLE_WORK };
@@ -55,6 +56,9 @@ pub fn decide_by(
 
     let mut notes = Vec::new();
     let shapes: Vec<_> = formula.prefix.iter().zip(sources.iter().map(|(_, shape)| shape)).collect();
+    if let Some(run) = formula.misfit(|run| shapes[run].1.has_last_state) {
+        return Err(Halt::Refused(runs::misfit(run).into()));
+    }
     let asks_negation = asks_negation(formula, &shapes, &mut notes)?;
     let verdict = |holds| if holds { Verdict::Holds } else { Verdict::Violated };
     let without_runs = |verdict, query: Option<&Query>, mut notes: Vec<String>| {
@@ -63,11 +67,15 @@ pub fn decide_by(
         Finding { verdict, evidence: certificate.map(|made| Evidence::Absence(made.into())), notes }
     };
     if let Some((run, shape)) = shapes.iter().find(|(_, shape)| !shape.has_run) {
+        if formula.heeds_stopped_runs() && !shape.is_restricted {
+            return Err(Halt::Refused(runs::no_run(run).into()));
+        }
         let kind = if shape.is_restricted { "fair run" } else { "run" };
         notes.push(empty_reason(&format!("no {kind} of `{}` gets to an observation", run.system.name())));
         return Ok(without_runs(verdict(run.universal), None, notes));
     }
     let asked = if asks_negation { formula.negated() } else { formula.clone() };
+    let asked = asked.given_that(shapes.iter().any(|(_, shape)| shape.has_last_state));
     let query = query(&asked, &sources, budget)?;
     refuse_faults(&query, &sources, budget)?;
     let Some(witness) = solve::solve(&query, methods, budget)? else {
@@ -77,6 +85,13 @@ pub fn decide_by(
     let mut runs = realize(&witness, &runs, budget)?;
     if runs.is_none() {
         notes.push("The runs that show this take too long to repeat, so they are not shown.".into());
+    }
+    if let Some((run, stopping)) = first_stopping(&shapes).filter(|_| formula.heeds_stopped_runs()) {
+        let found = runs.as_mut().ok_or_else(|| refusal(run, stopping, NEEDS_ALL_RUNS))?;
+        // A run that does not replay is reported where all are replayed.
+        if found.replay(formula, budget).is_ok() && found.search == Search::Stopping {
+            return Err(refusal(run, stopping, NEEDS_ALL_RUNS));
+        }
     }
     if let Some(runs) = runs.as_mut().filter(|_| wants_certificate)
         && needs_certificate(runs, formula, budget)
@@ -106,35 +121,43 @@ fn needs_certificate(runs: &mut Runs, formula: &TraceFormula, budget: &Budget) -
         && !matches!(runs.search, Search::Exhausted { .. })
 }
 
-/// Whether the search is for a counterexample, and not for a witness. Fails if runs end and the formula cannot say
+fn first_stopping<'a>(shapes: &[(&'a Quantifier, &'a Shape)]) -> Option<(&'a Quantifier, &'a Stopping)> {
+    let all = || shapes.iter().filter_map(|(run, shape)| Some((*run, shape.stopping.as_ref()?)));
+    all().find(|(_, stopping)| !stopping.ends).or_else(|| all().next())
+}
+
+/// Whether the search is for a counterexample, and not for a witness. Fails if runs stop and the formula cannot say
 /// what that means.
 fn asks_negation(
     formula: &TraceFormula,
     shapes: &[(&Quantifier, &Shape)],
     notes: &mut Vec<String>,
 ) -> Result<bool, Halt> {
-    let Some((run, ending)) = shapes.iter().find_map(|(run, shape)| Some((run, shape.ending.as_ref()?))) else {
-        return Ok(formula.prefix[0].universal);
-    };
-    let name = run.system.name();
+    let Some((run, stopping)) = first_stopping(shapes) else { return Ok(formula.prefix[0].universal) };
     let help = match formula.safety_form() {
         _ if shapes.iter().any(|(_, shape)| shape.is_restricted) => {
             "with fairness, or with inputs that cannot always be taken, every state needs a successor"
         }
-        None => {
-            "let it go on for ever, or write `forall`s, then `exists`s, then a body without `eventually` and `until`"
-        }
+        None => NEEDS_ALL_RUNS,
         Some((_, negates)) => {
-            let steps = lines(&run.system, ending).join("; ");
-            notes.push(format!("Runs are read for as long as they last, since this run of `{name}` ends: {steps}."));
+            if !stopping.ends && !stopping.states.is_empty() {
+                let (name, steps) = (run.system.name(), lines(&run.system, &stopping.states).join("; "));
+                notes.push(format!("This run of `{name}` is cut off or hangs, and counts as far as it gets: {steps}."));
+            }
             return Ok(!negates);
         }
     };
-    let error = Diagnostic::new(
-        run.span,
-        format!("this formula is about runs that go on for ever, and a run of `{name}` ends"),
-    );
-    Err(Halt::Refused(shown(error, "nothing follows the last of these states", &run.system, ending).help(help).into()))
+    Err(refusal(run, stopping, help))
+}
+
+fn refusal(run: &Quantifier, stopping: &Stopping, help: &str) -> Halt {
+    let name = run.system.name();
+    let error = Diagnostic::new(run.span, format!("this formula needs whole runs, and a run of `{name}` is cut off or hangs"));
+    let error = match &stopping.states[..] {
+        [] => error.note("it loops for ever before its first observation"),
+        states => shown(error, "it may neither end nor be observed after these states", &run.system, states),
+    };
+    Halt::Refused(error.help(help).into())
 }
 
 /// Fails if the runs can together reach states in which an atom is a fault.

@@ -5,11 +5,11 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 use twinproof_budget::Budget;
-use twinproof_encoding::{Looks, View, run_starts};
+use twinproof_encoding::{Looks, View};
 use twinproof_graph::{Equivalence, Space, reduce, shortest_path};
-use twinproof_model::{Graph, GraphBuilder, Halt, Numbered, State, System};
+use twinproof_model::{Graph, GraphBuilder, Halt, Numbered, State, System, TraceFormula};
 
-use crate::source::Shape;
+use crate::source::{Shape, Stopping};
 
 pub struct Listing {
     pub space: Space,
@@ -19,25 +19,24 @@ pub struct Listing {
 }
 
 impl Listing {
-    pub fn survey(system: &System, budget: &Budget) -> Result<(Self, Shape), Halt> {
-        let (observed, skips_first) = system.observed();
-        let mut space = Space::new(&observed, budget).map_err(|mut halt| {
-            if let (Halt::Failed(failure), true) = (&mut halt, skips_first) {
+    pub fn survey(system: &System, formula: &TraceFormula, budget: &Budget) -> Result<(Self, Shape), Halt> {
+        let observed = formula.observed(system);
+        let mut space = Space::new(&observed.system, budget).map_err(|mut halt| {
+            if let (Halt::Failed(failure), true) = (&mut halt, observed.skips_first) {
                 failure.trace.fill("observe".into());
             }
             halt
         })?;
-        let graph = space.explore()?;
-        let initial = run_starts(&graph, skips_first);
-        let ending = shortest_path(&mut space, &initial, budget, |_, state| graph.edges(state).is_empty())?;
-        let ending = ending.map(|path| {
-            std::iter::once(path.start)
-                .chain(path.edges.iter().map(|edge| edge.target))
-                .map(|state| space.state(state))
-                .collect()
+        let runs = observed.runs(space.explore()?);
+        let stops = runs.stopping_states(&observed, formula, |state| space.state(state), budget)?;
+        let path = shortest_path(&mut &*runs.graph, &runs.graph.initial, budget, |_, state| stops[state as usize])?;
+        let stopping = path.map(|path| {
+            let states = std::iter::once(path.start).chain(path.edges.iter().map(|edge| edge.target));
+            let states = states.skip(usize::from(observed.skips_first)).map(|state| space.state(state)).collect();
+            Stopping { states, ends: runs.graph.is_final(path.end()) && runs.graph.edges(path.end()).is_empty() }
         });
-        let shape = Shape { has_run: !initial.is_empty(), is_restricted: false, ending };
-        Ok((Self { space, graph, initial }, shape))
+        let shape = Shape { has_run: !runs.starts.is_empty(), is_restricted: false, stopping, has_last_state: !runs.last.is_empty() };
+        Ok((Self { space, graph: runs.graph, initial: runs.starts }, shape))
     }
 
     pub fn step_count(&self) -> u64 {

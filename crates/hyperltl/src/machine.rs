@@ -6,7 +6,7 @@ use twinproof_model::{Constraint, Expr, Halt, State, System, evaluate};
 use twinproof_source::Diagnostic;
 
 use crate::paths::{Path, Paths};
-use crate::source::{Shape, shown};
+use crate::source::{Shape, Stopping, shown};
 
 pub struct Machine<'a>(pub Whole<'a>);
 
@@ -22,9 +22,9 @@ impl<'a> Machine<'a> {
             true => process.find_run(&manager.constant(true))?.is_some(),
             false => !process.initial.is_false(),
         };
-        let ending = ending.map(|path| machine.states(&path)).transpose()?;
+        let stopping = ending.map(|path| machine.states(&path)).transpose()?.map(|states| Stopping { states, ends: false });
         manager.check()?;
-        Ok((machine, Shape { has_run, is_restricted, ending }))
+        Ok((machine, Shape { has_run, is_restricted, stopping, has_last_state: false }))
     }
 
     fn states(&self, path: &Path) -> Result<Vec<State>, Stop> {

@@ -25,8 +25,16 @@ pub struct Shape {
     pub has_run: bool,
     /// Fairness, or inputs that cannot be taken, keep some paths from going on to a run.
     pub is_restricted: bool,
-    /// A run that ends.
-    pub ending: Option<Vec<State>>,
+    pub stopping: Option<Stopping>,
+    /// A run ends, and the system is no program with statements.
+    pub has_last_state: bool,
+}
+
+/// A run that is cut or hangs, or that ends where runs do not stay.
+pub struct Stopping {
+    /// Its observations.
+    pub states: Vec<State>,
+    pub ends: bool,
 }
 
 /// For each position and each run of the first block, its fields.
@@ -50,7 +58,7 @@ pub fn query<'a>(
 ) -> Result<Query<'a>, Halt> {
     let domain = |(source, shape): &&(Source<'a>, Shape)| Domain {
         outline: if let Source::Machine(machine) = source { Some(machine.0.cone.outline) } else { None },
-        may_end: shape.ending.is_some(),
+        may_stop: shape.stopping.is_some(),
         is_restricted: shape.is_restricted,
     };
     Query::new(formula, &sources.iter().map(domain).collect::<Vec<_>>(), |run, looks| match &sources[run].0 {
@@ -60,12 +68,12 @@ pub fn query<'a>(
 }
 
 impl<'a> Source<'a> {
-    pub fn survey(system: &System, outline: Option<&'a Outline<'a>>, budget: &Budget) -> Result<(Self, Shape), Halt> {
+    pub fn survey(system: &System, formula: &TraceFormula, outline: Option<&'a Outline<'a>>, budget: &Budget) -> Result<(Self, Shape), Halt> {
         match outline {
             Some(outline) => {
                 Machine::survey(system, outline, budget).map(|(machine, shape)| (Self::Machine(machine.into()), shape))
             }
-            None => Listing::survey(system, budget).map(|(listing, shape)| (Self::Listed(listing.into()), shape)),
+            None => Listing::survey(system, formula, budget).map(|(listing, shape)| (Self::Listed(listing.into()), shape)),
         }
     }
 

@@ -15,6 +15,10 @@ pub trait Valuation {
     /// The state that an automaton is in.
     fn node(&self, part: usize) -> u32;
     fn is_final(&self, part: usize) -> bool;
+    /// See [`ExprKind::Ended`]. It is asked only of compositions.
+    fn has_ended(&self, _part: usize) -> bool {
+        false
+    }
 }
 
 /// The variables of a program, for its own statements. An empty slice serves closed expressions.
@@ -50,6 +54,7 @@ impl<V: Valuation + ?Sized> Frame<'_, V> {
             ExprKind::Variable { part, variable } => self.state.variable(self.first_part + part, *variable),
             ExprKind::Among { part, states } => Value::Bool(states[self.state.node(self.first_part + part) as usize]),
             ExprKind::Final { part } => Value::Bool(self.state.is_final(self.first_part + part)),
+            ExprKind::Ended { part } => Value::Bool(self.state.has_ended(self.first_part + part)),
             ExprKind::Bound(level) => self.bound[*level].clone(),
             ExprKind::Unary(op, operand) => match (op, self.value(operand)?) {
                 (_, Value::Bool(truth)) => Value::Bool(!truth),

@@ -1,41 +1,47 @@
-//! Events, and sets of them. An event is its label: two systems share an event if they spell it alike.
+//! Tables and sets of events. Both compare events, and not the ways in which they are [spelt](crate::label).
 
 use std::sync::Arc;
 
-use rustc_hash::FxHashSet;
+use indexmap::IndexMap;
+use rustc_hash::{FxBuildHasher, FxHashSet};
 
-use crate::Numbered;
-
-/// An event with its values, such as `send(1, true)`.
-pub type Label = Arc<str>;
-
-/// The label of the silent event.
-pub const TAU: &str = "tau";
+use crate::label::evenly_spaced;
+use crate::{Label, TAU, canonical, event_name, event_parts};
 
 /// The number of the silent event in every [`Events`].
 pub const SILENT: u32 = 0;
 
-/// A numbering of labels.
+/// A numbering of events. It keeps the first spelling of each, under the canonical one.
 #[derive(Clone, Debug)]
-pub struct Events(Numbered<Label>);
+pub struct Events(IndexMap<Label, Label, FxBuildHasher>);
 
 impl Default for Events {
     fn default() -> Self {
-        Self(std::iter::once(TAU.into()).collect())
+        Self(std::iter::once((TAU.into(), TAU.into())).collect())
     }
 }
 
 impl Events {
     pub fn intern(&mut self, label: &str) -> u32 {
-        self.find(label).unwrap_or_else(|| self.0.insert_full(label.into()).0 as u32)
+        let key = canonical(label);
+        let known = self.0.get_index_of(&*key);
+        known.unwrap_or_else(|| {
+            let spelt = Label::from(label);
+            self.0.insert_full(if key == label { spelt.clone() } else { key.into() }, spelt).0
+        }) as u32
     }
 
     pub fn find(&self, label: &str) -> Option<u32> {
-        self.0.get_index_of(label).map(|event| event as u32)
+        self.0.get_index_of(&*canonical(label)).map(|event| event as u32)
     }
 
     pub fn label(&self, event: u32) -> &Label {
         &self.0[event as usize]
+    }
+
+    /// A label as this table spells it, if it has the event.
+    pub fn respell(&self, label: Label) -> Label {
+        self.find(&label).map_or(label, |event| self.label(event).clone())
     }
 
     /// How many numbers are in use, the silent event's included.
@@ -45,7 +51,7 @@ impl Events {
 
     /// All labels by number, the silent one first.
     pub fn labels(&self) -> impl Iterator<Item = &Label> + Clone {
-        self.0.iter()
+        self.0.values()
     }
 
     /// All labels but the silent one.
@@ -62,12 +68,6 @@ impl<S: AsRef<str>> FromIterator<S> for Events {
     }
 }
 
-/// A label without its values, which are written `name(1)` or, in CADP's style, `name !1`.
-pub fn event_name(label: &str) -> &str {
-    let before_brackets = label.split('(').next().unwrap_or(label);
-    before_brackets.split(" !").next().unwrap_or(label)
-}
-
 /// One member of a set of events or states.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Pattern {
@@ -79,6 +79,7 @@ pub enum Pattern {
 }
 
 impl Pattern {
+    /// On the text alone.
     pub fn matches(&self, label: &str) -> bool {
         match self {
             Pattern::Exact(text) => label == text,
@@ -96,13 +97,16 @@ impl Pattern {
 
 /// A set of events, kept as a test on labels so that it also serves systems with infinitely many.
 ///
-/// It holds the silent event only where that is listed by name. Cheap to clone.
+/// It holds the silent event only where that is listed by name. Each part of a multi-action is in it or not by itself,
+/// and a pattern with a `|` is about a whole one. Cheap to clone.
 #[derive(Clone, Debug)]
 pub struct EventSet(Arc<Shape>);
 
 #[derive(Debug)]
 enum Shape {
     Listed { exact: FxHashSet<String>, names: FxHashSet<String>, globs: Vec<Pattern> },
+    /// These labels, and no part of another.
+    Whole(FxHashSet<String>),
     Union(Vec<EventSet>),
     Intersection(EventSet, EventSet),
     Difference(EventSet, EventSet),
@@ -113,17 +117,21 @@ impl EventSet {
         let (mut exact, mut names, mut globs) = (FxHashSet::default(), FxHashSet::default(), Vec::new());
         for pattern in patterns {
             match pattern {
-                Pattern::Exact(text) => _ = exact.insert(text),
+                Pattern::Exact(text) => _ = exact.insert(canonical(&text).into_owned()),
                 Pattern::Name(name) if name == TAU => _ = exact.insert(name),
                 Pattern::Name(name) => _ = names.insert(name),
-                Pattern::Glob(_) => globs.push(pattern),
+                Pattern::Glob(pieces) => {
+                    let spaced: Vec<String> = pieces.iter().map(|piece| evenly_spaced(piece)).collect();
+                    globs.extend((spaced != pieces).then_some(Pattern::Glob(spaced)));
+                    globs.push(Pattern::Glob(pieces));
+                }
             }
         }
         Self(Arc::new(Shape::Listed { exact, names, globs }))
     }
 
     pub fn exactly<S: AsRef<str>>(labels: impl IntoIterator<Item = S>) -> Self {
-        Self::of(labels.into_iter().map(|label| Pattern::Exact(label.as_ref().to_owned())))
+        Self(Arc::new(Shape::Whole(labels.into_iter().map(|label| canonical(label.as_ref()).into_owned()).collect())))
     }
 
     /// Every event but the silent one.
@@ -153,48 +161,46 @@ impl EventSet {
             Shape::Listed { exact, globs, .. } => {
                 exact.iter().cloned().map(Pattern::Exact).chain(globs.clone()).collect()
             }
+            Shape::Whole(labels) => labels.iter().cloned().map(Pattern::Exact).collect(),
             Shape::Union(sets) => sets.iter().flat_map(EventSet::patterns).collect(),
             Shape::Intersection(a, b) | Shape::Difference(a, b) => [a.patterns(), b.patterns()].concat(),
         }
     }
 
+    /// Whether it has the event, or any part of it.
     pub fn contains(&self, label: &str) -> bool {
-        match &*self.0 {
-            Shape::Listed { exact, names, globs } => {
-                let loosely = || names.contains(event_name(label)) || globs.iter().any(|glob| glob.matches(label));
-                exact.contains(label) || (label != TAU && loosely())
-            }
-            Shape::Union(sets) => sets.iter().any(|set| set.contains(label)),
-            Shape::Intersection(a, b) => a.contains(label) && b.contains(label),
-            Shape::Difference(a, b) => a.contains(label) && !b.contains(label),
+        match label.contains('|') {
+            true => event_parts(label).into_iter().any(|part| self.has_part(part, label)),
+            false => self.has_part(label, label),
         }
     }
-}
 
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    fn glob(text: &str) -> Pattern {
-        Pattern::Glob(text.split('*').map(String::from).collect())
+    /// Whether it has some parts of a multi-action and not all.
+    pub fn divides(&self, label: &str) -> bool {
+        label.contains('|') && self.contains(label) && event_parts(label).iter().any(|part| !self.has_part(part, label))
     }
 
-    #[test]
-    fn the_pieces_of_a_glob_do_not_overlap() {
-        assert!(glob("ab*ba").matches("abba") && !glob("ab*ba").matches("aba"));
-        assert!(glob("*a*a*").matches("banana") && !glob("*a*a*").matches("bran"));
+    /// The label of the parts that it has.
+    pub fn share_of(&self, label: &str) -> String {
+        event_parts(label).into_iter().filter(|part| self.has_part(part, label)).collect::<Vec<_>>().join("|")
     }
 
-    #[test]
-    fn a_name_stands_for_any_values_and_no_longer_name() {
-        let set = EventSet::of([Pattern::Name("send".into())]);
-        assert!(["send", "send(1, x)", "send !1 !2"].iter().all(|label| set.contains(label)));
-        assert!(!["sender", "resend(1)", "send it"].iter().any(|label| set.contains(label)));
-    }
-
-    #[test]
-    fn only_its_name_puts_the_silent_event_in_a_set() {
-        assert!(!EventSet::all().contains(TAU) && !EventSet::exactly(["a"]).complement().contains(TAU));
-        assert!(EventSet::of([Pattern::Name(TAU.into())]).contains(TAU));
+    fn has_part(&self, part: &str, label: &str) -> bool {
+        match &*self.0 {
+            Shape::Listed { exact, names, globs } => {
+                let is_listed = |text: &str| !exact.is_empty() && exact.contains(&*canonical(text));
+                let fits = |glob: &Pattern| {
+                    let is_whole = matches!(glob, Pattern::Glob(pieces) if pieces.iter().any(|it| it.contains('|')));
+                    let text = if is_whole { label } else { part };
+                    glob.matches(text) || glob.matches(&canonical(text))
+                };
+                let loosely = || names.contains(event_name(part)) || globs.iter().any(fits);
+                is_listed(part) || (part.len() < label.len() && is_listed(label)) || (label != TAU && loosely())
+            }
+            Shape::Whole(labels) => !labels.is_empty() && labels.contains(&*canonical(label)),
+            Shape::Union(sets) => sets.iter().any(|set| set.has_part(part, label)),
+            Shape::Intersection(a, b) => a.has_part(part, label) && b.has_part(part, label),
+            Shape::Difference(a, b) => a.has_part(part, label) && !b.has_part(part, label),
+        }
     }
 }

@@ -49,6 +49,10 @@ pub enum ExprKind {
     Final {
         part: usize,
     },
+    /// Whether the system of the run that this part belongs to has no step. Only trace formulas ask.
+    Ended {
+        part: usize,
+    },
     /// A parameter or quantified variable, counted from the first parameter of the function around it.
     Bound(usize),
     Unary(UnaryOp, Expr),
@@ -118,13 +122,46 @@ pub enum BinaryOp {
     ShiftRight,
 }
 
+/// The name of the function behind [`Expr::select`]. No model can write it.
+const SELECT: &str = "(select)";
+
+impl Function {
+    pub fn new(name: String, parameters: Vec<Type>, body: Expr) -> Arc<Self> {
+        Arc::new(Self { name, parameters, body })
+    }
+
+    /// Whether it is the one behind [`Expr::select`], whose `if` is no branch.
+    pub fn is_select(&self) -> bool {
+        self.name == SELECT
+    }
+}
+
 impl ExprKind {
+    /// The part of the state that it reads directly.
+    pub fn part(&self) -> Option<usize> {
+        match self {
+            Self::Variable { part, .. } | Self::Among { part, .. } | Self::Final { part } | Self::Ended { part } => {
+                Some(*part)
+            }
+            _ => None,
+        }
+    }
+
+    fn operands_mut(&mut self) -> Vec<&mut Expr> {
+        match self {
+            Self::Unary(_, a) | Self::Repeat(a) | Self::Cast(a) | Self::Quantified { body: a, .. } => vec![a],
+            Self::Binary(_, a, b) | Self::Index(a, b) => vec![a, b],
+            Self::If(a, b, c) => vec![a, b, c],
+            Self::Array(items) | Self::Call { arguments: items, .. } => items.iter_mut().collect(),
+            _ => Vec::new(),
+        }
+    }
+
     /// The direct subexpressions. The body of a called function is not one.
     pub fn operands(&self) -> Vec<&Expr> {
         match self {
-            Self::Constant(_) | Self::Variable { .. } | Self::Among { .. } | Self::Final { .. } | Self::Bound(_) => {
-                Vec::new()
-            }
+            Self::Constant(_) | Self::Bound(_) => Vec::new(),
+            Self::Variable { .. } | Self::Among { .. } | Self::Final { .. } | Self::Ended { .. } => Vec::new(),
             Self::Unary(_, a) | Self::Repeat(a) | Self::Cast(a) | Self::Quantified { body: a, .. } => vec![a],
             Self::Binary(_, a, b) | Self::Index(a, b) => vec![a, b],
             Self::If(a, b, c) => vec![a, b, c],
@@ -139,8 +176,7 @@ impl Expr {
         let called = if let ExprKind::Call { function, .. } = &kind { Some(&function.body) } else { None };
         let all = || operands.iter().copied().chain(called);
         let repeats = if let ExprKind::Quantified { domain, .. } = &kind { domain.cardinality() } else { Some(1) };
-        let is_atom = matches!(kind, ExprKind::Variable { .. } | ExprKind::Among { .. } | ExprKind::Final { .. });
-        let reads_state = is_atom || all().any(|operand| operand.0.reads_state);
+        let reads_state = kind.part().is_some() || all().any(|operand| operand.0.reads_state);
         let reads_bound = matches!(kind, ExprKind::Bound(_)) || operands.iter().any(|operand| operand.0.reads_bound);
         let scalars = match &kind {
             ExprKind::Binary(_, left, _) => left.ty().scalar_count(),
@@ -165,6 +201,74 @@ impl Expr {
     /// The negation of a `bool` expression.
     pub fn negated(&self) -> Self {
         Self::new(ExprKind::Unary(UnaryOp::Not, self.clone()), Type::Bool, self.span())
+    }
+
+    /// A comparison or a connective.
+    pub fn relate(&self, op: BinaryOp, right: &Self) -> Self {
+        Self::new(ExprKind::Binary(op, self.clone(), right.clone()), Type::Bool, self.span())
+    }
+
+    /// One of two values of one type. Both are computed, as the arguments of any call are.
+    pub fn select(condition: Self, then: &Self, otherwise: &Self, span: Span) -> Self {
+        let (arguments, ty) = (vec![condition, then.clone(), otherwise.clone()], then.ty().clone());
+        let [test, first, second] = [0, 1, 2].map(|it| Self::new(ExprKind::Bound(it), arguments[it].ty().clone(), span));
+        let body = Self::new(ExprKind::If(test, first, second), ty.clone(), span);
+        let function = Function::new(SELECT.into(), vec![Type::Bool, ty.clone(), ty.clone()], body);
+        Self::new(ExprKind::Call { part: 0, function, arguments }, ty, span)
+    }
+
+    /// The expression with what `replace` gives for each read of the state, in the bodies of functions too. It is also
+    /// told from which part that read counts.
+    pub fn replaced(&self, replace: &dyn Fn(usize, &Expr) -> Option<Expr>) -> Self {
+        self.with_reads(0, replace).unwrap_or_else(|| self.clone())
+    }
+
+    /// `None` if nothing changes.
+    fn with_reads(&self, first: usize, replace: &dyn Fn(usize, &Expr) -> Option<Expr>) -> Option<Self> {
+        if !self.reads_state() {
+            return None;
+        } else if self.kind().part().is_some() {
+            return replace(first, self);
+        }
+        let (mut kind, mut is_changed) = (self.kind().clone(), false);
+        for operand in kind.operands_mut() {
+            if let Some(new) = operand.with_reads(first, replace) {
+                (*operand, is_changed) = (new, true);
+            }
+        }
+        if let ExprKind::Call { part, function, .. } = &mut kind
+            && let Some(body) = function.body.with_reads(first + *part, replace)
+        {
+            (*function, is_changed) = (Function::new(function.name.clone(), function.parameters.clone(), body), true);
+        }
+        is_changed.then(|| Self::new(kind, self.ty().clone(), self.span()))
+    }
+
+    /// The same over other variables of the same parts.
+    pub fn renumbered(&self, number: &dyn Fn(VarId) -> VarId) -> Self {
+        self.replaced(&|_, read| match *read.kind() {
+            ExprKind::Variable { part, variable } if number(variable) != variable => {
+                Some(Self::new(ExprKind::Variable { part, variable: number(variable) }, read.ty().clone(), read.span()))
+            }
+            _ => None,
+        })
+    }
+
+    /// An expression over the variables of one program, as it reads them in this part of a state.
+    pub fn in_part(&self, part: usize) -> Self {
+        self.replaced(&|_, read| match *read.kind() {
+            ExprKind::Variable { variable, .. } => {
+                Some(Self::new(ExprKind::Variable { part, variable }, read.ty().clone(), read.span()))
+            }
+            _ => None,
+        })
+    }
+
+    /// Whether a subexpression passes the test, also through calls.
+    pub fn contains(&self, test: impl Fn(&ExprKind) -> bool) -> bool {
+        let mut is_found = false;
+        self.walk(0, &mut Numbered::default(), &mut |_, expr| is_found |= test(expr.kind()));
+        is_found
     }
 
     /// Joins `bool` expressions by a conjunction or a disjunction, in a tree of logarithmic depth.

@@ -56,10 +56,20 @@ pub enum Halt {
     /// An error in the input that only exploring the model could show.
     #[error("{}", .0.message)]
     Refused(Box<Diagnostic>),
+    /// A fault in Twinproof, such as two methods that disagree.
+    #[error("{0}")]
+    Internal(String),
 }
 
 impl From<Fault> for Halt {
     fn from(fault: Fault) -> Self {
         Halt::Failed(Box::new(Failure { fault, trace: Vec::new(), variables: Vec::new() }))
+    }
+}
+
+impl Halt {
+    /// For a proof and a counterexample of one claim.
+    pub fn disagreement() -> Self {
+        Halt::Internal("one method proves the claim, and another refutes it".into())
     }
 }

@@ -64,6 +64,10 @@ impl Not for Formula {
 }
 
 impl Operator {
+    pub fn is_temporal(self) -> bool {
+        matches!(self, Self::Next(_) | Self::Until(..) | Self::Release(..))
+    }
+
     pub fn operands(self) -> impl Iterator<Item = Formula> {
         let pair = match self {
             Self::Truth(_) | Self::Atom(..) => [None, None],
@@ -118,6 +122,33 @@ impl Ltl {
     /// Whether it has no `until` and no `eventually`, so that a word that breaks it does so after finitely many steps.
     pub fn is_safety(&self, root: Formula) -> bool {
         !self.subformulas(root).into_iter().any(|formula| matches!(self.operator(formula), Operator::Until(..)))
+    }
+
+    /// How deep `next` nests in it. Once a word has repeated one letter more often than that, a safety formula that has
+    /// not failed never does.
+    pub fn lookahead(&self, root: Formula) -> usize {
+        let mut depths = FxHashMap::default();
+        for formula in self.subformulas(root) {
+            let operator = self.operator(formula);
+            let inner = operator.operands().map(|operand| depths[&operand]).max().unwrap_or(0);
+            depths.insert(formula, inner + usize::from(matches!(operator, Operator::Next(_))));
+        }
+        depths[&root]
+    }
+
+    /// A formula without temporal operators that means the same on each word whose letters are all alike.
+    pub fn on_constant_words(&mut self, root: Formula) -> Formula {
+        let mut plain = FxHashMap::default();
+        for formula in self.subformulas(root) {
+            let own = match self.operator(formula) {
+                Operator::Truth(_) | Operator::Atom(..) => formula,
+                Operator::And(a, b) => self.and(plain[&a], plain[&b]),
+                Operator::Or(a, b) => self.or(plain[&a], plain[&b]),
+                Operator::Next(goal) | Operator::Until(_, goal) | Operator::Release(_, goal) => plain[&goal],
+            };
+            plain.insert(formula, own);
+        }
+        plain[&root]
     }
 
     /// The formula with this outermost operator.

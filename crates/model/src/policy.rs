@@ -72,6 +72,10 @@ impl Policy {
         }
     }
 
+    pub fn neutral(&self) -> EventSet {
+        self.visible.complement().without(&self.confidential)
+    }
+
     pub fn admissible(&self) -> Option<&EventSet> {
         match &self.demand {
             Demand::Change { insertion: Some(insertion), .. } => insertion.admissible.as_ref(),

@@ -8,7 +8,7 @@ use std::sync::{Arc, OnceLock};
 use twinproof_source::Span;
 
 use crate::eval::position;
-use crate::{Expr, Fault, Halt, Label, TAU, Type, Value, VarId, evaluate};
+use crate::{Expr, ExprKind, Fault, Halt, Label, TAU, Type, Value, VarId, evaluate};
 
 /// A position in [`Program::instructions`].
 pub type Location = usize;
@@ -92,6 +92,11 @@ pub enum Instruction {
     Observe {
         next: Location,
     },
+    /// It does nothing in one run. See [`crate::Pairs`].
+    Declassify {
+        value: Expr,
+        next: Location,
+    },
     End,
 }
 
@@ -115,6 +120,7 @@ impl Instruction {
             | Self::Assume { next, .. }
             | Self::Start { next }
             | Self::Emit { next, .. }
+            | Self::Declassify { next, .. }
             | Self::Observe { next } => vec![next],
             Self::Branch { then, otherwise, .. } => vec![then, otherwise],
             Self::Choose(branches) => branches.iter_mut().collect(),
@@ -133,6 +139,7 @@ impl Instruction {
     pub fn expressions(&self) -> impl Iterator<Item = &Expr> {
         let own = match self {
             Self::Assign { value: one, .. }
+            | Self::Declassify { value: one, .. }
             | Self::Assume { condition: one, .. }
             | Self::Branch { condition: one, .. } => std::slice::from_ref(one),
             Self::Emit { values, .. } => values,
@@ -179,6 +186,10 @@ impl Program {
             Instruction::Assign { target, value, .. } => Some((target.variable, value)),
             _ => None,
         })
+    }
+
+    pub fn read(&self, variable: VarId, span: Span) -> Expr {
+        Expr::new(ExprKind::Variable { part: 0, variable }, self.variables[variable].ty.clone(), span)
     }
 
     pub fn state_variables(&self) -> &[Variable] {
@@ -257,7 +268,7 @@ impl Program {
                 emitted.iter().try_for_each(|value| evaluate(value, &values[..]).map(drop))?;
                 *next
             }
-            (Instruction::Start { next } | Instruction::Observe { next }, _) => *next,
+            (Instruction::Start { next } | Instruction::Observe { next } | Instruction::Declassify { next, .. }, _) => *next,
             _ => return Ok(false),
         };
         Ok(true)

@@ -6,7 +6,7 @@ use twinproof_source::Span;
 use crate::first_order::WorkflowClaim;
 use crate::mu::Formula;
 use crate::question::Question;
-use crate::{ConstantTime, Events, Expr, Numbered, Opacity, Policy, Reachability, System, TraceFormula};
+use crate::{ConstantTime, Events, Noninterference, Numbered, Opacity, Pairs, Policy, Reachability, System, TraceFormula};
 
 #[derive(Clone, Debug)]
 pub struct Check {
@@ -21,7 +21,8 @@ pub enum Property {
     Policy(Policy),
     /// A policy on the traces that end in a final state or go on for ever, whose observer can tell which.
     Termination(Policy),
-    /// Every trace that ends in a final state of the first does so in the second.
+    /// Every trace that ends in a final state of the first does so in the second. See also
+    /// [`System::counts_unfinished_traces`].
     Included([System; 2]),
     Opacity(Opacity),
     Workflow(WorkflowClaim),
@@ -29,9 +30,9 @@ pub enum Property {
     /// A formula of the polyadic mu-calculus, or `unwinding`.
     Mu(Formula),
     Traces(TraceFormula),
-    /// With a condition like its atoms, which may be an invariant.
-    Hinted(TraceFormula, Expr),
     ConstantTime(Box<ConstantTime>),
+    /// Of a program.
+    Noninterference(Box<Noninterference>),
     Reachable(Box<Reachability>),
 }
 
@@ -49,7 +50,7 @@ impl Property {
                 Reachability::Breach(never) => return never.subjects(),
             },
             Property::Network(claim) => return vec![Subject::of(&claim.network.identity)],
-            Property::Workflow(_) | Property::Traces(_) | Property::Hinted(..) | Property::ConstantTime(_) => {
+            Property::Workflow(_) | Property::Traces(_) | Property::ConstantTime(_) | Property::Noninterference(_) => {
                 Vec::new()
             }
         };
@@ -60,8 +61,17 @@ impl Property {
     /// The trace formula that it is or translates to.
     pub fn trace_formula(&self) -> Option<&TraceFormula> {
         match self {
-            Property::Traces(formula) | Property::Hinted(formula, _) => Some(formula),
+            Property::Traces(formula) => Some(formula),
             Property::ConstantTime(claim) => Some(&claim.formula),
+            _ => None,
+        }
+    }
+
+    /// The pairs of runs that it is about.
+    pub fn pairs(&self) -> Option<&Pairs> {
+        match self {
+            Property::ConstantTime(claim) => Some(&claim.pairs),
+            Property::Noninterference(claim) => Some(&claim.pairs),
             _ => None,
         }
     }
@@ -82,7 +92,8 @@ impl Property {
         match self {
             Property::Policy(policy) => policy.question(events[0], guarded),
             Property::Opacity(opacity) => opacity.question(events[0]),
-            _ => Question::included([events[0], events[1]]),
+            Property::Included([left, _]) => Question::included([events[0], events[1]], left.counts_unfinished_traces()),
+            _ => unreachable!("it is no inclusion"),
         }
     }
 }

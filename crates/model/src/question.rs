@@ -143,15 +143,21 @@ impl Question {
         Self { phases, left, right, secret: None, guard: None, allowance: None }
     }
 
-    /// `included`, for two systems with these events.
-    pub fn included(events: [&Events; 2]) -> Self {
+    /// `included`, for two systems with these events. With `unfinished` traces, every trace is a word, and one that ends in
+    /// a final state is another with one more letter.
+    pub fn included(events: [&Events; 2], unfinished: bool) -> Self {
         let mut letters = Events::default();
-        let phases = [0, 1].map(|system| {
+        let mut phases = Vec::from([0, 1].map(|system| {
             let read =
                 |label: &crate::Label| [Some(Move { letter: letters.intern(label), phase: system as u32 }), None];
             Phase { system, ..Phase::new(When::Final, events[system].labels().map(read)) }
-        });
-        Self::new(phases.into(), 0, 1)
+        }));
+        for system in (0..2).filter(|_| unfinished) {
+            let to = Move { letter: letters.count() as u32, phase: phases.len() as u32 };
+            (phases[system].accepts, phases[system].jumps) = (When::Always, vec![Jump { when: When::Final, to }]);
+            phases.push(Phase { system, ..Phase::new(When::Always, events[system].labels().map(|_| [None, None])) });
+        }
+        Self::new(phases, 0, 1)
     }
 
     /// The phases in which the left automaton, the right one and the guard, if there is one, start.

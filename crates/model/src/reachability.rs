@@ -1,6 +1,9 @@
 //! The claim that something can happen, with which a model tests itself.
 
-use crate::{EventSet, Expr, Property, System};
+use twinproof_source::Span;
+
+use crate::program::Instruction;
+use crate::{EventSet, Expr, Program, Property, Quantifier, System, TraceFormula};
 
 #[derive(Clone, Debug)]
 pub enum Reachability {
@@ -15,6 +18,27 @@ pub enum Target {
     /// A formula over one state.
     Condition(Expr),
     Event(EventSet),
+}
+
+impl Reachability {
+    /// That a condition is true at some moment. Those of a program are its start, its events, its observations and its end.
+    pub fn of_condition(system: &System, condition: Expr, span: Span) -> Self {
+        let has_no_event = |program: &&Program| program.has_statements() && !program.has(Instruction::is_emit);
+        if let Some(program) = system.program().filter(has_no_event) {
+            let run = Quantifier::new(true, "a run", system.with_program(program.observed_throughout()), 0, span);
+            return Self::Breach(Property::Traces(TraceFormula::always(vec![run], condition.negated())));
+        }
+        let mut read = Vec::new();
+        condition.for_each_variable(&mut |_, variable| read.push(variable));
+        let pausing = system.with_parts(&mut |part| {
+            let program = part.program().filter(|program| program.has_statements())?;
+            let ends = program.locations_of(|it| matches!(it, Instruction::End));
+            let trailing = program.before(ends, Instruction::is_emit);
+            let changes_late = trailing.ones().any(|at| at > program.start() && program.assigns_any(at, &read));
+            (changes_late || program.has(Instruction::is_observe)).then(|| part.with_program(program.pausing_throughout()))
+        });
+        Self::Target(pausing.unwrap_or_else(|| system.clone()), Target::Condition(condition))
+    }
 }
 
 impl Property {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use twinproof_budget::Subject;
 
-use crate::{EventSet, Events, Expr, Graph, Label, Names, Program, State, event_name};
+use crate::{Edge, EventSet, Events, Expr, Graph, Label, Names, Program, State, event_name};
 
 /// An explicit transition graph with names.
 #[derive(Clone, Debug)]
@@ -68,6 +68,8 @@ struct Inner {
     events: Events,
     unlisted: Vec<String>,
     part_count: usize,
+    /// The system that it was rewritten from.
+    original: Option<System>,
 }
 
 #[derive(Clone, Debug)]
@@ -118,7 +120,36 @@ impl System {
             SystemKind::Watch([system, _]) => system.part_count() + 1,
             _ => 1,
         };
-        Self(Arc::new(Inner { name: name.into(), kind, events, unlisted, part_count }))
+        Self(Arc::new(Inner { name: name.into(), kind, events, unlisted, part_count, original: None }))
+    }
+
+    /// A rewriting of this system that has the same parts, with the same variables and states and perhaps more.
+    pub fn rewritten(&self, kind: SystemKind) -> Self {
+        let mut system = Self::new(self.name(), kind);
+        Arc::get_mut(&mut system.0).expect("it is new").original = Some(self.original().clone());
+        system
+    }
+
+    pub fn with_program(&self, program: Program) -> Self {
+        self.rewritten(SystemKind::Program(program.into()))
+    }
+
+    /// The system as the user wrote it.
+    pub fn original(&self) -> &System {
+        self.0.original.as_ref().unwrap_or(self)
+    }
+
+    /// The system with what `rewrite` gives for each of its [parts](Self::parts). `None` if that is nothing.
+    pub fn with_parts(&self, rewrite: &mut dyn FnMut(&System) -> Option<System>) -> Option<System> {
+        let mut kind = self.kind().clone();
+        let operands = match &mut kind {
+            SystemKind::Parallel(members) => &mut members[..],
+            SystemKind::Watch(pair) => pair,
+            SystemKind::Hide(inner, _) | SystemKind::Restart(inner, _) => std::slice::from_mut(inner),
+            _ => return rewrite(self),
+        };
+        let changed = operands.iter_mut().filter_map(|operand| operand.with_parts(rewrite).map(|new| *operand = new));
+        (changed.count() > 0).then(|| self.rewritten(kind))
     }
 
     pub fn name(&self) -> &str {
@@ -194,13 +225,45 @@ impl System {
         }
     }
 
-    /// The automata that it is built from, at any depth.
+    /// Its parts, each with its share of a state of the whole.
+    pub fn part_states<'a>(&'a self, state: &'a State) -> Vec<(&'a System, &'a State)> {
+        match (self.kind(), state) {
+            (SystemKind::Hide(inner, _) | SystemKind::Restart(inner, _), _) => inner.part_states(state),
+            (SystemKind::Parallel(_) | SystemKind::Watch(_), State::Tuple(states)) => {
+                self.operands().iter().zip(states).flat_map(|(member, state)| member.part_states(state)).collect()
+            }
+            _ => vec![(self, state)],
+        }
+    }
+
+    /// The automata and programs that it is built from, at any depth.
+    pub fn leaves(&self) -> Vec<&System> {
+        if self.operands().is_empty() { vec![self] } else { self.operands().iter().flat_map(System::leaves).collect() }
+    }
+
+    /// Whether `included` asks that its unfinished traces be traces of the other system too. It does where no author has
+    /// marked the final states, unless each trace can be finished anyway.
+    pub fn counts_unfinished_traces(&self) -> bool {
+        let is_unmarked = |leaf: &&System| leaf.automaton().is_none_or(|automaton| automaton.is_generated);
+        let can_finish = |automaton: &Automaton| {
+            let graph = &automaton.graph;
+            let reversed = graph.transitions().map(|(source, edge)| (edge.target, Edge { target: source, ..edge }));
+            let finals: Vec<u32> = graph.finals.ones().map(|state| state as u32).collect();
+            Graph::from_transitions(reversed, Vec::new(), graph.finals.clone()).reachable(&finals).is_full()
+        };
+        self.leaves().iter().any(is_unmarked) && !self.automaton().is_some_and(can_finish)
+    }
+
+    /// Whether any automaton or program in it has an event, hidden or not.
+    pub fn has_any_event(&self) -> bool {
+        self.leaves().iter().any(|leaf| leaf.events().count() > 1 || !leaf.unlisted_events().is_empty())
+    }
+
     pub fn automata(&self) -> Vec<&Automaton> {
-        let each = self.parts().into_iter().flat_map(|part| match part.kind() {
-            SystemKind::Automaton(automaton) => vec![&**automaton],
-            SystemKind::Determinize(system) => system.automata(),
-            _ => Vec::new(),
-        });
-        each.collect()
+        self.leaves().into_iter().filter_map(System::automaton).collect()
+    }
+
+    pub fn automaton(&self) -> Option<&Automaton> {
+        if let SystemKind::Automaton(automaton) = self.kind() { Some(automaton) } else { None }
     }
 }

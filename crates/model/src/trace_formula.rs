@@ -1,10 +1,12 @@
-//! Formulas over several runs: HyperLTL (Clarkson et al., 2014), whose atoms compare data.
+//! Formulas over several runs: HyperLTL (Clarkson et al., 2014), whose atoms compare data. [`crate::runs`] says what the
+//! runs are.
+
+use std::borrow::Cow;
 
 use twinproof_source::Span;
 
 use crate::ltl::{Formula, Ltl};
-use crate::program::Instruction;
-use crate::{BinaryOp, Expr, ExprKind, Machine, Program, State, System, SystemKind, Type, Value};
+use crate::{Expr, Machine, Program, State, System, SystemKind, Value};
 
 /// A quantifier prefix and a temporal body.
 #[derive(Clone, Debug)]
@@ -16,8 +18,40 @@ pub struct TraceFormula {
     /// Its atoms are positions in `atoms`.
     pub ltl: Ltl,
     pub body: Formula,
-    /// It was written as a negation, which has been pushed inwards. Only [`Self::safety_form`] needs to know.
-    pub is_negation: bool,
+    pub ending: Ending,
+    /// A condition like the atoms, which may be an invariant. No verdict depends on it.
+    pub hint: Option<Expr>,
+    /// The left sides of its implications. No verdict depends on them.
+    pub premises: Vec<Premise>,
+    /// Its alternations have no meaning if a run of a composition ends.
+    pub(crate) needs_endless_runs: bool,
+    /// The body without the demand that existential runs keep up, if only compositions may end.
+    pub(crate) if_no_run_ends: Option<Body>,
+    /// A run that ends without any observation is no run. This is the formula that observes it at its end, where that may
+    /// give another verdict.
+    pub with_skipping_runs: Option<Box<TraceFormula>>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Body {
+    pub atoms: Vec<Expr>,
+    pub formula: Formula,
+}
+
+/// What becomes of a run that ends.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Ending {
+    /// It stays in its last observation for ever.
+    Stays,
+    /// It counts as far as it got, like one that is cut: Nießen and Weissenbacher's reading.
+    Stops,
+}
+
+#[derive(Clone, Debug)]
+pub struct Premise {
+    pub condition: Expr,
+    /// Whether it is read at the first observation only.
+    pub is_initial: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -28,16 +62,50 @@ pub struct Quantifier {
     pub system: System,
     /// Where the parts of this run start in the state that the atoms read.
     pub first_part: usize,
+    /// A condition like the atoms, after which the run's state stays as it is. There is none if it cannot end.
+    pub ended: Option<Expr>,
     pub span: Span,
+}
+
+impl Quantifier {
+    pub fn new(universal: bool, name: &str, system: System, first_part: usize, span: Span) -> Self {
+        Self { universal, name: name.to_owned(), system, first_part, ended: None, span }
+    }
 }
 
 impl TraceFormula {
     /// How many runs one formula may name.
     pub const MAX_RUNS: usize = 32;
 
+    /// With [`Ending::Stays`], programs that can end need [`crate::runs::Draft`].
+    pub fn new(prefix: Vec<Quantifier>, atoms: Vec<Expr>, ltl: Ltl, body: Formula, ending: Ending) -> Self {
+        let (hint, premises, needs_endless_runs, if_no_run_ends, with_skipping_runs) = Default::default();
+        Self { prefix, atoms, ltl, body, ending, hint, premises, needs_endless_runs, if_no_run_ends, with_skipping_runs }
+    }
+
+    /// That a condition holds at each observation, for as long as the runs last.
+    pub fn always(prefix: Vec<Quantifier>, condition: Expr) -> Self {
+        let mut ltl = Ltl::default();
+        let atom = ltl.atom(0);
+        let body = ltl.always(atom);
+        Self::new(prefix, vec![condition], ltl, body, Ending::Stops)
+    }
+
     pub fn negated(&self) -> Self {
-        let prefix = self.prefix.iter().map(|run| Quantifier { universal: !run.universal, ..run.clone() }).collect();
-        Self { prefix, body: !self.body, is_negation: !self.is_negation, ..self.clone() }
+        let mut negated = self.clone();
+        negated.prefix.iter_mut().for_each(|run| run.universal ^= true);
+        negated.body = !self.body;
+        negated.if_no_run_ends.iter_mut().for_each(|body| body.formula = !body.formula);
+        negated.with_skipping_runs.iter_mut().for_each(|other| **other = other.negated());
+        negated
+    }
+
+    /// The same formula, given whether a run of a composition ends.
+    pub fn given_that(&self, some_run_ends: bool) -> Cow<'_, Self> {
+        match self.if_no_run_ends.clone().filter(|_| !some_run_ends) {
+            Some(Body { atoms, formula }) => Cow::Owned(Self { atoms, body: formula, ..self.clone() }),
+            None => Cow::Borrowed(self),
+        }
     }
 
     /// Whether it is `forall`s, then `exists`s, then a safety body.
@@ -45,13 +113,14 @@ impl TraceFormula {
         self.prefix.is_sorted_by_key(|run| !run.universal) && self.ltl.is_safety(self.body)
     }
 
-    /// What gives it a meaning on runs that end and on unbounded data: itself or its negation, whichever
+    /// What gives it a meaning on runs that stop and on unbounded data: itself or its negation, whichever
     /// [is of that form](Self::is_forall_exists_safety), and whether that is the negation.
     ///
-    /// Where both are, it is the one that was written without `!`, so that `!` always turns a verdict round.
+    /// Where both are, it is the one that starts with `forall`, so that the spelling does not matter.
     pub fn safety_form(&self) -> Option<(Self, bool)> {
-        let forms = [self.is_negation, !self.is_negation].into_iter();
-        forms
+        let starts_with_exists = !self.prefix[0].universal;
+        [starts_with_exists, !starts_with_exists]
+            .into_iter()
             .map(|negates| (if negates { self.negated() } else { self.clone() }, negates))
             .find(|(form, _)| form.is_forall_exists_safety())
     }
@@ -64,30 +133,13 @@ impl TraceFormula {
 }
 
 impl System {
-    /// Its constraints, if it is given by some.
-    pub fn machine(&self) -> Option<(&Program, &Machine)> {
-        let SystemKind::Program(program) = self.kind() else { return None };
-        Some((program, program.machine.as_ref()?))
+    pub fn program(&self) -> Option<&Program> {
+        if let SystemKind::Program(program) = self.kind() { Some(program) } else { None }
     }
 
-    /// The system whose paths are this one's runs for a trace formula, and whether their first state is to be left out.
-    /// A program is turned into one that has an event at each `observe` and nowhere else.
-    pub fn observed(&self) -> (System, bool) {
-        let SystemKind::Program(program) = self.kind() else { return (self.clone(), false) };
-        let turned = |(instruction, span): (&Instruction, &Span)| match *instruction {
-            Instruction::Observe { next } => (Instruction::Emit { event: None, values: Vec::new(), next }, *span),
-            // The values are still computed, since that can be a fault.
-            Instruction::Emit { ref values, next, .. } => {
-                let same =
-                    |v: &Expr| Expr::new(ExprKind::Binary(BinaryOp::Equal, v.clone(), v.clone()), Type::Bool, *span);
-                let condition = Expr::join(BinaryOp::And, &values.iter().map(same).collect::<Vec<_>>(), *span);
-                (Instruction::Assume { condition, next }, *span)
-            }
-            _ => (instruction.clone(), *span),
-        };
-        let code = program.instructions.iter().zip(&program.spans).map(turned).collect();
-        let program = Program::new(program.variables.clone(), Vec::new(), code);
-        (System::new(self.name(), SystemKind::Program(program.into())), true)
+    /// Its constraints, if it is given by some.
+    pub fn machine(&self) -> Option<(&Program, &Machine)> {
+        self.program().and_then(|program| Some((program, program.machine.as_ref()?)))
     }
 }
 

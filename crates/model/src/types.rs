@@ -189,6 +189,10 @@ impl Value {
         number
     }
 
+    pub fn is_power_of_two(&self) -> bool {
+        *self.as_int() > BigInt::ZERO && self.as_int().magnitude().count_ones() == 1
+    }
+
     pub fn as_array(&self) -> &[Value] {
         let Value::Array(items) = self else { panic!("{self:?} is not an array") };
         items

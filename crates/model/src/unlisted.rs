@@ -1,48 +1,124 @@
-//! The labels of events that have too many values to list. They are tested against the events' types, and a few of
-//! them stand for all the others.
+//! Events that have too many values to list. A label is tested against their types, and a few samples stand for all
+//! their labels. That works since a set can tell values apart only by naming them.
 
-use std::collections::BTreeMap;
-use std::ops::RangeInclusive;
+use rustc_hash::FxHashSet;
 
 use crate::program::EventType;
-use crate::{BigInt, Label, Numbered, Pattern, System, SystemKind, Type, Value};
+use crate::{BigInt, Label, Numbered, Pattern, System, SystemKind, Type, Value, event_name, event_values};
 
-/// How many places in patterns, and bytes of labels, the search for samples may handle.
-const MAX_WORK: usize = 1 << 28;
+const MAX_SAMPLES: usize = 1 << 18;
+
+/// What stands between the values in a label.
+const PUNCTUATION: [char; 6] = ['(', ')', '[', ']', ',', ' '];
 
 impl EventType {
-    /// Whether [`Self::label`] gives this text for some values.
+    /// Whether it is this event with some values.
     pub fn has_label(&self, label: &str) -> bool {
-        label.strip_prefix(&self.name).and_then(|rest| after_list(self.parameters.iter(), ["(", ")"], rest)) == Some("")
+        let fits = |values: Vec<String>| {
+            values.len() == self.parameters.len() && self.parameters.iter().zip(&values).all(|(ty, it)| is_value(ty, it))
+        };
+        event_name(label) == self.name && fits(event_values(label))
+    }
+
+    /// Labels such that each other one matches the same patterns as one of these. `None` if a pattern looks into a value.
+    fn samples(&self, patterns: &[Pattern]) -> Option<Vec<Label>> {
+        let (opening, mut samples) = (format!("{}(", self.name), Vec::new());
+        let (mut words, mut has_star) = (Numbered::<&str>::default(), false);
+        for pattern in patterns {
+            match pattern {
+                Pattern::Exact(label) if self.has_label(label) => samples.push(Label::from(&**label)),
+                Pattern::Glob(pieces) if let [first, .., last] = &pieces[..] => {
+                    let may_start = first.starts_with(&opening) || opening.starts_with(first);
+                    if may_start && (last.is_empty() || last.ends_with(')')) {
+                        words.extend(self.whole_words(pieces)?);
+                        has_star = true;
+                    }
+                }
+                _ => {}
+            }
+        }
+        let mut named: FxHashSet<String> = samples.iter().flat_map(|label| event_values(label)).collect();
+        named.extend(words.iter().map(|word| (*word).to_owned()));
+        let mut rows = vec![Vec::new()];
+        for ty in &self.parameters {
+            let has_letters = has_star && matches!(ty, Type::Bool | Type::Enum(_));
+            let unnamed = values_near_zero(ty).take(named.len() + 1).find(|it| !named.contains(it));
+            let values: Vec<String> = match unnamed.filter(|_| !has_letters) {
+                Some(other) => words.iter().filter(|it| is_value(ty, it)).map(|it| it.to_string()).chain([other]).collect(),
+                None => values_near_zero(ty).collect(),
+            };
+            (rows.len() * values.len() <= MAX_SAMPLES).then_some(())?;
+            let longer = |row: &Vec<String>| values.iter().map(|it| [&row[..], std::slice::from_ref(it)].concat()).collect::<Vec<_>>();
+            rows = rows.iter().flat_map(longer).collect();
+        }
+        samples.extend(rows.iter().map(|row| Label::from(format!("{opening}{})", row.join(", ")))));
+        Some(samples)
+    }
+
+    /// The words of a pattern with stars, unless one could match a piece of a number or of an array.
+    fn whole_words<'p>(&self, pieces: &'p [String]) -> Option<Vec<&'p str>> {
+        let has_array = self.parameters.iter().any(|ty| matches!(ty, Type::Array(..)));
+        let mut words = Vec::new();
+        for (number, piece) in pieces.iter().enumerate() {
+            let own: Vec<&str> = piece.split(PUNCTUATION).collect();
+            for (position, word) in own.iter().enumerate().filter(|(_, word)| !word.is_empty()) {
+                let touches_star = (position == 0 && number > 0) || (position + 1 == own.len() && number + 1 < pieces.len());
+                let is_digits = word.chars().all(|it| it.is_ascii_digit() || it == '-');
+                let may_be_element = has_array && (number > 0 || piece.contains('[')) && !self.name.contains(word);
+                (!(touches_star && is_digits || may_be_element)).then(|| words.push(*word))?;
+            }
+        }
+        Some(words)
+    }
+
+    /// Labels at and just past the ends of its types, which show how it overlaps with another event of its name.
+    fn corners(&self) -> Vec<Label> {
+        let ends = |ty: &Type| ty.scalar().bounds().unwrap_or((i128::MIN / 2, i128::MAX / 2));
+        let filled = |ty: &Type, number: i128| ty.assemble(&mut || number);
+        let least: Vec<Value> = self.parameters.iter().map(|ty| filled(ty, ends(ty).0)).collect();
+        let mut rows = vec![self.parameters.iter().map(|ty| filled(ty, ends(ty).1)).collect(), least.clone()];
+        for (position, ty) in self.parameters.iter().enumerate() {
+            let (low, high) = ends(ty);
+            for number in [high, low - 1, high + 1] {
+                rows.push_mut(least.clone())[position] = filled(ty, number);
+            }
+        }
+        rows.iter().map(|row| self.label(row)).collect()
     }
 }
 
-fn after_list<'t, 'y>(
-    types: impl Iterator<Item = &'y Type>,
-    [open, close]: [&str; 2],
-    text: &'t str,
-) -> Option<&'t str> {
-    let mut items = std::iter::once(open).chain(std::iter::repeat(", ")).zip(types);
-    items.try_fold(text, |rest, (separator, ty)| after_value(ty, rest.strip_prefix(separator)?))?.strip_prefix(close)
+/// Whether [`Type::show`] writes this text for a value.
+fn is_value(ty: &Type, text: &str) -> bool {
+    match ty {
+        Type::Bool => text == "true" || text == "false",
+        Type::Enum(enumeration) => enumeration.variants.iter().any(|variant| variant == text),
+        Type::Array(element, length) => {
+            let items = text.strip_prefix('[').and_then(|rest| rest.strip_suffix(']'));
+            let items = items.map(|items| event_values(&format!("({items})"))).unwrap_or_default();
+            items.len() == *length && items.iter().all(|item| is_value(element, item))
+        }
+        _ => text.parse().is_ok_and(|number: BigInt| number.to_string() == text && ty.contains(&Value::Int(number))),
+    }
 }
 
-/// Reads what [`Type::show`] writes, and gives the text after it.
-fn after_value<'t>(ty: &Type, text: &'t str) -> Option<&'t str> {
-    let (field, rest) = text.split_at(text.find([',', ']', ')']).unwrap_or(text.len()));
-    let fits = match ty {
-        Type::Array(element, length) => return after_list(std::iter::repeat_n(&**element, *length), ["[", "]"], text),
-        Type::Bool => field == "true" || field == "false",
-        Type::Enum(enumeration) => enumeration.variants.iter().any(|variant| variant == field),
-        _ => field.parse().is_ok_and(|number: BigInt| number.to_string() == field && ty.contains(&Value::Int(number))),
-    };
-    fits.then_some(rest)
+/// The values of a type as they are written, from zero up and round again.
+fn values_near_zero(ty: &Type) -> impl Iterator<Item = String> {
+    let (low, high) = ty.scalar().bounds().unwrap_or((0, u64::MAX.into()));
+    let (size, zero) = (high - low + 1, 0.clamp(low, high) - low);
+    (0..ty.cardinality().unwrap_or(u64::MAX)).map(move |position| {
+        let mut rest = i128::from(position);
+        ty.show(&ty.assemble(&mut || {
+            let digit = rest % size;
+            rest /= size;
+            low + (zero + digit) % size
+        }))
+    })
 }
 
 impl System {
-    /// Labels of its unlisted events, such that each other one matches the same patterns as one of these. `None` if the
-    /// patterns tell too many apart.
-    pub fn unlisted_samples(&self, mut patterns: Vec<Pattern>) -> Option<Vec<Label>> {
-        let (mut events, mut pending) = (Vec::new(), vec![self]);
+    /// The types of its unlisted events, and the patterns by which some of their labels are hidden.
+    fn unlisted_types(&self) -> (Vec<&EventType>, Vec<Pattern>) {
+        let (mut events, mut patterns, mut pending) = (Vec::new(), Vec::new(), vec![self]);
         while let Some(system) = pending.pop() {
             match system.kind() {
                 _ if system.unlisted_events().is_empty() => continue,
@@ -54,186 +130,22 @@ impl System {
             }
             pending.extend(system.operands());
         }
-        let (mut sampler, mut labels) =
-            (Sampler::new(if events.is_empty() { &[] } else { &patterns }), Numbered::default());
+        (events, patterns)
+    }
+
+    /// Labels of its unlisted events, such that each other one matches the same patterns as one of these. `None` if a
+    /// pattern looks into their values, or names too many.
+    pub fn unlisted_samples(&self, patterns: Vec<Pattern>) -> Option<Vec<Label>> {
+        let (events, hidden) = self.unlisted_types();
+        let (patterns, mut labels) = ([patterns, hidden].concat(), Numbered::default());
         for event in events {
-            let named = sampler.word(&sampler.start(), &event.name)?;
-            labels.extend(sampler.list(named, event.parameters.iter(), ["(", ")"])?.into_values());
+            labels.extend(event.samples(&patterns)?);
         }
-        Some(labels.into_iter().filter(|label| self.has_event(label)).map(Label::from).collect())
-    }
-}
-
-#[derive(Clone, Copy, PartialEq)]
-enum Token {
-    Byte(u8),
-    Star,
-    End,
-}
-
-/// For each sorted list of the places that the patterns can be at, one text that leads there.
-type Texts = BTreeMap<Vec<usize>, String>;
-
-/// Runs all patterns at once along all labels of an event, by the subset construction.
-struct Sampler {
-    /// The patterns, end to end.
-    tokens: Vec<Token>,
-    work: usize,
-}
-
-impl Sampler {
-    fn new(patterns: &[Pattern]) -> Self {
-        let mut tokens = Vec::new();
-        for pattern in patterns {
-            let pieces = match pattern {
-                Pattern::Exact(text) => std::slice::from_ref(text),
-                Pattern::Glob(pieces) => pieces,
-                Pattern::Name(_) => continue,
-            };
-            let pieces: Vec<Vec<Token>> = pieces.iter().map(|piece| piece.bytes().map(Token::Byte).collect()).collect();
-            tokens.extend(pieces.join(&Token::Star).into_iter().chain([Token::End]));
-        }
-        Self { tokens, work: 0 }
+        Some(labels.into_iter().filter(|label| self.has_event(label)).collect())
     }
 
-    fn start(&self) -> Texts {
-        let firsts = (0..self.tokens.len()).filter(|place| *place == 0 || self.tokens[place - 1] == Token::End);
-        [(self.past_stars(firsts), String::new())].into()
-    }
-
-    /// A star may match nothing. The places must not fall.
-    fn past_stars(&self, places: impl Iterator<Item = usize>) -> Vec<usize> {
-        let mut all: Vec<usize> = Vec::new();
-        for place in places {
-            let stars = self.tokens[place..].iter().take_while(|token| **token == Token::Star).count();
-            all.extend(all.last().map_or(place, |last| place.max(last + 1))..=place + stars);
-        }
-        all
-    }
-
-    fn word(&mut self, texts: &Texts, word: &str) -> Option<Texts> {
-        self.any_word(texts, [word])
-    }
-
-    fn any_word(&mut self, texts: &Texts, words: impl IntoIterator<Item = impl AsRef<str>>) -> Option<Texts> {
-        let mut longer = Texts::new();
-        for word in words {
-            for (places, text) in texts {
-                self.work += text.len() / 8 + (1 + places.len()) * (1 + word.as_ref().len());
-                let read = |places: Vec<usize>, byte| {
-                    self.past_stars(places.into_iter().filter_map(|place| match self.tokens[place] {
-                        Token::Star => Some(place),
-                        token => (token == Token::Byte(byte)).then_some(place + 1),
-                    }))
-                };
-                longer
-                    .entry(word.as_ref().bytes().fold(places.clone(), read))
-                    .or_insert_with(|| text.clone() + word.as_ref());
-            }
-        }
-        (self.work < MAX_WORK).then_some(longer)
-    }
-
-    fn list<'y>(
-        &mut self,
-        texts: Texts,
-        types: impl Iterator<Item = &'y Type>,
-        [open, close]: [&str; 2],
-    ) -> Option<Texts> {
-        let mut items = std::iter::once(open).chain(std::iter::repeat(", ")).zip(types);
-        let texts = items.try_fold(texts, |texts, (separator, ty)| {
-            self.word(&texts, separator).and_then(|texts| self.value(texts, ty))
-        })?;
-        self.word(&texts, close)
-    }
-
-    fn value(&mut self, texts: Texts, ty: &Type) -> Option<Texts> {
-        // No value has a `)`, so none brings a pattern on that waits for one.
-        let is_settled = |place: &usize| {
-            matches!(self.tokens[*place..].iter().find(|it| **it != Token::Star), Some(Token::End | Token::Byte(b')')))
-        };
-        match ty {
-            _ if texts.keys().flatten().all(is_settled) => self.word(&texts, &ty.show(&ty.least_value())),
-            Type::Array(element, length) => self.list(texts, std::iter::repeat_n(&**element, *length), ["[", "]"]),
-            Type::Bool => self.any_word(&texts, ["false", "true"]),
-            Type::Enum(enumeration) => self.any_word(&texts, &enumeration.variants),
-            _ => {
-                let (low, high) = ty.bounds().unwrap_or((-i128::MAX, i128::MAX));
-                let negative = self.word(&texts, "-")?;
-                let negative = self.numerals(&negative, (-high).max(1)..=-low)?;
-                Some(either(self.numerals(&texts, low.max(0)..=high)?, negative))
-            }
-        }
-    }
-
-    /// For a range of numbers that are not negative.
-    fn numerals(&mut self, texts: &Texts, range: RangeInclusive<i128>) -> Option<Texts> {
-        let (mut all, mut low) = (Texts::new(), Some(*range.start()));
-        while let Some(first) = low.filter(|low| low <= range.end()) {
-            let longer = 10i128.checked_pow(first.to_string().len() as u32);
-            let last = longer.map_or(*range.end(), |longer| (longer - 1).min(*range.end()));
-            all = either(all, self.digits(texts.clone(), &first.to_string(), &last.to_string())?);
-            low = longer;
-        }
-        Some(all)
-    }
-
-    /// For the numerals from one to another of the same length.
-    fn digits(&mut self, texts: Texts, low: &str, high: &str) -> Option<Texts> {
-        let (Some(first), Some(last)) = (low.chars().next(), high.chars().next()) else { return Some(texts) };
-        let [zeros, nines] = ["0", "9"].map(|digit| digit.repeat(low.len() - 1));
-        let rests = |digit: char| {
-            (if digit == first { &low[1..] } else { &zeros[..] }, if digit == last { &high[1..] } else { &nines[..] })
-        };
-        let (digits, mut all) = (Vec::from_iter(first..=last), Texts::new());
-        for alike in digits.chunk_by(|a, b| rests(*a) == rests(*b)) {
-            let (texts, (low, high)) = (self.any_word(&texts, alike.iter().map(char::to_string))?, rests(alike[0]));
-            all = either(all, self.digits(texts, low, high)?);
-        }
-        Some(all)
-    }
-}
-
-/// Of two texts for the same places, the first stays.
-fn either(first: Texts, mut second: Texts) -> Texts {
-    second.extend(first);
-    second
-}
-
-#[cfg(test)]
-mod tests {
-    use std::collections::BTreeSet;
-
-    use fastrand::Rng;
-
-    use super::*;
-
-    #[test]
-    fn samples_match_the_patterns_in_all_the_ways_that_labels_do() {
-        for seed in 0..300 {
-            let rng = &mut Rng::with_seed(seed);
-            let low = rng.i64(-130..130);
-            let types = [Type::Range { low, high: low + rng.i64(0..250) }, Type::Array(Type::Bool.into(), 2)];
-            let event = EventType { name: "e".into(), parameters: rng.choose_multiple(types, 1 + seed as usize % 2) };
-            let labels: Vec<String> = event.labels().unwrap().into_iter().map(|label| label.to_string()).collect();
-            let pattern = |_| {
-                let label = &labels[rng.usize(..labels.len())];
-                let text: String = label.chars().map(|c| rng.choice([c, c, c, c, c, '*', '*', '1']).unwrap()).collect();
-                let pieces: Vec<String> = text.split('*').map(String::from).collect();
-                if pieces.len() == 1 { Pattern::Exact(text) } else { Pattern::Glob(pieces) }
-            };
-            let patterns: Vec<Pattern> = (0..4).map(pattern).collect();
-            let mut sampler = Sampler::new(&patterns);
-            let named = sampler.word(&sampler.start(), "e").unwrap();
-            let samples = sampler.list(named, event.parameters.iter(), ["(", ")"]).unwrap();
-            let matches = |label: &String| patterns.iter().map(|it| it.matches(label)).collect::<Vec<_>>();
-            assert!(samples.values().all(|label| labels.contains(label)), "seed {seed}");
-            assert!(labels.iter().all(|label| event.has_label(label) && !event.has_label(&label.replace('(', "(0"))));
-            assert_eq!(
-                samples.values().map(matches).collect::<BTreeSet<_>>(),
-                labels.iter().map(matches).collect(),
-                "seed {seed}: {patterns:?}"
-            );
-        }
+    /// Labels at and just past the ends of the types of its unlisted events.
+    pub fn unlisted_corners(&self) -> Vec<Label> {
+        self.unlisted_types().0.into_iter().flat_map(EventType::corners).collect()
     }
 }

@@ -3,12 +3,11 @@
 //! Both runs `observe` at each observable event, and at a *stop*, which is open to the first run in secret states and
 //! to the second in the others. The second run is a real one, as Proposition 7 asks.
 
-use twinproof_model::ltl::Ltl;
 use twinproof_model::program::Instruction;
-use twinproof_model::{BinaryOp, Expr, ExprKind, Quantifier, System, SystemKind, TraceFormula, Type};
+use twinproof_model::splice::{ONWARDS, Splice};
+use twinproof_model::{BinaryOp, Expr, Quantifier, System, SystemKind, TraceFormula, Type};
 
 use crate::Watched;
-use crate::splice::{ONWARDS, Splice, replaced};
 
 impl Watched {
     /// If the program has no fault, this holds exactly if no observation tells one side of the secret.
@@ -53,25 +52,12 @@ impl Watched {
                 variable.name = format!("#{id}");
             }
             let system = System::new(name, SystemKind::Program(program.into()));
-            Quantifier { universal: part == 0, name: name.into(), system, first_part: part, span }
+            Quantifier::new(part == 0, name, system, part, span)
         };
         let prefix = vec![run(0, "real", secret.clone()), run(1, "cover", secret.negated())];
 
-        let agrees = |own: &Expr| splice.test(own, BinaryOp::Equal, &of_cover(own));
+        let agrees = |own: &Expr| splice.test(own, BinaryOp::Equal, &own.in_part(1));
         let agreements: Vec<Expr> = last_values.iter().flatten().chain([&last_event]).map(agrees).collect();
-        let mut ltl = Ltl::default();
-        let look_alike = ltl.atom(0);
-        let (body, atoms) = (ltl.always(look_alike), vec![Expr::join(BinaryOp::And, &agreements, span)]);
-        TraceFormula { prefix, atoms, ltl, body, is_negation: false }
+        TraceFormula::always(prefix, Expr::join(BinaryOp::And, &agreements, span))
     }
-}
-
-/// A variable of the second run.
-fn of_cover(variable: &Expr) -> Expr {
-    replaced(variable, &|atom| match *atom.kind() {
-        ExprKind::Variable { variable, .. } => {
-            Expr::new(ExprKind::Variable { part: 1, variable }, atom.ty().clone(), atom.span())
-        }
-        _ => atom.clone(),
-    })
 }

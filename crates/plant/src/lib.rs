@@ -14,7 +14,6 @@ mod places;
 mod replay;
 mod runs;
 mod show;
-mod splice;
 mod watched;
 
 pub use abstraction::{Abstraction, Class, Scale};

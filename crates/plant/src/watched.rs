@@ -12,7 +12,7 @@ use twinproof_model::program::{EventType, Instruction, Location};
 use twinproof_model::{BinaryOp, EventSet, Expr, ExprKind, Halt, Notion, Opacity, Program, System, SystemKind, Type};
 
 use crate::Sight;
-use crate::splice::{ONWARDS, Splice, replaced};
+use twinproof_model::splice::{ONWARDS, Splice};
 
 /// Longer delays cannot be counted, and no search gets that far.
 const MAX_DELAY: u64 = 1 << 62;
@@ -109,13 +109,9 @@ impl Watched {
 }
 
 fn refuse_final(formula: &Expr) -> Result<(), Halt> {
-    let is_read = std::cell::Cell::new(false);
-    replaced(formula, &|atom| {
-        is_read.update(|is_read| is_read || matches!(atom.kind(), ExprKind::Final { .. }));
-        atom.clone()
-    });
+    let is_read = formula.contains(|it| matches!(it, ExprKind::Final { .. }));
     let reason = "abstract attackers do not work with `final`: set a variable before the last event, and name that";
-    if is_read.get() { Err(Halt::Unsupported(reason.into())) } else { Ok(()) }
+    if is_read { Err(Halt::Unsupported(reason.into())) } else { Ok(()) }
 }
 
 impl Memory {

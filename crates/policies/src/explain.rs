@@ -15,7 +15,9 @@ use crate::reading::Reading;
 /// Records that no counterexample has fewer than `depth` letters, one of which may be a mark.
 pub fn establish_depth(property: &Property, depth: usize, budget: &Budget) {
     let (what, events) = match property {
-        Property::Included(_) => ("no counterexample has a trace", depth.checked_sub(1)),
+        Property::Included([left, _]) => {
+            ("no counterexample has a trace", depth.checked_sub(1 + usize::from(left.counts_unfinished_traces())))
+        }
         _ => ("no attack has an observation", depth.checked_sub(2)),
     };
     if let Some(events) = events {

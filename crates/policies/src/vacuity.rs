@@ -40,6 +40,7 @@ fn empty_reason(property: &Property, space: &mut Space, budget: &Budget) -> Resu
         }
         Property::Opacity(opacity) => never(space, &|space, state| space.satisfies(state, &opacity.secret))?
             .then(|| "no secret state can be reached".into()),
+        _ if space.system().counts_unfinished_traces() => None,
         _ => never(space, &|space, state| space.is_final(state))?.then(|| format!("`{name}` reaches no final state")),
     })
 }

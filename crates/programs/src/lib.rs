@@ -3,31 +3,43 @@
 //! A search for counterexamples, by number of observations, races a search for an inductive proof. That the model has
 //! no fault is a problem of the same kind, and is needed before anything holds.
 
+mod pairs;
 mod prove;
 mod race;
 mod refute;
 
 use twinproof_budget::Budget;
-use twinproof_evidence::programs::Witness;
+use twinproof_evidence::programs::{Refutation, Witness};
 use twinproof_evidence::{Evidence, Finding, Verdict};
+use twinproof_model::runs::{NEEDS_ALL_RUNS, no_run};
 use twinproof_model::wording::empty_reason;
-use twinproof_model::{Expr, Halt, TraceFormula};
+use twinproof_model::{Halt, TraceFormula};
 use twinproof_smt::Solver;
+use twinproof_source::Diagnostic;
 use twinproof_symbolic::{Problem, Unrolled, Unrolling};
 
+pub use pairs::{constant_time, noninterference};
 pub use prove::prove;
 pub use race::{Answer, race};
 
 /// The work that goes into faults before the formula is looked at.
 const FIRST_LOOK: u64 = 1_000_000;
 
-/// `hints` are conditions like the formula's atoms, which may be invariants.
-pub fn decide(
-    formula: &TraceFormula,
-    hints: &[Expr],
-    wants_certificate: bool,
-    budget: &Budget,
-) -> Result<Finding, Halt> {
+pub fn decide(formula: &TraceFormula, wants_certificate: bool, budget: &Budget) -> Result<Finding, Halt> {
+    let (witness, notes) = witness(formula, wants_certificate, budget)?;
+    let is_negated = formula.safety_form().is_some_and(|(_, is_negated)| is_negated);
+    Ok(finding(witness, is_negated, wants_certificate, notes))
+}
+
+fn finding(witness: Witness, is_negated: bool, wants_certificate: bool, notes: Vec<String>) -> Finding {
+    let is_refuted = witness.has_runs();
+    let verdict = if is_refuted == is_negated { Verdict::Holds } else { Verdict::Violated };
+    let evidence = (wants_certificate || is_refuted || is_negated).then(|| Evidence::Programs(witness.into()));
+    Finding { verdict, evidence, notes }
+}
+
+/// For or against the safety form, with notes.
+fn witness(formula: &TraceFormula, wants_certificate: bool, budget: &Budget) -> Result<(Witness, Vec<String>), Halt> {
     let unfit = || Halt::Unsupported("the formula is not `forall`s, then `exists`s, then a safety body".into());
     let (formula, is_negated) = formula.safety_form().ok_or_else(unfit)?;
     let (problem, solver) = (Problem::new(&formula, budget)?, Solver::new(budget));
@@ -35,7 +47,7 @@ pub fn decide(
     for problem in problem.fault_problems(&solver)? {
         match race(&problem, &[], Some(FIRST_LOOK), wants_certificate, budget) {
             Ok(Answer::Proved(proof)) => faults.push(Ok(proof)),
-            Err(halt @ Halt::Failed(_)) => return Err(halt),
+            Err(halt @ (Halt::Failed(_) | Halt::Internal(_))) => return Err(halt),
             _ => faults.push(Err(problem)),
         }
     }
@@ -43,8 +55,11 @@ pub fn decide(
         // How far those searches got depends on timing, and the solver's models depend on what it was asked before.
         twinproof_smt::end_process();
     }
-    let (witness, notes) = match race(&problem, hints, None, wants_certificate || is_negated, budget)? {
-        Answer::Refuted(refutation) => (Witness::Refutation(refutation), Vec::new()),
+    Ok(match race(&problem, formula.hint.as_slice(), None, wants_certificate || is_negated, budget)? {
+        Answer::Refuted(refutation) => {
+            require_whole_runs(&formula, &refutation)?;
+            (Witness::Refutation(refutation), Vec::new())
+        }
         Answer::Proved(proof) => {
             let settle = |problem: Problem| {
                 budget.establish("the formula is settled unless the model has a fault, and none was found");
@@ -54,13 +69,23 @@ pub fn decide(
                 }
             };
             let no_faults = faults.into_iter().map(|proof| proof.or_else(settle)).collect::<Result<_, _>>()?;
-            (Witness::Certificate { proof, no_faults }, vacuity(&formula, &problem, &solver).unwrap_or_default())
+            let certificate = Witness::Certificate { proof, no_faults, alignment: Default::default(), differences: Vec::new() };
+            (certificate, vacuity(&formula, &problem, &solver).unwrap_or_default())
         }
-    };
-    let is_refuted = witness.has_runs();
-    let verdict = if is_refuted == is_negated { Verdict::Holds } else { Verdict::Violated };
-    let evidence = (wants_certificate || is_refuted || is_negated).then(|| Evidence::Programs(witness.into()));
-    Ok(Finding { verdict, evidence, notes })
+    })
+}
+
+/// Fails if runs that are cut or hang may be what refutes the formula.
+fn require_whole_runs(formula: &TraceFormula, refutation: &Refutation) -> Result<(), Halt> {
+    if let Some((program, place)) = formula.may_stop_before(refutation.observations) {
+        let what = if program.instructions[place].may_cut() { "this `assume` may cut a run off" } else { "this loop may never end" };
+        let error = Diagnostic::new(formula.prefix[0].span, "this formula needs whole runs, and one may be cut off or hang");
+        Err(Halt::Refused(error.label(program.spans[place], what).help(NEEDS_ALL_RUNS).into()))
+    } else if formula.heeds_stopped_runs() && refutation.observations == 1 && refutation.explanation.all_stop {
+        Err(Halt::Refused(no_run(&formula.prefix[0]).into()))
+    } else {
+        Ok(())
+    }
 }
 
 /// Names the universal runs that plainly make no observation.

@@ -50,7 +50,7 @@ pub fn race(
             Err(_) => {}
         }
         match (found, threads::join(prover)) {
-            (Ok(Answer::Refuted(_)), Some(_)) => Err(Halt::Unsupported("its two methods disagree".into())),
+            (Ok(Answer::Refuted(_)), Some(_)) => Err(Halt::disagreement()),
             (Ok(Answer::Proved(_)), Some((proof, work))) if work < solver.work() => Ok(Answer::Proved(proof)),
             (Err(Halt::Stopped(_) | Halt::Unsupported(_)), Some((proof, _))) => Ok(Answer::Proved(proof)),
             (Err(Halt::Stopped(Stop::Cancelled)), None) => Err(budget.check().err().unwrap_or(Stop::Cancelled).into()),

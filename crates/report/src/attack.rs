@@ -123,8 +123,11 @@ pub fn against_inclusion([left, right]: &[System; 2], attack: &Attack) -> Story 
         sides.table.row(["", "(final)", "(not final)"].map(String::from)).mark = Some(marks::DIFFERENCE.into());
     }
     let trace = if trace.is_empty() { "The empty trace".into() } else { format!("The trace {}", listed(&trace)) };
-    Story::new(format!("{trace} ends in a final state of `{}`, and in none of `{}`.", left.name(), right.name()))
-        .with(Section::Table(sides.table))
+    let summary = match sides.follows || !left.counts_unfinished_traces() {
+        true => format!("{trace} ends in a final state of `{}`, and in none of `{}`.", left.name(), right.name()),
+        false => format!("{trace} is one of `{}`, and none of `{}`.", left.name(), right.name()),
+    };
+    Story::new(summary).with(Section::Table(sides.table))
 }
 
 fn audible(run: &Run) -> Vec<&str> {
@@ -154,7 +157,7 @@ impl<'a> SideBySide<'a> {
     /// Adds a row in which the closest run must take `event`, after rows for the steps that it needs first.
     fn answer<const N: usize>(&mut self, cells: [String; N], event: &str, remark: Option<&str>) {
         for line in self.closest.by_ref() {
-            if line.event == event {
+            if twinproof_model::is_same_event(line.event, event) {
                 self.table.row(cells.into_iter().chain([line.text(remark)]));
                 return;
             }

@@ -15,6 +15,8 @@ mod leak;
 pub mod monitor;
 pub mod mu;
 mod network;
+mod noninterference;
+mod pairs;
 mod reachability;
 pub mod repair;
 mod runs;
@@ -58,7 +60,7 @@ impl Outcome {
 /// Tells what an engine found, in the model's own names.
 pub fn tell(property: &Property, finding: &Finding, sources: &Sources) -> Story {
     match (property, &finding.evidence) {
-        (Property::Policy(policy), Some(Evidence::Attack(found))) => attack::against_policy(policy, found),
+        (Property::Policy(policy) | Property::Termination(policy), Some(Evidence::Attack(found))) => attack::against_policy(policy, found),
         (Property::Policy(policy), _) => attack::policy_holds(policy),
         (Property::Termination(policy), Some(Evidence::CompleteAttack(found))) => termination::against(policy, found),
         (Property::Termination(policy), _) => termination::holds(policy),
@@ -71,9 +73,10 @@ pub fn tell(property: &Property, finding: &Finding, sources: &Sources) -> Story 
         (Property::Workflow(claim), evidence) => workflow::tell(claim, evidence.as_ref()),
         (Property::Mu(formula), Some(Evidence::Strategy(found))) => mu::tell(formula, Some(found)),
         (Property::Mu(formula), _) => mu::tell(formula, None),
-        (Property::Traces(formula) | Property::Hinted(formula, _), _) => trace_formula::tell(formula, finding, sources),
+        (Property::Traces(formula), _) => trace_formula::tell(formula, finding, sources),
         (Property::Reachable(claim), _) => reachability::tell(claim, finding, sources),
         (Property::ConstantTime(claim), _) => constant_time::tell(claim, finding.evidence.as_ref(), sources),
+        (Property::Noninterference(claim), _) => noninterference::tell(claim, finding.evidence.as_ref(), sources),
     }
 }
 

@@ -27,7 +27,10 @@ pub fn tell(claim: &Claim, evidence: Option<&Evidence>, sources: &Sources) -> St
         None => String::new(),
     };
     let Goal::Invariant(condition) = &claim.goal else {
-        return Story::new(format!("The formula holds on every reachable topology{scope}."));
+        return Story::new(format!(
+            "The formula holds on every reachable topology{scope}. Each is frozen, and its processes start afresh: \
+             what they carry over a change is not covered."
+        ));
     };
     let story = Story::new(format!("The condition is true in every reachable state{scope}."));
     let Some(Witness::Invariant(invariant)) = witness else { return story };
@@ -52,9 +55,9 @@ fn violated(claim: &Claim, Counterexample { run, culprits, .. }: &Counterexample
             let when = cause.map_or_else(|| "at the start".to_owned(), |cause| format!("after {cause}"));
             (format!("The condition fails{whom} {when}."), reasons)
         }
-        (Goal::EachTopology(_), None) => ("The formula fails on the first topology.".to_owned(), Vec::new()),
+        (Goal::EachTopology(_), None) => ("The formula fails on the first topology, frozen and with fresh processes.".to_owned(), Vec::new()),
         (Goal::EachTopology(_), Some(cause)) => {
-            (format!("The formula fails on the topology after {cause}."), Vec::new())
+            (format!("The formula fails on the topology after {cause}, frozen and with fresh processes."), Vec::new())
         }
     };
     let mut story = Story::new(summary);

@@ -69,7 +69,7 @@ fn retold(never: &Property, finding: &Finding, sources: &Sources) -> Story {
             }
             None => "in every reachable state, however the network grows".to_owned(),
         },
-        _ => "at every observation of every run".to_owned(),
+        _ => "at the start, at every observation and at the end of every run".to_owned(),
     };
     Story { summary: format!("The condition is false {scope}."), sections: told }
 }

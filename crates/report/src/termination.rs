@@ -9,10 +9,10 @@ use crate::story::marks;
 use crate::{Section, Story, Table, attack};
 
 pub fn holds(policy: &Policy) -> Story {
-    Story::new(format!("{} Both end, or both go on for ever.", attack::policy_holds(policy).summary))
+    Story::new(format!("{} Both end, or neither does.", attack::policy_holds(policy).summary))
 }
 
-pub fn against(policy: &Policy, CompleteAttack { attack, loops_to }: &CompleteAttack) -> Story {
+pub fn against(policy: &Policy, CompleteAttack { attack, loops_to, stalls }: &CompleteAttack) -> Story {
     let run = &attack.run;
     let (others, marked) = match &attack.change {
         None => ("without a secret event".to_owned(), None),
@@ -24,7 +24,11 @@ pub fn against(policy: &Policy, CompleteAttack { attack, loops_to }: &CompleteAt
             (format!("with the secret `{event}` put in {place}"), None)
         }
     };
-    let sequel = if loops_to.is_some() { "goes on for ever" } else { "ends" };
+    let (sequel, alike) = match (loops_to, stalls) {
+        (Some(_), _) => ("goes on for ever", "fails to end"),
+        (None, true) => ("gets stuck or hangs", "fails to end"),
+        (None, false) => ("ends", "ends"),
+    };
     let mut table = Table::new(["", "this run happens", "the observer sees"]);
     table.start([changes(&policy.system, None, &run.start, false)]);
     for line in lines(&policy.system, run, *loops_to, false) {
@@ -39,8 +43,8 @@ pub fn against(policy: &Policy, CompleteAttack { attack, loops_to }: &CompleteAt
         row.mark = changed.or((*loops_to == Some(line.first)).then(|| marks::REPEATS.into()));
     }
     if loops_to.is_none() {
-        table.row(["", "(the end)", "(the end)"].map(String::from)).mark = Some(marks::NO_MATCH.into());
+        table.row(if *stalls { ["", "(stuck or hanging)", "(no end)"] } else { ["", "(the end)", "(the end)"] }.map(String::from)).mark = Some(marks::NO_MATCH.into());
     }
-    Story::new(format!("This run {sequel}, and no run {others} looks the same and {sequel} too."))
+    Story::new(format!("This run {sequel}, and no run {others} looks the same and {alike} too."))
         .with(Section::Table(table))
 }

@@ -3,14 +3,14 @@
 use std::collections::BTreeSet;
 
 use twinproof_model::program::{Instruction, Target, Variable};
-use twinproof_model::{Automaton, BinaryOp, Expr, ExprKind, Halt, Program, Type, Value};
+use twinproof_model::{Automaton, BinaryOp, Ending, Expr, ExprKind, Halt, Program, Type, Value};
 use twinproof_source::Span;
 
 /// All the edges go into each question to the solver.
 const MAX_EDGES: usize = 20_000;
 
 /// Its state variables are the automaton's state, and whether that is final.
-pub(crate) fn as_program(automaton: &Automaton, span: Span) -> Result<Program, Halt> {
+pub(crate) fn as_program(automaton: &Automaton, ending: Ending, span: Span) -> Result<Program, Halt> {
     let graph = &automaton.graph;
     if graph.states().map(|state| 1 + graph.edges(state).len()).sum::<usize>() > MAX_EDGES {
         let reason = format!("an automaton beside a program with such data has at most {MAX_EDGES} states and edges");
@@ -33,7 +33,8 @@ pub(crate) fn as_program(automaton: &Automaton, span: Span) -> Result<Program, H
         Expr::join(BinaryOp::Or, &each, span)
     };
     let steps = graph.states().map(|from| {
-        let targets = graph.edges(from).iter().map(|edge| edge.target).collect();
+        let stays = ending == Ending::Stays && graph.edges(from).is_empty();
+        let targets = graph.edges(from).iter().map(|edge| edge.target).chain(stays.then_some(from)).collect();
         Expr::join(BinaryOp::And, &[among(state, [from].into()), among(next, targets)], span)
     });
     let finals = among(state, graph.states().filter(|state| graph.is_final(*state)).collect());

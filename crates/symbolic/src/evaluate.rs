@@ -48,6 +48,7 @@ impl<'a> Evaluator<'a> {
                 one(terms.any(states.ones().map(|state| terms.equal(self.parts[*part][0][0], terms.integer(state)))))
             }
             ExprKind::Final { part } => self.parts[*part][1].clone(),
+            ExprKind::Ended { .. } => unreachable!("it is asked only of systems that have no terms"),
             ExprKind::Bound(level) => self.bound[*level].clone(),
             ExprKind::Unary(op, operand) => {
                 let operand = self.scalar(operand)?;

@@ -8,7 +8,6 @@ mod advance;
 mod automaton;
 mod evaluate;
 mod guards;
-mod loops;
 mod machine;
 mod monitor;
 mod notation;

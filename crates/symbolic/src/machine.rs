@@ -4,11 +4,11 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use twinproof_model::loops::{self, Loop};
 use twinproof_model::program::{Instruction, Location};
 use twinproof_model::{Halt, Program};
 use twinproof_smt::{Solver, Term, Terms};
 
-use crate::loops::{self, Loop};
 use crate::values::{choose, variables};
 use crate::{Evaluator, Scalars, constants, well_typed};
 

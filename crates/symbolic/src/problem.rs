@@ -4,11 +4,11 @@ use std::sync::Arc;
 
 use twinproof_budget::Budget;
 use twinproof_model::ltl::{Formula, Ltl};
-use twinproof_model::{Expr, Halt, SystemKind, TraceFormula, Value};
+use twinproof_model::{Ending, Expr, Halt, SystemKind, TraceFormula, Value};
 use twinproof_smt::{Solver, Term};
 
 use crate::automaton::as_program;
-use crate::{Evaluator, Machine, Monitor, Pauses, Scalars, constants};
+use crate::{Evaluator, Layer, Machine, Monitor, Pauses, Scalars, constants};
 
 #[derive(Clone)]
 pub struct Problem {
@@ -19,6 +19,10 @@ pub struct Problem {
     pub atoms: Vec<Expr>,
     pub monitor: Arc<Monitor>,
     pub aim: Aim,
+    /// For each run, the condition on all runs after which it stays as it is, if it has one.
+    ended: Vec<Option<Expr>>,
+    /// See [`Ltl::lookahead`].
+    lookahead: usize,
 }
 
 #[derive(Clone)]
@@ -49,8 +53,9 @@ impl Problem {
                 SystemKind::Program(_) if formula.atoms.iter().any(|atom| atom.asks_if_final(number)) => {
                     return Err(Halt::Unsupported("`final` cannot be asked of a program with such data".into()));
                 }
-                SystemKind::Program(program) if program.machine.is_none() => program.clone(),
-                SystemKind::Automaton(automaton) => as_program(automaton, run.span)?.into(),
+                SystemKind::Program(program) if program.has_statements() => program.clone(),
+                SystemKind::Program(program) if program.machine.is_none() && formula.ending == Ending::Stops => program.clone(),
+                SystemKind::Automaton(automaton) => as_program(automaton, formula.ending, run.span)?.into(),
                 _ => {
                     let name = run.system.name();
                     let reason = format!(
@@ -66,7 +71,17 @@ impl Problem {
         }
         let universal = formula.prefix.iter().filter(|run| run.universal).count();
         let monitor = Monitor::new(&formula.ltl, formula.body, budget)?.into();
-        Ok(Self { machines, universal, atoms: formula.atoms.clone(), monitor, aim: Aim::Keep })
+        let (ended, lookahead) = (formula.prefix.iter().map(|run| run.ended.clone()).collect(), formula.ltl.lookahead(formula.body));
+        Ok(Self { machines, universal, atoms: formula.atoms.clone(), monitor, aim: Aim::Keep, ended, lookahead })
+    }
+
+    /// When all runs ended so long before the latest of these observations that nothing new can happen.
+    pub fn is_settled(&self, solver: &Solver, universal: &[Layer], existential: &[Layer]) -> Result<Term, Halt> {
+        let ended: Option<Vec<Expr>> = self.ended.iter().cloned().collect();
+        let Some((ended, seen)) = ended.zip(universal.len().checked_sub(1 + self.lookahead)) else { return Ok(Term::FALSE) };
+        let states = universal[seen].states.iter().chain(&existential[seen].states);
+        let parts: Vec<&[Scalars]> = states.map(Vec::as_slice).collect();
+        Ok(solver.terms.all(Evaluator::new(solver, &parts).values(&ended)?.concat()))
     }
 
     /// That no existential runs answer these universal ones.
@@ -74,26 +89,28 @@ impl Problem {
         let (universal, existential) = self.machines.split_at(self.universal);
         let given = universal.iter().cloned().zip(runs).map(|(machine, states)| Observed { machine, states }).collect();
         let aim = Aim::Break { given, observations };
-        Self { machines: existential.to_vec(), universal: existential.len(), aim, ..self.clone() }
+        Self { machines: existential.to_vec(), universal: existential.len(), aim, ended: vec![None], ..self.clone() }
     }
 
     /// That there is no fault, for each program and for the atoms, unless their text shows it.
     pub fn fault_problems(&self, solver: &Solver) -> Result<Vec<Self>, Halt> {
         let monitor = Arc::new(Monitor::new(&Ltl::default(), Formula::TRUE, &solver.budget)?);
-        let about = |machines: &[Arc<Machine>], atoms: &[Expr]| {
+        let about = |machines: &[Arc<Machine>], atoms: &[Expr], ended| {
             let (machines, atoms, monitor) = (machines.to_vec(), atoms.to_vec(), monitor.clone());
-            Self { universal: machines.len(), machines, atoms, monitor, aim: Aim::NoFault }
+            Self { universal: machines.len(), machines, atoms, monitor, aim: Aim::NoFault, ended, lookahead: 0 }
         };
         let (mut problems, mut states) = (Vec::new(), Vec::new());
         for (number, machine) in self.machines.iter().enumerate() {
             states.push(machine.any_values(&solver.terms, &format!("r{number}")));
             let is_new = !self.machines[..number].iter().any(|other| Arc::ptr_eq(other, machine));
             if is_new && machine.may_have_fault(solver, &states[number]) {
-                problems.push(about(&self.machines[number..=number], &[]));
+                // An automaton has no fault, so this is a variable.
+                let ended = self.ended[number].as_ref().map(|ended| ended.in_part(0));
+                problems.push(about(&self.machines[number..=number], &[], vec![ended]));
             }
         }
         if !self.observe(solver, &states, 0).is_ok_and(|(_, fault)| fault == Term::FALSE) {
-            problems.push(about(&self.machines, &self.atoms));
+            problems.push(about(&self.machines, &self.atoms, self.ended.clone()));
         }
         Ok(problems)
     }

@@ -82,7 +82,15 @@ pub struct Automaton {
     pub transitions: Vec<Transition>,
 }
 
-pub type StateName = compact_str::CompactString;
+pub type Spelling = compact_str::CompactString;
+
+#[derive(Clone, Debug)]
+pub struct StateName {
+    pub text: Spelling,
+    /// Where it is written, in bytes.
+    pub start: u32,
+    pub is_quoted: bool,
+}
 
 #[derive(Debug)]
 pub struct Transition {
@@ -142,6 +150,7 @@ pub enum StatementKind {
     Return(Option<Expr>),
     Emit(Name, Vec<Expr>),
     Observe,
+    Declassify(Expr),
     Call(Expr),
     /// Only inside a network.
     Action(crate::network::Action),
@@ -151,12 +160,13 @@ pub enum StatementKind {
 pub struct Expr {
     pub kind: Box<ExprKind>,
     pub span: Span,
+    pub is_bracketed: bool,
 }
 
 #[derive(Debug)]
 pub enum ExprKind {
     /// With its spelling, since `01` and `1` are different names of states.
-    Number(BigInt, StateName),
+    Number(BigInt, Spelling),
     Truth(bool),
     /// A string, cut at each star that is not escaped.
     Text(Vec<String>),
@@ -255,6 +265,8 @@ pub enum Domain {
 #[derive(Debug)]
 pub enum Regex {
     Event(Expr),
+    /// An event with a bracket right behind it, which opens a group and not its values.
+    BeforeGroup(Expr),
     Sequence(Vec<Regex>),
     Choice(Vec<Regex>),
     Star(Box<Regex>),
@@ -263,7 +275,7 @@ pub enum Regex {
 
 impl Expr {
     pub fn new(kind: ExprKind, span: Span) -> Self {
-        Self { kind: Box::new(kind), span }
+        Self { kind: Box::new(kind), span, is_bracketed: false }
     }
 
     pub fn as_name(&self) -> Option<&str> {

@@ -5,16 +5,13 @@ mod lasso;
 use twinproof_budget::Budget;
 use twinproof_evidence::attack::{Attack, Change};
 use twinproof_evidence::termination::{Certificate, CompleteAttack};
-use twinproof_evidence::{Evidence, Finding};
+use twinproof_evidence::{Evidence, Finding, Verdict};
 use twinproof_graph::Space;
-use twinproof_model::complete::{Arc, Translation, Unfolded};
-use twinproof_model::wording::empty_reason;
+use twinproof_model::complete::{Arc, Sequel, Translation, Unfolded, stalls};
 use twinproof_model::wording::no_certificate;
 use twinproof_model::{Demand, Edge, Graph, Halt, Policy, Property, Run, SILENT, State, Step};
 
-use crate::lasso::lasso;
-
-const VACUOUS: &str = "no trace that the policy is about ends in a final state or goes on for ever";
+use crate::lasso::cycle;
 
 struct Task<'a> {
     space: Space,
@@ -24,11 +21,17 @@ struct Task<'a> {
 }
 
 pub fn decide(policy: &Policy, wants_certificate: bool, budget: &Budget) -> Result<Finding, Halt> {
+    // The policy itself is searched lazily, so an attack on it needs no listing.
+    let plain = twinproof_policies::decide(&Property::Policy(policy.clone()), false, budget)?;
+    if plain.verdict == Verdict::Violated {
+        return Ok(plain);
+    }
     let mut space = Space::new(&policy.system, budget)?;
     let system = space.explore()?;
-    let translation = Translation::new(policy, (&system, space.events()), wants_certificate, budget)?;
+    let stalls = stalls(&policy.system, &system, |state| space.state(state), budget)?;
+    let translation = Translation::new(policy, (&system, space.events(), &stalls), wants_certificate, budget)?;
     let included = twinproof_policies::decide(&Property::Included(translation.systems()), wants_certificate, budget)?;
-    let mut notes = Vec::from_iter(translation.is_vacuous.then(|| empty_reason(VACUOUS)));
+    let mut notes = if included.verdict == Verdict::Holds { plain.notes } else { Vec::new() };
     let evidence = match included.evidence {
         Some(Evidence::Attack(Attack { run, .. })) => {
             Some(Evidence::CompleteAttack(Task { space, system, translation, budget }.attack(policy, &run)?))
@@ -68,12 +71,17 @@ impl Task<'_> {
                 left.arcs[at as usize].iter().find(|arc| (arc.letter, arc.target) == (letter(step), node(&step.to)));
             at = arcs.push_mut(*arc.expect("an edge is an arc")).target;
         }
-        let mut loops_to = None;
-        if let Some(way) = self.translation.sequel(letter(last)) {
-            let [stem, cycle] = lasso(left, at, way, self.budget)?;
-            arcs.extend(stem);
-            loops_to = Some(self.steps(left, &arcs).len());
-            arcs.extend(cycle);
+        let (mut loops_to, mut stalls) = (None, false);
+        match self.translation.sequel(letter(last)) {
+            Sequel::Any => return Err(Halt::disagreement()),
+            Sequel::Ends => {}
+            Sequel::FallsSilent => match left.recurring(self.budget)?[at as usize] {
+                Some(first) => {
+                    loops_to = Some(self.steps(left, &arcs).len());
+                    arcs.extend(cycle(left, at, first));
+                }
+                None => stalls = true,
+            },
         }
         let marked =
             arcs.iter().position(|arc| arc.letter >= mark).filter(|_| !matches!(policy.demand, Demand::Removal));
@@ -89,7 +97,7 @@ impl Task<'_> {
             }
         });
         let run = Run { start: self.space.state(left.state(start)), steps: self.steps(left, &arcs) };
-        Ok(CompleteAttack { attack: Attack { run, change, closest: None }, loops_to })
+        Ok(CompleteAttack { attack: Attack { run, change, closest: None }, loops_to, stalls })
     }
 
     /// A run that agrees with the past on the events that admissibility looks at, and then takes this event.

@@ -19,9 +19,6 @@ fn decide(property: &Property, wants_certificate: bool, budget: &Budget) -> Resu
         Property::Workflow(claim) => twinproof_workflows::decide(claim, budget),
         Property::Mu(formula) => twinproof_mu_calculus::decide(formula, wants_certificate, budget),
         Property::Traces(formula) => traces::decide(formula, wants_certificate, budget),
-        Property::Hinted(formula, hint) => {
-            twinproof_programs::decide(formula, std::slice::from_ref(hint), wants_certificate, budget)
-        }
         Property::Reachable(claim) => match &**claim {
             Reachability::Target(system, target) => reachability::decide(system, target, budget),
             Reachability::Breach(never) => {
@@ -29,7 +26,8 @@ fn decide(property: &Property, wants_certificate: bool, budget: &Budget) -> Resu
                 Ok(Finding { verdict: finding.verdict.opposite(), ..finding })
             }
         },
-        Property::ConstantTime(claim) => traces::constant_time(claim, wants_certificate, budget),
+        Property::ConstantTime(claim) => twinproof_programs::constant_time(claim, wants_certificate, budget),
+        Property::Noninterference(claim) => twinproof_programs::noninterference(claim, wants_certificate, budget),
     }
 }
 
@@ -53,7 +51,7 @@ impl Project {
         };
         let (story, finding) = match finding {
             Ok(finding) => (tell(&check.property, &finding, &self.sources), finding),
-            Err(halt @ (Halt::Failed(_) | Halt::Refused(_))) => return Err(self.explain(&halt)),
+            Err(halt @ (Halt::Failed(_) | Halt::Refused(_) | Halt::Internal(_))) => return Err(self.explain(&halt)),
             Err(halt) => {
                 let story = tell_unknown(&halt.to_string(), budget.established().as_deref());
                 (story, Finding { verdict: Verdict::Unknown, evidence: None, notes: Vec::new() })
@@ -101,6 +99,7 @@ impl Project {
             }
             Halt::Refused(error) => Error::Input { errors: vec![(**error).clone()], sources: self.sources.clone() },
             Halt::Stopped(stop) => Error::Stopped(*stop),
+            Halt::Internal(message) => Error::Internal(message.clone()),
             other => Error::unfinished(other).into(),
         }
     }

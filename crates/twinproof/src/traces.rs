@@ -7,8 +7,7 @@ use std::time::Duration;
 use twinproof_budget::{Budget, threads};
 use twinproof_evidence::{Finding, Verdict};
 use twinproof_model::program::{Instruction, Variable};
-use twinproof_model::wording::no_initial_state;
-use twinproof_model::{ConstantTime, Halt, Program, SystemKind, TraceFormula, Type};
+use twinproof_model::{Halt, Program, SystemKind, TraceFormula, Type};
 use twinproof_source::Diagnostic;
 
 /// Where it is unclear whether the states can be listed, listing them has so long to itself.
@@ -41,8 +40,22 @@ fn may_count_far(program: &Program) -> bool {
 }
 
 pub fn decide(formula: &TraceFormula, wants_certificate: bool, budget: &Budget) -> Result<Finding, Halt> {
-    let by_terms = |budget: &Budget| twinproof_programs::decide(formula, &[], wants_certificate, budget);
+    let finding = decide_as_read(formula, wants_certificate, budget)?;
+    let speaks_of_all_runs = (finding.verdict == Verdict::Holds) == formula.prefix[0].universal;
+    let Some(other) = formula.with_skipping_runs.as_ref().filter(|_| speaks_of_all_runs) else { return Ok(finding) };
+    budget.establish("it is settled for the runs that make an observation, and some may end without one");
+    if decide_as_read(other, false, budget)?.verdict == finding.verdict {
+        return Ok(finding);
+    }
+    let error = Diagnostic::new(formula.prefix[0].span, "a run can end without any observation, and the verdict depends on whether it counts");
+    let help = "to count it put `observe;` on its way, such as in an `else`; to leave it out put `assume false;` there";
+    Err(Halt::Refused(error.help(help).into()))
+}
+
+fn decide_as_read(formula: &TraceFormula, wants_certificate: bool, budget: &Budget) -> Result<Finding, Halt> {
+    let by_terms = |budget: &Budget| twinproof_programs::decide(formula, wants_certificate, budget);
     match (programs(formula).find_map(unbounded), formula.safety_form()) {
+        _ if formula.hint.is_some() => by_terms(budget),
         (Some(_), Some(_)) => by_terms(budget),
         (Some(Variable { name, ty, span, .. }), None) => {
             let what = if name.is_empty() { "this value".to_owned() } else { format!("`{name}`") };
@@ -62,7 +75,7 @@ pub fn decide(formula: &TraceFormula, wants_certificate: bool, budget: &Budget) 
                     _ = ending.recv_timeout(if may_be_huge { HEAD_START } else { Duration::MAX });
                     reasoning.check()?;
                     let found = by_terms(reasoning);
-                    if matches!(found, Ok(_) | Err(Halt::Failed(_))) {
+                    if matches!(found, Ok(_) | Err(Halt::Failed(_) | Halt::Internal(_))) {
                         listing.cancel();
                     }
                     found
@@ -73,42 +86,13 @@ pub fn decide(formula: &TraceFormula, wants_certificate: bool, budget: &Budget) 
                     reasoning.cancel();
                 }
                 drop(has_ended);
-                let reasoned = threads::join(rival);
-                if is_open { reasoned } else { listed }
+                match (listed, threads::join(rival)) {
+                    (Ok(listed), Ok(reasoned)) if listed.verdict != reasoned.verdict => Err(Halt::disagreement()),
+                    (_, Err(halt @ Halt::Internal(_))) => Err(halt),
+                    (listed, reasoned) => if is_open { reasoned } else { listed },
+                }
             })
         }
         (None, _) => twinproof_hyperltl::decide(formula, wants_certificate, budget),
     }
-}
-
-pub fn constant_time(claim: &ConstantTime, wants_certificate: bool, budget: &Budget) -> Result<Finding, Halt> {
-    let mut finding =
-        twinproof_programs::decide(&claim.formula, &[], wants_certificate, budget).map_err(|mut halt| {
-            // The observations and the second copy are not the user's.
-            budget.establish("no leak was found");
-            if let Halt::Failed(failure) = &mut halt {
-                failure.trace.clear();
-                failure.variables.retain(|(name, _)| !name.ends_with('\''));
-            }
-            halt
-        })?;
-    // The two copies are observed at their start.
-    finding
-        .notes
-        .iter_mut()
-        .filter(|note| note.contains("an observation"))
-        .for_each(|note| *note = no_initial_state(&claim.name));
-    for (variable, value) in claim.program.first_values().filter(|_| finding.verdict == Verdict::Holds) {
-        let name = &claim.program.variables[variable].name;
-        finding.notes.push(match claim.secret.contains(&variable) {
-            true if !value.reads_state() => {
-                format!("That says nothing about `{name}`, which starts with the same value in all runs.")
-            }
-            false if value.reads_any(&claim.secret) => {
-                format!("`{name}` is no secret, so what its first value tells of one counts as public.")
-            }
-            _ => continue,
-        });
-    }
-    Ok(finding)
 }

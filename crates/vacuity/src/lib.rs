@@ -19,15 +19,15 @@ use crate::program::Reading;
 pub fn notes(property: &Property, sources: &Sources, budget: &Budget) -> Vec<String> {
     let (systems, reading): (Vec<&System>, _) = match property.searched() {
         Property::Workflow(claim) => return workflow::notes(&claim.workflow, budget),
-        Property::ConstantTime(claim) => {
-            return program::notes(&claim.name, &claim.program, Reading::Statements, sources, budget);
+        Property::ConstantTime(_) | Property::Noninterference(_) => {
+            (property.pairs().map(|pairs| &pairs.system).into_iter().collect(), Reading::Statements)
         }
         Property::Network(_) => return Vec::new(),
         Property::Policy(policy) | Property::Termination(policy) => (vec![&policy.system], Reading::Events),
         Property::Opacity(opacity) => (vec![&opacity.system], Reading::Events),
         Property::Mu(formula) => (formula.actors.iter().map(|copy| &copy.system).collect(), Reading::Events),
         Property::Included([left, _]) => (vec![left], Reading::Statements),
-        Property::Traces(formula) | Property::Hinted(formula, _) => {
+        Property::Traces(formula) => {
             (formula.prefix.iter().map(|run| &run.system).collect(), Reading::Observations)
         }
         Property::Reachable(claim) => match &**claim {
@@ -36,7 +36,7 @@ pub fn notes(property: &Property, sources: &Sources, budget: &Budget) -> Vec<Str
             Reachability::Breach(_) => return Vec::new(),
         },
     };
-    let systems = distinct(systems.into_iter().map(unwrapped));
+    let systems = distinct(systems.into_iter().map(System::original).map(unwrapped));
     systems.into_iter().flat_map(|system| of_system(system, reading, sources, budget)).collect()
 }
 

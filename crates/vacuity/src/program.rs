@@ -4,7 +4,6 @@ use std::collections::BTreeMap;
 
 use twinproof_budget::Budget;
 use twinproof_graph::Space;
-use twinproof_model::ltl::Ltl;
 use twinproof_model::program::{EventType, Instruction, Location};
 use twinproof_model::{Expr, Program, Quantifier, System, SystemKind, TraceFormula};
 use twinproof_programs::{Answer, race};
@@ -139,11 +138,8 @@ fn by_listing(program: &Program, sites: &[&[Location]], budget: &Budget) -> Opti
 fn by_proof(program: &Program, site: &[Location], budget: &Budget) -> bool {
     let (system, span) =
         (instrumented(program, &[site], Vec::new(), |_, next| Instruction::Observe { next }), Span::default());
-    let mut ltl = Ltl::default();
-    let (atom, atoms) = (ltl.atom(0), vec![Expr::truth(false, span)]);
-    let body = ltl.always(atom);
-    let prefix = vec![Quantifier { universal: true, name: String::new(), system, first_part: 0, span }];
-    let problem = Problem::new(&TraceFormula { prefix, atoms, ltl, body, is_negation: false }, budget);
+    let formula = TraceFormula::always(vec![Quantifier::new(true, "", system, 0, span)], Expr::truth(false, span));
+    let problem = Problem::new(&formula, budget);
     site.is_empty()
         || matches!(problem.and_then(|it| race(&it, &[], Some(PROOF_EFFORT), true, budget)), Ok(Answer::Proved(_)))
 }

@@ -1,7 +1,7 @@
 //! The events of a formula: the steps of copies, the ranges of quantifiers, and mappings such as `{zero: one}`.
 
 use twinproof_model::mu::Selector;
-use twinproof_model::{Label, Numbered, System, event_name};
+use twinproof_model::{Label, Numbered, System, canonical, event_name, event_parts, is_same_event};
 use twinproof_source::{Diagnostic, Span};
 use twinproof_syntax::ast::{self, ExprKind};
 
@@ -52,12 +52,26 @@ impl<'a> Elaborator<'a, '_> {
             let label = self.bound_event(events, &scope, draft)?;
             return Ok((actor, draft.builder.event(actor, &label)));
         }
-        let key = (actor, std::ptr::from_ref(events), self.spell_operand(events, &scope)?);
+        let key = (actor, std::ptr::from_ref(events), self.spell_operand(events, &scope)?, self.with_values(events, &scope, draft)?);
         if !draft.selectors.contains_key(&key) {
             let set = self.event_set(events, &draft.systems(), &scope)?;
             draft.selectors.insert(key.clone(), draft.builder.set(actor, set, &key.2));
         }
         Ok((actor, draft.selectors[&key]))
+    }
+
+    /// The events in a set that are written with values. Their spelling does not tell them, since types take part.
+    fn with_values(&mut self, written: &'a ast::Expr, scope: &Scope<'a>, draft: &Draft) -> Checked<Vec<String>> {
+        let (written, scope) = scope.resolve(written);
+        let operands = match &*written.kind {
+            ExprKind::Call(..) => return Ok(vec![self.label(written, &draft.systems(), &scope)?]),
+            ExprKind::Set(members) => members.iter().collect(),
+            ExprKind::Infix(_, left, right) => vec![left, right],
+            ExprKind::Prefix(_, operand) => vec![operand],
+            _ => Vec::new(),
+        };
+        let each = operands.into_iter().map(|it| self.nested(it.span, |this| this.with_values(it, &scope, draft)));
+        Ok(all(each)?.concat())
     }
 
     /// The events of all the copies that are in a set.
@@ -71,7 +85,8 @@ impl<'a> Elaborator<'a, '_> {
         let set = self.event_set(written, &systems, scope)?;
         systems.iter().try_for_each(|system| self.require_listed(system, written.span))?;
         let labels = systems.iter().flat_map(|system| system.events().labels()).filter(|label| set.contains(label));
-        Ok(labels.cloned().collect::<Numbered<_>>().into_iter().collect())
+        let mut seen = Numbered::default();
+        Ok(labels.filter(|label| seen.insert(canonical(label))).cloned().collect())
     }
 
     pub(super) fn require_listed(&mut self, system: &System, span: Span) -> Checked<()> {
@@ -92,7 +107,7 @@ impl<'a> Elaborator<'a, '_> {
         let (bound, other) = if is_bound_event(left, scope) { (left, right) } else { (right, left) };
         let label = self.bound_event(bound, scope, draft)?;
         if is_bound_event(other, scope) {
-            return Ok(self.bound_event(other, scope, draft)? == label);
+            return Ok(is_same_event(&self.bound_event(other, scope, draft)?, &label));
         }
         Ok(self.event_set(other, &draft.systems(), scope)?.contains(&label))
     }
@@ -124,10 +139,14 @@ impl<'a> Elaborator<'a, '_> {
             keys.and(values).and(self.distinct(entries.iter().map(|(key, _)| key)))?;
             draft.mappings.insert(entries.as_ptr(), entries.iter().map(|(key, _)| key.text.clone()).collect());
         }
+        let parts = event_parts(label);
+        if parts.len() > 1 && parts.iter().any(|part| draft.mappings[&entries.as_ptr()].contains(event_name(part))) {
+            return self.fail(entries[0].0.span, format!("a mapping cannot rename a part of the multi-action `{label}`"));
+        }
         let name = event_name(label);
         let Some(position) = draft.mappings[&entries.as_ptr()].get_index_of(name) else { return Ok(label.clone()) };
         let value = &entries[position].1;
-        let image = self.label(value, scope)?;
+        let image = self.label(value, &draft.systems(), scope)?;
         let image = if image == event_name(&image) { image + &label[name.len()..] } else { image };
         if draft.copies.iter().any(|copy| copy.system.has_event(&image)) {
             return Ok(image.into());

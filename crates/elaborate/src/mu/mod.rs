@@ -7,6 +7,7 @@ mod unwinding;
 use rustc_hash::FxHashMap;
 use twinproof_model::game::Player;
 use twinproof_model::mu::{ATTACKER, Builder, DEFENDER, Formula, Selector, Term, Test};
+use twinproof_model::program::Instruction;
 use twinproof_model::{Expr, Numbered, System};
 use twinproof_source::{Diagnostic, Span};
 use twinproof_syntax::ast::{self, Binder, Domain, ExprKind, Infix, Prefix};
@@ -19,8 +20,9 @@ use crate::{Checked, Elaborator, all};
 struct Draft {
     builder: Builder,
     copies: Vec<Subject>,
-    /// The selector of each set that a copy was moved by, by its place and its spelling. Quantifiers repeat them.
-    selectors: FxHashMap<(usize, *const ast::Expr, String), Selector>,
+    /// The selector of each set that a copy was moved by, by its place, its spelling and the events that it names with
+    /// their values. Quantifiers repeat them.
+    selectors: FxHashMap<(usize, *const ast::Expr, String, Vec<String>), Selector>,
     /// The keys of each mapping whose entries have been checked, by its place.
     mappings: FxHashMap<*const (ast::Name, ast::Expr), Numbered<String>>,
 }
@@ -60,7 +62,17 @@ impl<'a> Elaborator<'a, '_> {
         let builder = Builder::new(bindings.iter().map(|binding| binding.name.text.clone()).zip(systems));
         let mut draft = Draft { builder, copies, selectors: FxHashMap::default(), mappings: FxHashMap::default() };
         let term = self.mu_term(body, true, &scope, &mut draft)?;
-        Ok(draft.builder.finish(term))
+        let formula = draft.builder.finish(term);
+        let tests: Vec<Expr> = formula.nodes.iter().flat_map(|node| &node.tests).map(|it| it.condition.clone()).collect();
+        draft.copies.iter().try_for_each(|copy| self.require_event_after(copy, &tests))?;
+        // Silent steps can still change what a condition reads.
+        let cannot_step = |copy: &Subject| copy.system.program().is_some_and(|it| !it.has(Instruction::is_emit));
+        let has_steps = formula.nodes.iter().any(|node| !node.modalities.is_empty());
+        let is_blind = tests.is_empty() || (has_steps && draft.copies.iter().any(cannot_step));
+        if is_blind && !draft.copies.iter().any(|copy| copy.system.has_any_event()) {
+            return Err(self.has_no_event(&draft.copies[0].system, bindings[0].name.span));
+        }
+        Ok(formula)
     }
 
     /// The formula if `positive`, and else its negation.
@@ -79,10 +91,12 @@ impl<'a> Elaborator<'a, '_> {
         self.nested(span, |this| match &*written.kind {
             ExprKind::Prefix(Prefix::Not, operand) => this.mu_term(operand, !positive, scope, draft),
             ExprKind::Infix(op @ (Infix::And | Infix::Or | Infix::Implies), left, right) => {
+                this.require_step_brackets(*op, left, right, scope)?;
                 let sides = [(left, positive != (*op == Infix::Implies)), (right, positive)];
                 this.mu_choice(chooser(*op == Infix::And, positive), sides, scope, draft)
             }
             ExprKind::Infix(Infix::Iff, left, right) => {
+                this.require_step_brackets(Infix::Iff, left, right, scope)?;
                 this.mu_branches(left, [(right, positive), (right, !positive)], scope, draft)
             }
             ExprKind::If(condition, then, otherwise) => {
@@ -132,7 +146,7 @@ impl<'a> Elaborator<'a, '_> {
     }
 
     /// Whether a formula speaks of the present states alone. What is no formula counts as one, and is refused as one.
-    fn is_condition(&mut self, written: &'a ast::Expr, scope: &Scope<'a>) -> Checked<bool> {
+    pub fn is_condition(&mut self, written: &'a ast::Expr, scope: &Scope<'a>) -> Checked<bool> {
         let (written, scope) = scope.resolve(written);
         let operands = match &*written.kind {
             ExprKind::Modal { .. } | ExprKind::Fixpoint { .. } => return Ok(false),

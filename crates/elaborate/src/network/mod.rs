@@ -10,6 +10,7 @@ use std::rc::Rc;
 
 pub use claim::NAMES;
 pub use tables::{Tables, is_open_sort};
+pub use temporal::is_branching_operator;
 use twinproof_model::network::{Mutation, MutationStep, Network, Process, Role, Sort, Statement, Step};
 use twinproof_model::{BinaryOp, Expr, TAU, Type, VarId};
 use twinproof_source::{Diagnostic, Span};

@@ -124,7 +124,11 @@ impl<'a> Elaborator<'a, '_> {
     ) -> Checked<Vec<Statement>> {
         let ty = match (ty, value.filter(|value| value.as_name() != Some("any"))) {
             (Some(ty), _) => self.ty(ty, scope)?,
-            (None, Some(value)) => self.expr(value, scope)?.ty().clone(),
+            (None, Some(value)) => {
+                let value = self.expr(value, scope)?;
+                self.require_own_type(&value)?;
+                value.ty().clone()
+            }
             (None, None) => return self.fail(name.span, format!("`{}` needs a type to take any value of", name.text)),
         };
         let outer = scope.clone();

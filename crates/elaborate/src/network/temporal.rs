@@ -14,6 +14,10 @@ const MAX_OPERATORS: usize = 1 << 12;
 
 const BRANCHING: [&str; 8] = ["AX", "EX", "AF", "EF", "AG", "EG", "AU", "EU"];
 
+pub fn is_branching_operator(name: &str) -> bool {
+    BRANCHING.contains(&name)
+}
+
 type Formula = Temporal<Expr>;
 
 /// The first operator of each logic.
@@ -92,6 +96,7 @@ impl<'a> Elaborator<'a, '_> {
                 })
             }
             ExprKind::Infix(op @ (And | Or | Implies | Iff | Until | Unless | Release), left, right) => {
+                this.require_brackets(*op, left, right, scope)?;
                 logics.linear = logics.linear.or(matches!(op, Until | Unless | Release).then_some(span));
                 let (left, right) = (this.on_topology(left, scope, logics), this.on_topology(right, scope, logics));
                 Ok(combine(*op, left?, right?))
@@ -103,7 +108,7 @@ impl<'a> Elaborator<'a, '_> {
                 this.on_topology(body, &inner, logics)
             }
             ExprKind::Call(name, arguments)
-                if BRANCHING.contains(&name.text.as_str())
+                if is_branching_operator(&name.text)
                     && scope.get(&name.text).is_none()
                     && this.candidates(&name.text, Kind::Function, scope).is_empty() =>
             {

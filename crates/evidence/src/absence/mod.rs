@@ -49,17 +49,21 @@ impl Certificate {
             .map(|system| system.machine().map(|(program, machine)| Outline::new(program, machine)))
             .collect();
         let each = self.systems.iter().zip(systems).zip(&outlines);
-        let surveyed = each.map(|((survey, system), outline)| survey.check(system, outline.as_ref(), budget));
+        let surveyed = each.map(|((survey, system), outline)| survey.check(system, formula, outline.as_ref(), budget));
         let surveyed = surveyed.collect::<Result<Vec<_>, _>>()?;
         let runs: Vec<&Surveyed> = positions.iter().map(|position| &surveyed[*position]).collect();
 
-        // Where no run ends, a safety form means the same in both readings, so `may_end` needs no proof.
+        require(formula.misfit(|run| runs[run].has_last_state()).is_none(), "a run ends, which the formula gives no meaning")?;
+        let formula = &*formula.given_that(runs.iter().any(|run| run.has_last_state()));
+
+        // Where no run stops, a safety form means the same in both readings, so `may_stop` needs no proof.
         let asks_negation = match formula.safety_form() {
-            _ if !runs.iter().any(|run| run.domain.may_end) => formula.prefix[0].universal,
+            _ if !runs.iter().any(|run| run.domain.may_stop) => formula.prefix[0].universal,
             Some((_, negates)) if given.is_none() && !runs.iter().any(|run| run.domain.is_restricted) => !negates,
             _ => return Err(invalid("the formula needs runs that go on for ever, and it does not show that all do")),
         };
-        if let Some((quantifier, _)) = formula.prefix.iter().zip(&runs).find(|(_, run)| !run.has_run) {
+        if let Some((quantifier, run)) = formula.prefix.iter().zip(&runs).find(|(_, run)| !run.has_run) {
+            require(run.domain.is_restricted || !formula.heeds_stopped_runs(), "a system has no run")?;
             return Ok(quantifier.universal);
         }
         let proof = self.proof.as_ref().ok_or_else(|| invalid("every system has a run, and it has no proof"))?;

@@ -4,8 +4,9 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use twinproof_bdd::Table;
 use twinproof_budget::Budget;
-use twinproof_encoding::{Domain, Game, Looks, Outline, Process, View, Whole, require_narrow, run_starts};
-use twinproof_model::{Graph, Numbered, State, System};
+use twinproof_encoding::{Domain, Game, Looks, Outline, Process, View, Whole, require_narrow};
+use twinproof_model::runs::RunGraph;
+use twinproof_model::{Numbered, State, System, TraceFormula};
 
 use super::sets::{Confinement, Set, Sets, Strategy};
 use crate::listed::Listed;
@@ -38,8 +39,7 @@ pub enum Fate {
 pub struct Surveyed<'a> {
     pub domain: Domain<'a>,
     pub has_run: bool,
-    /// With its graph, whose initial states are those in which runs start.
-    listing: Option<(Listed, Graph)>,
+    listing: Option<(Listed, RunGraph)>,
 }
 
 impl Survey {
@@ -50,26 +50,27 @@ impl Survey {
     pub(super) fn check<'a>(
         &self,
         system: &System,
+        formula: &TraceFormula,
         outline: Option<&'a Outline<'a>>,
         budget: &Budget,
     ) -> Result<Surveyed<'a>, Rejection> {
         match (self, outline) {
             (Survey::Listed(states), None) => {
                 require_narrow(system)?;
-                let (observed, skips_first) = system.observed();
-                let mut listed = Listed::new(&observed, states, budget)?;
-                let mut graph = listed.graph()?;
-                graph.initial = run_starts(&graph, skips_first);
-                let may_end = graph.reachable(&graph.initial).ones().any(|state| graph.edges(state as u32).is_empty());
-                let domain = Domain { outline, may_end, is_restricted: false };
-                Ok(Surveyed { domain, has_run: !graph.initial.is_empty(), listing: Some((listed, graph)) })
+                let observed = formula.observed(system);
+                let mut listed = Listed::new(&observed.system, states, budget)?;
+                let runs = observed.runs(listed.graph()?.into());
+                let state = |position: u32| listed.interpreter.state(listed.states[position as usize]);
+                let may_stop = runs.stopping_states(&observed, formula, state, budget)?.minimum().is_some();
+                let domain = Domain { outline, may_stop, is_restricted: false };
+                Ok(Surveyed { domain, has_run: !runs.starts.is_empty(), listing: Some((listed, runs)) })
             }
             (Survey::Machine { diagrams, reached, fate }, Some(own)) => {
                 let sets = Sets::load(diagrams, budget)?;
                 let Whole { process, faulty_starts, failing, stuck, is_restricted, .. } =
                     Whole::new(own, &sets.manager);
                 let reached = sets.invariant(*reached, &process, &sets.manager.constant(true))?;
-                let domain = Domain { outline, may_end: reached.meets(&stuck), is_restricted };
+                let domain = Domain { outline, may_stop: reached.meets(&stuck), is_restricted };
                 let is_faultless = faulty_starts.is_false() && !reached.meets(&failing);
                 sets.require(is_faultless, "it does not show that the model has no fault")?;
                 let has_run = match fate {
@@ -99,11 +100,16 @@ impl Fate {
 }
 
 impl Surveyed<'_> {
+    /// Whether a run ends of a system that is no program with statements.
+    pub fn has_last_state(&self) -> bool {
+        self.listing.as_ref().is_some_and(|(_, runs)| !runs.last.is_empty())
+    }
+
     /// Merges the states that look alike and have the same number, if that is a bisimulation.
     pub fn view(&self, looks: &Looks, numbers: &[u32], budget: &Budget) -> Result<View, Rejection> {
-        let (listed, graph) = self.listing.as_ref().expect("a system without an outline is listed");
+        let (listed, RunGraph { graph, starts, .. }) = self.listing.as_ref().expect("a system without an outline is listed");
         require(numbers.len() == listed.states.len(), "it has not one number for each state")?;
-        let (reached, mut classes) = (graph.reachable(&graph.initial), vec![u32::MAX; numbers.len()]);
+        let (reached, mut classes) = (graph.reachable(starts), vec![u32::MAX; numbers.len()]);
         let mut rows: Numbered<Vec<u64>> = Numbered::default();
         for state in reached.ones() {
             budget.check()?;
@@ -121,7 +127,7 @@ impl Surveyed<'_> {
             require(is_alike, "it merges states that the formula can tell apart")?;
         }
         let steps = (0..).zip(&successors).flat_map(|(from, all)| all.iter().flatten().map(move |to| [from, *to]));
-        let initial = graph.initial.iter().map(|state| classes[*state as usize]).collect();
+        let initial = starts.iter().map(|state| classes[*state as usize]).collect();
         Ok(View::new(looks, classes, rows.into_iter().collect(), initial, steps.collect()))
     }
 }

@@ -7,7 +7,7 @@ mod run;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use twinproof_budget::Budget;
-use twinproof_model::{Halt, Property, TraceFormula, Valuation, Value, VarId, evaluate};
+use twinproof_model::{Alignment, Halt, Pairs, Property, TraceFormula, Valuation, Value, VarId, evaluate};
 use twinproof_smt::Solver;
 use twinproof_symbolic::Problem;
 
@@ -26,6 +26,12 @@ pub enum Witness {
         proof: Proof,
         /// One for each of [`Problem::fault_problems`].
         no_faults: Vec<Proof>,
+        /// For `noninterference`.
+        #[serde(default, skip_serializing_if = "Alignment::is_empty")]
+        alignment: Alignment,
+        /// One for each of [`twinproof_model::Pairs::doubts`].
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        differences: Vec<Refutation>,
     },
 }
 
@@ -37,6 +43,9 @@ pub struct Refutation {
     /// That no existential runs answer them, if the formula has any.
     pub exclusion: Option<Proof>,
     pub explanation: Explanation,
+    /// For `noninterference`.
+    #[serde(default, skip_serializing_if = "Alignment::is_empty")]
+    pub alignment: Alignment,
 }
 
 /// For a person. The verdict does not rest on it.
@@ -55,13 +64,37 @@ impl Witness {
         matches!(self, Witness::Refutation(_))
     }
 
+    pub fn with_alignment(mut self, given: Alignment) -> Self {
+        let (Witness::Refutation(Refutation { alignment, .. }) | Witness::Certificate { alignment, .. }) = &mut self;
+        *alignment = given;
+        self
+    }
+
+    /// The safety form that it is about, and whether that is the negation of the property.
+    pub fn formula(&self, property: &Property) -> Option<(TraceFormula, bool)> {
+        match (property, self) {
+            (Property::Noninterference(claim), Witness::Refutation(found)) => {
+                Some((claim.formulas(&found.alignment).necessary, false))
+            }
+            (Property::Noninterference(claim), Witness::Certificate { alignment, .. }) => {
+                Some((claim.formulas(alignment).sufficient, false))
+            }
+            _ => property.trace_formula()?.safety_form(),
+        }
+    }
+
     pub fn decides(&self, property: &Property, budget: &Budget) -> Result<Verdict, Rejection> {
-        let form = property.trace_formula().and_then(TraceFormula::safety_form);
+        let form = self.formula(property);
         let (formula, is_negated) = form.ok_or_else(|| invalid("it is evidence for another kind of property"))?;
-        let (problem, solver) = (Problem::new(&formula, budget)?, Solver::new(budget));
         match self {
-            Witness::Refutation(refutation) => refutation.refutes(&formula, &problem, &solver)?,
-            Witness::Certificate { proof, no_faults } => {
+            Witness::Refutation(refutation) => refutation.refutes(&formula, budget)?,
+            Witness::Certificate { proof, no_faults, differences, .. } => {
+                let doubts = property.pairs().map(Pairs::doubts).unwrap_or_default();
+                require(doubts.len() == differences.len(), "it does not show that the secrets can differ")?;
+                for ((_, never_differs), found) in doubts.iter().zip(differences) {
+                    found.refutes(&never_differs.formulas(&found.alignment).necessary, budget)?;
+                }
+                let (problem, solver) = (Problem::new(&formula, budget)?, Solver::new(budget));
                 let problems = problem.fault_problems(&solver)?;
                 require(problems.len() == no_faults.len(), "it does not show that the model has no fault")?;
                 problems.iter().zip(no_faults).try_for_each(|(problem, proof)| proof.proves(problem, &solver))?;
@@ -73,7 +106,9 @@ impl Witness {
 }
 
 impl Refutation {
-    fn refutes(&self, formula: &TraceFormula, problem: &Problem, solver: &Solver) -> Result<(), Rejection> {
+    fn refutes(&self, formula: &TraceFormula, budget: &Budget) -> Result<(), Rejection> {
+        let (problem, solver) = (&Problem::new(formula, budget)?, &Solver::new(budget));
+        require(formula.may_stop_before(self.observations).is_none(), "a run may be cut or hang before the body fails")?;
         require(self.runs.len() == problem.universal, "it has not one run for each `forall`")?;
         require(self.observations > 0, "its runs make no observation")?;
         for (run, machine) in self.runs.iter().zip(&problem.machines) {
@@ -85,10 +120,14 @@ impl Refutation {
             let exclusion = self.exclusion.as_ref().ok_or_else(|| invalid("it excludes no existential run"))?;
             return exclusion.proves(&problem.against(given, self.observations), solver);
         }
+        require(self.fails(formula)?, "the body does not fail on its runs")
+    }
+
+    /// Whether the body of a formula over just these runs fails on them.
+    pub fn fails(&self, formula: &TraceFormula) -> Result<bool, Halt> {
         let rows = (0..self.observations).map(|seen| atoms_on(&formula.atoms, &self.runs, seen));
         let rows = rows.collect::<Result<Vec<_>, _>>()?;
-        let survives = formula.ltl.holds_on(formula.body, self.observations, None, |atom, seen| rows[seen][atom]);
-        require(!survives, "the body does not fail on its runs")
+        Ok(!formula.ltl.holds_on(formula.body, self.observations, None, |atom, seen| rows[seen][atom]))
     }
 }
 

@@ -27,6 +27,9 @@ pub struct Bounded {
     pub reach: Unrolling,
     /// For each number of observations that the universal runs can make, the existential choices in terms of theirs.
     pub strategies: Vec<String>,
+    /// The runs make more observations, but by then all have ended and only repeat themselves.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub settles: bool,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -59,7 +62,7 @@ fn parse(
 }
 
 /// The goal with a strategy put in for the choices.
-fn played(solver: &Solver, goal: Term, choices: &[Term], strategy: &str, known: &[Term]) -> Result<Term, Rejection> {
+fn played_out(solver: &Solver, goal: Term, choices: &[Term], strategy: &str, known: &[Term]) -> Result<Term, Rejection> {
     let strategy = parse(solver, strategy, known, choices.iter().map(|choice| solver.terms.sort(*choice)))?;
     Ok(solver.terms.instance(goal, choices, &strategy))
 }
@@ -113,8 +116,13 @@ impl Bounded {
             let reply = existential.extend(solver)?;
             let (atoms, fault) = problem.observe(solver, &[layer.states, reply.states].concat(), seen)?;
             goal = terms.all([goal, reply.reached, watch.step(problem, &atoms, terms), terms.not(if_asked(fault))]);
-            let played = played(solver, goal, &existential.variables(), strategy, &universal.variables())?;
+            let played = played_out(solver, goal, &existential.variables(), strategy, &universal.variables())?;
             exclude(solver, &[before, layer.reached, terms.not(played)], "its strategy lets the body fail")?;
+            if self.settles && seen + 1 == self.strategies.len() {
+                let is_settled = problem.is_settled(solver, &universal.layers, &existential.layers)?;
+                let is_settled = played_out(solver, is_settled, &existential.variables(), strategy, &universal.variables())?;
+                return exclude(solver, &[before, layer.reached, terms.not(is_settled)], "a run goes on past its last observation");
+            }
         }
         Ok(())
     }
@@ -138,7 +146,7 @@ fn is_closed(regions: &[Region], problem: &Problem, solver: &Solver) -> Result<(
             None => Term::FALSE,
         });
         let played =
-            played(solver, goal, &turn.choices, strategy, &[&generic.parameters[..], &turn.variables].concat())?;
+            played_out(solver, goal, &turn.choices, strategy, &[&generic.parameters[..], &turn.variables].concat())?;
         exclude(solver, &[generic.typed, *invariant, terms.not(played)], "its invariant is not inductive")?;
     }
     Ok(())

@@ -42,6 +42,8 @@ pub enum Search {
     Unfinished,
     /// Those quantifiers alternate, and there is no certificate for them.
     Impossible,
+    /// There is no `forall` in front, and a run is cut or hangs before the body fails.
+    Stopping,
     /// There are none, and not even beginnings of some that get past this position.
     Exhausted { decided_at: Option<usize> },
 }
@@ -79,6 +81,7 @@ impl Runs {
             search != Search::Impossible,
             "the runs replay, but the quantifiers after them alternate, and it has no certificate for them",
         )?;
+        require(search != Search::Stopping, "a run is cut or hangs before the body fails")?;
         require(search != Search::Unfinished, "the search for other runs was not finished").map(|()| verdict)
     }
 
@@ -117,7 +120,7 @@ impl Runs {
             "fairness needs runs that go on for ever",
         )?;
 
-        let mut walkers: Vec<Walker> = formula.prefix.iter().map(|run| Walker::new(&run.system, budget)).collect();
+        let mut walkers: Vec<Walker> = formula.prefix.iter().map(|run| Walker::new(&run.system, formula, budget)).collect();
         let points = self.points(&mut walkers)?;
         for (run, walker) in walkers[..count].iter_mut().enumerate() {
             let own: Vec<&Point> = points.iter().map(|points| &points[run]).collect();
@@ -127,10 +130,11 @@ impl Runs {
         if refuted.prefix[count..].iter().any(|run| run.universal) {
             return Ok((verdict, Search::Impossible));
         }
-        let meter = Meter::new(if count == walkers.len() { u64::MAX } else { effort(verdict) }, budget);
+        // Without any run given, only this search tells whether the verdict stands.
+        let meter = Meter::new(if count == 0 || count == walkers.len() { u64::MAX } else { effort(verdict) }, budget);
         match search::exclude(&refuted, &mut walkers, &points, self.loops_to, &meter) {
             Err(Rejection::Stopped(Stop::Capacity)) => Ok((verdict, Search::Unfinished)),
-            result => result.map(|decided_at| (verdict, Search::Exhausted { decided_at })),
+            result => result.map(|search| (verdict, search)),
         }
     }
 
@@ -147,7 +151,7 @@ impl Runs {
         condition: &Expr,
         budget: &Budget,
     ) -> Result<Option<Fault>, Halt> {
-        let mut walkers: Vec<Walker> = formula.prefix.iter().map(|run| Walker::new(&run.system, budget)).collect();
+        let mut walkers: Vec<Walker> = formula.prefix.iter().map(|run| Walker::new(&run.system, formula, budget)).collect();
         let last = self.points(&mut walkers).ok().and_then(|mut points| points.pop());
         budget.check()?;
         let meter = Meter::new(u64::MAX, budget);

@@ -6,6 +6,7 @@ use twinproof_model::game::Adjacency;
 use twinproof_model::ltl::{Formula, Operator, Promise};
 use twinproof_model::{Expr, ExprKind, Halt, Numbered, TraceFormula, evaluate};
 
+use super::Search;
 use super::walker::{Meter, Point, Scene, Walker};
 use crate::cycles::has_fair_cycle;
 use crate::{Rejection, require};
@@ -37,9 +38,8 @@ fn truth(condition: &Expr, first_part: usize, scene: &Scene) -> Result<bool, Blo
 /// Whether an expression reads a part from `first` on.
 fn reads_from(expr: &Expr, first: usize) -> bool {
     let is_own = match expr.kind() {
-        ExprKind::Variable { part, .. } | ExprKind::Among { part, .. } | ExprKind::Final { part } => *part >= first,
         ExprKind::Call { part, function, .. } => reads_from(&function.body, first.saturating_sub(*part)),
-        _ => false,
+        other => other.part().is_some_and(|part| part >= first),
     };
     is_own || (expr.reads_state() && expr.kind().operands().into_iter().any(|operand| reads_from(operand, first)))
 }
@@ -63,14 +63,14 @@ fn foregone(formula: &TraceFormula, scenes: &[Scene], first: usize, loops_to: us
     table
 }
 
-/// Fails if there are such runs. Otherwise it gives the first position that no beginning of some gets past, if any.
+/// Fails if there are such runs. 
 pub fn exclude(
     formula: &TraceFormula,
     walkers: &mut [Walker],
     given: &[Vec<Point>],
     loops_to: Option<usize>,
     meter: &Meter,
-) -> Result<Option<usize>, Rejection> {
+) -> Result<Search, Rejection> {
     let count = given[0].len();
     let foregone = formula.prefix.get(count).zip(loops_to).map_or_else(Vec::new, |(first, loops_to)| {
         let scenes: Vec<Scene> = given.iter().map(|points| Scene::new(formula, walkers, points, meter)).collect();
@@ -135,5 +135,14 @@ pub fn exclude(
         (0..fairness.len()).all(|condition| members.iter().any(|member| nodes[*member as usize].is_fair[condition]))
     };
     require(!has_fair_cycle(&edges, |node| &nodes[node as usize].promises, is_fair, meter.budget)?, undone)?;
-    Ok(Some(nodes.iter().map(|node| node.position + 1).max().unwrap_or(0)).filter(|position| *position < given.len()))
+    for (run, walker) in walkers.iter_mut().enumerate().filter(|_| count == 0 && formula.heeds_stopped_runs()) {
+        let mut hangs = walker.hangs(meter.budget);
+        for at in std::iter::once(None).chain(nodes.iter().map(|node| Some(&node.points[run]))) {
+            if walker.may_stop(at, &mut hangs, meter)? {
+                return Ok(Search::Stopping);
+            }
+        }
+    }
+    let past_last = nodes.iter().map(|node| node.position + 1).max().unwrap_or(0);
+    Ok(Search::Exhausted { decided_at: (past_last < given.len()).then_some(past_last) })
 }

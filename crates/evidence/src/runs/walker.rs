@@ -8,6 +8,7 @@ use std::cell::Cell;
 use rustc_hash::FxHashMap;
 use twinproof_budget::{Budget, Stop};
 use twinproof_model::program::Variable;
+use twinproof_model::runs::{Hangs, Observed};
 use twinproof_model::{
     BinaryOp, Constraint, Expr, ExprKind, Interpreter, Machine, Numbered, State, System, TraceFormula, Valuation,
     Value, VarId, evaluate,
@@ -24,8 +25,7 @@ pub enum Point {
 }
 
 pub enum Walker<'a> {
-    /// With whether the first state of a path is left out.
-    Plain(Box<Interpreter>, bool),
+    Plain(Box<Interpreter>, Observed),
     Machine(&'a [Variable], &'a Machine, FxHashMap<Slots, Vec<Point>>),
 }
 
@@ -144,12 +144,42 @@ fn leaving(now: &Slots) -> Slots {
 }
 
 impl<'a> Walker<'a> {
-    pub fn new(system: &'a System, budget: &Budget) -> Self {
+    pub fn new(system: &'a System, formula: &TraceFormula, budget: &Budget) -> Self {
         if let Some((program, machine)) = system.machine() {
             return Self::Machine(&program.variables, machine, FxHashMap::default());
         }
-        let (observed, skips_first) = system.observed();
-        Self::Plain(Interpreter::new(&observed, budget).into(), skips_first)
+        let observed = formula.observed(system);
+        Self::Plain(Interpreter::new(&observed.system, budget).into(), observed)
+    }
+
+    pub fn hangs(&self, budget: &Budget) -> Option<Hangs> {
+        if let Self::Plain(_, observed) = self { Hangs::of(&observed.system, budget) } else { None }
+    }
+
+    /// Whether a run may be cut or hang at a state. Without one: whether there is no run, or one hangs before its first.
+    pub fn may_stop(&mut self, at: Option<&Point>, hangs: &mut Option<Hangs>, meter: &Meter) -> Result<bool, Rejection> {
+        if let (Self::Plain(system, _), Some(hangs)) = (&mut *self, hangs) {
+            let nodes = if let Some(Point::Node(node)) = at { vec![*node] } else { system.initial()? };
+            for node in nodes {
+                if hangs.at(&system.state(node))? {
+                    return Ok(true);
+                }
+            }
+        }
+        let (Self::Machine(variables, machine, _), Some(Point::Values(slots))) = (&*self, at) else {
+            return Ok(self.after(at, meter)?.is_empty());
+        };
+        // A state stands for all values of its open variables, and is stuck only if it is for all inputs.
+        let mut pending = Vec::from_iter(machine.steps.iter().any(|it| it.sets.is_none()).then(|| slots.clone()));
+        while let Some(mut slots) = pending.pop() {
+            machine.inputs.iter().for_each(|input| slots[*input] = None);
+            match (0..slots.len()).find(|id| slots[*id].is_none() && !machine.inputs.contains(id)) {
+                Some(open) => pending.extend(choices(variables, &slots, open, meter)?),
+                None if solutions(variables, leaving(&slots), &machine.steps, 1, meter)?.is_empty() => return Ok(true),
+                None => {}
+            }
+        }
+        Ok(false)
     }
 
     pub fn find(&mut self, state: &State) -> Result<Point, Rejection> {
@@ -170,14 +200,8 @@ impl<'a> Walker<'a> {
     /// The successors of a state, or without one the initial states.
     pub fn after(&mut self, from: Option<&Point>, meter: &Meter) -> Result<Vec<Point>, Rejection> {
         match (self, from) {
-            (Self::Plain(system, skips_first), _) => {
-                let mut nodes = if let Some(Point::Node(node)) = from { vec![*node] } else { system.initial()? };
-                if from.is_some() || *skips_first {
-                    let sources = std::mem::take(&mut nodes);
-                    sources.into_iter().try_for_each(|node| {
-                        system.edges(node).map(|edges| nodes.extend(edges.iter().map(|e| e.target)))
-                    })?;
-                }
+            (Self::Plain(system, observed), _) => {
+                let nodes = observed.after(system, if let Some(Point::Node(node)) = from { Some(*node) } else { None })?;
                 nodes.into_iter().map(|node| Ok(system.edges(node).map(|_| Point::Node(node))?)).collect()
             }
             (Self::Machine(variables, machine, known), Some(Point::Values(now))) => {
@@ -292,5 +316,9 @@ impl Valuation for Scene<'_> {
 
     fn is_final(&self, part: usize) -> bool {
         self.read(part, |state, part| state.is_final(part))
+    }
+
+    fn has_ended(&self, part: usize) -> bool {
+        self.read(part, |state, part| state.has_ended(part))
     }
 }

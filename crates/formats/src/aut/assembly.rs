@@ -15,12 +15,15 @@ pub struct Assembly {
     in_order: GraphBuilder,
     others: Vec<(u32, Edge)>,
     pub count: usize,
+    /// Whether `i` came before `tau`. The first is taken for the silent event, and the second for the event `i`.
+    silent_is_i: Option<bool>,
 }
 
 impl Assembly {
     pub fn take_in(&mut self, block: &Block) -> Result<(), Stop> {
         let mut number = |label: &Range<usize>| match &block.bytes[label.clone()] {
-            b"i" => SILENT,
+            own @ (b"i" | b"tau") if *self.silent_is_i.get_or_insert(own == b"i") == (own == b"i") => SILENT,
+            b"i" | b"tau" => self.events.intern("i"),
             label => self.events.intern(&String::from_utf8_lossy(label)),
         };
         let numbers: Vec<u32> = block.labels.iter().map(&mut number).collect();
@@ -40,8 +43,13 @@ impl Assembly {
     pub(super) fn finish(mut self, header: &Header) -> Result<Automaton, Stop> {
         (self.in_order.closed().state_count()..header.states).try_for_each(|_| self.in_order.close_state(true))?;
         let mut graph = self.in_order.finish(vec![header.initial]);
-        if !self.others.is_empty() {
-            let all = graph.transitions().chain(self.others.iter().copied());
+        // mCRL2 writes `tau`, and `i` is then an event like any other.
+        let mistaken = self.events.find("i").filter(|_| self.silent_is_i == Some(true));
+        if !self.others.is_empty() || mistaken.is_some() {
+            let all = graph.transitions().chain(self.others.iter().copied()).map(|(source, edge)| match mistaken {
+                Some(i) if edge.label == i || edge.label == SILENT => (source, Edge { label: i + SILENT - edge.label, ..edge }),
+                _ => (source, edge),
+            });
             graph = Graph::from_transitions(all, graph.initial.clone(), graph.finals.clone());
         }
         Ok(Automaton::new(graph, self.events, None))

@@ -52,7 +52,9 @@ impl Block {
         for line in lines(text) {
             let Some((source, written, target)) = transition(line) else {
                 self.is_cut_off = text[offset(text, line) + line.len()..].trim().is_empty() && !line.ends_with(')');
-                return Err(error(text, line, "expected a transition, `(source, label, target)`"));
+                let has_fraction = line.rsplit([',', '"']).next().is_some_and(|target| target.contains('/'));
+                let expected = "expected a transition, `(source, label, target)`";
+                return Err(error(text, line, if has_fraction { super::NO_PROBABILITIES } else { expected }));
             };
             if source.max(target) >= states as u64 {
                 let state = source.max(target);

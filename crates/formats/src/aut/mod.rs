@@ -18,6 +18,8 @@ use crate::lines::{error, lines, offset};
 /// How many more states a header may claim than its transitions could touch.
 const MAX_UNTOUCHED_STATES: usize = 1 << 24;
 
+const NO_PROBABILITIES: &str = "this is a distribution over states, and probabilities are not read";
+
 struct Header {
     line: Range<usize>,
     initial: u32,
@@ -25,7 +27,7 @@ struct Header {
     states: usize,
 }
 
-/// Reads a stream of UTF-8. All states are final, and `tau` and `i` are silent.
+/// Reads a stream of UTF-8. All states are final. `tau` is silent, and so is `i` in a file without `tau`.
 pub fn read(stream: impl Read, threads: usize) -> Result<Automaton, FormatError> {
     let (mut blocks, mut first) =
         (Blocks::new(stream, |bytes| memchr::memrchr2(b'\n', b'\r', bytes)), Block::default());
@@ -95,6 +97,7 @@ impl Header {
                 let line = offset(text, line)..offset(text, line) + line.len();
                 Ok(Self { line, initial: initial as u32, transitions: transitions as usize, states: states as usize })
             }
+            _ if line.contains('/') => Err(error(text, line, NO_PROBABILITIES)),
             _ => Err(error(text, line, "expected the header `des (initial state, transitions, states)`")),
         }
     }
@@ -119,7 +122,7 @@ mod tests {
     #[test]
     fn labels_keep_their_spaces_commas_and_quotes() {
         let text = "\r\ndes(1, 5,3)   \r\n(0,\"a(1, \"x\")\",1)\r\n\r\n( 1 , SEND !1 , 2 )\r\n(1, i, 0)\r\n(2,\"tau\",0)\r\n(2,\" a\",0)";
-        let expected = [(0, "a(1, \"x\")", 1), (1, "tau", 0), (1, "SEND !1", 2), (2, "tau", 0), (2, " a", 0)];
+        let expected = [(0, "a(1, \"x\")", 1), (1, "SEND !1", 2), (1, "i", 0), (2, "tau", 0), (2, " a", 0)];
         assert_eq!(transitions(text, 1), expected.map(|(source, label, target)| (source, label.to_owned(), target)));
         assert_eq!(read(text.as_bytes(), 1).unwrap().graph.initial, [1]);
     }
@@ -151,6 +154,7 @@ mod tests {
                 ("des (0,1,2)\n(0,a,2)", "(0,a,2)", "no state 2"),
                 ("des (0,1,2)\n(0,\"a,1)", "(0,\"a,1)", "not closed"),
                 ("des (0,1,2)\n(0,1)", "(0,1)", "expected a transition"),
+                ("des (0,1,3)\n(0,a,1 1/2 2)", "(0,a,1 1/2 2)", "probabilities"),
                 ("des (2,0,2)", "des (2,0,2)", "initial state is 2"),
                 ("des (0,0,4000000000)", "des (0,0,4000000000)", "fewer than"),
                 ("des (0,0,2000000000)", "des (0,0,2000000000)", "touch at most 0"),

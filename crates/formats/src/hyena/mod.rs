@@ -6,7 +6,6 @@ mod expression;
 mod program;
 
 use rustc_hash::FxHashMap;
-use twinproof_model::ltl::Ltl;
 use twinproof_model::{Expr, ExprKind, Numbered, Quantifier, System, SystemKind, TraceFormula, Type};
 use twinproof_source::sexp::{Sexp, Sexps};
 use twinproof_source::{Diagnostic, FileId, Span};
@@ -108,21 +107,14 @@ fn query(mut rest: Sexp, programs: &Programs, place: Place) -> Read<TraceFormula
         } else if prefix.len() == TraceFormula::MAX_RUNS {
             return Err(place.error(rest, format!("a formula names at most {} runs", TraceFormula::MAX_RUNS)));
         }
-        prefix.push(Quantifier {
-            universal,
-            name: name.into(),
-            system,
-            first_part: prefix.len(),
-            span: place.span(run),
-        });
+        prefix.push(Quantifier::new(universal, name, system, prefix.len(), place.span(run)));
         rest = inner;
     }
     if prefix.is_empty() {
         return Err(place.error(rest, "expected `forall` or `exists`"));
     }
-    let (atoms, mut ltl) = (vec![expression::condition(rest, &mut Runs(&prefix, programs), place)?], Ltl::default());
-    let atom = ltl.atom(0);
-    Ok(TraceFormula { prefix, atoms, body: ltl.always(atom), ltl, is_negation: false })
+    let condition = expression::condition(rest, &mut Runs(&prefix, programs), place)?;
+    Ok(TraceFormula::always(prefix, condition))
 }
 
 struct Runs<'a>(&'a [Quantifier], &'a Programs<'a>);

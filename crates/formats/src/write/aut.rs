@@ -17,7 +17,8 @@ pub fn losses(graph: &Graph) -> Vec<&'static str> {
 /// The labels of `graph` are numbers in `events`. Writes nothing if the file would be read back with other traces.
 pub fn write(graph: &Graph, events: &Events, out: &mut dyn Write) -> io::Result<()> {
     let refuse = |reason: String| Err(io::Error::new(io::ErrorKind::InvalidInput, reason));
-    if let Some(label) = events.audible().find(|label| &***label == "i" || label.contains(['\n', '\r'])) {
+    let has_tau = graph.has_silent_edges() || graph.initial.len() > 1;
+    if let Some(label) = events.audible().find(|label| (&***label == "i" && !has_tau) || label.contains(['\n', '\r'])) {
         let why = if &**label == "i" { "it would be read as silent" } else { "it spans lines" };
         return refuse(format!("`.aut` cannot hold the event {label:?}, since {why}"));
     }

@@ -27,13 +27,6 @@ pub struct Unfolded {
     pub accepting: FixedBitSet,
 }
 
-/// A way to go on for ever: by arcs that are allowed, taking a wanted one again and again.
-#[derive(Clone, Copy)]
-pub struct Forever {
-    pub allows: fn(&Arc) -> bool,
-    pub wants: fn(&Arc) -> bool,
-}
-
 impl Unfolded {
     pub fn new(
         system: &Graph,
@@ -97,23 +90,16 @@ impl Unfolded {
         (0..).zip(&self.arcs).flat_map(|(node, arcs)| arcs.iter().map(move |arc| (node, arc)))
     }
 
-    /// For each node a wanted arc that is on a cycle, if it has one, and the nodes that lead to such an arc.
-    pub fn lasting(&self, way: Forever, budget: &Budget) -> Result<(Vec<Option<Arc>>, FixedBitSet), Stop> {
-        let mut allowed = Adjacency::default();
+    /// For each node, an arc that moves the system and is on a cycle without a letter, if it has one.
+    pub fn recurring(&self, budget: &Budget) -> Result<Vec<Option<Arc>>, Stop> {
+        let mut unseen = Adjacency::default();
         for arcs in &self.arcs {
-            allowed.push(arcs.iter().filter(|arc| (way.allows)(arc)).map(|arc| arc.target));
+            unseen.push(arcs.iter().filter(|arc| arc.letter == SILENT).map(|arc| arc.target));
         }
-        let component = allowed.component_numbers(budget)?;
+        let component = unseen.component_numbers(budget)?;
         let recurs = |node: usize, arc: &Arc| {
-            (way.allows)(arc) && (way.wants)(arc) && component[node] == component[arc.target as usize]
+            arc.letter == SILENT && arc.event.is_some() && component[node] == component[arc.target as usize]
         };
-        let recurring: Vec<_> = self
-            .arcs
-            .iter()
-            .enumerate()
-            .map(|(node, arcs)| arcs.iter().copied().find(|arc| recurs(node, arc)))
-            .collect();
-        let sources: Vec<u32> = (0..).zip(&recurring).filter_map(|(node, arc)| arc.map(|_| node)).collect();
-        Ok((recurring, allowed.reversed().reachable(sources)))
+        Ok(self.arcs.iter().enumerate().map(|(node, arcs)| arcs.iter().copied().find(|arc| recurs(node, arc))).collect())
     }
 }

@@ -80,6 +80,20 @@ impl Workflow {
         self.vocabulary[relation].parameters.first() == Some(&self.agents)
     }
 
+    /// The relations that the secret answers of oracles can reach through guards.
+    pub fn reached_by_secrets(&self) -> Vec<Symbol> {
+        let secrets = self.oracles.iter().filter(|oracle| oracle.declassified != Formula::all([]));
+        let mut reached: crate::Numbered<Symbol> = secrets.map(|oracle| oracle.symbol).collect();
+        let changes = self.blocks.iter().flat_map(|block| &block.changes);
+        let flows: Vec<(Vec<Symbol>, Symbol)> = changes.map(|change| (change.guard.symbols(), change.relation)).collect();
+        let mut next = 0;
+        while let Some(&source) = reached.get_index(next) {
+            reached.extend(flows.iter().filter(|(read, _)| read.contains(&source)).map(|(_, written)| *written));
+            next += 1;
+        }
+        self.relations().filter(|relation| reached.contains(relation)).collect()
+    }
+
     /// The tuples that `agent` sees in `state`.
     pub fn view<'a>(&self, state: &'a Structure, agent: Element) -> Vec<(Symbol, &'a [Element])> {
         let seen = state.entries().filter(|&(relation, tuple, _)| self.is_visible(relation) && tuple[0] == agent);

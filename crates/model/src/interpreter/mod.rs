@@ -253,4 +253,8 @@ impl Valuation for Reading<'_> {
         let (system, state) = self.0.part(self.1, part);
         system.known_final(state)
     }
+
+    fn has_ended(&self, _: usize) -> bool {
+        self.0.known_edges(self.1).is_empty()
+    }
 }

@@ -30,7 +30,7 @@ impl Interpreter {
                     next[index] = edge.target;
                     edges.push(Edge { label: SILENT, target: self.compound.insert_full(next).0 as u32 });
                 } else {
-                    offered.insert(member.events.label(edge.label).clone());
+                    offered.insert(self.events.respell(member.events.label(edge.label).clone()));
                 }
             }
         }

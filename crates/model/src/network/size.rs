@@ -151,7 +151,8 @@ impl<'a> Sizer<'a> {
                 *domain = self.ty(domain);
                 self.resize(body);
             }
-            ExprKind::Constant(_) | ExprKind::Bound(_) | ExprKind::Among { .. } | ExprKind::Final { .. } => {}
+            ExprKind::Constant(_) | ExprKind::Bound(_) => {}
+            ExprKind::Among { .. } | ExprKind::Final { .. } | ExprKind::Ended { .. } => {}
         }
         *expr = Expr::new(kind, ty, expr.span());
         self.greatest_cost = self.greatest_cost.max(expr.cost());

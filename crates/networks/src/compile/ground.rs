@@ -88,7 +88,7 @@ impl<'a> Grounder<'a> {
                 results.iter().map(|result| result.after(arguments.iter().flatten())).collect()
             }
             ExprKind::Quantified { universal, domain, body } => vec![self.quantified(*universal, domain, body)?],
-            ExprKind::Variable { .. } | ExprKind::Among { .. } | ExprKind::Final { .. } => {
+            ExprKind::Variable { .. } | ExprKind::Among { .. } | ExprKind::Final { .. } | ExprKind::Ended { .. } => {
                 unreachable!("a variable has a position, and a network reads nothing else")
             }
         };

@@ -106,21 +106,31 @@ impl<'a> Search<'a> {
             is_clear &= self.has_no_fault(terms.and(before, terms.or(layer.fault, terms.and(layer.reached, fault))))?;
         }
         if solver.is_unsat(&[premise], self.effort)? {
-            let strategies = self.strategies.iter().map(|strategy| terms.text(strategy)).collect();
-            let proof = Proof::Bounded(Bounded { unrolling: self.unrolling, reach: self.reach, strategies });
-            return Ok(if is_clear && self.is_exact() { Step::Done(Answer::Proved(proof)) } else { Step::Exhausted });
+            return Ok(self.conclude(is_clear, false));
         }
         let survives = self.watch.step(problem, &atoms, terms);
         self.matching.add(terms.and(reply.reached, survives), &reply.variables, &mut self.existential, &mut self.watch);
         match self.matching.decide(premise, &self.universal, &self.existential, &self.watch, self.effort)? {
             Matched::Everywhere(strategy) if is_clear => {
+                let is_settled = problem.is_settled(solver, &self.universal.layers, &self.existential.layers)?;
+                let is_settled = terms.instance(is_settled, &self.existential.variables(), &strategy);
                 self.strategies.push(strategy);
                 self.cleared = (self.exact_for.unwrap_or(seen + 1), seen + 1);
+                if is_settled != Term::FALSE && solver.is_unsat(&[premise, terms.not(is_settled)], self.effort / 16)? {
+                    return Ok(self.conclude(true, true));
+                }
             }
             Matched::Not(model, part) => return self.confirm(self.shrunk(model, part, premise)?),
             _ => {}
         }
         Ok(Step::Deeper)
+    }
+
+    /// Once the unrolled runs have nothing more to show. That is a proof if they are all runs, and were all cleared.
+    fn conclude(&self, is_clear: bool, settles: bool) -> Step {
+        let strategies = self.strategies.iter().map(|strategy| self.solver.terms.text(strategy)).collect();
+        let proof = Proof::Bounded(Bounded { unrolling: self.unrolling, reach: self.reach, strategies, settles });
+        if is_clear && self.is_exact() { Step::Done(Answer::Proved(proof)) } else { Step::Exhausted }
     }
 
     /// Fails with the fault, if the formula has a model.
@@ -186,7 +196,7 @@ impl<'a> Search<'a> {
         }
         let against = problem.against(runs.iter().map(|run| run.states.clone()).collect(), observations);
         let exclusion = if self.existential.layers.iter().all(|layer| layer.looping == Term::FALSE) {
-            Proof::Bounded(Bounded { unrolling: self.reach, reach: self.reach, strategies: Vec::new() })
+            Proof::Bounded(Bounded { unrolling: self.reach, reach: self.reach, strategies: Vec::new(), settles: false })
         } else {
             match exclude(&against, observations, self.reach.open, self.effort, solver)? {
                 Exclusion::Proved(proof) => proof,
@@ -195,6 +205,6 @@ impl<'a> Search<'a> {
         };
         let explanation = explain(&against, observations, self.reach, solver)?;
         let exclusion = (!against.machines.is_empty()).then_some(exclusion);
-        Ok(Step::Done(Answer::Refuted(Refutation { observations, runs, exclusion, explanation })))
+        Ok(Step::Done(Answer::Refuted(Refutation { observations, runs, exclusion, explanation, alignment: Default::default() })))
     }
 }

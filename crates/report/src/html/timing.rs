@@ -63,7 +63,7 @@ pub fn stepper(claim: &ConstantTime, leak: &Leak, sources: &Sources, budget: &Bu
     rows.push((leak.site.span, &stops.last()?.1));
 
     let frames = Frames::of(&table);
-    let figure = source::figure(&claim.program, frames.rows().map(|(frame, _)| (frame, vec![rows[frame].0])), sources)?;
+    let figure = source::figure(claim.pairs.program(), frames.rows().map(|(frame, _)| (frame, vec![rows[frame].0])), sources)?;
     let caption = |frame: usize| {
         let differing = twins.iter().filter(|[one, other]| rows[frame].1[*one] != rows[frame].1[*other]);
         let names: Vec<&str> = differing.map(|[id, _]| both.variables[*id].name.as_str()).collect();
@@ -72,6 +72,6 @@ pub fn stepper(claim: &ConstantTime, leak: &Leak, sources: &Sources, budget: &Bu
     let captions = frames.rows().map(|(frame, _)| caption(frame)).collect();
     Some(sections::stepper(
         &frames,
-        &[Panel { title: format!("both runs in {}", claim.name), figure, legend: "", captions }],
+        &[Panel { title: format!("both runs in {}", claim.pairs.system.name()), figure, legend: "", captions }],
     ))
 }

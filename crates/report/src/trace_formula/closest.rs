@@ -36,11 +36,8 @@ pub fn search(formula: &TraceFormula, given: &[Vec<State>]) -> Option<Closest> {
         return None;
     }
     let budget = Budget::unlimited().rationed(EFFORT);
-    let (mut systems, skips): (Vec<_>, Vec<_>) = others
-        .iter()
-        .map(|run| run.system.observed())
-        .map(|(it, skips)| (Interpreter::new(&it, &budget), skips))
-        .unzip();
+    let observed: Vec<_> = others.iter().map(|run| formula.observed(&run.system)).collect();
+    let mut systems: Vec<_> = observed.iter().map(|it| Interpreter::new(&it.system, &budget)).collect();
     let mut layers: Vec<Vec<Candidate>> = Vec::new();
     for own in given {
         let sources: Vec<(usize, Option<&Vec<u32>>)> = match layers.last() {
@@ -55,7 +52,7 @@ pub fn search(formula: &TraceFormula, given: &[Vec<State>]) -> Option<Closest> {
         for (parent, source) in sources {
             let mut tuples = vec![Vec::new()];
             for (run, system) in systems.iter_mut().enumerate() {
-                let next = successors(system, source.map(|states| states[run]), skips[run])?;
+                let next = observed[run].after(system, source.map(|states| states[run])).ok()?;
                 let longer = tuples.iter().flat_map(|tuple| next.iter().map(|state| [&tuple[..], &[*state]].concat()));
                 tuples = longer.map(|tuple| budget.check().map(|()| tuple)).collect::<Result<_, _>>().ok()?;
             }
@@ -90,18 +87,4 @@ pub fn search(formula: &TraceFormula, given: &[Vec<State>]) -> Option<Closest> {
 
 fn states(systems: &[Interpreter], tuple: &[u32]) -> Vec<State> {
     systems.iter().zip(tuple).map(|(system, state)| system.state(*state)).collect()
-}
-
-/// The states at the next position, or at the first. A program's initial states are no position.
-fn successors(system: &mut Interpreter, from: Option<u32>, skips_first: bool) -> Option<Vec<u32>> {
-    let sources = match from {
-        Some(state) => vec![state],
-        None if skips_first => system.initial().ok()?,
-        None => return system.initial().ok(),
-    };
-    let mut next = Numbered::default();
-    for state in sources {
-        next.extend(system.edges(state).ok()?.iter().map(|edge| edge.target));
-    }
-    Some(next.into_iter().collect())
 }

@@ -5,7 +5,6 @@ use twinproof_model::{
 };
 use twinproof_source::{Sources, Span};
 
-use crate::runs::members;
 use crate::{Condition, on_one_line};
 
 /// One state of each run, by parts.
@@ -13,7 +12,7 @@ pub struct Moment<'a>(Vec<(&'a System, &'a State)>);
 
 impl<'a> Moment<'a> {
     pub fn new(formula: &'a TraceFormula, states: impl IntoIterator<Item = &'a State>) -> Self {
-        Self(formula.prefix.iter().zip(states).flat_map(|(run, state)| members(&run.system, state)).collect())
+        Self(formula.prefix.iter().zip(states).flat_map(|(run, state)| run.system.part_states(state)).collect())
     }
 
     /// `None` for a fault, and where the states alone do not tell.
@@ -21,7 +20,8 @@ impl<'a> Moment<'a> {
         let is_plain = |(part, (system, _)): (usize, &(&System, &State))| {
             matches!(system.kind(), SystemKind::Automaton(_)) || !condition.asks_if_final(part)
         };
-        self.0.iter().enumerate().all(is_plain).then(|| evaluate(condition, self).ok()).flatten().map(|it| it.as_bool())
+        let is_told = self.0.iter().enumerate().all(is_plain) && !condition.contains(|it| matches!(it, ExprKind::Ended { .. }));
+        is_told.then(|| evaluate(condition, self).ok()).flatten().map(|it| it.as_bool())
     }
 }
 

@@ -124,7 +124,7 @@ impl Parser<'_> {
             } else {
                 let source = parser.state()?;
                 if !parser.eat("->") {
-                    return parser.fail(parser.unexpected("`->`").suggest(&source, ["init", "final", "event"]));
+                    return parser.fail(parser.unexpected("`->`").suggest(&source.text, ["init", "final", "event"]));
                 }
                 let target = parser.state()?;
                 parser.expect("on")?;
@@ -143,11 +143,13 @@ impl Parser<'_> {
     }
 
     fn state(&mut self) -> Parsed<StateName> {
-        match self.peek().kind {
-            Kind::Text => Ok(self.text()?.text.into()),
-            Kind::Word | Kind::Number => Ok(self.advance().text.into()),
-            _ => self.expected("a state"),
-        }
+        let token = self.peek();
+        let text = match token.kind {
+            Kind::Text => self.text()?.text.into(),
+            Kind::Word | Kind::Number => self.advance().text.into(),
+            _ => return self.expected("a state"),
+        };
+        Ok(StateName { text, start: token.span.start as u32, is_quoted: token.kind == Kind::Text })
     }
 
     fn program(&mut self) -> Parsed<Program> {

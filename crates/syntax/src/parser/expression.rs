@@ -215,7 +215,7 @@ impl Parser<'_> {
                 self.advance();
                 let inner = self.expression()?;
                 self.expect(")")?;
-                *inner.kind
+                return Ok(Expr { span: self.since(first.span), is_bracketed: true, ..inner });
             }
             (_, "[") => self.bracketed()?,
             (_, "{") => self.set_or_map()?,
@@ -313,12 +313,15 @@ impl Parser<'_> {
         }
     }
 
+    fn touches_bracket(&self) -> bool {
+        self.ahead(1).text == "(" && self.ahead(1).span.start == self.peek().span.end
+    }
+
     /// In `traces`, `a(1)` is an event with a value, and `a (b)` and `a(b | c)` are sequences.
     fn has_values(&self) -> bool {
-        let touches = self.ahead(1).text == "(" && self.ahead(1).span.start == self.peek().span.end;
         let inside = (1..).map(|distance| (self.ahead(distance), self.ahead(distance + 1)));
         let mut inside = inside.take_while(|(token, _)| token.text != ")" && token.kind != Kind::End).take(64);
-        touches
+        self.touches_bracket()
             && !inside.any(|(token, next)| {
                 let is_atom = |kind| matches!(kind, Kind::Word | Kind::Text);
                 ["|", "^"].contains(&token.text)
@@ -329,8 +332,9 @@ impl Parser<'_> {
 
     fn regex_atom(&mut self) -> Parsed<Regex> {
         if self.peek().kind == Kind::Word && !self.has_values() {
-            let name = self.name()?;
-            return Ok(Regex::Event(Expr::new(ExprKind::Name(name.text), name.span)));
+            let (touches, name) = (self.touches_bracket(), self.name()?);
+            let event = Expr::new(ExprKind::Name(name.text), name.span);
+            return Ok(if touches { Regex::BeforeGroup(event) } else { Regex::Event(event) });
         }
         if !self.eat("(") {
             return self.event().map(Regex::Event);

@@ -25,6 +25,11 @@ impl Parser<'_> {
             return Ok(action);
         }
         let first = self.peek();
+        if self.at_declassify() {
+            self.advance();
+            let kind = StatementKind::Declassify(self.terminated(Self::expression)?);
+            return Ok(Statement { kind, span: self.since(first.span) });
+        }
         let is_keyword = KEYWORDS.contains(&first.text) && self.ahead(1).text != "=";
         if !is_keyword {
             return self.assignment_or_call();
@@ -74,6 +79,28 @@ impl Parser<'_> {
             }
         };
         Ok(Statement { kind, span: head.unwrap_or_else(|| self.since(first.span)) })
+    }
+
+    /// The word is not reserved, so it may also start an assignment, or a call of a procedure of that name.
+    fn at_declassify(&self) -> bool {
+        if !self.at("declassify") {
+            return false;
+        }
+        let mut depth = 0;
+        let mut is_call = self.ahead(1).text == "(";
+        for distance in 1.. {
+            let token = self.ahead(distance);
+            match token.text {
+                _ if token.kind == Kind::End => break,
+                "=" if depth == 0 => return false,
+                ";" if depth == 0 => break,
+                "(" | "[" => depth += 1,
+                ")" | "]" if depth > 0 => depth -= 1,
+                _ if depth == 0 => is_call = false,
+                _ => {}
+            }
+        }
+        !is_call
     }
 
     fn assignment_or_call(&mut self) -> Parsed<Statement> {

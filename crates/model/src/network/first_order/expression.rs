@@ -113,7 +113,7 @@ impl Translator<'_> {
                     false => Formula::exists(&variables, Formula::any(instances)),
                 })]
             }
-            ExprKind::Variable { .. } | ExprKind::Among { .. } | ExprKind::Final { .. } => {
+            ExprKind::Variable { .. } | ExprKind::Among { .. } | ExprKind::Final { .. } | ExprKind::Ended { .. } => {
                 unreachable!("a variable is a place, and a network reads nothing else")
             }
         };

@@ -1,66 +1,39 @@
 //! `constant_time` as a trace formula about one program, which runs two copies of the given one in step (Almeida et
 //! al., 2016).
 //!
-//! The copies share their choices. Before each branch and each index, the program tests whether they differ there. It
-//! is observed at its start and where they first do, and the formula says that the second never happens.
+//! The copies share their choices, but for those of secrets. Before each branch, index and division, the program tests
+//! whether they differ there. It is observed at its start and where they first do, and the formula says that the second
+//! never happens.
 
-mod accesses;
-
-use std::sync::Arc;
-
+use fixedbitset::FixedBitSet;
 use twinproof_source::Span;
 
-use self::accesses::{accesses, renamed};
-use crate::ltl::Ltl;
+use super::sites::watched;
+use super::{Pairs, Site, SiteKind};
 use crate::program::{Instruction, Location, Target, Variable};
 use crate::{BinaryOp, Expr, ExprKind, Program, Quantifier, System, SystemKind, TraceFormula, Type, Value, VarId};
 
 #[derive(Clone, Debug)]
 pub struct ConstantTime {
-    pub name: String,
-    pub program: Arc<Program>,
-    pub secret: Vec<VarId>,
+    pub pairs: Pairs,
     /// The state variables of its program are those of both copies, then those of [`Self::leak`].
     pub formula: TraceFormula,
     sites: Vec<Site>,
 }
 
-/// A place at which an observer of time or of the cache learns something.
-#[derive(Clone, Copy, Debug)]
-pub struct Site {
-    pub span: Span,
-    pub kind: SiteKind,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum SiteKind {
-    Branch,
-    /// Whether an index is used at all, beside `&&`, `||` or `if`.
-    Use,
-    Index,
-}
-
 impl ConstantTime {
-    /// A declassified variable is public whenever it is assigned. Any other expression is public at the start.
-    pub fn new(name: &str, program: Arc<Program>, secret: Vec<VarId>, declassified: &[Expr], span: Span) -> Self {
-        let mut pair = Pair::new(&program, span);
+    pub fn new(pairs: Pairs, span: Span) -> Self {
+        let mut product = Product::new(&pairs, span);
         let mut starts = Vec::new();
-        for location in 0..program.instructions.len() {
-            starts.push(pair.code.len());
-            pair.add_both(location, &secret, declassified);
+        for location in 0..pairs.program().instructions.len() {
+            starts.push(product.code.len());
+            product.add_both(location);
         }
-        let (site, sites) = (pair.read(pair.site, span), pair.leaks.iter().map(|leak| leak.site).collect());
-        let system = System::new(name, SystemKind::Program(pair.finish(&starts, span).into()));
-        let mut ltl = Ltl::default();
-        let atom = ltl.atom(0);
-        let formula = TraceFormula {
-            prefix: vec![Quantifier { universal: true, name: String::new(), system, first_part: 0, span }],
-            atoms: vec![compare(BinaryOp::Equal, [site, Expr::constant(Value::int(0), Type::Int, span)])],
-            body: ltl.always(atom),
-            ltl,
-            is_negation: false,
-        };
-        Self { name: name.to_owned(), program, secret, formula, sites }
+        let (site, sites) = (product.read(product.site, span), product.leaks.iter().map(|leak| leak.site).collect());
+        let system = System::new(pairs.system.name(), SystemKind::Program(product.finish(&starts, span).into()));
+        let has_no_leak = site.relate(BinaryOp::Equal, &Expr::constant(Value::int(0), Type::Int, span));
+        let formula = TraceFormula::always(vec![Quantifier::new(true, "", system, 0, span)], has_no_leak);
+        Self { pairs, formula, sites }
     }
 
     /// From the state in which the formula fails: where the copies differ, and the number that each has there.
@@ -71,8 +44,11 @@ impl ConstantTime {
 }
 
 fn compare(op: BinaryOp, [a, b]: [Expr; 2]) -> Expr {
-    let span = a.span();
-    Expr::new(ExprKind::Binary(op, a, b), Type::Bool, span)
+    a.relate(op, &b)
+}
+
+fn renamed(expr: &Expr, numbers: &[VarId]) -> Expr {
+    expr.renumbered(&|variable| numbers[variable])
 }
 
 struct Leak {
@@ -83,21 +59,23 @@ struct Leak {
 }
 
 /// The program of two copies in the making.
-struct Pair<'a> {
-    program: &'a Program,
+struct Product<'a> {
+    pairs: &'a Pairs,
+    own_choices: FixedBitSet,
     variables: Vec<Variable>,
     /// For each copy, the new number of each variable.
     numbers: [Vec<VarId>; 2],
     site: VarId,
     code: Vec<(Instruction, Span)>,
-    /// The instructions whose successors are still places in `program`.
+    /// The instructions whose successors are still places in the given program.
     jumps: Vec<Location>,
     leaks: Vec<Leak>,
     has_started: bool,
 }
 
-impl<'a> Pair<'a> {
-    fn new(program: &'a Program, span: Span) -> Self {
+impl<'a> Product<'a> {
+    fn new(pairs: &'a Pairs, span: Span) -> Self {
+        let program = pairs.program();
         let (state, locals) = program.variables.split_at(program.state_variables().len());
         let primed = |variable: &Variable| {
             let name = if variable.name.is_empty() { String::new() } else { format!("{}'", variable.name) };
@@ -111,11 +89,12 @@ impl<'a> Pair<'a> {
             from(0, state).chain(from(first_local, locals)).collect()
         });
         let variables = [both(state), own, both(locals)].concat();
-        let mut pair =
-            Self { program, variables, numbers, site, code: vec![], jumps: vec![], leaks: vec![], has_started: false };
-        (site..first_local)
-            .for_each(|own| pair.assign(pair.whole(own), Expr::constant(Value::int(0), Type::Int, span)));
-        pair
+        let (own_choices, (code, jumps, leaks, has_started)) = (pairs.own_choices(), Default::default());
+        let mut product = Self { pairs, own_choices, variables, numbers, site, code, jumps, leaks, has_started };
+        for own in site..first_local {
+            product.assign(product.whole(own), Expr::constant(Value::int(0), Type::Int, span));
+        }
+        product
     }
 
     fn read(&self, variable: VarId, span: Span) -> Expr {
@@ -159,11 +138,31 @@ impl<'a> Pair<'a> {
         }
     }
 
-    fn add_both(&mut self, location: Location, secret: &[VarId], declassified: &[Expr]) {
-        let (instruction, span) = (&self.program.instructions[location], self.program.spans[location]);
+    fn watch_inside(&mut self, expr: &Expr) {
+        watched(expr, &[]).iter().for_each(|(kind, value)| self.watch(*kind, value));
+    }
+
+    /// The set-up is watched only here, once the pairs that are ruled out have been dropped.
+    fn add_start(&mut self, span: Span) {
+        let (program, pairs) = (self.pairs.program(), self.pairs);
+        let is_computed = |id: VarId| program.first_values().any(|(own, value)| own == id && value.reads_state());
+        let public = (0..program.state_variables().len()).filter(|id| !pairs.secret.contains(id) && !is_computed(*id));
+        for known in public.map(|id| program.read(id, span)).chain(pairs.public_at_start.iter().cloned()) {
+            self.assume(compare(BinaryOp::Equal, self.twins(&known)));
+        }
+        self.add(span, |next| Instruction::Start { next });
+        self.add(span, |next| Instruction::Observe { next });
+        self.has_started = true;
+        program.first_values().for_each(|(_, value)| self.watch_inside(value));
+    }
+
+    fn add_both(&mut self, location: Location) {
+        let program = self.pairs.program();
+        let (instruction, span) = (&program.instructions[location], program.spans[location]);
         let indices = instruction.target().map_or(&[][..], |target| &target.indices);
-        for (position, expr) in instruction.expressions().enumerate() {
-            accesses(expr, &[]).iter().for_each(|(kind, access)| self.watch(*kind, access));
+        let is_executed = !matches!(instruction, Instruction::Declassify { .. });
+        for (position, expr) in instruction.expressions().enumerate().filter(|_| is_executed) {
+            self.watch_inside(expr);
             if position < indices.len() {
                 self.watch(SiteKind::Index, expr);
             }
@@ -173,7 +172,7 @@ impl<'a> Pair<'a> {
             Instruction::Assign { target, value, .. } => {
                 self.targets(target).into_iter().zip(self.twins(value)).for_each(|(to, value)| self.assign(to, value));
             }
-            Instruction::Havoc { target, .. } if !self.has_started && secret.contains(&target.variable) => {
+            Instruction::Havoc { target, .. } if self.own_choices[location] => {
                 self.targets(target)
                     .into_iter()
                     .for_each(|target| self.add(span, |next| Instruction::Havoc { target, next }));
@@ -184,18 +183,21 @@ impl<'a> Pair<'a> {
                 self.add(span, |next| Instruction::Havoc { target: shared, next });
                 self.targets(target).into_iter().for_each(|target| self.assign(target, value.clone()));
             }
-            Instruction::Assume { condition, .. } => self.twins(condition).into_iter().for_each(|one| self.assume(one)),
+            Instruction::Assume { condition, .. } => {
+                self.watch(SiteKind::Assumption, condition);
+                self.twins(condition).into_iter().for_each(|one| self.assume(one));
+            }
+            Instruction::Declassify { value, .. } => self.assume(compare(BinaryOp::Equal, self.twins(value))),
             Instruction::Branch { condition, .. } => {
                 self.watch(SiteKind::Branch, condition);
                 last = Instruction::Branch { condition: renamed(condition, &self.numbers[0]), then: 0, otherwise: 0 };
             }
             Instruction::Start { .. } => {
-                let public = (0..self.program.state_variables().len()).filter(|id| !secret.contains(id));
-                for known in public.map(|id| self.read(id, span)).chain(declassified.to_vec()).collect::<Vec<_>>() {
-                    self.assume(compare(BinaryOp::Equal, self.twins(&known)));
+                self.add_start(span);
+                // Its last instruction leads on, unless that is a test.
+                if self.code.last().is_some_and(|(own, _)| own.is_observe()) {
+                    (last, _) = self.code.pop().expect("it is there");
                 }
-                self.add(span, |next| Instruction::Start { next });
-                (last, self.has_started) = (Instruction::Observe { next: 0 }, true);
             }
             Instruction::Emit { values, .. } => {
                 let values = values.iter().map(|value| renamed(value, &self.numbers[0])).collect();
@@ -204,13 +206,6 @@ impl<'a> Pair<'a> {
             Instruction::Choose(_) | Instruction::End => last = instruction.clone(),
             Instruction::Observe { .. } => {}
         }
-        let assigned = instruction.target().filter(|_| self.has_started).map(|target| target.variable);
-        let is_assigned =
-            |known: &&Expr| matches!(known.kind(), ExprKind::Variable { variable, .. } if Some(*variable) == assigned);
-        declassified
-            .iter()
-            .filter(is_assigned)
-            .for_each(|known| self.assume(compare(BinaryOp::Equal, self.twins(known))));
         last.successors_mut().into_iter().zip(instruction.successors()).for_each(|(own, given)| *own = given);
         self.jumps.push(self.code.len());
         self.code.push((last, span));

@@ -1,8 +1,9 @@
-//! Adding state variables and instructions to a program.
+//! Adding variables and instructions to a program.
 
-use twinproof_model::program::{EventType, Instruction, Location, Target, Variable};
-use twinproof_model::{BigInt, BinaryOp, Expr, ExprKind, Program, Type, Value, VarId};
 use twinproof_source::Span;
+
+use crate::program::{EventType, Instruction, Location, Target, Variable};
+use crate::{BigInt, BinaryOp, Expr, ExprKind, Program, Type, Value, VarId};
 
 /// Where an instruction of a block goes on, unless it says otherwise: at the one after it.
 pub const ONWARDS: Location = usize::MAX;
@@ -10,6 +11,7 @@ pub const ONWARDS: Location = usize::MAX;
 pub struct Splice<'a> {
     program: &'a Program,
     added: Vec<Variable>,
+    locals: Vec<Variable>,
     pub span: Span,
 }
 
@@ -18,13 +20,25 @@ pub type Spliced = (Program, Vec<Location>);
 
 impl<'a> Splice<'a> {
     pub fn new(program: &'a Program, span: Span) -> Self {
-        Self { program, added: Vec::new(), span }
+        Self { program, added: Vec::new(), locals: Vec::new(), span }
     }
 
     /// A state variable without a name. See [`Self::setup`].
     pub fn variable(&mut self, ty: Type) -> Expr {
+        self.named("", ty)
+    }
+
+    /// The same with a name. All state variables must come before the first [`Self::local`].
+    pub fn named(&mut self, name: &str, ty: Type) -> Expr {
+        assert!(self.locals.is_empty(), "it would move the locals");
         let variable = self.program.state_variables().len() + self.added.len();
-        self.added.push(Variable { name: String::new(), ty: ty.clone(), is_local: false, span: self.span });
+        self.added.push(Variable { name: name.to_owned(), ty: ty.clone(), is_local: false, span: self.span });
+        Expr::new(ExprKind::Variable { part: 0, variable }, ty, self.span)
+    }
+
+    pub fn local(&mut self, ty: Type) -> Expr {
+        let variable = self.program.variables.len() + self.added.len() + self.locals.len();
+        self.locals.push(Variable { name: String::new(), ty: ty.clone(), is_local: true, span: self.span });
         Expr::new(ExprKind::Variable { part: 0, variable }, ty, self.span)
     }
 
@@ -44,16 +58,17 @@ impl<'a> Splice<'a> {
         Expr::new(ExprKind::If(condition.clone(), then, otherwise), Type::Int, self.span)
     }
 
-    /// For one of [`Self::variable`].
+    /// For a variable that was added, or a state variable of the program.
+    pub fn target(&self, variable: &Expr) -> Target {
+        let ExprKind::Variable { variable: id, .. } = variable.kind() else { unreachable!("it is a variable") };
+        Target { variable: *id, indices: Vec::new(), ty: variable.ty().clone() }
+    }
+
     pub fn assign(&self, variable: &Expr, mut value: Expr) -> Instruction {
-        let (ExprKind::Variable { variable, .. }, ty) = (variable.kind(), variable.ty()) else {
-            unreachable!("a name")
-        };
-        if value.ty() != ty {
-            value = Expr::new(ExprKind::Cast(value), ty.clone(), self.span);
+        if value.ty() != variable.ty() {
+            value = Expr::new(ExprKind::Cast(value), variable.ty().clone(), self.span);
         }
-        let target = Target { variable: *variable, indices: Vec::new(), ty: ty.clone() };
-        Instruction::Assign { target, value, next: ONWARDS }
+        Instruction::Assign { target: self.target(variable), value, next: ONWARDS }
     }
 
     /// What to put in front of the block for a location: at the first, the least values for the added variables.
@@ -97,7 +112,7 @@ impl<'a> Splice<'a> {
             }
         }
         let (state, locals) = self.program.variables.split_at(self.program.state_variables().len());
-        (Program::new([state, &self.added, locals].concat(), events, code), origins)
+        (Program::new([state, &self.added, locals, &self.locals].concat(), events, code), origins)
     }
 
     fn moved(&self, variable: VarId) -> VarId {
@@ -106,21 +121,14 @@ impl<'a> Splice<'a> {
 
     fn renumbered(&self, instruction: &Instruction) -> Instruction {
         let mut instruction = instruction.clone();
-        let renumber = |expr: &mut Expr| {
-            *expr = replaced(expr, &|atom| match *atom.kind() {
-                ExprKind::Variable { part, variable } => {
-                    let kind = ExprKind::Variable { part, variable: self.moved(variable) };
-                    Expr::new(kind, atom.ty().clone(), atom.span())
-                }
-                _ => atom.clone(),
-            });
-        };
+        let renumber = |expr: &mut Expr| *expr = expr.renumbered(&|variable| self.moved(variable));
         if let Instruction::Assign { target, .. } | Instruction::Havoc { target, .. } = &mut instruction {
             target.variable = self.moved(target.variable);
             target.indices.iter_mut().for_each(renumber);
         }
         match &mut instruction {
             Instruction::Assign { value: one, .. }
+            | Instruction::Declassify { value: one, .. }
             | Instruction::Assume { condition: one, .. }
             | Instruction::Branch { condition: one, .. } => renumber(one),
             Instruction::Emit { values, .. } => values.iter_mut().for_each(renumber),
@@ -128,27 +136,4 @@ impl<'a> Splice<'a> {
         }
         instruction
     }
-}
-
-/// The expression with other variables and other tests for `final`. The bodies of functions stay as they are.
-pub fn replaced(expr: &Expr, atom: &dyn Fn(&Expr) -> Expr) -> Expr {
-    let each = |operand: &Expr| replaced(operand, atom);
-    let kind = match expr.kind() {
-        _ if !expr.reads_state() => return expr.clone(),
-        ExprKind::Unary(op, a) => ExprKind::Unary(*op, each(a)),
-        ExprKind::Binary(op, a, b) => ExprKind::Binary(*op, each(a), each(b)),
-        ExprKind::If(a, b, c) => ExprKind::If(each(a), each(b), each(c)),
-        ExprKind::Index(a, b) => ExprKind::Index(each(a), each(b)),
-        ExprKind::Array(items) => ExprKind::Array(items.iter().map(each).collect()),
-        ExprKind::Repeat(a) => ExprKind::Repeat(each(a)),
-        ExprKind::Cast(a) => ExprKind::Cast(each(a)),
-        ExprKind::Call { part, function, arguments } => {
-            ExprKind::Call { part: *part, function: function.clone(), arguments: arguments.iter().map(each).collect() }
-        }
-        ExprKind::Quantified { universal, domain, body } => {
-            ExprKind::Quantified { universal: *universal, domain: domain.clone(), body: each(body) }
-        }
-        _ => return atom(expr),
-    };
-    Expr::new(kind, expr.ty().clone(), expr.span())
 }

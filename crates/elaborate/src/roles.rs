@@ -1,0 +1,105 @@
+//! What the templates of the library take for granted about their arguments.
+
+use twinproof_model::program::{Instruction, Location};
+use twinproof_model::{BinaryOp, Expr, ExprKind, Program, VarId};
+use twinproof_source::Diagnostic;
+use twinproof_syntax::ast;
+
+use crate::scope::{Scope, Subject};
+use crate::{Checked, Elaborator};
+
+/// Through how many locals a free choice is followed.
+const MOST_COPIES: usize = 8;
+
+impl<'a> Elaborator<'a, '_> {
+    /// `arguments` are by the names of the parameters. The first is a system.
+    pub fn require_roles(&mut self, template: &str, arguments: &[(&str, &'a ast::Expr)], scope: &Scope<'a>) -> Checked<()> {
+        let given = |role: &str| arguments.iter().find(|(name, _)| *name == role).map(|(_, written)| *written);
+        if let Some((visible, confidential)) = given("visible").zip(given("confidential")) {
+            let system = self.system(arguments[0].1, scope)?;
+            let [first, second] = [visible, confidential].map(|set| self.event_set(set, &[&system], scope));
+            return self.require_apart([&first?, &second?], [visible, confidential], &system);
+        }
+        let Some(written) = given("input").or(given("secret")) else { return Ok(()) };
+        let system = self.system(arguments[0].1, scope)?;
+        let [part] = system.parts()[..] else { return Ok(()) };
+        let Some(program) = part.program().filter(|program| program.has_statements()) else { return Ok(()) };
+        let mut scope = scope.reading(Subject::whole(part));
+        scope.runs = vec![Subject::whole(part)].into();
+        let read = variables(&self.expr(written, &scope)?);
+
+        let (place, what) = if given("input").is_none() {
+            (overwritten(program, &read), "a secret is overwritten before it is first observed")
+        } else {
+            (computed(program, &read), "an input must be something that the program does not compute")
+        };
+        let help = "for values at the start against what becomes of them, write `noninterference(P, secret: {...}, visible: {...})`, or name `old(x)` here";
+        if let Some(place) = place {
+            let error = Diagnostic::new(written.span, what).label(program.spans[place], "it gets its value here");
+            return Err(self.report(error.help(help)));
+        }
+        let output = given("output").filter(|_| template == "trace_noninterference");
+        if let Some(output) = output.map(|output| self.expr(output, &scope)).transpose()?
+            && whole_variables(&self.expr(written, &scope)?).is_some_and(|inputs| variables(&output).iter().all(|it| inputs.contains(it)))
+        {
+            let error = Diagnostic::new(output.span(), "the output is part of the input, so this could not fail");
+            return Err(self.report(error.help(help)));
+        }
+        Ok(())
+    }
+}
+
+fn variables(expr: &Expr) -> Vec<VarId> {
+    let mut read = Vec::new();
+    expr.for_each_variable(&mut |_, variable| read.push(variable));
+    read
+}
+
+/// Those of `x` or `[x, y]`.
+fn whole_variables(expr: &Expr) -> Option<Vec<VarId>> {
+    match expr.kind() {
+        ExprKind::Variable { variable, .. } => Some(vec![*variable]),
+        ExprKind::Array(items) => Some(items.iter().map(whole_variables).collect::<Option<Vec<_>>>()?.concat()),
+        ExprKind::Cast(inner) if inner.ty().is_integer() && expr.ty().is_integer() => whole_variables(inner),
+        _ => None,
+    }
+}
+
+/// Whether a value is a copy of a local that only ever takes any value, as the result of a procedure may be.
+fn is_free_choice(program: &Program, value: &Expr, depth: usize) -> bool {
+    let Some(&[variable]) = whole_variables(value).as_deref() else { return false };
+    let is_free = |at: Location| match &program.instructions[at] {
+        Instruction::Assign { value, .. } => depth < MOST_COPIES && is_free_choice(program, value, depth + 1),
+        _ => true,
+    };
+    program.variables[variable].is_local && program.assignments(variable).all(is_free)
+}
+
+/// A place at which one of these variables gets a value that is no free choice. First values count from the number of
+/// variables on.
+fn computed(program: &Program, inputs: &[VarId]) -> Option<Location> {
+    let (start, count) = (program.start(), program.variables.len());
+    let is_input = |variable: VarId| inputs.contains(&variable) || inputs.contains(&(count + variable));
+    let reads_other = |value: &Expr| variables(value).into_iter().any(|variable| !is_input(variable));
+    let equates = |condition: &Expr| {
+        let ExprKind::Binary(BinaryOp::Equal, left, right) = condition.kind() else { return false };
+        let is_whole = |side: &Expr| whole_variables(side).is_some_and(|it| it.iter().any(|it| inputs.contains(it)));
+        is_whole(left) && reads_other(right) || is_whole(right) && reads_other(left)
+    };
+    (0..program.instructions.len()).find(|at| match &program.instructions[*at] {
+        Instruction::Assign { target, value, .. } if *at < start => is_input(target.variable) && reads_other(value),
+        Instruction::Assign { target, value, .. } => inputs.contains(&target.variable) && !is_free_choice(program, value, 0),
+        Instruction::Assume { condition, .. } if *at > start => condition.conjuncts().into_iter().any(equates),
+        _ => false,
+    })
+}
+
+/// A place at which one of these variables loses the free value that it started with, before any observation.
+fn overwritten(program: &Program, secrets: &[VarId]) -> Option<Location> {
+    let starts_free = |secret: &&VarId| program.first_values().all(|(other, _)| other != **secret);
+    let free: Vec<VarId> = secrets.iter().filter(starts_free).copied().collect();
+    program.running(Instruction::is_observe).ones().find(|at| match &program.instructions[*at] {
+        Instruction::Assign { target, value, .. } => free.contains(&target.variable) && !is_free_choice(program, value, 0),
+        _ => false,
+    })
+}

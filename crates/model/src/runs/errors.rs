@@ -1,0 +1,23 @@
+//! What every engine says of a formula that has no meaning on the runs that it finds.
+
+use twinproof_source::Diagnostic;
+
+use crate::Quantifier;
+
+/// The help for a formula on runs that are cut or hang.
+pub const NEEDS_ALL_RUNS: &str = "to count such a run, let it end or be observed in each round; to pass over it, write `forall`s, then `exists`s, then a body without `eventually` and `until`";
+
+/// The error for a [`super::Misfit`].
+pub fn misfit(run: &Quantifier) -> Diagnostic {
+    let name = run.system.name();
+    let error = Diagnostic::new(run.span, format!("a run of `{name}` can end, and these quantifiers give that no meaning"));
+    let error = error.note("only after `forall`s is it settled that an `exists` run may not end before them");
+    error.help("let the runs go on for ever with `loop { observe; }` or a loop at each last state, or write `forall`s, then `exists`s, with `!` in front if need be")
+}
+
+/// For a formula that would be decided by there being no run.
+pub fn no_run(run: &Quantifier) -> Diagnostic {
+    let name = run.system.name();
+    let error = Diagnostic::new(run.span, format!("no run of `{name}` gets to an observation, so this says nothing"));
+    error.help("look for an `assume` that cannot hold, or a loop in front of the first `observe;`")
+}

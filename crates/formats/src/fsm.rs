@@ -56,7 +56,7 @@ pub fn read(text: &str) -> Result<Automaton, FormatError> {
     let mut reader = Reader { text, has_control: initial.is_none(), ..Reader::default() };
     let (mut names, mut identities) = (Vec::new(), Names::default());
     while let Some(line) = lines.next() {
-        let [name, marked, count, ..] = fields(line, 3)[..] else {
+        let [name, marked, count, ref rest @ ..] = fields(line, 3)[..] else {
             return Err(error(
                 text,
                 line,
@@ -68,6 +68,11 @@ pub fn read(text: &str) -> Result<Automaton, FormatError> {
                 error(text, line, "expected a state: its name, whether it is marked, and how many transitions it has");
             return Err(error.help("if this is a transition, the state before it counts too few"));
         };
+        // With a space in its name or a lost line end, the first three fields would be the wrong ones.
+        if let Some(extra) = rest.first() {
+            let error = error(text, extra, "nothing can follow the number of a state's transitions");
+            return Err(error.help("write `name marked count` with tabs between, and each transition on its own line"));
+        }
         let state = identities.intern(&identity(name));
         if identities.count() == names.len() {
             return Err(error(text, name, format!("the state `{name}` is listed twice")));
@@ -224,6 +229,8 @@ mod tests {
                 ("1\n('ab', 1)\t0\t1\na\t('a b', 1)\tc\to", "('a b', 1)", "no state"),
                 ("1\np\t0\t2\na\tp\tc\to", "p\t0\t2", "ends after 1"),
                 ("1\np\t0\t0\na\tp\tc\to", "a\tp\tc\to", "expected a state"),
+                ("1\nroom 1 0 2", "2", "nothing can follow"),
+                ("1\np\t0\t0\ta\tp\tc\to", "a", "nothing can follow"),
                 ("4000000000\np\t0\t0", "4000000000", "the file has 1"),
                 ("2\np\t0\t0\np\t0\t0", "p", "listed twice"),
             ],

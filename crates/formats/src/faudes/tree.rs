@@ -24,13 +24,32 @@ pub struct Element<'a> {
     pub items: Vec<Item<'a>>,
 }
 
+impl<'a> Item<'a> {
+    /// The word, or the opening tag.
+    pub fn written(&self) -> &'a str {
+        match self {
+            Self::Word { written, .. } | Self::Element(Element { written, .. }) => written,
+        }
+    }
+
+    pub fn element(&self) -> Option<&Element<'a>> {
+        if let Self::Element(element) = self { Some(element) } else { None }
+    }
+}
+
 impl<'a> Element<'a> {
+    /// The names of its attributes.
+    pub fn keys(&self) -> impl Iterator<Item = &'a str> {
+        self.attributes.iter().map(|(key, _)| *key)
+    }
+
+    /// As in libFAUDES, the last one of that name counts.
     pub fn attribute(&self, name: &str) -> Option<&str> {
-        self.attributes.iter().find(|(key, _)| *key == name).map(|(_, value)| &**value)
+        self.attributes.iter().rfind(|(key, _)| *key == name).map(|(_, value)| &**value)
     }
 
     pub fn children(&self) -> impl Iterator<Item = &Element<'a>> {
-        self.items.iter().filter_map(|item| if let Item::Element(element) = item { Some(element) } else { None })
+        self.items.iter().filter_map(Item::element)
     }
 
     pub fn child(&self, names: &[&str]) -> Option<&Element<'a>> {
@@ -67,6 +86,14 @@ pub fn parse(text: &str) -> Result<Element<'_>, FormatError> {
         rest = after.trim_start();
         let item = match first {
             '%' => continue,
+            '<' if let Some(inside) = written.strip_prefix("<![CDATA[").and_then(|rest| rest.strip_suffix("]]>")) => {
+                Item::Word { written, value: inside.into() }
+            }
+            // Its end is the start of another option, and all between would be lost.
+            '+' if written.contains(char::is_whitespace) => {
+                let error = error(text, &written[..1], "this option is not closed before the next space");
+                return Err(error.help("write it as in `+Co+`"));
+            }
             '<' if written.starts_with("<!") || written.starts_with("<?") => continue,
             '<' if written.starts_with("</") => {
                 let name = written[2..length - 1].trim();

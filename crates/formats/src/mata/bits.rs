@@ -1,9 +1,11 @@
 //! The formulas that label the transitions of `@NFA-bits`. Each assignment that satisfies one is an event.
 
 use fixedbitset::FixedBitSet;
-use twinproof_model::Numbered;
+use twinproof_model::{Names, Numbered};
 
-use super::tokens::{OPERATORS, words};
+use super::tokens::{OPERATORS, refuse_bare_truth, unquoted, words};
+use crate::FormatError;
+use crate::lines::error;
 
 /// There are 2 to this power events.
 pub const MAX_VARIABLES: usize = 16;
@@ -19,6 +21,33 @@ pub fn variables<'a>(formulas: impl Iterator<Item = &'a str>) -> Vec<&'a str> {
     let mut names: Vec<&str> = names.collect::<Numbered<_>>().into_iter().collect();
     names.sort_by_key(|name| (name.len(), *name));
     names
+}
+
+/// Fails if a name in a formula is not meant as a variable.
+pub fn check_variable(text: &str, variable: &str, states: &Names) -> Result<(), FormatError> {
+    if states.find(&unquoted(variable)).is_some() {
+        let error = error(text, variable, format!("`{variable}` is both a state and a variable"));
+        return Err(error.help("a transition ends in its only target, as in `q0 a1 & !a2 q1`"));
+    }
+    refuse_bare_truth(text, variable)
+}
+
+/// What stands between a source and a target, without the `&` that may join it to the target.
+pub fn formula<'a>(text: &str, written: &'a str) -> Result<&'a str, FormatError> {
+    let Some(formula) = written.strip_suffix('&') else { return Ok(written) };
+    let mut depth = 0;
+    for token in tokens(formula) {
+        match token {
+            "(" => depth += 1,
+            ")" => depth -= 1,
+            "|" if depth == 0 => {
+                let error = error(text, token, "the `&` before the target binds tighter than this `|`");
+                return Err(error.help("put the formula in brackets, as in `q0 (a1 | a2) & q1`"));
+            }
+            _ => {}
+        }
+    }
+    Ok(formula)
 }
 
 /// The event of an assignment, such as `a1 & !a2`.

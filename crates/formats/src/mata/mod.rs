@@ -1,16 +1,15 @@
 //! The `.mata` format of the Mata library: one `@NFA-explicit` or `@NFA-bits` section.
 
 mod bits;
+mod keys;
 mod sets;
 mod tokens;
 
-use std::borrow::Cow;
-
-use rustc_hash::FxHashSet;
 use twinproof_model::{Automaton, Edge, Names, Numbered, SILENT};
 
+use self::keys::Keys;
 use self::sets::StateSet;
-use self::tokens::{plain, transition, unquoted, words};
+use self::tokens::{check_name, plain, transition, unquoted};
 use crate::FormatError;
 use crate::lines::{error, lines};
 use crate::named::{self, Named};
@@ -38,10 +37,15 @@ pub fn read(text: &str) -> Result<Automaton, FormatError> {
     };
     let (mut named, mut states, mut symbols) = (Named::default(), Names::default(), Numbered::<&str>::default());
     let (mut keys, mut transitions, mut unnumbered) = (Vec::new(), Vec::new(), Vec::new());
-    let mut number = |batch: &mut Vec<(Cow<str>, u32, Cow<str>)>| {
-        let numbered = |(source, label, target): (Cow<str>, _, Cow<str>)| {
-            (states.intern(&source), Edge { label, target: states.intern(&target) })
+    // Where each state is first written.
+    let mut places = Vec::new();
+    let mut number = |batch: &mut Vec<_>| {
+        let mut state = |written| {
+            let state = states.intern(&unquoted(written));
+            places.extend((state as usize == places.len()).then_some(written));
+            state
         };
+        let numbered = |(source, label, target)| (state(source), Edge { label, target: state(target) });
         transitions.extend(batch.drain(..).map(numbered));
     };
     for line in lines {
@@ -53,37 +57,31 @@ pub fn read(text: &str) -> Result<Automaton, FormatError> {
         }
         let (source, symbol, target) = transition(line, has_bits)
             .ok_or_else(|| error(text, line, "expected a transition: a source, a symbol and a target"))?;
-        unnumbered.push((unquoted(source), symbols.insert_full(symbol).0 as u32, unquoted(target)));
+        unnumbered.push((source, symbols.insert_full(symbol).0 as u32, target));
         if unnumbered.len() == BATCH {
             number(&mut unnumbered);
         }
     }
     number(&mut unnumbered);
 
-    let (mut silent, mut sets) = (FxHashSet::default(), [Vec::new(), Vec::new()]);
-    for line in keys {
-        let values = || words(line).skip(1);
-        match words(line).next() {
-            // Mata goes by how these two keys start.
-            Some(key) if key.starts_with("%Initial") => sets[0].extend(values()),
-            Some(key) if key.starts_with("%Final") => sets[1].extend(values()),
-            Some("%Epsilon") if has_bits => {
-                return Err(error(text, line, "`%Epsilon` is read only in `@NFA-explicit`"));
-            }
-            Some("%Epsilon") => silent.extend(values().map(unquoted)),
-            Some("%States-enum") => values().for_each(|name| _ = states.intern(&unquoted(name))),
-            Some("%Alphabet-enum" | "%Alphabet") if !has_bits => symbols.extend(values()),
-            Some(key) if ["%initial", "%final"].contains(&key.to_lowercase().as_str()) || key == "%Alias" => {
-                return Err(error(text, key, "expected `%Initial` or `%Final`"));
-            }
-            _ => {}
-        }
+    places.iter().try_for_each(|written| check_name(text, written))?;
+
+    let Keys { initial, finals, silent, listed_states, listed_symbols } = Keys::read(text, &keys, has_bits)?;
+    if let Some(listed) = listed_states {
+        keys::refuse_unlisted(text, &listed, places.iter().chain(&initial).chain(&finals))?;
+        listed.iter().for_each(|name| _ = states.intern(&unquoted(name)));
     }
-    let [initial, finals] = sets.map(|words| StateSet::parse(text, &words, &mut states));
-    named.initial = initial?.members(states.count()).into_iter().collect();
-    named.finals = finals?.members(states.count());
+    if !has_bits {
+        symbols.extend(listed_symbols);
+        symbols.iter().try_for_each(|written| check_name(text, written))?;
+    }
+    let initial = StateSet::parse_initial(text, &initial, &mut states)?;
+    let finals = StateSet::parse(text, &finals, &mut states)?;
+    named.initial = initial.members(states.count()).into_iter().collect();
+    named.finals = finals.members(states.count());
 
     let variables = has_bits.then(|| bits::variables(symbols.iter().copied()));
+    variables.iter().flatten().try_for_each(|variable| bits::check_variable(text, variable, &states))?;
     let events: Vec<Vec<u32>> = match &variables {
         Some(variables) if variables.len() > bits::MAX_VARIABLES => {
             return Err(error(
@@ -99,6 +97,7 @@ pub fn read(text: &str) -> Result<Automaton, FormatError> {
             };
             let (mut events, mut total) = (Vec::new(), 0);
             for symbol in &symbols {
+                let symbol = bits::formula(text, symbol)?;
                 let satisfying = tables
                     .satisfying(symbol)
                     .ok_or_else(|| error(text, symbol, "expected a formula of `!`, `&` and `|`"))?;
@@ -158,6 +157,37 @@ mod tests {
         let automaton = read("@NFA-bits\n%Initial q0\n%Final !q0\nq0 (a2 & !a1) | (a1&a2) q1\nq1 \\false q0").unwrap();
         assert_eq!(summary(&automaton), "initial q0; final q1; q0 !a1 & a2 q1; q0 a1 & a2 q1");
         assert_eq!(automaton.event_bits.unwrap(), ["a1", "a2"]);
+    }
+
+    #[test]
+    fn text_that_would_be_lost_or_misread_is_refused() {
+        assert_refused(
+            read,
+            &[
+                ("@NFA-explicit\n%Inital p", "%Inital", "expected `%Initial`"),
+                ("@NFA-explicit\n%epsilon e", "%epsilon", "expected `%Epsilon`"),
+                ("@NFA-explicit\n%Finalq1", "%Finalq1", "expected `%Final`"),
+                ("@NFA-explicit\n%Final!p", "%Final!p", "a space after it"),
+                ("@NFA-explicit\n% Final p", "%", "expected a key"),
+                ("@NFA-explicit\n%Initial !p", "!p", "in `%Initial`"),
+                ("@NFA-explicit\n%Final !p\n%Final !q", "!", "expected `q1 q2`"),
+                ("@NFA-explicit\n%Final p | q r", "r", "expected `q1 q2`"),
+                ("@NFA-explicit\n%Final (p | q", "(", "expected `q1 q2`"),
+                ("@NFA-explicit\n%Final p |", "|", "expected `q1 q2`"),
+                ("@NFA-explicit\n%Final true", "true", "a constant or a name"),
+                ("@NFA-explicit\n%States-enum p q\np a r", "r", "does not list `r`"),
+                ("@NFA-explicit\np a|b q", "a|b", "one name"),
+                ("@NFA-explicit\np a \"q", "\"q", "one name"),
+                ("@NFA-bits\np a1 a2&q", "a2&q", "one name"),
+                ("@NFA-bits\np a1 & p & q", "p", "both a state and a variable"),
+                ("@NFA-bits\np a1 | a2 & q", "|", "binds tighter"),
+                ("@NFA-bits\np true q", "true", "a constant or a name"),
+            ],
+        );
+        // Mata's own files write a state without transitions so.
+        assert_eq!(summary(&read("@NFA-bits\n%Initial p\np \\false \\true").unwrap()), "initial p; final ");
+        let text = "@NFA-explicit\n%Name x\n%States-enum p q \"r|\"\n%Initial p\n%Final (!p) & !q\np \"f(x)\" \"r|\"";
+        assert_eq!(summary(&read(text).unwrap()), "initial p; final r|; p f(x) r|");
     }
 
     #[test]

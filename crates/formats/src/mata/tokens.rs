@@ -2,7 +2,8 @@
 
 use std::borrow::Cow;
 
-use crate::lines::{lines, offset};
+use crate::FormatError;
+use crate::lines::{error, lines, offset};
 
 pub const OPERATORS: [char; 5] = ['(', ')', '!', '&', '|'];
 
@@ -65,14 +66,32 @@ pub fn unquoted(word: &str) -> Cow<'_, str> {
     }
 }
 
-/// The source, the symbol or formula, and the target, before which there may be an `&`.
+/// Fails if a word that must be one name is part of a formula, or has a quote that is not around all of it.
+pub fn check_name(text: &str, word: &str) -> Result<(), FormatError> {
+    let is_quoted = word.len() > 1 && word.starts_with('"') && word.ends_with('"');
+    if is_quoted || !(word.contains(OPERATORS) || word.contains('"')) {
+        return Ok(());
+    }
+    let error = error(text, word, "expected one name");
+    Err(error.help("write a line `p a q` for each transition, and quote a name with operators, as in `\"f(x)\"`"))
+}
+
+/// Mata takes these for names, though their author hardly does.
+pub fn refuse_bare_truth(text: &str, word: &str) -> Result<(), FormatError> {
+    if !matches!(word, "true" | "false") {
+        return Ok(());
+    }
+    let error = error(text, word, "this may be a constant or a name");
+    Err(error.help(format!("write `\\{word}` for the constant, or `\"{word}\"` for a name")))
+}
+
+/// The source, the symbol or formula, and the target. Before the target there may be an `&`, which a formula keeps.
 #[inline]
 pub fn transition(line: &str, has_bits: bool) -> Option<(&str, &str, &str)> {
     if has_bits {
         let is_space = |byte: u8| byte.is_ascii_whitespace();
         let (first, last) = (line.bytes().position(is_space)?, line.bytes().rposition(is_space)?);
-        let formula = line.get(first + 1..last)?.trim_ascii_end();
-        return Some((&line[..first], formula.strip_suffix('&').unwrap_or(formula), &line[last + 1..]));
+        return Some((&line[..first], line.get(first + 1..last)?.trim_ascii_end(), &line[last + 1..]));
     }
     let mut words = words(line);
     let (source, symbol, third) = (words.next()?, words.next()?, words.next()?);

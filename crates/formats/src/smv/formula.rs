@@ -74,6 +74,9 @@ pub fn read_formula(file: FileId, text: &str, dialect: Dialect, models: &[System
         prefix.push(Quantifier { universal, name: name.text.into(), system, first_part, span: name.span });
     }
     let term = parser.term()?;
+    if dialect == Dialect::HyperQb {
+        refuse_glued_operators(&term, &prefix)?;
+    }
     if parser.peek().kind != Kind::End {
         return parser.expected("an operator or the end of the formula");
     }
@@ -81,6 +84,23 @@ pub fn read_formula(file: FileId, text: &str, dialect: Dialect, models: &[System
         TraceFormula { prefix, atoms: Vec::new(), ltl: Ltl::default(), body: Formula::TRUE, is_negation: false };
     formula.body = Body(&mut formula).temporal(&term)?;
     Ok(formula)
+}
+
+/// HyperQB needs no space after an operator, so it reads `Fx[A]` as `F x[A]` even if the model declares `Fx`.
+fn refuse_glued_operators(term: &Term, prefix: &[Quantifier]) -> Read<()> {
+    if let (Form::Index, [base, Term { form: Form::Name(run), .. }]) = (term.form, &term.operands[..])
+        && let Some(name) = spelt(base).filter(|name| name.starts_with(['G', 'F', 'X']))
+        && let Some((program, machine)) = prefix.iter().find(|it| it.name == *run).and_then(|it| it.system.machine())
+    {
+        let rest = name.trim_start_matches(['G', 'F', 'X']);
+        let variables = program.state_variables().iter().map(|variable| &variable.name);
+        if variables.chain(machine.definitions.iter().map(|definition| &definition.name)).any(|known| known == rest) {
+            let apart = format!("{} {rest}[{run}]", &name[..name.len() - rest.len()]);
+            let error = Diagnostic::new(base.span, format!("`{name}` may be a name, but HyperQB reads `{apart}`"));
+            return Err(error.help(format!("write `{apart}`, or give `{name}` another name in the model")));
+        }
+    }
+    term.operands.iter().try_for_each(|operand| refuse_glued_operators(operand, prefix))
 }
 
 struct Body<'a>(&'a mut TraceFormula);

@@ -1,8 +1,14 @@
 //! The operators of each tool, as its own parser ranks them.
 
+use super::keywords::LTL_INFIXES;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Grammar {
     NuSmv,
+    /// In a model's `SPEC` and `COMPUTE`.
+    Ctl,
+    /// In a model's `LTLSPEC`.
+    Ltl,
     AutoHyper,
     /// Between AutoHyper's braces.
     AutoHyperAtom,
@@ -31,12 +37,13 @@ impl Grammar {
     /// The infix operators, from the loosest.
     fn levels(self) -> &'static [(&'static [&'static str], Grouping)] {
         match self {
-            Self::NuSmv => &[
+            Self::NuSmv | Self::Ctl | Self::Ltl => &[
                 (&["->"], Right),
                 (&["<->"], Left),
                 (&["?"], Right),
                 (&["|", "xor", "xnor"], Left),
                 (&["&"], Left),
+                (LTL_INFIXES, Left),
                 (COMPARISONS, Left),
                 (&["in"], Left),
                 (&["union"], Left),
@@ -76,6 +83,9 @@ impl Grammar {
     }
 
     pub fn infix(self, text: &str) -> Option<(usize, Grouping)> {
+        if matches!(self, Self::NuSmv | Self::Ctl) && LTL_INFIXES.contains(&text) {
+            return None;
+        }
         self.levels().iter().enumerate().find(|(_, level)| level.0.contains(&text)).map(|(rank, level)| (rank, level.1))
     }
 
@@ -92,14 +102,19 @@ impl Grammar {
     pub fn prefix(self, text: &str) -> Option<usize> {
         match (self, text) {
             (Self::AutoHyperAtom, "!") => self.infix("=").map(|(rank, _)| rank),
-            (Self::NuSmv | Self::AutoHyperAtom | Self::HyperLasso, "-") => Some(TIGHTEST),
-            (Self::HyperQb, "~") | (Self::NuSmv, "+") => Some(TIGHTEST),
-            (Self::NuSmv | Self::AutoHyper | Self::HyperLasso, "!") => Some(TIGHTEST),
+            (_, "!" | "-" | "+") if self.is_of_model() => Some(TIGHTEST),
+            (Self::AutoHyperAtom | Self::HyperLasso, "-") | (Self::HyperQb, "~") => Some(TIGHTEST),
+            (Self::AutoHyper | Self::HyperLasso, "!") => Some(TIGHTEST),
             _ => None,
         }
     }
 
+    pub fn is_of_model(self) -> bool {
+        matches!(self, Self::NuSmv | Self::Ctl | Self::Ltl)
+    }
+
+    /// Whether `G`, `F` and `X` are read as in the files of formulas.
     pub fn is_temporal(self) -> bool {
-        !matches!(self, Self::NuSmv | Self::AutoHyperAtom)
+        matches!(self, Self::AutoHyper | Self::HyperQb | Self::HyperLasso)
     }
 }

@@ -5,35 +5,8 @@ use twinproof_source::{Diagnostic, FileId, Span};
 use super::Read;
 use super::grammar::Grammar;
 use super::lexer::{Kind, Token};
+use super::specifications::Specification;
 use super::terms::{Form, Parser, Term};
-
-pub const SECTIONS: [&str; 25] = [
-    "MODULE",
-    "VAR",
-    "IVAR",
-    "FROZENVAR",
-    "DEFINE",
-    "CONSTANTS",
-    "ASSIGN",
-    "INIT",
-    "INVAR",
-    "TRANS",
-    "FAIRNESS",
-    "JUSTICE",
-    "SPEC",
-    "CTLSPEC",
-    "LTLSPEC",
-    "INVARSPEC",
-    "PSLSPEC",
-    "COMPUTE",
-    "COMPASSION",
-    "ISA",
-    "MDEFINE",
-    "PRED",
-    "MIRROR",
-    "PREDICATES",
-    "FUN",
-];
 
 pub struct Module<'t> {
     pub name: Token<'t>,
@@ -48,10 +21,22 @@ pub enum Item<'t> {
     Variable(&'t str, Term<'t>, Sort<'t>),
     Define(Term<'t>, Term<'t>),
     Constant(&'t str),
-    /// `init(x)`, `next(x)` or `x`, and its value.
-    Assign(Term<'t>, Term<'t>),
+    /// A variable, and its value.
+    Assign(Moment, Term<'t>, Term<'t>),
     /// With the word that starts it.
     Condition(&'t str, Term<'t>),
+    Specification(Box<Specification<'t>>),
+}
+
+/// Which values of a variable an assignment gives.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Moment {
+    /// `init(x) := ...`
+    First,
+    /// `next(x) := ...`
+    Next,
+    /// `x := ...`
+    Always,
 }
 
 pub enum Sort<'t> {
@@ -88,13 +73,12 @@ pub fn parse(file: FileId, text: &str) -> Read<Vec<Module<'_>>> {
 }
 
 impl<'t> Parser<'t> {
-    fn is_at_section(&self) -> bool {
-        self.peek().kind == Kind::End || SECTIONS.contains(&self.peek().text)
-    }
-
     fn section(&mut self, items: &mut Vec<Item<'t>>) -> Read<()> {
         if !self.is_at_section() {
-            return self.expected("a section, such as `VAR` or `ASSIGN`");
+            return Err(self.unexpected("a section, such as `VAR` or `ASSIGN`").help(
+                "a condition or a specification is one formula; what follows it needs its own heading, as in \
+                 `ASSIGN next(x) := y;`",
+            ));
         }
         let Token { text: word, span, .. } = self.advance();
         match word {
@@ -105,24 +89,54 @@ impl<'t> Parser<'t> {
             "CONSTANTS" => items.extend(self.list(";", Self::name)?.into_iter().map(|name| Item::Constant(name.text))),
             "VAR" | "IVAR" | "FROZENVAR" | "DEFINE" | "ASSIGN" => {
                 while !self.is_at_section() {
-                    let left = self.postfixed()?;
                     items.push(match word {
-                        "DEFINE" => Item::Define(left, self.expect(":=").and_then(|()| self.term())?),
-                        "ASSIGN" => Item::Assign(left, self.expect(":=").and_then(|()| self.term())?),
-                        _ => Item::Variable(word, left, self.expect(":").and_then(|()| self.sort())?),
+                        "DEFINE" => Item::Define(self.declared()?, self.expect(":=").and_then(|()| self.term())?),
+                        "ASSIGN" => self.assignment()?,
+                        _ => Item::Variable(word, self.declared()?, self.expect(":").and_then(|()| self.sort())?),
                     });
                     self.expect(";")?;
                 }
             }
-            // The model's own specifications say nothing about its runs.
-            _ if word.ends_with("SPEC") || word == "COMPUTE" => {
-                while !self.is_at_section() {
-                    self.advance();
-                }
+            "SPEC" | "CTLSPEC" | "LTLSPEC" | "INVARSPEC" | "PSLSPEC" | "COMPUTE" => {
+                items.push(Item::Specification(self.specification(word)?.into()));
             }
             _ => return unsupported(span, &format!("`{word}`")),
         }
         Ok(())
+    }
+
+    /// The name that a declaration or a definition gives.
+    fn declared(&mut self) -> Read<Term<'t>> {
+        let path = self.path()?;
+        let mut part = &path;
+        loop {
+            part = match (part.form, &part.operands[..]) {
+                (Form::Name(name), _) if name != "self" => return Ok(path),
+                (Form::Member(_), [base]) => base,
+                (Form::Index, [base, index]) if index.is_integer_literal() => base,
+                _ => {
+                    let error = Diagnostic::new(part.span, "this cannot be declared");
+                    return Err(error.help("write a name such as `x`, `x.y` or `x[0]`"));
+                }
+            };
+        }
+    }
+
+    fn assignment(&mut self) -> Read<Item<'t>> {
+        let moment = match self.peek().text {
+            "init" => Moment::First,
+            "next" => Moment::Next,
+            _ => Moment::Always,
+        };
+        let target = if moment == Moment::Always {
+            self.path()?
+        } else {
+            self.advance();
+            self.expect("(")?;
+            self.path().and_then(|path| self.expect(")").map(|()| path))?
+        };
+        self.expect(":=")?;
+        Ok(Item::Assign(moment, target, self.term()?))
     }
 
     fn sort(&mut self) -> Read<Sort<'t>> {
@@ -146,12 +160,24 @@ impl<'t> Parser<'t> {
                 self.expect("]")?;
                 Sort::Word { signed: text == "signed", width }
             }
+            "Word" => return Err(self.unexpected("a type").help("write `word[8]`, with a small `w`")),
             "process" => return unsupported(span, "`process`"),
             "integer" | "real" | "clock" => return unsupported(span, &format!("the type `{text}`")),
             _ => match self.term()? {
                 term @ Term { form: Form::Name(_) | Form::Call(_), .. } => Sort::Instance(term),
-                term => Sort::Values(term),
+                term => Sort::Values(plain_members(term)?),
             },
         })
+    }
+}
+
+/// The values of a type. If they are listed, each must be a name or a number.
+fn plain_members(values: Term) -> Read<Term> {
+    let is_plain =
+        |member: &Term| member.is_integer_literal() || matches!(member.form, Form::Name(name) if name != "self");
+    match values.operands.iter().find(|member| values.form == Form::Set && !is_plain(member)) {
+        Some(member) => Err(Diagnostic::new(member.span, "a type can list only names and integers")
+            .help("write it as in `{idle, busy, -1}`, or `boolean` for `TRUE` and `FALSE`")),
+        None => Ok(values),
     }
 }

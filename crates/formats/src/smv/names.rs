@@ -2,14 +2,16 @@
 
 use std::sync::Arc;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use twinproof_model::program::Variable;
 use twinproof_model::{Expr, ExprKind, Function, Machine, Numbered, Type, Value, VarId};
 use twinproof_source::{Diagnostic, Span};
 
 use super::Read;
-use super::operators::{cases, constant_integer, equal, integer, unify};
+use super::operators::{cases, condition, constant_number, equal, integer, unify};
+use super::reads::{Place, Reads};
 use super::terms::{Form, Term};
+use super::typing;
 use super::values::{MAX_EXPANDED_DEPTH, Reader, Test, expands_too_deep};
 
 /// How many variables and instances a model may have, and how many elements one indexing may range over.
@@ -29,11 +31,11 @@ pub enum Entity<'m> {
     Definition(&'m Term<'m>, usize),
     Parameter(&'m Term<'m>, usize),
     Array(i64, i64),
-    Instance,
+    Instance(usize),
 }
 
-/// A definition that has been read, and whether it reads `next(...)`.
-type Defined = (Arc<Function>, bool);
+/// A definition that has been read, and what it reads.
+type Defined = (Arc<Function>, Reads);
 
 pub struct Names<'m> {
     /// By full name, such as `left.cell[2]`.
@@ -48,12 +50,14 @@ pub struct Names<'m> {
     /// Where the term at hand stands.
     pub instance: usize,
     pub is_next: bool,
-    /// Set whenever `next(...)` is read, also through a definition.
-    pub has_read_next: bool,
+    /// What has been read since [`Self::tracking`] began.
+    pub reads: Reads,
     /// By name and `is_next`. `None` while it is being read.
     definitions: FxHashMap<(String, bool), Option<Defined>>,
     /// Whether a definition stands for a set.
     sets: FxHashMap<String, bool>,
+    /// The named sets that are being read, each by its place and instance.
+    open_sets: FxHashSet<(Span, usize)>,
     depth: usize,
     expansion: usize,
 }
@@ -74,7 +78,8 @@ impl<'m> Names<'m> {
             machine: Machine::default(),
             instance: 0,
             is_next: false,
-            has_read_next: false,
+            reads: Reads::default(),
+            open_sets: FxHashSet::default(),
             sets: FxHashMap::default(),
             definitions: FxHashMap::default(),
             depth: 0,
@@ -111,7 +116,7 @@ impl<'m> Names<'m> {
     }
 
     /// Whether a term is a set, perhaps by a name for one.
-    fn is_set(&mut self, term: &'m Term<'m>) -> Read<bool> {
+    pub fn is_set(&mut self, term: &'m Term<'m>) -> Read<bool> {
         match term.form {
             Form::Case => {
                 term.operands.iter().skip(1).step_by(2).try_fold(false, |found, arm| Ok(found || self.is_set(arm)?))
@@ -158,9 +163,13 @@ impl<'m> Names<'m> {
             }
             Form::Index => {
                 let index = self.value(&term.operands[1])?;
+                if *index.ty() == Type::Bool {
+                    let error = Diagnostic::new(index.span(), "an index cannot be a boolean");
+                    return Err(error.help("convert it, as in `a[toint(b)]`"));
+                }
                 for (base, tests) in self.paths(&term.operands[0])? {
                     match self.entities.get(&base) {
-                        _ if index.is_closed() => paths.push((format!("{base}[{}]", constant_integer(&index)?), tests)),
+                        _ if index.is_closed() => paths.push((format!("{base}[{}]", constant_number(&index)?), tests)),
                         Some(&Entity::Array(low, high)) if high.abs_diff(low) < MAX_ITEMS as u64 => {
                             self.expand(TERMS_PER_ELEMENT * high.abs_diff(low) as usize, term.span)?;
                             for at in low..=high {
@@ -203,19 +212,43 @@ impl<'m> Names<'m> {
             return Ok(None);
         }
         match self.definitions.get(&key) {
-            Some(Some((known, reads_next))) => {
-                self.has_read_next |= reads_next;
+            Some(Some((known, reads))) => {
+                self.reads.add(*reads);
                 return Ok(Some(known.clone()));
             }
             Some(None) => return Err(Diagnostic::new(term.span, format!("`{name}` is defined by itself"))),
             None => self.definitions.insert(key.clone(), None),
         };
-        let had_read_next = std::mem::take(&mut self.has_read_next);
-        let body = self.inside(instance, term, Self::value)?;
+        let (body, reads) = self.tracking(|this| this.inside(instance, term, Self::value))?;
         let function = Arc::new(Function { name: name.into(), parameters: Vec::new(), body });
-        self.definitions.insert(key, Some((function.clone(), self.has_read_next)));
-        self.has_read_next |= had_read_next;
+        self.definitions.insert(key, Some((function.clone(), reads)));
+        self.reads.add(reads);
         Ok(Some(function))
+    }
+
+    /// [`Reader::choice`] on a set that has a name.
+    pub fn choice_inside(&mut self, instance: usize, set: &'m Term<'m>, test: Test<Self>) -> Read<Expr> {
+        if !self.open_sets.insert((set.span, instance)) {
+            let error = Diagnostic::new(set.span, "this set is defined by itself");
+            return Err(error.help("list its members, as in `{0, 1}`"));
+        }
+        let choice = self.inside(instance, set, |this, set| this.choice(set, test));
+        self.open_sets.remove(&(set.span, instance));
+        choice
+    }
+
+    /// The value of `next(...)`.
+    fn next(&mut self, term: &'m Term<'m>) -> Read<Expr> {
+        let ([operand], false) = (&term.operands[..], self.is_next) else {
+            let error = Diagnostic::new(term.span, "`next` takes one expression, with no `next` inside");
+            return Err(error.help("write `next(x)`; a model cannot look two steps ahead"));
+        };
+        let place = Place { name: "`next`", span: term.span, allows_next: false, allows_inputs: false };
+        self.is_next = true;
+        let value = self.read_at(place, |this| this.value(operand));
+        self.is_next = false;
+        self.reads.next.get_or_insert(term.span);
+        value
     }
 
     fn named(&mut self, name: &str, term: &'m Term<'m>) -> Read<Expr> {
@@ -225,7 +258,12 @@ impl<'m> Names<'m> {
         match (self.entities.get(name).copied(), symbol) {
             (None, Some(symbol)) => Ok(Expr::constant(Value::int(symbol), self.symbol_type.clone(), span)),
             (Some(_), Some(_)) => fail("is both a symbol and a declared name"),
-            (Some(Entity::Variable(id)), _) => Ok(self.variable(id, self.is_next, span)),
+            (Some(Entity::Variable(id)), _) => {
+                if self.machine.inputs.binary_search(&id).is_ok() {
+                    self.reads.input.get_or_insert((id, span));
+                }
+                Ok(self.variable(id, self.is_next, span))
+            }
             (Some(Entity::Definition(body, instance) | Entity::Parameter(body, instance)), _) => self
                 .definition(name, body, instance)?
                 .map_or_else(|| fail("is a set, which is not supported here"), |f| Ok(use_of(&f, 0, span))),
@@ -255,13 +293,7 @@ pub fn use_of(function: &Arc<Function>, part: usize, span: Span) -> Expr {
 impl<'m> Reader<'m> for Names<'m> {
     fn lookup(&mut self, term: &'m Term<'m>) -> Read<Expr> {
         if let Form::Call(_) = term.form {
-            let ([operand], false) = (&term.operands[..], self.is_next) else {
-                return Err(Diagnostic::new(term.span, "`next` takes one expression, with no `next` inside"));
-            };
-            (self.is_next, self.has_read_next) = (true, true);
-            let value = self.value(operand);
-            self.is_next = false;
-            return value;
+            return self.next(term);
         }
         let (mut conditions, mut values) = (Vec::new(), Vec::new());
         for (name, tests) in self.paths(term)? {
@@ -282,11 +314,31 @@ impl<'m> Reader<'m> for Names<'m> {
         Ok(self.machine.trap(reason, span))
     }
 
+    fn check(&mut self, term: &'m Term<'m>, operands: &[Expr]) -> Read<()> {
+        if let (Form::Infix("in"), [member]) = (term.form, operands)
+            && matches!(member.ty(), Type::Word { .. })
+            && self.is_set(&term.operands[1])?
+        {
+            return Err(typing::set_of_words(term.operands[1].span));
+        }
+        typing::check(term, operands)
+    }
+
+    fn unevaluated(&mut self, term: &'m Term<'m>) -> Read<Expr> {
+        self.tracking(|this| this.value(term)).map(|(value, _)| value)
+    }
+
+    fn condition(&mut self, term: &'m Term<'m>) -> Read<Expr> {
+        let value = self.value(term)?;
+        typing::no_integer(&value)?;
+        condition(&value)
+    }
+
     fn named_choice(&mut self, term: &'m Term<'m>, test: Test<Self>) -> Read<Option<Expr>> {
         let Some((set, instance)) = is_path(term).then(|| self.named_set(term)).transpose()?.flatten() else {
             return Ok(None);
         };
         self.expand(set.size, term.span)?;
-        self.inside(instance, set, |this, set| this.choice(set, test)).map(Some)
+        self.choice_inside(instance, set, test).map(Some)
     }
 }

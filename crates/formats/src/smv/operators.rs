@@ -50,6 +50,14 @@ fn mismatch<T>(wanted: &str, found: &Expr) -> Read<T> {
 }
 
 pub fn constant_integer(expr: &Expr) -> Read<i64> {
+    if let Type::Word { .. } = expr.ty() {
+        return mismatch("an integer", expr).map_err(|error| error.help("write it as a plain number, such as `3`"));
+    }
+    constant_number(expr)
+}
+
+/// The value of a constant integer or word.
+pub fn constant_number(expr: &Expr) -> Read<i64> {
     let value = (expr.is_closed() && expr.ty().is_number()).then(|| evaluate(expr, &[] as &[Value]).ok()).flatten();
     let number = value.and_then(|value| i64::try_from(value.as_int()).ok());
     number.ok_or_else(|| Diagnostic::new(expr.span(), "expected a constant integer of at most 64 bits"))
@@ -89,7 +97,7 @@ pub fn number(text: &str, span: Span) -> Read<Expr> {
     plain.or_else(word).unwrap_or_else(|| Err(Diagnostic::new(span, "this is no number, or does not fit its width")))
 }
 
-/// The same value as one of another type, if it can be read so. `0` and `1` serve as booleans, as in older models.
+/// The same value as one of another type, if it can be read so. `0` and `1` serve as booleans, as formulas need.
 pub fn convert(expr: &Expr, ty: &Type) -> Read<Expr> {
     let literal = expr.ty().is_integer().then(|| constant_integer(expr).ok()).flatten();
     match (ty, literal) {
@@ -240,7 +248,7 @@ pub fn infix(operator: &str, operands: &[Expr], span: Span) -> Read<Expr> {
         "<<" | ">>" => {
             let (width, _) = numbers(&operands[1..]).and(word(left))?;
             // A shift by more than the width is an error in NuSMV.
-            let is_within = constant_integer(right).is_ok_and(|distance| (0..=width).contains(&distance));
+            let is_within = constant_number(right).is_ok_and(|distance| (0..=width).contains(&distance));
             let distance = if is_within { right.clone() } else { cast(right, &Type::Range { low: 0, high: width }) };
             return Ok(compute(if operator == "<<" { ShiftLeft } else { ShiftRight }, left, &distance, span));
         }
@@ -307,7 +315,7 @@ pub fn call(name: &str, arguments: &[Expr], span: Span) -> Read<Expr> {
         ("signed" | "unsigned", [a]) => cast(a, &word_type(word(a)?.0, name == "signed", span)?),
         ("sizeof", [a]) => integer(word(a)?.0, span),
         ("uwconst" | "swconst", [a, width]) => {
-            let (a, ty) = (convert(a, &Type::Int)?, word_type(constant_integer(width)?, name == "swconst", span)?);
+            let (a, ty) = (convert(a, &Type::Int)?, word_type(constant_number(width)?, name == "swconst", span)?);
             if constant_integer(&a).is_ok_and(|number| !ty.contains(&Value::int(number))) {
                 return Err(Diagnostic::new(a.span(), format!("this does not fit {}", describe(&ty))));
             }

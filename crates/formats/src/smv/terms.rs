@@ -3,6 +3,7 @@
 use twinproof_source::{Diagnostic, FileId, Span};
 
 use super::grammar::{Grammar, Grouping, TIGHTEST};
+use super::keywords::{FUNCTIONS, SECTIONS, is_keyword, misplaced};
 use super::lexer::{Kind, Token, tokens};
 use super::{MAX_DEPTH, Read};
 
@@ -36,6 +37,16 @@ pub enum Form<'t> {
     Set,
     /// `[a, b]`, which only a definition can be.
     Array,
+    /// An operator of a model's specification that stands before its operands, such as `AG` or `E [p U q]`.
+    Temporal,
+}
+
+impl Term<'_> {
+    /// Whether it is a decimal number, perhaps with a sign.
+    pub fn is_integer_literal(&self) -> bool {
+        let unsigned = if let Form::Prefix("-" | "+") = self.form { &self.operands[0] } else { self };
+        matches!(unsigned.form, Form::Number(text) if text.bytes().all(|byte| byte.is_ascii_digit()))
+    }
 }
 
 pub struct Parser<'t> {
@@ -47,7 +58,7 @@ pub struct Parser<'t> {
 
 impl<'t> Parser<'t> {
     pub fn new(file: FileId, text: &'t str, grammar: Grammar) -> Read<Self> {
-        Ok(Self { tokens: tokens(file, text, grammar != Grammar::AutoHyper)?, position: 0, depth: 0, grammar })
+        Ok(Self { tokens: tokens(file, text, grammar)?, position: 0, depth: 0, grammar })
     }
 
     pub fn ahead(&self, distance: usize) -> Token<'t> {
@@ -76,9 +87,14 @@ impl<'t> Parser<'t> {
     }
 
     pub fn expected<T>(&self, what: &str) -> Read<T> {
+        Err(self.unexpected(what))
+    }
+
+    /// The error for the token at hand, in place of `what`.
+    pub fn unexpected(&self, what: &str) -> Diagnostic {
         let Token { kind, text, span } = self.peek();
         let found = if kind == Kind::End { "the end of the file".into() } else { format!("`{text:.40}`") };
-        Err(Diagnostic::new(span, format!("expected {what}, found {found}")))
+        Diagnostic::new(span, format!("expected {what}, found {found}"))
     }
 
     pub fn expect(&mut self, text: &str) -> Read<()> {
@@ -87,11 +103,31 @@ impl<'t> Parser<'t> {
 
     /// In a model, any text in quotes is a name, and the quotes are part of it.
     fn is_at_name(&self) -> bool {
-        self.peek().kind == Kind::Name || (self.peek().kind == Kind::Quoted && self.grammar == Grammar::NuSmv)
+        match self.peek().kind {
+            Kind::Name => !self.is_at_section(),
+            Kind::Quoted => self.grammar.is_of_model(),
+            _ => false,
+        }
+    }
+
+    pub fn is_at_section(&self) -> bool {
+        self.peek().kind == Kind::End || SECTIONS.contains(&self.peek().text)
+    }
+
+    fn refuse_keyword(&self) -> Read<()> {
+        if self.grammar.is_of_model() && is_keyword(self.peek().text) { Err(misplaced(self.peek())) } else { Ok(()) }
     }
 
     pub fn name(&mut self) -> Read<Token<'t>> {
+        self.refuse_keyword()?;
         if self.is_at_name() { Ok(self.advance()) } else { self.expected("a name") }
+    }
+
+    /// A name or `self`, with any members and indices after it.
+    pub fn path(&mut self) -> Read<Term<'t>> {
+        let Token { text, span, .. } = if self.peek().text == "self" { self.advance() } else { self.name()? };
+        let name = self.node(Form::Name(text), Vec::new(), span)?;
+        self.selections(name, span)
     }
 
     /// Items between commas, up to and including `closing`.
@@ -118,7 +154,7 @@ impl<'t> Parser<'t> {
     }
 
     /// A term that reaches from `start` to the last token read.
-    fn node(&self, form: Form<'t>, operands: Vec<Term<'t>>, start: Span) -> Read<Term<'t>> {
+    pub fn node(&self, form: Form<'t>, operands: Vec<Term<'t>>, start: Span) -> Read<Term<'t>> {
         let depth = 1 + operands.iter().map(|operand| operand.depth).max().unwrap_or(0);
         let span = start.to(self.tokens[self.position - 1].span);
         let size = 1 + operands.iter().map(|operand| operand.size).sum::<usize>();
@@ -127,6 +163,11 @@ impl<'t> Parser<'t> {
 
     pub fn term(&mut self) -> Read<Term<'t>> {
         self.ranked(0)
+    }
+
+    /// A comparison, or a term that binds tighter.
+    pub fn comparison(&mut self) -> Read<Term<'t>> {
+        self.ranked(self.grammar.infix("=").map_or(0, |(rank, _)| rank))
     }
 
     /// A term without infix operators below this rank.
@@ -162,6 +203,8 @@ impl<'t> Parser<'t> {
             self.advance();
             let operand = self.ranked(rank)?;
             return self.node(Form::Prefix(text), vec![operand], span);
+        } else if let Some(formula) = self.temporal()? {
+            return Ok(formula);
         } else if kind != Kind::Name || !self.grammar.is_temporal() || matches!(self.ahead(1).text, "[" | ".") {
             return self.postfixed();
         } else if matches!(text, "Y" | "Z" | "H" | "O") && self.ahead(1).text == "(" {
@@ -177,9 +220,14 @@ impl<'t> Parser<'t> {
     }
 
     /// A term without operators.
-    pub fn postfixed(&mut self) -> Read<Term<'t>> {
+    fn postfixed(&mut self) -> Read<Term<'t>> {
         let start = self.peek().span;
-        let mut term = self.primary()?;
+        let term = self.primary()?;
+        self.selections(term, start)
+    }
+
+    /// A term with the members, indices and bits that follow it.
+    fn selections(&mut self, mut term: Term<'t>, start: Span) -> Read<Term<'t>> {
         loop {
             term = if self.eat(".") {
                 let member = if self.peek().kind == Kind::Number { self.advance() } else { self.name()? }.text;
@@ -238,7 +286,11 @@ impl<'t> Parser<'t> {
                 }
                 (Form::Case, arms)
             }
-            _ if self.is_at_name() && text != "esac" && !super::modules::SECTIONS.contains(&text) => {
+            _ if self.is_at_name() && text != "esac" => {
+                let is_built_in = text == "self" || (self.ahead(1).text == "(" && FUNCTIONS.contains(&text));
+                if !is_built_in {
+                    self.refuse_keyword()?;
+                }
                 self.advance();
                 if self.eat("(") {
                     (Form::Call(text), self.list(")", Self::term)?)

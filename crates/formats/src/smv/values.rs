@@ -4,7 +4,7 @@ use twinproof_model::{BinaryOp, Expr};
 use twinproof_source::{Diagnostic, Span};
 
 use super::Read;
-use super::operators::{self, cases, compare, condition, equal, unify};
+use super::operators::{self, cases, compare, condition, constant_integer, equal, unify};
 use super::terms::{Form, Term};
 
 /// One evaluation cannot be interrupted, so it must be short.
@@ -28,25 +28,43 @@ pub trait Reader<'m>: Sized {
         Ok(None)
     }
 
+    /// Refuses what only this reader's own tool refuses. `operands` are the values that `term` combines.
+    fn check(&mut self, _term: &'m Term<'m>, _operands: &[Expr]) -> Read<()> {
+        Ok(())
+    }
+
+    /// A value of which only the type counts.
+    fn unevaluated(&mut self, term: &'m Term<'m>) -> Read<Expr> {
+        self.value(term)
+    }
+
     fn value(&mut self, term: &'m Term<'m>) -> Read<Expr> {
         let span = term.span;
-        let operands =
-            |this: &mut Self| term.operands.iter().map(|operand| this.value(operand)).collect::<Read<Vec<_>>>();
+        let read = if term.form == Form::Call("sizeof") { Self::unevaluated } else { Self::value };
+        let operands = |this: &mut Self| {
+            let values = term.operands.iter().map(|operand| read(this, operand)).collect::<Read<Vec<_>>>()?;
+            this.check(term, &values).map(|()| values)
+        };
         let value = match term.form {
-            Form::Number(text) => operators::number(text, span)?,
+            Form::Number(text) => self.check(term, &[]).and_then(|()| operators::number(text, span))?,
             Form::Truth(truth) => Expr::truth(truth, span),
             Form::Name(_) | Form::OfRun(..) | Form::Member(_) | Form::Index | Form::Call("next") => {
                 self.lookup(term)?
             }
             Form::Call(name) => operators::call(name, &operands(self)?, span)?,
             Form::Bits => operands(self).and_then(|three| operators::bits(&three[0], &three[1], &three[2], span))?,
-            Form::Prefix("G" | "F" | "X") => {
-                return Err(Diagnostic::new(span, "a temporal formula cannot stand inside a value"));
+            Form::Prefix("G" | "F" | "X") | Form::Temporal => {
+                let error = Diagnostic::new(span, "a temporal formula cannot stand inside a value");
+                return Err(error.help("join temporal formulas by `&`, `|` or `->`"));
             }
             Form::Prefix(operator) => operators::prefix(operator, &operands(self)?[0], span)?,
             Form::Infix("in") => {
                 let member = self.value(&term.operands[0])?;
-                self.choice(&term.operands[1], &|_, low, high| within(&member, low, high))?
+                self.check(term, std::slice::from_ref(&member))?;
+                self.choice(&term.operands[1], &|this, low, high| {
+                    this.check(term, &[member.clone(), low.clone()])?;
+                    within(&member, low, high)
+                })?
             }
             Form::Set | Form::Infix("union" | "..") => {
                 let error = Diagnostic::new(span, "a set is not supported here");
@@ -71,7 +89,14 @@ pub trait Reader<'m>: Sized {
                 any_member(&members, term.span)
             }
             Form::Infix("..") => {
+                if let Some(end) = term.operands.iter().find(|end| !end.is_integer_literal()) {
+                    let error = Diagnostic::new(end.span, "outside a type, a range must have numbers as its ends");
+                    return Err(error.help("write it as in `0..7`, or compare, as in `low <= x & x <= high`"));
+                }
                 let (low, high) = (self.value(&term.operands[0])?, self.value(&term.operands[1])?);
+                if constant_integer(&low)? > constant_integer(&high)? {
+                    return Err(empty_range(term.span));
+                }
                 test(self, &low, Some(&high))?
             }
             Form::Case => self.case(term, &mut |this, arm| this.choice(arm, test))?,
@@ -87,6 +112,7 @@ pub trait Reader<'m>: Sized {
             conditions.push(self.condition(&pair[0])?);
             values.push(arm(self, &pair[1])?);
         }
+        self.check(term, &values)?;
         let is_total =
             term.operands.chunks(2).any(|pair| matches!(pair[0].form, Form::Truth(true) | Form::Number("1")));
         if !is_total {
@@ -108,6 +134,10 @@ pub fn within(value: &Expr, low: &Expr, high: Option<&Expr>) -> Read<Expr> {
     let Some(high) = high else { return equal(value, low) };
     let at_most = |a: &Expr, b: &Expr| operators::infix("<=", &[a.clone(), b.clone()], a.span());
     Ok(compare(BinaryOp::And, &at_most(low, value)?, &at_most(value, high)?))
+}
+
+pub fn empty_range(span: Span) -> Diagnostic {
+    Diagnostic::new(span, "this range is empty").help("the smaller end comes first, as in `0..7`")
 }
 
 pub fn expands_too_deep(span: Span) -> Diagnostic {

@@ -97,6 +97,7 @@ fn each_dialect_groups_as_its_own_tool_does() {
         (Dialect::HyperLasso, "forall A. f[A] & t[A] -> t[A]", false),
         (Dialect::HyperLasso, "forall A. f[A] & t[A] xor t[A]", false),
         (Dialect::HyperLasso, "forall A. 2 + n[A] mod 2 = 3 & 7 mod n[A] + 1 = 3", true),
+        (Dialect::AutoHyper, "forall A. {3 = \"n\"_A --1\n} -- a comment", false),
         (Dialect::AutoHyper, r#"forall A. GF{!"n"_A = 2} & {"n"_A-1+1 = 1} & ("t"_A W 0) & !("f"_A M 1)"#, true),
     ] {
         assert_eq!(check(model, dialect, formula), Ok(holds), "{formula}");
@@ -148,7 +149,7 @@ fn what_is_wrong_or_unsupported_is_named() {
             "the assignments that `a` depends on form a cycle",
         ),
         ("VAR a: 0..3; ASSIGN init(a) := TRUE;", "expected an integer, found a boolean"),
-        ("VAR a: 0..3; INIT next(a) = 1", "only `TRANS` and the assignment of a `next` can read `next`"),
+        ("VAR a: 0..3; INIT next(a) = 1", "`INIT` cannot read `next`"),
         ("DEFINE w := 0sd4_9;", "this is no number, or does not fit its width"),
         ("DEFINE w := uwconst(16, 4);", "this does not fit an unsigned word[4]"),
         ("VAR a: 0..3; ASSIGN init(a) := {};", "expected an expression, found `{`"),

@@ -2,33 +2,23 @@
 
 use rustc_hash::FxHashSet;
 use twinproof_model::program::Variable;
-use twinproof_model::{BinaryOp, Constraint, Expr, ExprKind, Value, VarId, evaluate, in_order_of_need};
+use twinproof_model::{BinaryOp, Constraint, Expr, ExprKind, Type, Value, VarId, evaluate, in_order_of_need};
 use twinproof_source::Diagnostic;
 
 use crate::smv::Read;
-use crate::smv::modules::Item;
+use crate::smv::modules::{Item, Moment};
 use crate::smv::names::{Entity, Names};
 use crate::smv::operators::{cases, compare, constant_integer, convert, integer};
-use crate::smv::terms::{Form, Term};
-use crate::smv::values::{Reader, any_member, within};
+use crate::smv::reads::Place;
+use crate::smv::terms::Term;
+use crate::smv::typing;
+use crate::smv::values::{Reader, Test, any_member, within};
 
 use super::Flattener;
 
 impl<'m> Flattener<'m> {
-    fn reads_next(&self, expr: &Expr) -> bool {
-        let mut found = false;
-        expr.for_each_variable(&mut |_, variable| found |= variable >= self.declarations.len());
-        found
-    }
-
     /// Adds a constraint on the initial state, or on a step.
-    fn require(&mut self, is_step: bool, condition: Expr, sets: Option<VarId>) -> Read<()> {
-        if !is_step && self.reads_next(&condition) {
-            return Err(Diagnostic::new(
-                condition.span(),
-                "only `TRANS` and the assignment of a `next` can read `next`",
-            ));
-        }
+    fn require(&mut self, is_step: bool, condition: Expr, sets: Option<VarId>) {
         let machine = &mut self.names.machine;
         let mut pending = vec![condition];
         while let Some(condition) = pending.pop() {
@@ -42,42 +32,47 @@ impl<'m> Flattener<'m> {
                 }
             }
         }
-        Ok(())
     }
 
     pub(super) fn constrain(&mut self, item: &'m Item<'m>) -> Read<()> {
         match item {
-            Item::Condition("INVAR", term) => {
-                for is_step in [false, true] {
-                    self.names.is_next = is_step;
-                    self.names.condition(term).and_then(|condition| self.require(is_step, condition, None))?;
-                }
+            Item::Condition(section, term) => self.restrict(section, term)?,
+            Item::Assign(Moment::Always, target, value) => {
+                self.assign(Moment::Always, target, value, false)?;
+                self.names.is_next = true;
+                self.assign(Moment::Always, target, value, true)?;
             }
-            Item::Condition(word @ ("INIT" | "TRANS"), term) => {
-                self.names.condition(term).and_then(|condition| self.require(*word == "TRANS", condition, None))?;
-            }
-            Item::Condition(word, term) => {
-                let condition = self.names.condition(term)?;
-                if self.reads_next(&condition) {
-                    return Err(Diagnostic::new(term.span, format!("`{word}` cannot read `next`")));
-                }
-                self.names.machine.fairness.push(condition);
-            }
-            Item::Assign(left, right) => match (left.form, &left.operands[..]) {
-                (Form::Call(when @ ("init" | "next")), [target]) => self.assign(target, right, when == "next")?,
-                _ => {
-                    self.assign(left, right, false)?;
-                    self.names.is_next = true;
-                    self.assign(left, right, true)?;
-                }
-            },
+            Item::Assign(moment, target, value) => self.assign(*moment, target, value, *moment == Moment::Next)?,
+            Item::Specification(specification) => self.check_specification(specification)?,
             Item::Variable(..) | Item::Define(..) | Item::Constant(_) => {}
         }
         self.names.is_next = false;
         Ok(())
     }
 
-    fn assign(&mut self, target: &'m Term<'m>, right: &'m Term<'m>, is_step: bool) -> Read<()> {
+    fn restrict(&mut self, section: &str, term: &'m Term<'m>) -> Read<()> {
+        let place = Place {
+            name: &format!("`{section}`"),
+            span: term.span,
+            allows_next: section == "TRANS",
+            allows_inputs: !matches!(section, "INIT" | "INVAR"),
+        };
+        let condition = self.names.read_at(place, |names| names.condition(term))?;
+        match section {
+            "INIT" | "TRANS" => self.require(section == "TRANS", condition, None),
+            "INVAR" => {
+                self.require(false, condition, None);
+                self.names.is_next = true;
+                let afterwards = self.names.condition(term)?;
+                self.require(true, afterwards, None);
+            }
+            _ => self.names.machine.fairness.push(condition),
+        }
+        Ok(())
+    }
+
+    /// The variable that `target` names, if it can still be given its first or its next value.
+    fn claim(&mut self, target: &'m Term<'m>, is_step: bool) -> Read<VarId> {
         let name = self.full_name(target)?;
         let fail = |what: &str| Diagnostic::new(target.span, format!("`{name}` {what}"));
         if let Some(Entity::Array(..)) = self.names.entities.get(&name) {
@@ -90,16 +85,35 @@ impl<'m> Flattener<'m> {
         };
         let declaration = &mut self.declarations[id];
         if let Some(first) = declaration.assigned[usize::from(is_step)].replace(target.span) {
-            return Err(fail("is assigned twice").label(first, "first here"));
-        } else if declaration.section == "IVAR" || (declaration.section == "FROZENVAR" && is_step) {
-            return Err(fail(&format!("is declared by `{}`, so it cannot be assigned", declaration.section)));
+            let error = fail("is assigned twice").label(first, "first here");
+            Err(error.help("give it at most one `init(x) :=` and one `next(x) :=`, or else one `x :=`"))
+        } else if declaration.section == "IVAR" {
+            let error = fail("is declared by `IVAR`, so it cannot be assigned");
+            Err(error.help("restrict it in `TRANS`, or declare it by `VAR`"))
+        } else if declaration.section == "FROZENVAR" && is_step {
+            let error = fail("is declared by `FROZENVAR`, so only its first value can be assigned");
+            Err(error.help(format!("write `init({name}) := ...;`, or declare it by `VAR`")))
+        } else {
+            Ok(id)
+        }
+    }
+
+    fn assign(&mut self, moment: Moment, target: &'m Term<'m>, right: &'m Term<'m>, is_step: bool) -> Read<()> {
+        let id = self.claim(target, is_step)?;
+        let name = self.names.variables[id].name.clone();
+        let declaration = &self.declarations[id];
+        if matches!(self.names.variables[id].ty, Type::Word { .. }) && self.names.is_set(right)? {
+            return Err(typing::set_of_words(right.span));
         }
         let variable = self.names.variable(id, is_step, target.span);
         let (values, own) = (declaration.values.as_deref(), id + usize::from(is_step) * self.names.variables.len());
         let constant = |expr: &Expr| expr.is_closed().then(|| evaluate(expr, &[] as &[Value]).ok()).flatten();
         let allowed: FxHashSet<Value> = values.into_iter().flatten().filter_map(constant).collect();
-        let circular = || fail("is assigned a value that depends on itself");
+        let circular = || Diagnostic::new(target.span, format!("`{name}` is assigned a value that depends on itself"));
         let takes = |names: &mut Names<'m>, value: &Expr| {
+            if *variable.ty() == Type::Bool {
+                typing::no_integer(value)?;
+            }
             let (value, span) = (convert(value, variable.ty())?, value.span());
             if reads(&value, own) {
                 return Err(circular());
@@ -114,12 +128,9 @@ impl<'m> Flattener<'m> {
             let trap = names.trap(format!("`{name}` is given a value outside its type"), span)?;
             Ok(cases(&[is_allowed, Expr::truth(true, span)], &[is_it, trap], span))
         };
-        let condition = self.names.choice(right, &|names, low, high| {
+        let test: Test<Names> = &|names, low, high| {
             let Some(high) = high else { return takes(names, low) };
             let (first, last) = (constant_integer(low)?, constant_integer(high)?);
-            if first > last {
-                return Err(Diagnostic::new(low.span(), "this range is empty"));
-            }
             // Its two ends are checked against a range. Against a list, its members are, until one must be outside.
             let (step, most) = values.map_or((last.abs_diff(first).max(1) as usize, 2), |values| (1, values.len() + 1));
             let each = (first..=last).step_by(step).take(most).map(|n| {
@@ -129,11 +140,23 @@ impl<'m> Flattener<'m> {
             let mut options = each.collect::<Read<Vec<_>>>()?;
             options.extend(values.is_none().then(|| within(&variable, low, Some(high))).transpose()?);
             Ok(any_member(&options, low.span()))
-        })?;
+        };
+        let place = Place {
+            name: &match moment {
+                Moment::First => format!("`init({name}) :=`"),
+                Moment::Next => format!("`next({name}) :=`"),
+                Moment::Always => format!("`{name} :=`"),
+            },
+            span: right.span,
+            allows_next: moment == Moment::Next,
+            allows_inputs: moment == Moment::Next,
+        };
+        let condition = self.names.read_at(place, |names| names.choice(right, test))?;
         if guards_read(&condition, own) {
             return Err(circular());
         }
-        self.require(is_step, condition, Some(id))
+        self.require(is_step, condition, Some(id));
+        Ok(())
     }
 
     pub(super) fn constrain_the_unassigned(&mut self) -> Read<()> {
@@ -148,7 +171,7 @@ impl<'m> Flattener<'m> {
                 Some(values) => among(&variable, values),
                 None => continue,
             };
-            self.require(is_step, condition, Some(id))?;
+            self.require(is_step, condition, Some(id));
         }
         Ok(())
     }

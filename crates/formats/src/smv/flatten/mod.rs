@@ -1,19 +1,25 @@
 //! Writes out the instances of modules as one machine.
 
 mod constraints;
+mod definitions;
+mod specifications;
+mod symbols;
+
+use std::ops::Range;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use twinproof_model::program::Variable;
-use twinproof_model::{Expr, Numbered, Program, Type};
+use twinproof_model::{Expr, Program, Type, Value, evaluate};
 use twinproof_source::{Diagnostic, Span};
 
 use self::constraints::refuse_cycles;
+use self::symbols::{is_symbolic, symbols};
 use super::Read;
 use super::modules::{Item, Module, Sort};
 use super::names::{Entity, MAX_ITEMS, Names};
 use super::operators::{constant_integer, convert, word_type};
 use super::terms::{Form, Term};
-use super::values::Reader;
+use super::values::{Reader, empty_range};
 
 struct Flattener<'m> {
     modules: FxHashMap<&'m str, &'m Module<'m>>,
@@ -25,9 +31,13 @@ struct Flattener<'m> {
     used: FxHashSet<&'m str>,
     /// Each definition by its full name, with the instance to read it in.
     definitions: Vec<(String, &'m Term<'m>, usize)>,
+    /// Which of them are the elements of one array.
+    arrays: Vec<Range<usize>>,
     /// Those that an instance makes in another through a parameter. The other may be declared later.
     postponed: Vec<(&'m Term<'m>, &'m Term<'m>, usize)>,
     declarations: Vec<Declaration<'m>>,
+    /// The full names of specifications, and their places.
+    specifications: FxHashMap<String, Span>,
 }
 
 /// What a [`Variable`] does not say.
@@ -46,7 +56,7 @@ pub fn flatten<'m>(modules: &'m [Module<'m>]) -> Read<Program> {
     }
     let main = by_name.get("main").copied().or(modules.first().filter(|_| modules.len() == 1));
     let main = main.ok_or_else(|| Diagnostic::new(modules[0].name.span, "there is no module named `main`"))?;
-    let names = Names::new(symbols(modules));
+    let names = Names::new(symbols(modules, &by_name, main));
     let mut flat = Flattener {
         modules: by_name,
         names,
@@ -54,19 +64,17 @@ pub fn flatten<'m>(modules: &'m [Module<'m>]) -> Read<Program> {
         open: Vec::new(),
         used: FxHashSet::default(),
         definitions: Vec::new(),
+        arrays: Vec::new(),
         postponed: Vec::new(),
         declarations: Vec::new(),
+        specifications: FxHashMap::default(),
     };
     flat.instantiate(main, String::new(), &[], main.name.span)?;
     for (name, body, instance) in std::mem::take(&mut flat.postponed) {
         flat.names.instance = instance;
-        flat.full_name(name).and_then(|full| flat.define(full, body, name.span))?;
+        flat.define(name, body)?;
     }
-    for (name, body, instance) in &flat.definitions {
-        flat.names.has_read_next = false;
-        let function = flat.names.definition(name, body, *instance)?;
-        flat.names.machine.definitions.extend(function.filter(|_| !flat.names.has_read_next));
-    }
+    flat.read_definitions()?;
     for (instance, module) in flat.instances.clone().into_iter().enumerate() {
         flat.names.instance = instance;
         module.items.iter().try_for_each(|item| flat.constrain(item))?;
@@ -79,44 +87,18 @@ pub fn flatten<'m>(modules: &'m [Module<'m>]) -> Read<Program> {
     Ok(machine.into_program(variables, main.name.span))
 }
 
-/// The names in all sets of values, and the numbers that stand beside names.
-fn symbols(modules: &[Module]) -> Numbered<String> {
-    let mut symbols = Numbered::default();
-    for item in modules.iter().flat_map(|module| &module.items) {
-        let mut sort = match item {
-            Item::Variable(_, _, sort) => sort,
-            Item::Constant(name) => {
-                symbols.insert((*name).to_owned());
-                continue;
-            }
-            _ => continue,
-        };
-        while let Sort::Array(_, element) = sort {
-            sort = element;
-        }
-        if let Sort::Values(set) = sort
-            && is_symbolic(set)
-        {
-            symbols.extend(set.operands.iter().filter_map(|member| match (member.form, &member.operands[..]) {
-                (Form::Name(text), _) => Some(text.to_owned()),
-                (Form::Number(text), _) => text.parse().ok().map(|number: i64| number.to_string()),
-                (Form::Prefix("-"), [Term { form: Form::Number(text), .. }]) => {
-                    text.parse().ok().map(|number: i64| (-number).to_string())
-                }
-                _ => None,
-            }));
-        }
-    }
-    symbols
-}
-
-fn is_symbolic(values: &Term) -> bool {
-    values.form == Form::Set && values.operands.iter().any(|member| matches!(member.form, Form::Name(_)))
-}
-
 fn starts_at_parameter(path: &Term, module: &Module) -> bool {
     let is_parameter = |base: &Term| module.parameters.iter().any(|name| base.form == Form::Name(name.text));
     path.operands.first().is_some_and(|base| is_parameter(base) || starts_at_parameter(base, module))
+}
+
+/// Fails if a type lists a value twice.
+fn refuse_repeats(members: &[Expr]) -> Read<()> {
+    let mut seen = FxHashSet::default();
+    match members.iter().find(|member| !seen.insert(evaluate(member, &[] as &[Value]).ok())) {
+        Some(repeat) => Err(Diagnostic::new(repeat.span(), "this value is listed twice").help("list each value once")),
+        None => Ok(()),
+    }
 }
 
 impl<'m> Flattener<'m> {
@@ -157,31 +139,18 @@ impl<'m> Flattener<'m> {
                 Item::Define(name, body) if starts_at_parameter(name, module) => {
                     self.postponed.push((name, body, self.names.instance));
                 }
-                Item::Define(name, body) => self.full_name(name).and_then(|full| self.define(full, body, name.span))?,
+                Item::Define(name, body) => self.define(name, body)?,
                 _ => {}
             }
         }
         for item in &module.items {
             if let Item::Variable(section, name, sort) = item {
-                self.full_name(name).and_then(|full| self.declare(section, full, sort, name.span))?;
+                self.new_name(name).and_then(|full| self.declare(section, full, sort, name.span))?;
             }
         }
         self.open.pop();
         self.names.instance = outer;
         Ok(())
-    }
-
-    /// An array is a definition for each of its elements.
-    fn define(&mut self, name: String, body: &'m Term<'m>, span: Span) -> Read<()> {
-        if body.form == Form::Array {
-            return body
-                .operands
-                .iter()
-                .enumerate()
-                .try_for_each(|(at, item)| self.define(format!("{name}[{at}]"), item, span));
-        }
-        self.definitions.push((name.clone(), body, self.names.instance));
-        self.add(name, Entity::Definition(body, self.names.instance), span)
     }
 
     fn full_name(&mut self, term: &'m Term<'m>) -> Read<String> {
@@ -191,11 +160,24 @@ impl<'m> Flattener<'m> {
         }
     }
 
+    /// The full name that a declaration or a definition gives.
+    fn new_name(&mut self, term: &'m Term<'m>) -> Read<String> {
+        if let Form::Name(last) | Form::Member(last) = term.form
+            && !last.starts_with(|c: char| c.is_ascii_digit())
+            && self.names.symbols.contains(last)
+        {
+            let error = Diagnostic::new(term.span, format!("`{last}` is both a symbol and a declared name"));
+            return Err(error.help(format!("all modules share the symbols, so rename one, for example to `{last}_`")));
+        }
+        self.full_name(term)
+    }
+
     fn add(&mut self, name: String, entity: Entity<'m>, span: Span) -> Read<()> {
         if self.names.variables.len() + self.instances.len() > MAX_ITEMS {
             return Err(Diagnostic::new(span, format!("a model has at most {MAX_ITEMS} variables and instances")));
         } else if self.names.entities.insert(name.clone(), entity).is_some() {
-            return Err(Diagnostic::new(span, format!("`{name}` is declared twice")));
+            let error = Diagnostic::new(span, format!("`{name}` is declared twice"));
+            return Err(error.help("remove one of the declarations, or give it another name"));
         }
         // Elements may be declared one by one.
         let mut rest = name.as_str();
@@ -216,9 +198,16 @@ impl<'m> Flattener<'m> {
             return Err(Diagnostic::new(range.span, "expected a range, such as `0..7`"));
         }
         let [low, high] = [0, 1].map(|end| constant_integer(&self.names.value(&range.operands[end])?));
-        Some((low?, high?))
-            .filter(|(low, high)| low <= high)
-            .ok_or_else(|| Diagnostic::new(range.span, "this range is empty"))
+        Some((low?, high?)).filter(|(low, high)| low <= high).ok_or_else(|| empty_range(range.span))
+    }
+
+    /// The module that the type of an instance names.
+    fn module(&self, term: &Term) -> Read<&'m Module<'m>> {
+        let (Form::Name(name) | Form::Call(name)) = term.form else { unreachable!("it was parsed so") };
+        self.modules.get(name).copied().ok_or_else(|| {
+            let error = Diagnostic::new(term.span, format!("there is no module or type named `{name}`"));
+            error.suggest(name, self.modules.keys().chain(&["boolean"]))
+        })
     }
 
     fn declare(&mut self, section: &'m str, name: String, sort: &'m Sort<'m>, span: Span) -> Read<()> {
@@ -232,8 +221,6 @@ impl<'m> Flattener<'m> {
                 let members = set.operands.iter().map(|member| self.names.value(member)).collect::<Read<Vec<_>>>()?;
                 let ty = if is_symbolic(set) {
                     self.names.symbol_type.clone()
-                } else if *members[0].ty() == Type::Bool {
-                    Type::Bool
                 } else {
                     let numbers = members.iter().map(constant_integer).collect::<Read<Vec<_>>>()?;
                     let (low, high) =
@@ -241,19 +228,27 @@ impl<'m> Flattener<'m> {
                     Type::Range { low, high }
                 };
                 let members = members.iter().map(|member| convert(member, &ty)).collect::<Read<Vec<_>>>()?;
+                refuse_repeats(&members)?;
                 (ty, Some(members))
             }
             Sort::Values(range) => self.bounds(range).map(|(low, high)| (Type::Range { low, high }, None))?,
             Sort::Array(range, element) => {
+                if let Sort::Instance(module) = &**element {
+                    self.module(module)?;
+                    let error = Diagnostic::new(module.span, "NuSMV has no arrays of modules");
+                    return Err(error.help("declare each by itself, as in `c[0]: cell; c[1]: cell;`"));
+                }
                 let (low, high) = self.bounds(range)?;
                 return (low..=high).try_for_each(|at| self.declare(section, format!("{name}[{at}]"), element, span));
             }
             Sort::Instance(term) => {
-                let (Form::Name(module) | Form::Call(module)) = term.form else { unreachable!("it was parsed so") };
-                let unknown = || Diagnostic::new(term.span, format!("there is no module or type named `{module}`"));
-                let found = self.modules.get(module).copied();
-                let found = found.ok_or_else(|| unknown().suggest(module, self.modules.keys().chain(&["boolean"])))?;
-                self.add(name.clone(), Entity::Instance, span)?;
+                let found = self.module(term)?;
+                if section != "VAR" {
+                    let error =
+                        Diagnostic::new(term.span, format!("`{section}` cannot declare an instance of a module"));
+                    return Err(error.help(format!("declare it by `VAR`, and use `{section}` inside the module")));
+                }
+                self.add(name.clone(), Entity::Instance(self.instances.len()), span)?;
                 return self.instantiate(found, name + ".", &term.operands, term.span);
             }
         };

@@ -1,17 +1,48 @@
 //! Results and evidence files as JSON.
 
 use std::borrow::Cow;
+use std::io::{self, Write};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use serde_json::ser::{Formatter, Serializer};
 use twinproof_evidence::{Evidence, Verdict};
 use twinproof_source::{Diagnostic, Sources};
 
-use crate::Outcome;
 use crate::diagnostics::MOST_SHOWN;
+use crate::{Outcome, is_unsafe};
 
 /// The version of both formats.
 pub const FORMAT: u32 = 1;
+
+/// Compact JSON that is safe on a terminal. The standard escapes only the control characters below the space.
+struct Escaping;
+
+impl Formatter for Escaping {
+    fn write_string_fragment<W: ?Sized + Write>(&mut self, out: &mut W, fragment: &str) -> io::Result<()> {
+        let mut start = 0;
+        // Evidence can have millions of strings, and nearly all are plain.
+        if fragment.bytes().any(|byte| byte > b'~') {
+            for (at, character) in fragment.char_indices().filter(|(_, character)| is_unsafe(*character)) {
+                write!(out, "{}\\u{:04x}", &fragment[start..at], u32::from(character))?;
+                start = at + character.len_utf8();
+            }
+        }
+        out.write_all(&fragment.as_bytes()[start..])
+    }
+}
+
+/// Writes JSON on one line, with all control and direction characters escaped.
+pub fn write(value: &impl Serialize, out: impl Write) -> io::Result<()> {
+    Ok(value.serialize(&mut Serializer::with_formatter(out, Escaping))?)
+}
+
+/// The same as a text.
+pub fn text(value: &impl Serialize) -> String {
+    let mut bytes = Vec::new();
+    write(value, &mut bytes).expect("only strings are keys");
+    String::from_utf8(bytes).expect("JSON is UTF-8")
+}
 
 /// What `check --json` prints.
 #[derive(Serialize, JsonSchema)]
@@ -76,7 +107,7 @@ pub fn results(outcomes: &[Outcome], errors: &[Diagnostic], sources: &Sources) -
         }
     });
     let results = Results { format: FORMAT, checks: checks.collect(), errors: errors.collect() };
-    serde_json::to_string(&results).expect("results have only strings as keys") + "\n"
+    text(&results) + "\n"
 }
 
 /// What `check --evidence` writes and `certify` reads.
@@ -105,8 +136,8 @@ impl<'a> EvidenceFile<'a> {
         Self { format: FORMAT, checks: outcomes.iter().map(entry).collect() }
     }
 
-    pub fn write(&self, out: impl std::io::Write) -> std::io::Result<()> {
-        Ok(serde_json::to_writer(out, self)?)
+    pub fn write(&self, out: impl Write) -> io::Result<()> {
+        write(self, out)
     }
 
     /// The error names the line and column at fault.

@@ -11,7 +11,7 @@ use twinproof_evidence::leak::{Knowledge, Revelation, Sighting};
 use twinproof_model::Opacity;
 
 use crate::leak::{knowledge_text, revelation_text};
-use crate::printable;
+use crate::{json, printable};
 
 /// How many texts are kept for states that may come again.
 const MOST_TEXTS: usize = 1 << 14;
@@ -67,7 +67,7 @@ impl<'a> Lines<'a> {
         let entry = self.texts.entry(Arc::as_ptr(&allocation).addr() + sighting as usize);
         let (_, text) = entry.or_insert_with(|| (allocation, describe(self.opacity, sighting, known)));
         if self.as_json {
-            writeln!(out, "{{\"line\":{line},\"event\":{},{text}", json!(event))
+            writeln!(out, "{{\"line\":{line},\"event\":{},{text}", json::text(&event))
         } else {
             writeln!(out, "{}: {text}", printable(event.unwrap_or("at the start")))
         }
@@ -101,5 +101,6 @@ fn json_fields(opacity: &Opacity, sighting: Sighting, known: Known) -> String {
         Known::Abstract(belief) => json!({"certain": belief.certain}),
     };
     let (revealed, text) = (known.revealed(), text(opacity, sighting, known));
-    json!({"sighting": sighting, "estimate": estimate, "revealed": revealed, "text": text}).to_string()[1..].to_owned()
+    let fields = json!({"sighting": sighting, "estimate": estimate, "revealed": revealed, "text": text});
+    json::text(&fields)[1..].to_owned()
 }

@@ -105,7 +105,7 @@ fn run_all(arguments: &Arguments, outcomes: &mut Vec<Outcome>) -> Result<(), Err
     if let Some(path) = &arguments.sarif {
         let address = |name: &str| Some(Path::new(name)).filter(|file| file.is_file()).map(uri::of);
         let log = sarif::log(outcomes.iter().zip(checks.map(|check| check.span)), project.sources(), address);
-        output::write_file(path, |file| writeln!(file, "{log}"))?;
+        output::write_file(path, |file| writeln!(file, "{}", json::text(&log)))?;
     }
     // The process is about to end, and freeing a large model piece by piece takes long.
     std::mem::forget(project);

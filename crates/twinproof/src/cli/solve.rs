@@ -6,7 +6,7 @@ use std::time::Instant;
 use serde_json::json;
 use twinproof::games::{self, GameFile};
 use twinproof::model::game::{Player, Priority, Solution};
-use twinproof::report::json::FORMAT;
+use twinproof::report::json::{self, FORMAT};
 use twinproof::{Budget, Error, Rejection};
 use twinproof_formats::write::dot;
 
@@ -69,7 +69,7 @@ pub fn run(arguments: &Arguments) -> Result<Exit, Error> {
         Err(Rejection::Invalid(reason)) => return Err(Error::Internal(format!("a strategy does not win: {reason}"))),
     };
     (fields["format"], fields["seconds"]) = (FORMAT.into(), (started.elapsed().as_micros() as f64 / 1e6).into());
-    output::say(&format!("{}\n", if arguments.json { fields.to_string() } else { text })).map(|()| exit)
+    output::say(&format!("{}\n", if arguments.json { json::text(&fields) } else { text })).map(|()| exit)
 }
 
 fn solve(arguments: &Arguments, budget: &Budget) -> Result<Result<Solved, Rejection>, Error> {

@@ -2,6 +2,7 @@
 
 mod certify;
 mod check;
+mod escaping;
 mod export;
 mod lsp;
 mod monitor;

@@ -3,13 +3,15 @@
 use std::collections::HashMap;
 use std::fmt::Display;
 use std::fs::File;
-use std::io::{self, BufRead, BufWriter, ErrorKind, Read, Write};
+use std::io::{self, BufRead, BufWriter, ErrorKind, IsTerminal, Read, Write};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use atomic_write_file::AtomicWriteFile;
 use twinproof::{Error, Project};
 use twinproof_formats::stream::MAX_LINE_BYTES;
+
+use crate::escaping::Escaping;
 
 static ENDS_WITH_THE_READER: AtomicBool = AtomicBool::new(false);
 
@@ -30,10 +32,21 @@ pub fn say(text: &str) -> Result<(), Error> {
     quietly_closed(out.write_all(text.as_bytes()).and_then(|()| out.flush()))
 }
 
-/// The same for data, which is passed on byte for byte.
+/// The same for data, which anything but a terminal gets byte for byte.
 pub fn emit(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<(), Error> {
-    let mut out = BufWriter::new(io::stdout().lock());
-    quietly_closed(write(&mut out).and_then(|()| out.flush()))
+    quietly_closed(fill_stream(io::stdout().lock(), write))
+}
+
+fn fill(out: &mut dyn Write, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<()> {
+    let mut buffered = BufWriter::new(out);
+    write(&mut buffered).and_then(|()| buffered.flush())
+}
+
+fn fill_stream(
+    mut out: impl Write + IsTerminal,
+    write: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+) -> io::Result<()> {
+    if out.is_terminal() { fill(&mut Escaping::new(out), write) } else { fill(&mut out, write) }
 }
 
 fn quietly_closed(result: io::Result<()>) -> Result<(), Error> {
@@ -115,14 +128,10 @@ fn draft(path: &Path) -> io::Result<AtomicWriteFile> {
 
 /// Writes a whole file, or leaves the old one as it was.
 pub fn write_file(path: &Path, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<(), Error> {
-    let fill = |file: &mut dyn Write| {
-        let mut buffered = BufWriter::new(file);
-        write(&mut buffered).and_then(|()| buffered.flush())
-    };
     let result = if is_special(path) {
-        File::create(path).and_then(|mut file| fill(&mut file))
+        File::create(path).and_then(|file| fill_stream(file, write))
     } else {
-        draft(path).and_then(|mut file| fill(&mut file).and_then(|()| file.commit()))
+        draft(path).and_then(|mut file| fill(&mut file, write).and_then(|()| file.commit()))
     };
     result.map_err(|error| unwritable(path, error))
 }

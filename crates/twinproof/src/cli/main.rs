@@ -2,6 +2,7 @@
 
 mod certify;
 mod check;
+mod descriptor;
 mod escaping;
 mod export;
 mod lsp;

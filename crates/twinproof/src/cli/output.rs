@@ -11,6 +11,7 @@ use atomic_write_file::AtomicWriteFile;
 use twinproof::{Error, Project};
 use twinproof_formats::stream::MAX_LINE_BYTES;
 
+use crate::descriptor::Descriptor;
 use crate::escaping::Escaping;
 
 static ENDS_WITH_THE_READER: AtomicBool = AtomicBool::new(false);
@@ -91,6 +92,9 @@ pub fn require_free(path: &Path, is_input: bool) -> Result<(), Error> {
         () if is_input => "it is one of the input files",
         () if path.is_dir() => "it is a folder",
         () if !folder.is_dir() => "its folder does not exist",
+        () if let Some(descriptor) = Descriptor::named(path) => {
+            return descriptor.open().map(drop).map_err(|error| unwritable(path, error));
+        }
         () if is_special(path) => return Ok(()),
         // Replacing it would work all the same.
         () if path.metadata().is_ok_and(|old| old.permissions().readonly()) => "it is read-only",
@@ -104,7 +108,10 @@ pub fn require_distinct(options: &[(&str, &Option<PathBuf>)]) -> Result<(), Erro
     let mut taken = HashMap::new();
     for (option, path) in options.iter().filter_map(|(option, path)| Some((option, path.as_ref()?))) {
         let place = path.canonicalize().or_else(|_| std::path::absolute(path)).unwrap_or_else(|_| path.clone());
-        if let Some(earlier) = taken.insert(place, option).filter(|_| !is_special(path)) {
+        let replaces = !is_stream(path);
+        if let Some((earlier, also_replaces)) = taken.insert(place, (option, replaces))
+            && (replaces || also_replaces)
+        {
             return Err(Error::usage(format!("`{earlier}` and `{option}` name the same file")));
         }
     }
@@ -120,6 +127,11 @@ fn is_special(path: &Path) -> bool {
     path.exists() && !path.is_file()
 }
 
+/// Whether what is written to this path follows what is there, and does not replace it.
+pub fn is_stream(path: &Path) -> bool {
+    is_special(path) || Descriptor::named(path).is_some()
+}
+
 /// A file that takes the place of `path` once it is committed. On Linux it has no name until then, so not even a
 /// process that is killed leaves it behind.
 fn draft(path: &Path) -> io::Result<AtomicWriteFile> {
@@ -128,7 +140,9 @@ fn draft(path: &Path) -> io::Result<AtomicWriteFile> {
 
 /// Writes a whole file, or leaves the old one as it was.
 pub fn write_file(path: &Path, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<(), Error> {
-    let result = if is_special(path) {
+    let result = if let Some(descriptor) = Descriptor::named(path) {
+        descriptor.open().and_then(|file| fill_stream(file, write))
+    } else if is_special(path) {
         File::create(path).and_then(|file| fill_stream(file, write))
     } else {
         draft(path).and_then(|mut file| fill(&mut file, write).and_then(|()| file.commit()))

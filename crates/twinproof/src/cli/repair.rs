@@ -22,7 +22,9 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: &Arguments) -> Result<Exit, Error> {
-    let notation = arguments.output.as_ref().map_or(Some(Notation::Twin), |path| Notation::of(&files::extension(path)));
+    let notation = arguments.output.as_ref().map_or(Some(Notation::Twin), |path| {
+        Notation::of(&files::extension(path)).or_else(|| output::is_stream(path).then_some(Notation::Twin))
+    });
     let notation = notation.ok_or_else(|| Error::usage("the output must end in `.twin`, `.fsm`, `.aut` or `.dot`"))?;
     let budget = arguments.resources.budget();
     let project = progress::showing("loading", &budget, || Project::load_within(&arguments.models.request(), &budget))?;

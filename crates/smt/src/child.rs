@@ -70,6 +70,7 @@ fn watch(watched: &Weak<Mutex<Watched>>) {
         let resident = period.is_multiple_of(MEMORY_PERIODS).then(|| {
             let (id, memory) =
                 (Pid::from_u32(lock(&watched).child.id()), ProcessRefreshKind::nothing().without_tasks().with_memory());
+            let Ok(system) = &mut *system else { return 0 };
             system.refresh_processes_specifics(ProcessesToUpdate::Some(&[id]), true, memory);
             system.process(id).map_or(0, sysinfo::Process::memory)
         });

@@ -6,6 +6,7 @@ mod descriptor;
 mod escaping;
 mod export;
 mod lsp;
+mod machine;
 mod monitor;
 mod options;
 mod output;

@@ -60,7 +60,7 @@ pub struct Resources {
 
 #[derive(clap::Args)]
 pub struct Memory {
-    /// The memory for the process, such as 500M or 4G [default: 80% of the machine's]
+    /// The memory for the process, such as 500M or 4G [default: 80% of the machine's or its cgroup's]
     #[arg(long, value_name = "SIZE", value_parser = bytes)]
     memory: Option<u64>,
 }
@@ -76,11 +76,7 @@ fn bytes(text: &str) -> Result<u64, String> {
     bytes.filter(|bytes| *bytes >= 1 << 20).ok_or_else(|| "expected a size of 1M or more, such as 500M or 4G".into())
 }
 
-static MACHINE_MEMORY: LazyLock<u64> = LazyLock::new(|| {
-    let mut machine = sysinfo::System::new();
-    machine.refresh_memory();
-    machine.cgroup_limits().map_or(machine.total_memory(), |limits| limits.total_memory)
-});
+static MACHINE_MEMORY: LazyLock<Option<u64>> = LazyLock::new(crate::machine::memory);
 
 /// How long after a Ctrl-C another one ends the process. Tools such as `timeout` send one signal twice.
 const GRACE: Duration = Duration::from_millis(300);
@@ -105,7 +101,7 @@ impl Memory {
     /// Each command asks for this before it starts a thread.
     fn limit(&self) -> Option<u64> {
         static FITTED: Once = Once::new();
-        let limit = self.memory.or_else(|| Some(*MACHINE_MEMORY / 5 * 4).filter(|bytes| *bytes > 0));
+        let limit = self.memory.or_else(|| MACHINE_MEMORY.map(|bytes| bytes / 5 * 4));
         limit.inspect(|limit| FITTED.call_once(|| twinproof_budget::fit_allocator_to(*limit)))
     }
 

@@ -5,6 +5,8 @@
 
 mod crew;
 mod memory;
+mod overrun;
+mod steps;
 pub mod threads;
 mod watchdog;
 
@@ -16,9 +18,10 @@ use std::time::{Duration, Instant};
 
 pub use crew::{Crew, Subject};
 pub use memory::{CHILD_MEMORY, fit_allocator_to};
+pub use watchdog::make_room;
 
 /// Why work ended without an answer.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error, serde::Serialize, serde::Deserialize)]
 pub enum Stop {
     #[error("the time limit was reached")]
     Timeout,
@@ -63,10 +66,21 @@ struct Account {
     parent: Option<Budget>,
     /// How many more checks pass, if they are counted.
     ration: Option<AtomicU64>,
+    started: Instant,
+    /// When it was halted from outside.
+    halted: OnceLock<Instant>,
     deadline: Option<Instant>,
+    memory: Option<u64>,
     threads: usize,
     crew: Option<Arc<Crew>>,
-    established: Arc<Mutex<Option<String>>>,
+    facts: Arc<Facts>,
+}
+
+/// What relatives tell each other, and whoever reports on their work.
+#[derive(Debug, Default)]
+struct Facts {
+    established: Mutex<Option<String>>,
+    lack: OnceLock<String>,
 }
 
 impl Budget {
@@ -81,15 +95,14 @@ impl Budget {
     }
 
     fn watched(limits: &Limits, crew: Option<Arc<Crew>>) -> Self {
-        let deadline = limits.time.and_then(|time| Instant::now().checked_add(time));
-        let budget = Self::unwatched(deadline, limits.thread_count(), crew);
+        let budget = Self::unwatched(limits, limits.thread_count(), crew);
         watchdog::watch(&budget, limits);
         budget
     }
 
     /// A budget with so many threads, which ends only when it is cancelled.
     pub fn with_threads(threads: usize) -> Self {
-        Self::unwatched(None, threads, None)
+        Self::unwatched(&Limits::default(), threads, None)
     }
 
     /// The same with a thread for each core.
@@ -97,15 +110,19 @@ impl Budget {
         Self::with_threads(Limits::default().thread_count())
     }
 
-    fn unwatched(deadline: Option<Instant>, threads: usize, crew: Option<Arc<Crew>>) -> Self {
+    fn unwatched(limits: &Limits, threads: usize, crew: Option<Arc<Crew>>) -> Self {
+        let started = Instant::now();
         Self(Arc::new(Account {
             stop: OnceLock::new(),
             parent: None,
             ration: None,
-            deadline,
+            started,
+            halted: OnceLock::new(),
+            deadline: limits.time.and_then(|time| started.checked_add(time)),
+            memory: limits.memory,
             threads,
             crew,
-            established: Arc::default(),
+            facts: Arc::default(),
         }))
     }
 
@@ -120,8 +137,16 @@ impl Budget {
     }
 
     fn child_with(&self, ration: Option<AtomicU64>) -> Self {
-        let (parent, crew, established) = (Some(self.clone()), self.0.crew.clone(), self.0.established.clone());
-        Self(Arc::new(Account { stop: OnceLock::new(), parent, ration, crew, established, ..*self.0 }))
+        let (parent, crew, facts) = (Some(self.clone()), self.0.crew.clone(), self.0.facts.clone());
+        Self(Arc::new(Account {
+            stop: OnceLock::new(),
+            halted: OnceLock::new(),
+            parent,
+            ration,
+            crew,
+            facts,
+            ..*self.0
+        }))
     }
 
     /// Makes this budget and its children end with [`Stop::Cancelled`].
@@ -132,6 +157,7 @@ impl Budget {
     /// Ends this budget and its children, unless it has ended already.
     pub fn halt(&self, stop: Stop) {
         self.0.stop.get_or_init(|| stop);
+        self.0.halted.get_or_init(Instant::now);
     }
 
     /// Whether work may go on.
@@ -165,6 +191,11 @@ impl Budget {
         self.0.ration.is_some() || self.0.parent.as_ref().is_some_and(Self::is_rationed)
     }
 
+    /// The time since the clock was started.
+    pub fn elapsed(&self) -> Duration {
+        self.0.started.elapsed()
+    }
+
     /// The time left, if there is a limit.
     pub fn remaining(&self) -> Option<Duration> {
         self.0.deadline.map(|deadline| deadline.saturating_duration_since(Instant::now()))
@@ -181,8 +212,18 @@ impl Budget {
         self.fact().clone()
     }
 
+    /// Records that a method could not be tried, such as "it needs Z3", so that a limit does not get all the blame.
+    pub fn note_lack(&self, reason: &str) {
+        self.0.facts.lack.get_or_init(|| reason.to_owned());
+    }
+
+    /// The first reason given to [`Self::note_lack`] on this budget or a relative.
+    pub fn lack(&self) -> Option<&str> {
+        self.0.facts.lack.get().map(String::as_str)
+    }
+
     fn fact(&self) -> MutexGuard<'_, Option<String>> {
-        self.0.established.lock().unwrap_or_else(PoisonError::into_inner)
+        self.0.facts.established.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 

@@ -6,12 +6,14 @@ use std::sync::atomic::{AtomicU64, Ordering};
 /// The resident bytes of child processes, which count towards the limit. Whoever starts one keeps it current.
 pub static CHILD_MEMORY: AtomicU64 = AtomicU64::new(0);
 
-/// The resident bytes of this process and its children. Above `enough`, freed pages are given back first.
+/// The resident bytes of this process and its children.
+pub(crate) fn resident() -> u64 {
+    let own = memory_stats::memory_stats().map_or(0, |stats| stats.physical_mem as u64);
+    own + CHILD_MEMORY.load(Ordering::Relaxed)
+}
+
+/// The same, but above `enough`, freed pages are given back first.
 pub(crate) fn in_use(enough: u64) -> u64 {
-    let resident = || {
-        let own = memory_stats::memory_stats().map_or(0, |stats| stats.physical_mem as u64);
-        own + CHILD_MEMORY.load(Ordering::Relaxed)
-    };
     let bytes = resident();
     if bytes > enough && give_back_free_pages() { resident() } else { bytes }
 }

@@ -9,6 +9,9 @@ use crate::{Account, Budget, Limits, Stop, memory};
 
 pub const PERIOD: Duration = Duration::from_millis(5);
 
+/// A smaller allocation is left for the next patrol to see.
+const LARGE_BYTES: usize = 2 << 20;
+
 type Watched = (Weak<Account>, Limits);
 
 /// `None` while the thread is not running.
@@ -24,6 +27,20 @@ pub fn watch(budget: &Budget, limits: &Limits) {
         Vec::new()
     };
     watched.get_or_insert_with(start).push((Arc::downgrade(&budget.0), limits.clone()));
+}
+
+/// Whether so many more bytes may be filled in one step that cannot be stopped, such as the growth of a hash table.
+/// Memory is limited for the whole process, so this ends each budget that has no room for them.
+pub fn make_room(bytes: usize) -> bool {
+    if bytes < LARGE_BYTES {
+        return true;
+    }
+    let watched = WATCHED.lock().unwrap_or_else(PoisonError::into_inner);
+    let limited = watched.iter().flatten().filter_map(|(account, limits)| account.upgrade().zip(limits.memory));
+    let Some(least) = limited.clone().map(|(_, limit)| limit).min() else { return true };
+    let needed = memory::in_use(least.saturating_sub(bytes as u64)) + bytes as u64;
+    limited.filter(|(_, limit)| needed > *limit).for_each(|(account, _)| Budget(account).halt(Stop::Memory));
+    needed <= least
 }
 
 /// Waits, and ends the budgets that are spent. Tells whether any is left.

@@ -86,7 +86,7 @@ pub struct Finding {
 }
 
 /// Why evidence was not accepted.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error, Serialize, Deserialize)]
 pub enum Rejection {
     #[error("{0}")]
     Invalid(String),

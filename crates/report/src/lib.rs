@@ -34,7 +34,7 @@ use twinproof_source::Sources;
 pub use story::{Condition, Row, Section, Story, Table};
 
 /// The result of one check.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
 pub struct Outcome {
     pub name: String,
     /// The property as it was written.

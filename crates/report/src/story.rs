@@ -1,5 +1,6 @@
 //! An answer as a person reads it, before any layout. Its text is raw: renderers escape it.
 
+use serde::{Deserialize, Serialize};
 use twinproof_source::Span;
 
 /// What marks a row, in the same words for every engine.
@@ -16,14 +17,14 @@ pub mod marks {
 /// How many rows on each side of a mark are kept when a table is cut down.
 const MARK_ROWS: usize = 4;
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Story {
     /// One sentence of why.
     pub summary: String,
     pub sections: Vec<Section>,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Section {
     Paragraph(String),
     Table(Table),
@@ -33,7 +34,7 @@ pub enum Section {
     Conditions(Vec<Condition>),
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Condition {
     /// Where it was written.
     pub span: Span,
@@ -41,13 +42,13 @@ pub struct Condition {
     pub text: String,
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Table {
     pub headings: Vec<String>,
     pub rows: Vec<Row>,
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Row {
     pub cells: Vec<String>,
     /// Why this row matters. A long table is cut down to its ends and the rows around these.

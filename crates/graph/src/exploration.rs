@@ -2,13 +2,16 @@
 //! which a plain search would.
 
 use rustc_hash::FxHashMap;
-use twinproof_budget::Budget;
-use twinproof_model::{Events, Failure, Graph, GraphBuilder, Halt, Label, SILENT, rows_per_job};
+use twinproof_budget::{Budget, make_room};
+use twinproof_model::{Edge, Events, Failure, Graph, GraphBuilder, Halt, Label, SILENT, rows_per_job};
 
 use crate::table::StateTable;
 
 /// Fewer states and edges are not worth a second thread.
 const PARALLEL_FROM: usize = 1 << 13;
+
+/// More edges of one state are not added without a look at the budget.
+const LONG_ROW: usize = 1 << 18;
 
 /// The steps of some states, before their targets have numbers.
 #[derive(Clone, Default)]
@@ -71,8 +74,8 @@ impl Exploration {
     }
 
     /// Numbers the initial states, which are the targets of these, and gives them.
-    pub fn start(&mut self, successors: &Successors) -> Result<Vec<u32>, Halt> {
-        self.states.intern_all(&successors.targets, &mut self.numbers)?;
+    pub fn start(&mut self, successors: &Successors, budget: &Budget) -> Result<Vec<u32>, Halt> {
+        self.states.intern_within(&successors.targets, &mut self.numbers, budget)?;
         Ok((0..self.states.count() as u32).collect())
     }
 
@@ -112,7 +115,7 @@ impl Exploration {
             }
         };
         budget.pipeline(self, prepare, worker, |this, job| {
-            let (before, outcome) = (this.closed().state_count(), this.take_in(job));
+            let (before, outcome) = (this.closed().state_count(), this.take_in(job, budget));
             if outcome.is_err() || this.has_stopped() {
                 ahead.cancel();
             } else if before >> 16 != this.closed().state_count() >> 16 {
@@ -130,19 +133,24 @@ impl Exploration {
         self.stops_at_fault && !self.failures.is_empty()
     }
 
-    fn take_in(&mut self, Job { successors, rows, .. }: &mut Job) -> Result<(), Halt> {
+    fn take_in(&mut self, Job { successors, rows, .. }: &mut Job, budget: &Budget) -> Result<(), Halt> {
         if self.has_stopped() {
             return Ok(());
         }
         // A step that could not be finished may have left part of its target.
-        self.states
-            .intern_all(&successors.targets[..successors.labels.len() * self.states.width()], &mut self.numbers)?;
-        for (position, label) in &successors.unlisted {
+        let targets = &successors.targets[..successors.labels.len() * self.states.width()];
+        self.states.intern_within(targets, &mut self.numbers, budget)?;
+        for (step, (position, label)) in successors.unlisted.iter().enumerate() {
+            budget.check_at(step)?;
             successors.labels[*position] = self.events.intern(label);
         }
         let mut start = 0;
         for (end, row) in rows.drain(..) {
             let steps = std::mem::replace(&mut start, end)..end;
+            if steps.len() > LONG_ROW {
+                make_room(steps.len() * size_of::<Edge>());
+                budget.check()?;
+            }
             steps.for_each(|step| self.builder.push(successors.labels[step], self.numbers[step]));
             let is_final = match row {
                 Err(Halt::Failed(failure)) => {

@@ -1,6 +1,8 @@
 //! A hash table of numbers whose keys are kept elsewhere. It is probed linearly, so that a batch of look-ups can first
 //! touch its slots in a loop without branches, where the cache misses overlap.
 
+use twinproof_budget::make_room;
+
 const LEAST_SLOTS: usize = 16;
 
 /// How many look-ups have their misses overlapped.
@@ -27,12 +29,24 @@ pub struct Index {
     /// Each is 0, or a hash above its number plus one.
     slots: Vec<u64>,
     count: u32,
+    /// It grows past this count.
+    most: usize,
 }
 
 impl Default for Index {
     fn default() -> Self {
-        Self { slots: vec![0; LEAST_SLOTS], count: 0 }
+        Self { slots: vec![0; LEAST_SLOTS], count: 0, most: comfortable(LEAST_SLOTS) }
     }
+}
+
+/// How many keys so many slots hold with short probes.
+fn comfortable(slots: usize) -> usize {
+    slots / 8 * 5
+}
+
+/// How many they can hold at a pinch.
+fn crowded(slots: usize) -> usize {
+    slots / 8 * 7
 }
 
 impl Index {
@@ -65,7 +79,7 @@ impl Index {
         }
         self.count += 1;
         self.slots[place] = u64::from(hash) << 32 | u64::from(self.count);
-        if 8 * self.count() > 5 * self.slots.len() {
+        if self.count() > self.most {
             self.grow();
         }
         (self.count - 1, true)
@@ -74,6 +88,12 @@ impl Index {
     #[cold]
     fn grow(&mut self) {
         let size = 2 * self.slots.len();
+        // Without room the budget has ended, and the slots that are left will do until that is noticed.
+        if self.most < crowded(self.slots.len()) && !make_room(size * size_of::<u64>()) {
+            self.most = crowded(self.slots.len());
+            return;
+        }
+        self.most = comfortable(size);
         for slot in std::mem::replace(&mut self.slots, vec![0; size]).into_iter().filter(|slot| *slot != 0) {
             let mut place = self.home((slot >> 32) as u32);
             while self.slots[place] != 0 {
@@ -90,6 +110,7 @@ impl Index {
             self.slots.truncate((4 * self.count()).next_power_of_two().max(LEAST_SLOTS));
             self.slots.fill(0);
             self.count = 0;
+            self.most = comfortable(self.slots.len());
         }
     }
 }

@@ -219,6 +219,7 @@ impl Subsets {
             *successor = self.close(graph, states, budget)?;
             states.clear();
             if is_cached {
+                budget.check_growth::<((SetId, u32), SetId)>(self.successors.len(), self.successors.capacity())?;
                 self.successors.insert((set, *letter), *successor);
             }
         }

@@ -2,10 +2,13 @@
 
 use std::hint::black_box;
 
-use twinproof_budget::Stop;
+use twinproof_budget::{Budget, Stop};
 use twinproof_model::MAX_INDEX;
 
 use crate::index::{GROUP, Index, hash};
+
+/// So many words of states are taken in between two looks at the budget.
+const WORDS_PER_CHECK: usize = 1 << 18;
 
 /// Numbers states from 0 in the order in which they first come.
 #[derive(Clone)]
@@ -60,6 +63,23 @@ impl StateTable {
     /// Gives `numbers` those of many states, which lie end to end. In a large table that is several times as fast.
     pub fn intern_all(&mut self, states: &[u64], numbers: &mut Vec<u32>) -> Result<(), Stop> {
         numbers.clear();
+        self.intern_more(states, numbers)
+    }
+
+    /// The same for any number of them: a single state can have more successors than there is memory.
+    pub fn intern_within(&mut self, states: &[u64], numbers: &mut Vec<u32>, budget: &Budget) -> Result<(), Stop> {
+        numbers.clear();
+        let batch = WORDS_PER_CHECK.next_multiple_of(self.width);
+        for states in states.chunks(batch) {
+            if states.len() == batch {
+                budget.check()?;
+            }
+            self.intern_more(states, numbers)?;
+        }
+        Ok(())
+    }
+
+    fn intern_more(&mut self, states: &[u64], numbers: &mut Vec<u32>) -> Result<(), Stop> {
         // Most states are one word, and the code for that width alone has no inner loops.
         if self.width == 1 { self.intern_as(states, 1, numbers) } else { self.intern_as(states, self.width, numbers) }
     }

@@ -44,7 +44,7 @@ pub fn explore(
     let (mut exploration, mut starts) = (Exploration::new(packing.width, events.clone()), Successors::default());
     exploration.stops_at_fault = stops_at_fault;
     machine(budget.clone()).run_all(0, &mut starts)?;
-    let initial = exploration.start(&starts)?;
+    let initial = exploration.start(&starts, budget)?;
     drop(starts);
     let expander = |budget| {
         let mut machine = machine(budget);
@@ -204,6 +204,7 @@ impl Machine<'_> {
             declared.parameters.iter().map(|ty| ty.assemble(&mut || scalars.next().unwrap_or(0))).collect();
         let label = declared.label(&values);
         let label = self.events.find(&label).ok_or(label);
+        self.budget.check_growth::<(Vec<i128>, Result<u32, Label>)>(self.labels.len(), self.labels.capacity())?;
         self.labels.insert(self.key.clone(), label.clone());
         Ok(label)
     }

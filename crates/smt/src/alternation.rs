@@ -1,5 +1,6 @@
 //! One alternation of quantifiers, by counterexample-guided instantiation (Dutertre, 2015; Reynolds et al., 2015).
 
+use rustc_hash::FxHashSet;
 use twinproof_model::Halt;
 
 use crate::{Answer, Model, Solver, Term};
@@ -48,7 +49,8 @@ impl Alternation {
         let terms = &solver.terms;
         let mut given = terms.variables(&[self.goal]);
         let count = given.len();
-        given.retain(|variable| !self.choices.contains(variable));
+        let choices: FxHashSet<&Term> = self.choices.iter().collect();
+        given.retain(|variable| !choices.contains(variable));
         if given.len() == count && self.instances.is_empty() {
             let zeros = self.choices.iter().map(|choice| terms.constant(0, terms.sort(*choice)));
             self.try_terms(zeros.collect(), solver);

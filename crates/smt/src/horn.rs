@@ -52,16 +52,17 @@ impl Solver {
             _ => format!("(p{number} {})", arguments.join(" ")),
         };
         for Clause { from, guard, to } in &horn.clauses {
+            self.budget.check()?;
             let parameters = from.map_or(&[][..], |from| &horn.predicates[from]);
             let roots = [&[*guard][..], parameters, to.as_ref().map_or(&[], |(_, arguments)| arguments)].concat();
             let bind = |variable: Term| format!("({} {})", symbol(variable), terms.sort(variable));
             let bound: String = terms.variables(&roots).into_iter().map(bind).collect();
-            let body = terms.printed(&roots, true, |texts| {
+            let body = terms.printed_within(&roots, &self.budget, |texts| {
                 let (parameters, arguments) = texts[1..].split_at(parameters.len());
                 let from = from.map_or("true".into(), |from| call(from, parameters));
                 let to = to.as_ref().map_or("false".into(), |(to, _)| call(*to, arguments));
                 format!("(=> (and {from} {}) {to})", texts[0])
-            });
+            })?;
             _ = write!(script, "(assert (forall ((unused Bool){bound}) {body}))");
         }
         // A process has one logic for life.

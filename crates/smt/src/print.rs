@@ -5,6 +5,7 @@ use std::fmt::{self, Write};
 use num_bigint::BigInt;
 use num_traits::{One, Signed, Zero};
 use rustc_hash::FxHashMap;
+use twinproof_budget::{Budget, Stop};
 
 use crate::words::WORD_OPS;
 use crate::{Node, Op, Sort, Term, Terms};
@@ -39,14 +40,36 @@ impl Terms {
 
     /// For the solver. `whole` joins the texts of the roots.
     pub(crate) fn printed(&self, roots: &[Term], for_solver: bool, whole: impl Fn(&[String]) -> String) -> String {
+        self.printed_while(roots, for_solver, whole, |_| Ok(())).expect("nothing stops it")
+    }
+
+    /// The same for a question, which can have millions of terms.
+    pub(crate) fn printed_within(
+        &self,
+        roots: &[Term],
+        budget: &Budget,
+        whole: impl Fn(&[String]) -> String,
+    ) -> Result<String, Stop> {
+        self.printed_while(roots, true, whole, |step| budget.check_at(step))
+    }
+
+    fn printed_while(
+        &self,
+        roots: &[Term],
+        for_solver: bool,
+        whole: impl Fn(&[String]) -> String,
+        may_go_on: impl Fn(usize) -> Result<(), Stop>,
+    ) -> Result<String, Stop> {
         let (all, mut uses) = (self.subterms(roots), FxHashMap::<Term, usize>::default());
-        for term in &all {
+        for (step, term) in all.iter().enumerate() {
+            may_go_on(step)?;
             // The text of a division names its divisor twice.
             let repeats = 1 + usize::from(matches!(*self.node(*term), Node::Apply(Op::Divide | Op::Modulo, _)));
             self.node(*term).operands().into_iter().for_each(|operand| *uses.entry(operand).or_default() += repeats);
         }
         let (mut texts, mut text, mut lets) = (FxHashMap::<Term, (String, usize)>::default(), String::new(), 0);
-        for term in all {
+        for (step, term) in all.into_iter().enumerate() {
+            may_go_on(step)?;
             let node = self.node(term);
             let depth = node.operands().iter().map(|operand| texts[operand].1 + 1).max().unwrap_or(0);
             let own = match &*node {
@@ -61,7 +84,7 @@ impl Terms {
                 texts.insert(term, (own, depth));
             }
         }
-        text + &whole(&roots.iter().map(|root| texts[root].0.clone()).collect::<Vec<_>>()) + &")".repeat(lets)
+        Ok(text + &whole(&roots.iter().map(|root| texts[root].0.clone()).collect::<Vec<_>>()) + &")".repeat(lets))
     }
 
     fn node_text<'a>(&self, term: Term, for_solver: bool, text: &dyn Fn(Term) -> &'a str) -> String {

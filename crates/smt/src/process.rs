@@ -30,7 +30,9 @@ impl Process {
         let path = own.program();
         let unusable = |why: String| {
             let advice = format!("{how_to_get_it}, or set {variable} to its path");
-            Halt::Unsupported(format!("it needs {name} {wanted}, and `{}` {why}: {advice}", path.display()))
+            let reason = format!("it needs {name} {wanted}, and `{}` {why}: {advice}", path.display());
+            budget.note_lack(&reason);
+            Halt::Unsupported(reason)
         };
         let mut command = Command::new(&path);
         if std::env::var_os("GLIBC_TUNABLES").is_none() {

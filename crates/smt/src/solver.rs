@@ -103,6 +103,7 @@ impl Solver {
         } else if zeros.holds(formula) {
             return Ok(Answer::Sat(zeros));
         }
+        self.budget.check()?;
         let mut process = PROCESS
             .take()
             .filter(|process| process.backend == self.backend)
@@ -122,7 +123,7 @@ impl Solver {
 
     fn consult(&self, process: &mut Process, formula: Term, effort: u32) -> Result<Option<Answer>, Halt> {
         let (terms, variables) = (&self.terms, self.terms.variables(&[formula]));
-        let Some(answer) = self.check(process, &self.script(formula, effort))? else { return Ok(None) };
+        let Some(answer) = self.check(process, &self.script(formula, effort)?)? else { return Ok(None) };
         let symbols = variables.iter().map(|variable| symbol(*variable)).collect::<Vec<_>>().join(" ");
         let values = if answer == "sat" { format!("(get-value ({symbols}))") } else { String::new() };
         let Some(values) = process.ask(&format!("{}{values}(pop 1)", self.limits(UNLIMITED)), &self.budget)? else {
@@ -158,10 +159,12 @@ impl Solver {
         Ok(Some(answer.to_owned()))
     }
 
-    fn script(&self, formula: Term, effort: u32) -> String {
+    fn script(&self, formula: Term, effort: u32) -> Result<String, Stop> {
+        self.budget.check()?;
         let (terms, mut script) = (&self.terms, String::from("(push 1)"));
         let (mut bounded, mut has_integers, mut has_words) = (vec![formula], false, false);
-        for term in terms.subterms(&[formula]) {
+        for (step, term) in terms.subterms(&[formula]).into_iter().enumerate() {
+            self.budget.check_at(step)?;
             has_integers |= terms.sort(term) == Sort::Int;
             has_words |= matches!(terms.sort(term), Sort::Bits(_));
             match *terms.node(term) {
@@ -171,7 +174,7 @@ impl Solver {
             }
         }
         // Without the bounds of conditionals, the solver would try both sides of each to bound their sum.
-        let assertion = terms.printed(&bounded, true, |texts| {
+        let assertion = terms.printed_within(&bounded, &self.budget, |texts| {
             let lemmas = bounded.iter().zip(texts).filter_map(|(term, text)| {
                 let (low, high) = terms.bounds(*term)?;
                 let [low, high] = [low, high].map(|bound| terms.printed(&[terms.integer(bound)], true, |t| t.concat()));
@@ -180,9 +183,9 @@ impl Solver {
             // The standard's `and` takes at least two operands.
             let lemmas: String = lemmas.collect();
             if lemmas.is_empty() { texts[0].clone() } else { format!("(and {}{lemmas})", texts[0]) }
-        });
+        })?;
         let check = self.backend.check_sat(has_words && !has_integers);
-        script + &format!("(assert {assertion}){}{check}", self.limits(effort))
+        Ok(script + &format!("(assert {assertion}){}{check}", self.limits(effort)))
     }
 
     /// The time limit is for the case that this process is killed and cannot kill its child.

@@ -6,6 +6,7 @@
 mod prove;
 mod race;
 mod refute;
+mod unaided;
 
 use twinproof_budget::Budget;
 use twinproof_evidence::programs::Witness;

@@ -10,6 +10,7 @@ use twinproof_symbolic::Problem;
 
 use crate::prove;
 use crate::refute::refute;
+use crate::unaided::limit_rival;
 
 pub enum Answer {
     Proved(Proof),
@@ -38,7 +39,7 @@ pub fn race(
     thread::scope(|scope| {
         let prover = threads::spawn(scope, || {
             let solver = solver(&proving);
-            let proof = prove(problem, hints, &solver).ok().flatten()?;
+            let proof = prove(problem, hints, &solver).inspect_err(|_| limit_rival(problem, &solver)).ok().flatten()?;
             has_proved(&solver, &refuting);
             Some((proof, solver.work()))
         });

@@ -191,6 +191,9 @@ impl<'a> Elaborator<'a, '_> {
             meaning: None,
         };
         for declaration in declarations {
+            if self.spend(1).is_err() && self.stop.is_some() {
+                return;
+            }
             let (kind, position) = match declaration.kind {
                 DeclarationKind::Variable(..) => (Kind::Value, variables.next()),
                 DeclarationKind::Event(_) => (Kind::Event, events.next()),

@@ -147,6 +147,7 @@ impl<'a> Elaborator<'a, '_> {
         } else if events.iter().map(listed_labels).sum::<u64>() > MAX_LABELS {
             return self.fail(name.span, format!("the events of a program have at most {MAX_LABELS} labels in all"));
         }
+        self.spend(events.iter().map(listed_labels).sum())?;
         let system =
             System::new(&name.text, SystemKind::Program(Program::new(builder.variables, events, builder.code).into()));
         self.owners.insert(&system, id);

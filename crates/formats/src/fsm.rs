@@ -7,6 +7,7 @@ use std::borrow::Cow;
 use std::io::{self, Write};
 
 use rustc_hash::{FxHashMap, FxHashSet};
+use twinproof_budget::Budget;
 use twinproof_model::{Automaton, Edge, Label, Names, Numbered, SILENT};
 
 use crate::FormatError;
@@ -39,6 +40,11 @@ fn flag(text: &str, field: &str, [yes, no]: [&str; 2]) -> Result<bool, FormatErr
 
 /// The first state is initial, or as many as VEiP's header says. The marked states are final.
 pub fn read(text: &str) -> Result<Automaton, FormatError> {
+    read_within(text, &Budget::with_threads(1))
+}
+
+/// The same, unless the budget ends.
+pub fn read_within(text: &str, budget: &Budget) -> Result<Automaton, FormatError> {
     let mut lines = lines(text);
     let header = lines.next().unwrap_or(text);
     let (promised, initial) = match header
@@ -72,12 +78,14 @@ pub fn read(text: &str) -> Result<Automaton, FormatError> {
         if identities.count() == names.len() {
             return Err(error(text, name, format!("the state `{name}` is listed twice")));
         }
+        budget.check_at(names.len())?;
         names.push(name);
         reader.named.finals.extend(flag(text, marked, ["1", "0"])?.then_some(state));
         for found in 0..count {
             let missing = || {
                 error(text, line, format!("this state promises {count} transitions, and the file ends after {found}"))
             };
+            budget.check_at(reader.targets.len())?;
             reader.transition(state, lines.next().ok_or_else(missing)?)?;
         }
     }
@@ -91,14 +99,15 @@ pub fn read(text: &str) -> Result<Automaton, FormatError> {
         }));
     }
     let Reader { mut named, targets, uncontrollable, .. } = reader;
-    for ((_, edge), name) in named.transitions.iter_mut().zip(targets) {
+    for (step, ((_, edge), name)) in named.transitions.iter_mut().zip(targets).enumerate() {
+        budget.check_at(step)?;
         edge.target =
             identities.find(&identity(name)).ok_or_else(|| error(text, name, format!("there is no state `{name}`")))?;
     }
     named.initial = (0..initial.unwrap_or(1).min(names.len()) as u32).collect();
     let events = 1..named.events.count() as u32;
     named.controllable = initial.is_none().then(|| events.filter(|event| !uncontrollable.contains(event)).collect());
-    Ok(Automaton { marks_observation: true, ..named.finish(names.into_iter().collect()) })
+    Ok(Automaton { marks_observation: true, ..named.finish(names.into_iter().collect(), budget)? })
 }
 
 #[derive(Default)]

@@ -2,11 +2,12 @@
 
 use std::ops::Range;
 
-use twinproof_budget::Stop;
-use twinproof_model::{Automaton, Edge, Events, Graph, GraphBuilder, SILENT};
+use twinproof_budget::{Budget, Stop};
+use twinproof_model::{Automaton, Edge, Events, GraphBuilder, SILENT};
 
 use super::block::Block;
 use super::{Header, MAX_UNTOUCHED_STATES};
+use crate::named::sorted;
 
 #[derive(Default)]
 pub struct Assembly {
@@ -37,12 +38,12 @@ impl Assembly {
         Ok(())
     }
 
-    pub(super) fn finish(mut self, header: &Header) -> Result<Automaton, Stop> {
+    pub(super) fn finish(mut self, header: &Header, budget: &Budget) -> Result<Automaton, Stop> {
         (self.in_order.closed().state_count()..header.states).try_for_each(|_| self.in_order.close_state(true))?;
         let mut graph = self.in_order.finish(vec![header.initial]);
         if !self.others.is_empty() {
             let all = graph.transitions().chain(self.others.iter().copied());
-            graph = Graph::from_transitions(all, graph.initial.clone(), graph.finals.clone());
+            graph = sorted(all, graph.initial.clone(), graph.finals.clone(), budget)?;
         }
         Ok(Automaton::new(graph, self.events, None))
     }

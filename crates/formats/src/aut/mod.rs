@@ -27,6 +27,12 @@ struct Header {
 
 /// Reads a stream of UTF-8. All states are final, and `tau` and `i` are silent.
 pub fn read(stream: impl Read, threads: usize) -> Result<Automaton, FormatError> {
+    read_within(stream, &Budget::with_threads(threads))
+}
+
+/// The same, unless the budget ends.
+pub fn read_within(stream: impl Read, budget: &Budget) -> Result<Automaton, FormatError> {
+    let (stream, threads) = (budget.reading(stream), budget.threads());
     let (mut blocks, mut first) =
         (Blocks::new(stream, |bytes| memchr::memrchr2(b'\n', b'\r', bytes)), Block::default());
     let fill = |blocks: &mut Blocks<_>, block: &mut Block| match blocks.next(&mut block.bytes) {
@@ -65,7 +71,7 @@ pub fn read(stream: impl Read, threads: usize) -> Result<Automaton, FormatError>
             "the header promises {states} states, and {found} transitions touch at most {most}"
         )));
     }
-    Ok(assembly.finish(&header)?)
+    Ok(assembly.finish(&header, budget)?)
 }
 
 impl From<Stop> for FormatError {

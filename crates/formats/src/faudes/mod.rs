@@ -3,6 +3,7 @@
 mod tree;
 
 use rustc_hash::FxHashMap;
+use twinproof_budget::Budget;
 use twinproof_model::{Automaton, Edge, Numbered};
 
 use self::tree::{Element, Item};
@@ -21,7 +22,12 @@ const OBSERVABLE: u64 = 2;
 
 /// A state is known by its name, or by its index if it has none. The marked states are final.
 pub fn read(text: &str) -> Result<Automaton, FormatError> {
-    let file = tree::parse(text)?;
+    read_within(text, &Budget::with_threads(1))
+}
+
+/// The same, unless the budget ends.
+pub fn read_within(text: &str, budget: &Budget) -> Result<Automaton, FormatError> {
+    let file = tree::parse(text, budget)?;
     let is_generator = |element: &&Element| element.child(&TRANSITIONS).is_some();
     let generator = match file.children().filter(is_generator).collect::<Vec<_>>()[..] {
         [generator] => generator,
@@ -36,6 +42,7 @@ pub fn read(text: &str) -> Result<Automaton, FormatError> {
     let named = Named { controllable: Some(Numbered::default()), ..Named::default() };
     let mut reader = Reader {
         text,
+        budget,
         named,
         names: Vec::new(),
         by_index: FxHashMap::default(),
@@ -62,7 +69,7 @@ pub fn read(text: &str) -> Result<Automaton, FormatError> {
         None if reader.by_name.contains_key(&index.to_string()) => format!("#{index}"),
         None => index.to_string(),
     };
-    Ok(Automaton { marks_observation: true, ..reader.named.finish(reader.names.iter().map(name).collect()) })
+    Ok(Automaton { marks_observation: true, ..reader.named.finish(reader.names.iter().map(name).collect(), budget)? })
 }
 
 fn number(text: &str) -> Option<u64> {
@@ -89,6 +96,7 @@ struct Mention<'a> {
 
 struct Reader<'a> {
     text: &'a str,
+    budget: &'a Budget,
     named: Named,
     /// For each state its index, and its name if it has one.
     names: Vec<(u64, Option<String>)>,
@@ -215,7 +223,8 @@ impl Reader<'_> {
         // A file may leave out its list of states, or of events.
         let (adds_states, adds_events) = (self.names.is_empty(), self.named.events.count() == 1);
         let mut mentions = Vec::new();
-        for item in &section.items {
+        for (step, item) in section.items.iter().enumerate() {
+            self.budget.check_at(step)?;
             match item {
                 Item::Word { written, .. } if is_attribute(written) && mentions.len() % 3 == 0 => {}
                 Item::Word { written, value } => mentions.push(Mention { written, value, index: number(written) }),
@@ -229,6 +238,7 @@ impl Reader<'_> {
             }
         }
         for transition in mentions.chunks(3) {
+            self.budget.check_at(self.named.transitions.len())?;
             let &[source, event, target] = transition else {
                 return Err(error(
                     self.text,

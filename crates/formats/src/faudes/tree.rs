@@ -2,6 +2,8 @@
 
 use std::borrow::Cow;
 
+use twinproof_budget::Budget;
+
 use crate::FormatError;
 use crate::lines::error;
 
@@ -45,10 +47,13 @@ fn unescaped(text: &str) -> Cow<'_, str> {
 }
 
 /// An element without a name that holds all of the text.
-pub fn parse(text: &str) -> Result<Element<'_>, FormatError> {
+pub fn parse<'a>(text: &'a str, budget: &Budget) -> Result<Element<'a>, FormatError> {
     let mut open = vec![Element { name: "", written: &text[..0], attributes: Vec::new(), items: Vec::new() }];
     let mut rest = text.trim_start();
+    let mut steps = 0;
     while let Some(first) = rest.chars().next() {
+        budget.check_at(steps)?;
+        steps += 1;
         let through = |opening: usize, end: &str| {
             let inside = rest[opening..].find(end);
             inside

@@ -7,6 +7,7 @@ mod tokens;
 use std::borrow::Cow;
 
 use rustc_hash::FxHashSet;
+use twinproof_budget::Budget;
 use twinproof_model::{Automaton, Edge, Names, Numbered, SILENT};
 
 use self::sets::StateSet;
@@ -22,6 +23,11 @@ const MAX_TRANSITIONS: usize = 1 << 27;
 const BATCH: usize = 256;
 
 pub fn read(text: &str) -> Result<Automaton, FormatError> {
+    read_within(text, &Budget::with_threads(1))
+}
+
+/// The same, unless the budget ends.
+pub fn read_within(text: &str, budget: &Budget) -> Result<Automaton, FormatError> {
     let text = &*plain(text);
     let mut lines = lines(text);
     let header = lines.next().unwrap_or(text);
@@ -44,7 +50,8 @@ pub fn read(text: &str) -> Result<Automaton, FormatError> {
         };
         transitions.extend(batch.drain(..).map(numbered));
     };
-    for line in lines {
+    for (step, line) in lines.enumerate() {
+        budget.check_at(step)?;
         if line.starts_with('%') {
             keys.push(line);
             continue;
@@ -103,6 +110,7 @@ pub fn read(text: &str) -> Result<Automaton, FormatError> {
                     .satisfying(symbol)
                     .ok_or_else(|| error(text, symbol, "expected a formula of `!`, `&` and `|`"))?;
                 total += events.push_mut(satisfying.ones().map(&mut event).collect::<Vec<_>>()).len();
+                budget.check_at(events.len())?;
                 if total > MAX_TRANSITIONS {
                     break;
                 }
@@ -125,13 +133,16 @@ pub fn read(text: &str) -> Result<Automaton, FormatError> {
         let each = |(source, edge): (u32, Edge)| {
             events[edge.label as usize].iter().map(move |&label| (source, Edge { label, ..edge }))
         };
-        named.transitions = transitions.into_iter().flat_map(each).collect();
+        for transition in transitions.into_iter().flat_map(each) {
+            budget.check_at(named.transitions.len())?;
+            named.transitions.push(transition);
+        }
     } else {
         transitions.iter_mut().for_each(|(_, edge)| edge.label = events[edge.label as usize][0]);
         named.transitions = transitions;
     }
     let event_bits = variables.map(|names| names.into_iter().map(str::to_owned).collect());
-    Ok(Automaton { event_bits, ..named.finish(states) })
+    Ok(Automaton { event_bits, ..named.finish(states, budget)? })
 }
 
 #[cfg(test)]

@@ -1,5 +1,6 @@
 //! Cuts text into tokens. No word is reserved here: the parser decides by its place what a word is.
 
+use twinproof_budget::Budget;
 use twinproof_source::{Diagnostic, FileId, MAX_ERRORS, Span};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -47,13 +48,16 @@ impl<'a> Tokens<'a> {
     }
 }
 
+pub const UNREAD: &str = "the text was not read to its end";
+
 /// Longer symbols come before their prefixes.
 const SYMBOLS: [&str; 38] = [
     "<==>", "==>", "..=", "::", "->", "..", "==", "!=", "<=", ">=", "<<", ">>", "&&", "||", "+=", "-=", "(", ")", "[",
     "]", "{", "}", ",", ";", ":", ".", "=", "<", ">", "+", "-", "*", "/", "%", "&", "|", "^", "!",
 ];
 
-pub fn tokens<'a>(file: FileId, mut source: &'a str, errors: &mut Vec<Diagnostic>) -> Tokens<'a> {
+/// Once the budget has ended, the rest of the text is left out.
+pub fn tokens<'a>(file: FileId, mut source: &'a str, errors: &mut Vec<Diagnostic>, budget: &Budget) -> Tokens<'a> {
     if u32::try_from(source.len()).is_err() {
         errors.push(Diagnostic::unplaced("the text is longer than 4 GiB"));
         source = "";
@@ -61,6 +65,10 @@ pub fn tokens<'a>(file: FileId, mut source: &'a str, errors: &mut Vec<Diagnostic
     let mut packed = Vec::new();
     let (mut start, mut starts_line) = (0, true);
     while let Some(first) = source[start..].chars().next().filter(|_| errors.len() < MAX_ERRORS) {
+        if budget.check_at(packed.len()).is_err() {
+            errors.push(Diagnostic::unplaced(UNREAD));
+            break;
+        }
         let rest = &source[start..];
         let run = |is_inside: fn(char) -> bool| rest.find(|c| !is_inside(c)).unwrap_or(rest.len());
         let line = || run(|c| c != '\n' && c != '\r');

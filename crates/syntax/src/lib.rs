@@ -6,4 +6,4 @@ pub mod network;
 mod parser;
 pub mod workflow;
 
-pub use parser::{MAX_NESTING, parse_expression, parse_file};
+pub use parser::{MAX_NESTING, parse_expression, parse_file, parse_file_within};

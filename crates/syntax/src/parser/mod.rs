@@ -10,22 +10,28 @@ mod workflow;
 
 use std::collections::HashSet;
 
+use twinproof_budget::Budget;
 use twinproof_source::{Diagnostic, FileId, MAX_ERRORS, Span};
 
 use crate::ast::{Expr, File, Name};
-use crate::lexer::{Kind, Token, Tokens, pieces, tokens};
+use crate::lexer::{Kind, Token, Tokens, UNREAD, pieces, tokens};
 
 /// How deep brackets, blocks and operators may nest.
 pub const MAX_NESTING: usize = 1000;
 
 /// Parses a `.twin` file. What has errors is left out.
 pub fn parse_file(file: FileId, source: &str, errors: &mut Vec<Diagnostic>) -> File {
-    Parser::new(file, source, errors).file()
+    parse_file_within(file, source, errors, &Budget::with_threads(1))
+}
+
+/// The same, unless the budget ends. The file is then cut short, with an error.
+pub fn parse_file_within(file: FileId, source: &str, errors: &mut Vec<Diagnostic>, budget: &Budget) -> File {
+    Parser::new(file, source, errors, budget).file()
 }
 
 /// Parses a property that stands alone, as on the command line.
 pub fn parse_expression(file: FileId, source: &str, errors: &mut Vec<Diagnostic>) -> Option<Expr> {
-    let mut parser = Parser::new(file, source, errors);
+    let mut parser = Parser::new(file, source, errors, &Budget::with_threads(1));
     let expr = parser.formula().ok()?;
     parser.eat(";");
     if parser.peek().kind == Kind::End { Some(expr) } else { parser.expected("the end of the property").ok() }
@@ -47,14 +53,17 @@ struct Parser<'a> {
     in_network: bool,
     errors: &'a mut Vec<Diagnostic>,
     skipped_words: HashSet<String>,
-    is_too_deep: bool,
+    /// The text nests too deep, or the budget has ended.
+    is_past_limit: bool,
+    budget: Budget,
+    steps: usize,
     /// A place in the text and its line, from which later lines are counted.
     counted: (usize, usize),
 }
 
 impl<'a> Parser<'a> {
-    fn new(file: FileId, source: &'a str, errors: &'a mut Vec<Diagnostic>) -> Self {
-        let tokens = tokens(file, source, errors);
+    fn new(file: FileId, source: &'a str, errors: &'a mut Vec<Diagnostic>, budget: &Budget) -> Self {
+        let tokens = tokens(file, source, errors, budget);
         Self {
             source,
             tokens,
@@ -64,14 +73,27 @@ impl<'a> Parser<'a> {
             in_network: false,
             errors,
             skipped_words: HashSet::new(),
-            is_too_deep: false,
+            is_past_limit: false,
+            budget: budget.clone(),
+            steps: 0,
             counted: (0, 1),
         }
     }
 
     /// Past a limit there is no recovery, which would read the text again at each level.
     fn has_given_up(&self) -> bool {
-        self.is_too_deep || self.errors.len() >= MAX_ERRORS
+        self.is_past_limit || self.errors.len() >= MAX_ERRORS
+    }
+
+    /// Counts a name, an item or a level. Every loop that builds something has one in each round.
+    fn spend(&mut self) -> Parsed<()> {
+        self.steps += 1;
+        if self.budget.check_at(self.steps).is_ok() {
+            return Ok(());
+        }
+        self.is_past_limit = true;
+        self.errors.push(Diagnostic::unplaced(UNREAD));
+        Err(Reported)
     }
 
     /// The line of a token that is not before the last one asked about.
@@ -144,6 +166,7 @@ impl<'a> Parser<'a> {
     }
 
     fn name(&mut self) -> Parsed<Name> {
+        self.spend()?;
         if self.peek().kind != Kind::Word {
             return self.expected("a name");
         }
@@ -153,6 +176,7 @@ impl<'a> Parser<'a> {
 
     /// A string, with its stars as plain text.
     fn text(&mut self) -> Parsed<Name> {
+        self.spend()?;
         if self.peek().kind != Kind::Text {
             return self.expected("a string");
         }
@@ -164,6 +188,7 @@ impl<'a> Parser<'a> {
     fn list<T>(&mut self, close: &str, mut item: impl FnMut(&mut Self) -> Parsed<T>) -> Parsed<Vec<T>> {
         let mut items = Vec::new();
         while !self.eat(close) {
+            self.spend()?;
             items.push(item(self)?);
             if !self.eat(",") && !self.at(close) {
                 return self.expected(&format!("`,` or `{close}`"));
@@ -176,6 +201,7 @@ impl<'a> Parser<'a> {
     fn separated<T>(&mut self, separator: &str, mut item: impl FnMut(&mut Self) -> Parsed<T>) -> Parsed<Vec<T>> {
         let mut items = vec![item(self)?];
         while self.eat(separator) {
+            self.spend()?;
             items.push(item(self)?);
         }
         Ok(items)
@@ -183,11 +209,12 @@ impl<'a> Parser<'a> {
 
     /// Counts one more level, until the [`Self::nested`] call around it ends.
     fn deepen(&mut self) -> Parsed<()> {
+        self.spend()?;
         self.depth += 1;
         if self.depth <= MAX_NESTING {
             return Ok(());
         }
-        self.is_too_deep = true;
+        self.is_past_limit = true;
         self.errors.push(Diagnostic::new(self.peek().span, format!("this nests more than {MAX_NESTING} levels deep")));
         Err(Reported)
     }
@@ -220,7 +247,10 @@ impl<'a> Parser<'a> {
     fn recovering(&mut self, item: impl FnOnce(&mut Self) -> Parsed<()>) {
         let start = self.position;
         // What is still open at the end of the text is skipped once, by the outermost item.
-        if item(self).is_ok() || self.has_given_up() || (self.depth > 0 && self.peek().kind == Kind::End) {
+        if self.spend().and_then(|()| item(self)).is_ok()
+            || self.has_given_up()
+            || (self.depth > 0 && self.peek().kind == Kind::End)
+        {
             return;
         }
         let failed_at = std::mem::replace(&mut self.position, start);

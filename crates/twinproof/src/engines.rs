@@ -5,7 +5,7 @@ use std::time::Instant;
 use twinproof_budget::Budget;
 use twinproof_evidence::{Evidence, Finding, Rejection, Verdict, replay, verify};
 use twinproof_model::{Check, Halt, Property, Reachability};
-use twinproof_report::{Outcome, diagnostics, tell, tell_unknown};
+use twinproof_report::{Outcome, diagnostics, tell};
 
 use crate::{Error, Project, Solver, on_large_stack, reachability, traces};
 
@@ -52,10 +52,13 @@ impl Project {
             Err(halt) => Err(halt),
         };
         let (story, finding) = match finding {
-            Ok(finding) => (tell(&check.property, &finding, &self.sources), finding),
+            Ok(finding) => {
+                crate::unfinished::establish_verdict(finding.verdict, budget);
+                (tell(&check.property, &finding, &self.sources), finding)
+            }
             Err(halt @ (Halt::Failed(_) | Halt::Refused(_))) => return Err(self.explain(&halt)),
             Err(halt) => {
-                let story = tell_unknown(&halt.to_string(), budget.established().as_deref());
+                let story = crate::unfinished::story(&halt, budget);
                 (story, Finding { verdict: Verdict::Unknown, evidence: None, notes: Vec::new() })
             }
         };

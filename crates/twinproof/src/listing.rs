@@ -38,6 +38,11 @@ fn is_wide_program(opacity: &Opacity) -> bool {
     lone_program(&opacity.system, &opacity.observable).is_ok_and(|(program, _)| !is_narrow(program))
 }
 
+fn is_unbounded(opacity: &Opacity) -> bool {
+    let has_int = |program: &Program| program.variables.iter().any(|variable| !variable.ty.is_finite());
+    lone_program(&opacity.system, &opacity.observable).is_ok_and(|(program, _)| has_int(program))
+}
+
 /// Whether so much work lists all states.
 fn lists(opacity: &Opacity, ration: u64, budget: &Budget) -> Result<bool, Halt> {
     let (program, _) = lone_program(&opacity.system, &opacity.observable)?;
@@ -83,6 +88,10 @@ pub fn decide(
     };
     let mut obstacle = None;
     for (stage, ration) in RATIONS.into_iter().enumerate() {
+        // The last listing takes seconds, and unbounded data that has come so far is unlikely to end.
+        if stage == STAGES - 1 && obstacle.is_some() && budget.lack().is_some() && is_unbounded(opacity) {
+            break;
+        }
         let turn = || match stage > 0 && lists(opacity, ration, budget)? {
             true => exactly().map(Some),
             false if obstacle.is_some() => Ok(None),

@@ -1,11 +1,13 @@
 //! Results and evidence files as JSON.
 
 use std::borrow::Cow;
-use std::io::{self, Write};
+use std::io::{self, BufReader, Write};
+use std::time::Duration;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::ser::{Formatter, Serializer};
+use twinproof_budget::Budget;
 use twinproof_evidence::{Evidence, Verdict};
 use twinproof_source::{Diagnostic, Sources};
 
@@ -14,6 +16,10 @@ use crate::{Outcome, is_unsafe};
 
 /// The version of both formats.
 pub const FORMAT: u32 = 1;
+
+/// Generous bounds on the time and on the memory that reading a byte of evidence takes.
+const MOST_NANOS_PER_BYTE: u64 = 100;
+const MOST_GROWTH: u64 = 32;
 
 /// Compact JSON that is safe on a terminal. The standard escapes only the control characters below the space.
 struct Escaping;
@@ -83,6 +89,21 @@ struct Result<'a> {
 
 /// What `check --json` prints.
 pub fn results(outcomes: &[Outcome], errors: &[Diagnostic], sources: &Sources) -> String {
+    text(&gathered(outcomes, errors, sources)) + "\n"
+}
+
+/// The same without holding the text, which a long attack makes larger than itself.
+pub fn write_results(
+    outcomes: &[Outcome],
+    errors: &[Diagnostic],
+    sources: &Sources,
+    mut out: impl Write,
+) -> io::Result<()> {
+    write(&gathered(outcomes, errors, sources), &mut out)?;
+    writeln!(out)
+}
+
+fn gathered<'a>(outcomes: &'a [Outcome], errors: &'a [Diagnostic], sources: &'a Sources) -> Results<'a> {
     let checks = outcomes.iter().map(|outcome| Result {
         name: &outcome.name,
         verdict: outcome.verdict,
@@ -106,8 +127,7 @@ pub fn results(outcomes: &[Outcome], errors: &[Diagnostic], sources: &Sources) -
             notes: &error.notes,
         }
     });
-    let results = Results { format: FORMAT, checks: checks.collect(), errors: errors.collect() };
-    text(&results) + "\n"
+    Results { format: FORMAT, checks: checks.collect(), errors: errors.collect() }
 }
 
 /// What `check --evidence` writes and `certify` reads.
@@ -142,13 +162,22 @@ impl<'a> EvidenceFile<'a> {
 
     /// The error names the line and column at fault.
     pub fn parse(text: &str) -> std::result::Result<Self, String> {
+        Self::parse_within(text, &Budget::with_threads(1))
+    }
+
+    /// The same, but it also fails if the budget ends.
+    pub fn parse_within(text: &str, budget: &Budget) -> std::result::Result<Self, String> {
         #[derive(Deserialize)]
         struct Version {
             format: u32,
         }
-        match serde_json::from_str::<Self>(text) {
+        let stream = || BufReader::new(budget.reading(text.as_bytes()));
+        // A stream can be stopped, and is slower by a third.
+        let length = text.len() as u64;
+        let is_safe = budget.affords(Duration::from_nanos(length * MOST_NANOS_PER_BYTE), length * MOST_GROWTH);
+        match if is_safe { serde_json::from_str::<Self>(text) } else { serde_json::from_reader(stream()) } {
             Ok(file) if file.format == FORMAT => Ok(file),
-            parsed => match (serde_json::from_str::<Version>(text), parsed) {
+            parsed => match (serde_json::from_reader(stream()), parsed) {
                 (Ok(Version { format }), _) if format != FORMAT => {
                     Err(format!("it has format {format}, and this release reads format {FORMAT}"))
                 }

@@ -1,6 +1,7 @@
 //! Deciding and certifying many checks at once.
 
 use std::num::NonZeroUsize;
+use std::sync::Arc;
 
 use twinproof_budget::{Budget, Limits};
 use twinproof_evidence::{Evidence, Rejection, Verdict, verify};
@@ -8,7 +9,7 @@ use twinproof_model::Check;
 use twinproof_report::Outcome;
 
 use crate::schedule::{Running, side_by_side};
-use crate::{Error, Project, Solver};
+use crate::{Error, Ledger, Project, Solver};
 
 /// How [`Project::run_all`] runs checks.
 pub struct Batch<'a> {
@@ -48,10 +49,22 @@ impl Project {
         follow: impl FnMut(&Running<'a, Outcome>) -> Result<(), Error>,
     ) -> Result<(), Error> {
         let checks: Vec<_> = checks.into_iter().collect();
+        self.run_into(&Ledger::blank(checks.len()).into(), &checks, batch, follow)
+    }
+
+    /// The same with a ledger that the caller can read meanwhile.
+    pub fn run_into<'a>(
+        &self,
+        ledger: &Arc<Ledger<Outcome>>,
+        checks: &[&'a Check],
+        batch: &Batch,
+        follow: impl FnMut(&Running<'a, Outcome>) -> Result<(), Error>,
+    ) -> Result<(), Error> {
         let wants_certificate = |position: usize| (batch.wants_certificate)(checks[position]);
         side_by_side(
-            &checks,
+            checks,
             batch.resources(),
+            ledger,
             |position, budget| self.run_on_this_stack(checks[position], wants_certificate(position), budget),
             |position, it| it.verdict == Verdict::Unknown || wants_certificate(position) && it.evidence.is_none(),
             follow,
@@ -66,11 +79,30 @@ impl Project {
         batch: &Batch,
         follow: impl FnMut(&Running<'a, Result<Verdict, Rejection>>) -> Result<(), Error>,
     ) -> Result<(), Error> {
+        self.certify_into(&Ledger::blank(claims.len()).into(), solver, claims, batch, follow)
+    }
+
+    /// The same with a ledger that the caller can read meanwhile.
+    pub fn certify_into<'a>(
+        &self,
+        ledger: &Arc<Ledger<Result<Verdict, Rejection>>>,
+        solver: Solver,
+        claims: &[(&'a Check, &Evidence)],
+        batch: &Batch,
+        follow: impl FnMut(&Running<'a, Result<Verdict, Rejection>>) -> Result<(), Error>,
+    ) -> Result<(), Error> {
         let certify = |position: usize, budget: &Budget| {
             let (check, evidence) = claims[position];
             Ok(solver.serve(|| verify(&check.property, evidence, budget)))
         };
         let checks: Vec<_> = claims.iter().map(|(check, _)| *check).collect();
-        side_by_side(&checks, batch.resources(), certify, |_, it| matches!(it, Err(Rejection::Stopped(_))), follow)
+        side_by_side(
+            &checks,
+            batch.resources(),
+            ledger,
+            certify,
+            |_, it| matches!(it, Err(Rejection::Stopped(_))),
+            follow,
+        )
     }
 }

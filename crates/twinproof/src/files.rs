@@ -1,4 +1,5 @@
-//! Reading files as text, and as models in other tools' formats.
+//! Reading files as text, and as models in other tools' formats. A budget that ends gives an error like any other, so
+//! a caller asks the budget before it blames the file.
 
 use std::borrow::Cow;
 use std::collections::HashMap;
@@ -24,10 +25,11 @@ const MAX_STREAM_BYTES: u64 = 2 << 30;
 const BLOCK_BYTES: u64 = 1 << 20;
 
 /// Reads in blocks, so that what is no text is refused at once.
-fn read_bytes(path: &Path, most: u64) -> io::Result<Vec<u8>> {
-    let mut file = File::open(path)?;
+fn read_bytes(path: &Path, most: u64, budget: &Budget) -> io::Result<Vec<u8>> {
+    let file = File::open(path)?;
     let size = Some(file.metadata()?).filter(Metadata::is_file).map(|metadata| metadata.len());
     let (most, mut bytes) = (if size.is_some() { most } else { most.min(MAX_STREAM_BYTES) }, Vec::new());
+    let mut file = budget.reading(file);
     loop {
         let start = bytes.len();
         let length = (&mut file).take(BLOCK_BYTES).read_to_end(&mut bytes)?;
@@ -44,17 +46,17 @@ fn read_bytes(path: &Path, most: u64) -> io::Result<Vec<u8>> {
 }
 
 /// The text of a file in UTF-8, or in UTF-16 with a byte order mark. An error's place goes into `sources`.
-pub fn read_text(path: &Path, sources: &mut Sources) -> Result<String, Diagnostic> {
-    read_at_most(path, u64::MAX, sources)
+pub fn read_text(path: &Path, sources: &mut Sources, budget: &Budget) -> Result<String, Diagnostic> {
+    read_at_most(path, u64::MAX, sources, budget)
 }
 
 /// The same for a file in a language, and not a list of transitions.
-pub(crate) fn read_source(path: &Path, sources: &mut Sources) -> Result<String, Diagnostic> {
-    read_at_most(path, MAX_SOURCE_BYTES, sources)
+pub(crate) fn read_source(path: &Path, sources: &mut Sources, budget: &Budget) -> Result<String, Diagnostic> {
+    read_at_most(path, MAX_SOURCE_BYTES, sources, budget)
 }
 
-fn read_at_most(path: &Path, most: u64, sources: &mut Sources) -> Result<String, Diagnostic> {
-    let bytes = read_bytes(path, most)
+fn read_at_most(path: &Path, most: u64, sources: &mut Sources, budget: &Budget) -> Result<String, Diagnostic> {
+    let bytes = read_bytes(path, most, budget)
         .map_err(|error| Diagnostic::unplaced(format!("cannot read `{}`: {error}", path.display())))?;
     match UTF_8.decode(&bytes) {
         // Replacing the bytes could make two names one.
@@ -75,9 +77,10 @@ fn read_at_most(path: &Path, most: u64, sources: &mut Sources) -> Result<String,
 pub fn read_with<T>(
     path: &Path,
     sources: &mut Sources,
+    budget: &Budget,
     reader: impl FnOnce(&str) -> Result<T, FormatError>,
 ) -> Result<T, Diagnostic> {
-    let text = read_text(path, sources)?;
+    let text = read_text(path, sources, budget)?;
     reader(&text).map_err(|FormatError { message, span, help }| Diagnostic {
         help,
         ..Diagnostic::new(Span::new(sources.add(path.display().to_string(), text), span), message)
@@ -95,14 +98,14 @@ pub fn read_automaton(path: &Path, sources: &mut Sources, budget: &Budget) -> Re
         // The whole text is needed only to decode it, or to show an error in it.
         "aut"
             if path.is_file()
-                && let Ok(Ok(read)) = File::open(path).map(|file| aut::read(file, budget.threads())) =>
+                && let Ok(Ok(read)) = File::open(path).map(|file| aut::read_within(file, budget)) =>
         {
             Ok(read)
         }
-        "aut" => read_with(path, sources, |text| aut::read(text.as_bytes(), budget.threads())),
-        "fsm" => read_with(path, sources, fsm::read),
-        "gen" => read_with(path, sources, faudes::read),
-        "mata" => read_with(path, sources, mata::read),
+        "aut" => read_with(path, sources, budget, |text| aut::read_within(text.as_bytes(), budget)),
+        "fsm" => read_with(path, sources, budget, |text| fsm::read_within(text, budget)),
+        "gen" => read_with(path, sources, budget, |text| faudes::read_within(text, budget)),
+        "mata" => read_with(path, sources, budget, |text| mata::read_within(text, budget)),
         _ => {
             let error = Diagnostic::unplaced(format!("cannot tell the format of `{}` from its name", path.display()));
             Err(error.note("models end in `.twin`, `.aut`, `.fsm`, `.gen`, `.mata`, `.hyena` or `.smv`"))
@@ -130,15 +133,19 @@ pub(crate) fn read_large_automata(paths: &[&PathBuf], budget: &Budget) -> HashMa
 }
 
 /// A NuSMV model. Its text is kept, since faults point into it.
-pub fn read_machine(path: &Path, sources: &mut Sources) -> Result<Program, Diagnostic> {
-    let text = read_source(path, sources)?;
+pub fn read_machine(path: &Path, sources: &mut Sources, budget: &Budget) -> Result<Program, Diagnostic> {
+    let text = read_source(path, sources, budget)?;
     let file = sources.add(path.display().to_string(), text);
     smv::read(file, &sources.get(file).text)
 }
 
 /// The programs of one of Hyena's files, and its queries as checks. Those are named after it, and numbered if several.
-pub fn read_hyena(path: &Path, sources: &mut Sources) -> Result<(Vec<System>, Vec<Check>), Diagnostic> {
-    let text = read_source(path, sources)?;
+pub fn read_hyena(
+    path: &Path,
+    sources: &mut Sources,
+    budget: &Budget,
+) -> Result<(Vec<System>, Vec<Check>), Diagnostic> {
+    let text = read_source(path, sources, budget)?;
     let file = sources.add(path.display().to_string(), text);
     let hyena::File { programs, queries } = hyena::read(file, &sources.get(file).text)?;
     let (stem, is_alone) = (path.file_stem().unwrap_or_default().to_string_lossy(), queries.len() == 1);
@@ -154,8 +161,13 @@ pub fn is_formula(path: &Path) -> bool {
 }
 
 /// A formula file, as a check that is named after it.
-pub fn read_formula(path: &Path, models: &[System], sources: &mut Sources) -> Result<Check, Diagnostic> {
-    let text = read_source(path, sources)?;
+pub fn read_formula(
+    path: &Path,
+    models: &[System],
+    sources: &mut Sources,
+    budget: &Budget,
+) -> Result<Check, Diagnostic> {
+    let text = read_source(path, sources, budget)?;
     let dialect = smv::Dialect::of(&extension(path), &text).expect("it is a formula");
     let file = sources.add(path.display().to_string(), text);
     let text = &sources.get(file).text;

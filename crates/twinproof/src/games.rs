@@ -29,25 +29,32 @@ pub fn read_game(path: &Path, budget: &Budget) -> Result<Result<GameFile, Stop>,
         match File::open(path).map_err(StreamError::Io).and_then(|file| pgsolver::read_stream(decoded(file), budget)) {
             Ok(file) => return Ok(Ok(file)),
             Err(StreamError::Stopped(stop)) => return Ok(Err(stop)),
-            Err(StreamError::Format(fault)) => return read(path, |text| Err(fault.locate(text))),
+            Err(StreamError::Format(fault)) => return read(path, budget, |text| Err(fault.locate(text))),
             Err(StreamError::Io(error)) => {
                 return Err(Error::usage(format!("cannot read `{}`: {error}", path.display())));
             }
         }
     }
     // A pipe cannot be read again to show the place of a fault, so its text is kept.
-    read(path, pgsolver::read).map(Ok)
+    read(path, budget, pgsolver::read)
 }
 
 /// Reads what is claimed to be a solution of a game. [`check_solution`] tells whether it is one.
-pub fn read_solution(path: &Path, game: &GameFile) -> Result<Solution, Error> {
-    read(path, |text| pgsolver::read_solution(game, text))
+pub fn read_solution(path: &Path, game: &GameFile, budget: &Budget) -> Result<Result<Solution, Stop>, Error> {
+    read(path, budget, |text| pgsolver::read_solution(game, text))
 }
 
-fn read<T>(path: &Path, reader: impl FnOnce(&str) -> Result<T, FormatError>) -> Result<T, Error> {
+fn read<T>(
+    path: &Path,
+    budget: &Budget,
+    reader: impl FnOnce(&str) -> Result<T, FormatError>,
+) -> Result<Result<T, Stop>, Error> {
     let mut sources = Sources::default();
-    files::read_with(path, &mut sources, reader)
-        .map_err(|error| Error::Input { errors: vec![error], sources: Arc::new(sources) })
+    match files::read_with(path, &mut sources, budget, reader) {
+        Ok(read) => Ok(Ok(read)),
+        Err(_) if let Err(stop) = budget.check() => Ok(Err(stop)),
+        Err(error) => Err(Error::Input { errors: vec![error], sources: Arc::new(sources) }),
+    }
 }
 
 impl Project {

@@ -8,7 +8,7 @@ use twinproof_budget::Budget;
 use twinproof_elaborate::{Input, Reference, elaborate};
 use twinproof_model::{Automaton, Check, System, SystemKind};
 use twinproof_source::{Diagnostic, FileId, MAX_ERRORS, Sources, Span};
-use twinproof_syntax::{ast, parse_expression, parse_file};
+use twinproof_syntax::{ast, parse_expression, parse_file, parse_file_within};
 
 use crate::{Error, Project, Request, files};
 
@@ -48,8 +48,8 @@ impl Loader {
     ) -> Result<Project, Error> {
         self.unsaved = request.unsaved.iter().map(|(path, text)| (identity(path), text.clone())).collect();
         let mut models = self.read_files(request, budget);
-        let mut formulas = self.read_formulas(request, &models);
-        formulas.extend(self.read_queries(request, &mut models));
+        let mut formulas = self.read_formulas(request, &models, budget);
+        formulas.extend(self.read_queries(request, &mut models, budget));
         let mut parse = |name: &str, text: &Option<String>| {
             let file = self.sources.add(name, text.as_ref()?);
             parse_expression(file, &self.sources.get(file).text, &mut self.errors)
@@ -91,6 +91,10 @@ impl Loader {
         let output =
             (!self.is_incomplete).then(|| elaborate(input, &mut |path| self.import(path, budget), &mut errors, budget));
         let output = output.transpose().map_err(Error::Stopped)?;
+        if !errors.is_empty() {
+            // A reader that is stopped reports an error, which is not the file's.
+            budget.check().map_err(Error::Stopped)?;
+        }
         references.into_iter().zip(&output).for_each(|(wanted, output)| wanted.clone_from(&output.references));
         errors.sort_by_key(|error| error.labels.first().map(|(span, _)| *span));
         let (sources, paths) = (Arc::new(self.sources), self.loaded.into_keys().chain(self.imported).collect());
@@ -127,12 +131,12 @@ impl Loader {
             .filter(|path| !files::is_formula(path) && files::extension(path) != "hyena")
             .partition(|path| files::extension(path) == "twin");
         for path in own {
-            if let Some(position) = self.twin_file(path, None, 0) {
+            if let Some(position) = self.twin_file(path, None, 0, budget) {
                 self.files[position].1 = true;
             }
         }
         if let Some(text) = &request.text {
-            let position = self.twin_text(Path::new("<text>"), text.clone(), 0);
+            let position = self.twin_text(Path::new("<text>"), text.clone(), 0, budget);
             self.files[position].1 = true;
         }
         let mut models = Vec::new();
@@ -151,13 +155,13 @@ impl Loader {
         models
     }
 
-    fn read_formulas(&mut self, request: &Request, models: &[(String, System)]) -> Vec<Check> {
+    fn read_formulas(&mut self, request: &Request, models: &[(String, System)], budget: &Budget) -> Vec<Check> {
         let models: Vec<System> =
             models.iter().filter(|(name, _)| name != "M").map(|(_, model)| model.clone()).collect();
         let (mut checks, is_wanted) = (Vec::new(), request.property.is_none() && !self.is_incomplete);
         for path in request.files.iter().filter(|path| is_wanted && files::is_formula(path)) {
-            self.imported.extend(path.canonicalize());
-            match files::read_formula(path, &models, &mut self.sources) {
+            self.imported.push(identity(path));
+            match files::read_formula(path, &models, &mut self.sources, budget) {
                 Ok(check) => checks.push(check),
                 Err(error) => self.errors.push(error),
             }
@@ -166,11 +170,11 @@ impl Loader {
     }
 
     /// The queries of Hyena's files. Where something else is asked, their programs become models instead.
-    fn read_queries(&mut self, request: &Request, models: &mut Vec<(String, System)>) -> Vec<Check> {
+    fn read_queries(&mut self, request: &Request, models: &mut Vec<(String, System)>, budget: &Budget) -> Vec<Check> {
         let mut checks = Vec::new();
         for path in request.files.iter().filter(|path| files::extension(path) == "hyena") {
-            self.imported.extend(path.canonicalize());
-            match files::read_hyena(path, &mut self.sources) {
+            self.imported.push(identity(path));
+            match files::read_hyena(path, &mut self.sources, budget) {
                 Ok((_, queries)) if request.property.is_none() && request.system.is_none() => checks.extend(queries),
                 Ok((programs, _)) => models.extend(programs.into_iter().map(|one| (one.name().to_owned(), one))),
                 Err(error) => self.give_up(error),
@@ -185,7 +189,7 @@ impl Loader {
     }
 
     /// Loads a file once, however often it is used, and gives its position in `files`.
-    fn twin_file(&mut self, path: &Path, used_at: Option<Span>, depth: usize) -> Option<usize> {
+    fn twin_file(&mut self, path: &Path, used_at: Option<Span>, depth: usize, budget: &Budget) -> Option<usize> {
         let identity = identity(path);
         let text = match self.loaded.get(&identity) {
             Some(Some(position)) => return Some(*position),
@@ -193,24 +197,26 @@ impl Loader {
             None if depth > MAX_USE_DEPTH => {
                 Err(Diagnostic::unplaced(format!("files use each other more than {MAX_USE_DEPTH} deep")))
             }
-            None => self.unsaved.remove(&identity).map_or_else(|| files::read_source(path, &mut self.sources), Ok),
+            None => {
+                self.unsaved.remove(&identity).map_or_else(|| files::read_source(path, &mut self.sources, budget), Ok)
+            }
         };
         let text = text
             .map_err(|error| self.give_up(used_at.into_iter().fold(error, |error, span| error.label(span, ""))))
             .ok()?;
         self.loaded.insert(identity.clone(), None);
-        let position = self.twin_text(path, text, depth);
+        let position = self.twin_text(path, text, depth, budget);
         self.loaded.insert(identity, Some(position));
         Some(position)
     }
 
-    fn twin_text(&mut self, path: &Path, text: String, depth: usize) -> usize {
+    fn twin_text(&mut self, path: &Path, text: String, depth: usize, budget: &Budget) -> usize {
         let id = self.sources.add(path.display().to_string(), text);
         self.folders.extend(path.parent().map(|folder| (id, folder.to_owned())));
-        let file = parse_file(id, &self.sources.get(id).text, &mut self.errors);
+        let file = parse_file_within(id, &self.sources.get(id).text, &mut self.errors, budget);
         self.is_incomplete |= file.is_cut_short;
         for used in &file.uses {
-            self.twin_file(&self.beside(used), Some(used.span), depth + 1);
+            self.twin_file(&self.beside(used), Some(used.span), depth + 1, budget);
         }
         self.files.push((file, false));
         self.files.len() - 1
@@ -222,9 +228,10 @@ impl Loader {
     }
 
     fn model(&mut self, path: &Path, budget: &Budget) -> Result<SystemKind, Diagnostic> {
-        self.imported.extend(path.canonicalize());
+        self.imported.push(identity(path));
         if files::extension(path) == "smv" {
-            return files::read_machine(path, &mut self.sources).map(|program| SystemKind::Program(program.into()));
+            return files::read_machine(path, &mut self.sources, budget)
+                .map(|program| SystemKind::Program(program.into()));
         }
         let automaton = self.read_ahead.remove(path);
         let automaton = automaton.map_or_else(|| files::read_automaton(path, &mut self.sources, budget), Ok)?;

@@ -126,6 +126,11 @@ impl Project {
         &self.sources
     }
 
+    /// All files that were read.
+    pub fn paths(&self) -> &[PathBuf] {
+        &self.paths
+    }
+
     /// Whether this file was read, so that writing to it would destroy input.
     pub fn has_read(&self, path: &Path) -> bool {
         path.canonicalize().is_ok_and(|path| self.paths.contains(&path))

@@ -1,26 +1,39 @@
 //! Work on many checks side by side, handed on in their order.
 
 use std::sync::mpsc::{Receiver, Sender, channel};
-use std::sync::{Mutex, PoisonError, RwLock};
+use std::sync::{Arc, Mutex, PoisonError, RwLock};
 
 use twinproof_budget::{Budget, Crew, Limits, Stop, threads};
 use twinproof_model::Check;
 
-use crate::Error;
+use crate::{Error, Ledger};
 
 /// Work on a check that has been started.
 pub struct Running<'a, T> {
     pub check: &'a Check,
+    /// Its place in the ledger.
+    pub position: usize,
     /// It tells what is established so far, and can cancel the work.
     pub budget: Budget,
-    result: Receiver<Result<T, Error>>,
+    ledger: Arc<Ledger<T>>,
+    ended: Receiver<Result<(), Error>>,
 }
 
 impl<T> Running<'_, T> {
     /// Its result, which is given once.
     pub fn wait(&self) -> Result<T, Error> {
-        self.result.recv().unwrap_or_else(|_| Err(Error::Internal("a check ended without a result".into())))
+        self.finish()?;
+        self.ledger.result(self.position).take().ok_or_else(no_result)
     }
+
+    /// In place of [`Self::wait`], for a result that is to stay in the ledger.
+    pub fn finish(&self) -> Result<(), Error> {
+        self.ended.recv().unwrap_or_else(|_| Err(no_result()))
+    }
+}
+
+fn no_result() -> Error {
+    Error::Internal("a check ended without a result".into())
 }
 
 /// The checks that have not been started.
@@ -28,8 +41,6 @@ struct Line<'a, T> {
     next: usize,
     /// `None` once no more are wanted.
     started: Option<Sender<Running<'a, T>>>,
-    /// What each job is working under.
-    budgets: Vec<Option<Budget>>,
 }
 
 /// `work` is given the position of a check. Work that `is_cut_short` by the memory limit is done again alone, since the
@@ -37,6 +48,7 @@ struct Line<'a, T> {
 pub fn side_by_side<'a, T: Send>(
     checks: &[&'a Check],
     (limits, jobs): (&Limits, usize),
+    ledger: &Arc<Ledger<T>>,
     work: impl Fn(usize, &Budget) -> Result<T, Error> + Sync,
     is_cut_short: impl Fn(usize, &T) -> bool + Sync,
     mut follow: impl FnMut(&Running<'a, T>) -> Result<(), Error>,
@@ -44,45 +56,51 @@ pub fn side_by_side<'a, T: Send>(
     let subjects: Vec<_> = checks.iter().map(|check| check.property.subjects()).collect();
     let (crew, jobs) = (Crew::new(subjects.concat()), jobs.min(checks.len()));
     let (started, running) = channel();
-    let (line, machine) =
-        (Mutex::new(Line { next: 0, started: Some(started), budgets: vec![None; jobs] }), RwLock::new(()));
+    let (line, machine) = (Mutex::new(Line { next: 0, started: Some(started) }), RwLock::new(()));
     let line = || line.lock().unwrap_or_else(PoisonError::into_inner);
-    let start = |job: usize| {
-        let (mut line, (done, result)) = (line(), channel());
+    let start = || {
+        let (mut line, (done, ended)) = (line(), channel());
         let (position, check, budget) = (line.next, *checks.get(line.next)?, Budget::in_crew(limits, &crew));
-        line.started.as_ref()?.send(Running { check, budget: budget.clone(), result }).ok()?;
-        (line.next, line.budgets[job]) = (position + 1, Some(budget.clone()));
+        let running = Running { check, position, budget: budget.clone(), ledger: ledger.clone(), ended };
+        line.started.as_ref()?.send(running).ok()?;
+        line.next += 1;
+        ledger.begin(position, &budget);
         Some((position, budget, done))
     };
-    let restart = |job: usize| {
-        let mut line = line();
-        line.started.is_some().then(|| line.budgets[job].insert(Budget::new(limits)).clone())
+    let restart = |position: usize| {
+        let line = line();
+        line.started.is_some().then(|| Budget::new(limits)).inspect(|budget| ledger.begin(position, budget))
     };
     let work = |position, budget: &Budget| (work(position, budget), twinproof_smt::end_process()).0;
-    let do_next = |job: usize| {
+    let do_next = || {
         let beside_others = (machine.read(), crew.join());
-        let (position, budget, done) = start(job)?;
-        let mut result = work(position, &budget);
+        let (position, budget, done) = start()?;
+        let is_open = ledger.result(position).is_none();
+        let mut result = is_open.then(|| work(position, &budget));
         drop(beside_others);
         if budget.check() == Err(Stop::Memory)
-            && result.as_ref().is_ok_and(|result| is_cut_short(position, result))
+            && matches!(&result, Some(Ok(result)) if is_cut_short(position, result))
             && (crew.clear() || jobs > 1)
         {
+            // Waiting for the others is no overrun.
+            ledger.end(position);
             let _alone = machine.write();
             crew.clear();
-            result = work(position, &restart(job)?);
+            result = Some(work(position, &restart(position)?));
         }
-        _ = done.send(result);
+        let stored = |result: Result<T, Error>| result.map(|result| *ledger.result(position) = Some(result));
+        _ = done.send(result.map_or(Ok(()), stored));
         crew.release(&subjects[position]);
+        ledger.end(position);
         Some(())
     };
     std::thread::scope(|scope| {
         let do_next = &do_next;
-        (0..jobs).for_each(|job| _ = threads::spawn(scope, move || while do_next(job).is_some() {}));
+        (0..jobs).for_each(|_| _ = threads::spawn(scope, move || while do_next().is_some() {}));
         let followed = running.iter().take(checks.len()).try_for_each(|running| follow(&running));
         let mut line = line();
         line.started = None;
-        line.budgets.iter().flatten().for_each(Budget::cancel);
+        ledger.working().values().for_each(Budget::cancel);
         followed
     })
 }

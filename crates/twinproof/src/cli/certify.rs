@@ -1,16 +1,20 @@
 //! `twinproof certify`.
 
-use std::collections::HashMap;
-use std::path::PathBuf;
+use std::collections::{HashMap, HashSet};
+use std::num::NonZeroUsize;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::SystemTime;
 
 use twinproof::report::json::{Entry, EvidenceFile};
 use twinproof::report::{printable, terminal};
-use twinproof::{Batch, Error, Project, Rejection, Solver, Verdict, files};
+use twinproof::{Batch, Budget, Check, Error, Evidence, Ledger, Project, Rejection, Solver, Verdict, files};
+use twinproof_budget::Stop;
 use twinproof_source::Sources;
 
 use crate::options::{Models, Resources};
-use crate::{Exit, output, progress};
+use crate::series::{self, Follow, Series};
+use crate::{Exit, guard, output, restart};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -32,68 +36,136 @@ enum SolverName {
     Cvc5,
 }
 
+/// What the checker makes of an entry.
+type Judgement = Result<Verdict, Rejection>;
+
 pub fn run(arguments: &Arguments) -> Result<Exit, Error> {
-    let (path, mut sources) = (&arguments.evidence, Sources::default());
-    let text = files::read_text(path, &mut sources)
-        .map_err(|error| Error::Input { errors: vec![error], sources: Arc::new(sources) })?;
-    let mut file = EvidenceFile::parse(&text)
-        .map_err(|why| Error::usage(format!("`{}` is no evidence file: {why}", path.display())))?;
-    drop(text);
-    let project = Project::load_within(&arguments.models.request(), &arguments.resources.budget())?;
-    file.checks.retain(|entry| arguments.models.only.is_empty() || arguments.models.only.contains(&entry.name));
-
-    let mut unclaimed: HashMap<&str, _> = project.checks().iter().map(|check| (check.name.as_str(), check)).collect();
-    let invalid = |reason: &str| Err(Rejection::Invalid(reason.to_owned()));
-    // For each entry, what is to be checked, or else what is known without that.
-    let tasks = file.checks.iter().map(|entry| match (unclaimed.get(entry.name.as_str()), &entry.evidence) {
-        (None, _) => Err(invalid("there is no such check")),
-        (_, None) if entry.verdict == Verdict::Unknown => Err(Ok(Verdict::Unknown)),
-        (_, None) => Err(invalid("the verdict has no certificate")),
-        (Some(check), Some(evidence)) => Ok((*check, &**evidence)),
-    });
-    let tasks: Vec<_> = tasks.collect();
-    let claims: Vec<_> = tasks.iter().flatten().copied().collect();
-    let solver = match arguments.solver {
-        SolverName::Z3 => Solver::Z3,
-        SolverName::Cvc5 => Solver::Cvc5,
-    };
-
-    let (mut entries, mut exits) = (file.checks.iter().zip(tasks), Vec::new());
-    let batch = Batch { limits: arguments.resources.limits(), ..Batch::default() };
-    project.certify_each(solver, &claims, &batch, |running| {
-        for (entry, task) in &mut entries {
-            let Err(known) = task else {
-                let result = progress::showing(&entry.name, &running.budget, || running.wait())?;
-                return tell(entry, result).map(|exit| exits.push(exit));
-            };
-            exits.push(tell(entry, known)?);
-        }
-        Ok(())
+    let began = SystemTime::now();
+    let budget = arguments.resources.budget();
+    let before = restart::handover()?;
+    let (file, project) = guard::phase("loading", &budget, || {
+        let file = guard::kept(read_evidence(&arguments.evidence, &budget)?);
+        Ok::<_, Error>((file, guard::kept(Project::load_within(&arguments.models.request(), &budget)?)))
     })?;
-    entries
-        .filter_map(|(entry, task)| Some(tell(entry, task.err()?)))
-        .try_for_each(|told| told.map(|exit| exits.push(exit)))?;
-    file.checks.iter().for_each(|entry| _ = unclaimed.remove(entry.name.as_str()));
-    for check in project.checks().iter().filter(|check| unclaimed.contains_key(check.name.as_str())) {
-        output::say(&format!("skipped   {}: the file has no evidence for it\n", printable(&check.name)))?;
+    drop(budget);
+
+    let only = &arguments.models.only;
+    let checks: HashMap<&str, _> = project.checks().iter().map(|check| (check.name.as_str(), check)).collect();
+    let invalid = |reason: &str| Some(Err(Rejection::Invalid(reason.to_owned())));
+    let mut series = Claims { arguments, project, entries: Vec::new(), claims: Vec::new(), places: Vec::new(), began };
+    for entry in file.checks.iter().filter(|entry| only.is_empty() || only.contains(&entry.name)) {
+        let known = match (checks.get(entry.name.as_str()), &entry.evidence) {
+            (None, _) => invalid("there is no such check"),
+            (_, None) if entry.verdict == Verdict::Unknown => Some(Ok(Verdict::Unknown)),
+            (_, None) => invalid("the verdict has no certificate"),
+            (Some(check), Some(evidence)) => {
+                series.claims.push((check, evidence));
+                series.places.push(series.entries.len());
+                None
+            }
+        };
+        series.entries.push((entry, known));
     }
-    Ok(match () {
-        () if exits.contains(&Exit::Failure) => Exit::Failure,
-        () if exits.contains(&Exit::Unknown) || exits.is_empty() => Exit::Unknown,
-        () => Exit::Success,
-    })
+    series::run(&series, before)
 }
 
-/// Prints what the checker has established for an entry, and gives the exit code for it alone.
-fn tell(Entry { name, verdict, .. }: &Entry, result: Result<Verdict, Rejection>) -> Result<Exit, Error> {
-    let (line, exit) = match result {
-        Ok(found) if found != *verdict => {
+fn read_evidence(path: &Path, budget: &Budget) -> Result<EvidenceFile<'static>, Error> {
+    let mut sources = Sources::default();
+    let text = files::read_text(path, &mut sources, budget)
+        .map_err(|error| Error::Input { errors: vec![error], sources: Arc::new(sources) });
+    let no_evidence = |why| Error::usage(format!("`{}` is no evidence file: {why}", path.display()));
+    let file = text.and_then(|text| EvidenceFile::parse_within(&text, budget).map_err(no_evidence));
+    file.map_err(|error| budget.check().map_or_else(Error::Stopped, |()| error))
+}
+
+struct Claims<'a> {
+    arguments: &'a Arguments,
+    project: &'a Project,
+    /// Each with its judgement, if that needs no checker.
+    entries: Vec<(&'a Entry<'a>, Option<Judgement>)>,
+    claims: Vec<(&'a Check, &'a Evidence)>,
+    /// For each claim, its position in `entries`.
+    places: Vec<usize>,
+    began: SystemTime,
+}
+
+impl Claims<'_> {
+    /// Prints the entries between a claim, or the end, and the claim before it.
+    fn show_before(&self, position: usize) -> Result<(), Error> {
+        let start = position.checked_sub(1).map_or(0, |before| self.places[before] + 1);
+        let mut known = self.entries[start..].iter().map_while(|(entry, known)| Some((entry, known.as_ref()?)));
+        known.try_for_each(|(entry, known)| output::say(&tell(entry, known).0))
+    }
+}
+
+impl Series for Claims<'_> {
+    type Result = Judgement;
+
+    fn count(&self) -> usize {
+        self.claims.len()
+    }
+
+    fn name(&self, position: usize) -> &str {
+        &self.claims[position].0.name
+    }
+
+    fn work(&self, ledger: &Arc<Ledger<Judgement>>, alone: bool, follow: &mut Follow<Judgement>) -> Result<(), Error> {
+        let solver = match self.arguments.solver {
+            SolverName::Z3 => Solver::Z3,
+            SolverName::Cvc5 => Solver::Cvc5,
+        };
+        let limits = self.arguments.resources.limits();
+        let batch = Batch { limits, jobs: alone.then_some(NonZeroUsize::MIN), ..Batch::default() };
+        self.project.certify_into(ledger, solver, &self.claims, &batch, follow)
+    }
+
+    fn unfinished(&self, _: usize, stop: Stop, _: &Budget) -> Judgement {
+        Err(stop.into())
+    }
+
+    fn show(&self, position: usize, judgement: &Judgement) -> Result<(), Error> {
+        self.show_before(position)?;
+        output::say(&tell(self.entries[self.places[position]].0, judgement).0)
+    }
+
+    fn conclude(&self, judgements: &[Judgement], finished: Result<(), Error>) -> Result<Exit, Error> {
+        finished.and_then(|()| self.show_before(self.count()))?;
+        let named: HashSet<_> = self.entries.iter().map(|(entry, _)| &entry.name).collect();
+        for check in self.project.checks().iter().filter(|check| !named.contains(&check.name)) {
+            output::say(&format!("skipped   {}: the file has no evidence for it\n", printable(&check.name)))?;
+        }
+        let mut checked = judgements.iter();
+        let exit = |(entry, known): &(&Entry, Option<Judgement>)| {
+            Some(tell(entry, known.as_ref().or_else(|| checked.next())?).1)
+        };
+        let exits: Vec<_> = self.entries.iter().filter_map(exit).collect();
+        Ok(match () {
+            () if exits.contains(&Exit::Failure) => Exit::Failure,
+            () if exits.contains(&Exit::Unknown) || exits.is_empty() => Exit::Unknown,
+            () => Exit::Success,
+        })
+    }
+
+    fn writes_files(&self) -> bool {
+        false
+    }
+
+    fn can_restart(&self) -> bool {
+        let mut inputs = self.project.paths().iter().chain([&self.arguments.evidence]);
+        inputs.all(|path| restart::can_read_again(path, self.began))
+    }
+}
+
+/// The line for what the checker has established for an entry, and the exit code for it alone.
+fn tell(Entry { name, verdict, .. }: &Entry, judgement: &Judgement) -> (String, Exit) {
+    let (line, exit) = match judgement {
+        Ok(found) if found != verdict => {
             (format!("refused   {name}: the evidence is for the opposite verdict"), Exit::Failure)
         }
         Ok(Verdict::Unknown) => (format!("unproved  {name}: its verdict was unknown"), Exit::Unknown),
-        Ok(verdict) => (format!("accepted  {name}: {}", terminal::word(verdict)), Exit::Success),
+        Ok(verdict) => (format!("accepted  {name}: {}", terminal::word(*verdict)), Exit::Success),
         Err(rejection @ Rejection::Stopped(_)) => (format!("unproved  {name}: {rejection}"), Exit::Unknown),
         Err(rejection) => (format!("refused   {name}: {rejection}"), Exit::Failure),
     };
-    output::say(&(printable(&line) + "\n")).map(|()| exit)
+    (printable(&line) + "\n", exit)
 }

@@ -2,14 +2,18 @@
 
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::SystemTime;
 
 use twinproof::report::json::{self, EvidenceFile};
 use twinproof::report::{sarif, terminal};
-use twinproof::{Batch, Error, Outcome, Project, Verdict};
+use twinproof::{Batch, Budget, Check, Error, Ledger, Outcome, Project, Verdict};
+use twinproof_budget::Stop;
 use twinproof_source::{Diagnostic, Sources};
 
 use crate::options::{Models, Resources};
-use crate::{Exit, output, progress, uri};
+use crate::series::{self, Follow, Series, Standing};
+use crate::{Exit, guard, output, progress, restart, uri};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -43,32 +47,26 @@ fn shard(text: &str) -> Result<(usize, usize), &'static str> {
 }
 
 pub fn run(arguments: &Arguments) -> Result<Exit, Error> {
-    let mut outcomes = Vec::new();
-    let finished = run_all(arguments, &mut outcomes);
-    if arguments.json {
-        let text = match &finished {
-            Ok(()) => json::results(&outcomes, &[], &Sources::default()),
-            Err(Error::Input { errors, sources }) => json::results(&outcomes, errors, sources),
-            Err(Error::Stopped(stop)) => json::results(&outcomes, &[Error::unfinished(stop)], &Sources::default()),
-            Err(Error::Internal(message)) => {
-                json::results(&outcomes, &[Diagnostic::unplaced(message)], &Sources::default())
-            }
-        };
-        output::emit(|out| out.write_all(text.as_bytes()))?;
-    } else if outcomes.len() > 1 && finished.is_ok() {
-        output::say(&format!("\n{}", terminal::tally(&outcomes)))?;
-    }
-    let has = |verdict| outcomes.iter().any(|outcome| outcome.verdict == verdict && !outcome.is_as_expected());
-    finished.map(|()| match () {
-        () if has(Verdict::Violated) || has(Verdict::Holds) => Exit::Failure,
-        () if has(Verdict::Unknown) => Exit::Unknown,
-        () => Exit::Success,
-    })
+    let began = SystemTime::now();
+    let budget = arguments.resources.budget();
+    let before: Option<Standing<Outcome>> = restart::handover()?;
+    let give_up = |error| {
+        let (outcomes, shown) = before.as_ref().map_or((&[][..], 0), |before| (&before.results, before.shown));
+        outcomes.iter().enumerate().skip(shown).try_for_each(|(position, it)| show(arguments, position, it))?;
+        report(arguments, outcomes, Err(error))
+    };
+    let load = || progress::showing("loading", &budget, || load(arguments, &budget));
+    let project = match guard::during(|| budget.overrun(), |stop| give_up(Error::Stopped(stop)), load) {
+        Ok(project) => project,
+        Err(error) => return give_up(error),
+    };
+    drop(budget);
+    let checks = project.checks().iter().skip(arguments.shard.0 - 1).step_by(arguments.shard.1).collect();
+    series::run(&Checks { arguments, project, checks, began }, before)
 }
 
-fn run_all(arguments: &Arguments, outcomes: &mut Vec<Outcome>) -> Result<(), Error> {
-    let budget = arguments.resources.budget();
-    let project = progress::showing("loading", &budget, || Project::load_within(&arguments.models.request(), &budget))?;
+fn load(arguments: &Arguments, budget: &Budget) -> Result<&'static Project, Error> {
+    let project = guard::kept(Project::load_within(&arguments.models.request(), budget)?);
     if project.checks().is_empty() {
         let error = Diagnostic::unplaced("there is nothing to check");
         return Err(error
@@ -81,36 +79,110 @@ fn run_all(arguments: &Arguments, outcomes: &mut Vec<Outcome>) -> Result<(), Err
         ("--html", &arguments.html),
     ])?;
     let mut outputs = arguments.evidence.iter().chain(&arguments.sarif).chain(&arguments.html);
-    outputs.try_for_each(|path| output::require_writable(path, &project))?;
-    let checks = project.checks().iter().skip(arguments.shard.0 - 1).step_by(arguments.shard.1);
-    let batch = Batch {
-        limits: arguments.resources.limits(),
-        jobs: arguments.jobs,
-        // The page shows the invariant of a proof.
-        wants_certificate: &|_| arguments.evidence.is_some() || arguments.html.is_some(),
-    };
-    project.run_each(checks.clone(), &batch, |running| {
-        let outcome = progress::showing(&running.check.name, &running.budget, || running.wait())?;
-        if !arguments.json {
-            output::say(&format!("{}{}", if outcomes.is_empty() { "" } else { "\n" }, terminal::outcome(&outcome)))?;
+    outputs.try_for_each(|path| output::require_writable(path, project))?;
+    Ok(project)
+}
+
+fn show(arguments: &Arguments, position: usize, outcome: &Outcome) -> Result<(), Error> {
+    if arguments.json {
+        return Ok(());
+    }
+    output::say(&format!("{}{}", if position == 0 { "" } else { "\n" }, terminal::outcome(outcome)))
+}
+
+/// Prints what follows the last outcome, and gives the exit code.
+fn report(arguments: &Arguments, outcomes: &[Outcome], finished: Result<(), Error>) -> Result<Exit, Error> {
+    if arguments.json {
+        let none = Sources::default();
+        let (errors, sources) = match &finished {
+            Ok(()) => (Vec::new(), &none),
+            Err(Error::Input { errors, sources }) => (errors.clone(), &**sources),
+            Err(Error::Stopped(stop)) => (vec![Error::unfinished(stop)], &none),
+            Err(Error::Internal(message)) => (vec![Diagnostic::unplaced(message)], &none),
+        };
+        output::emit(|out| json::write_results(outcomes, &errors, sources, out))?;
+    } else if outcomes.len() > 1 && finished.is_ok() {
+        output::say(&format!("\n{}", terminal::tally(outcomes)))?;
+    }
+    let has = |verdict| outcomes.iter().any(|outcome| outcome.verdict == verdict && !outcome.is_as_expected());
+    finished.map(|()| match () {
+        () if has(Verdict::Violated) || has(Verdict::Holds) => Exit::Failure,
+        () if has(Verdict::Unknown) => Exit::Unknown,
+        () => Exit::Success,
+    })
+}
+
+struct Checks<'a> {
+    arguments: &'a Arguments,
+    project: &'a Project,
+    checks: Vec<&'a Check>,
+    began: SystemTime,
+}
+
+impl Checks<'_> {
+    /// The page comes last, since it is the one that a limit is likely to end.
+    fn write_files(&self, outcomes: &[Outcome]) -> Result<(), Error> {
+        let Self { arguments, project, checks, .. } = self;
+        let time = arguments.resources.time_of(checks.len());
+        if let Some(path) = &arguments.sarif {
+            let address = |name: &str| Some(Path::new(name)).filter(|file| file.is_file()).map(uri::of);
+            let log =
+                sarif::log(outcomes.iter().zip(checks.iter().map(|check| check.span)), project.sources(), address);
+            output::write_file(path, time, |file| writeln!(file, "{}", json::text(&log)))?;
         }
-        outcomes.push(outcome);
+        if let Some(path) = &arguments.evidence {
+            output::write_file(path, time, |file| EvidenceFile::of(outcomes).write(file))?;
+        }
+        if let Some(path) = &arguments.html {
+            let results: Vec<_> = checks.iter().copied().zip(outcomes).collect();
+            let budget = arguments.resources.budget();
+            let give_up = |stop| report(arguments, outcomes, Err(Error::Stopped(stop)));
+            let page = guard::during(|| budget.overrun(), give_up, || project.page(&results, &budget));
+            output::write_file(path, time, |file| file.write_all(page.as_bytes()))?;
+        }
         Ok(())
-    })?;
-    if let Some(path) = &arguments.html {
-        let results: Vec<_> = checks.clone().zip(outcomes.iter()).collect();
-        let page = project.page(&results, &arguments.resources.budget());
-        output::write_file(path, |file| file.write_all(page.as_bytes()))?;
     }
-    if let Some(path) = &arguments.sarif {
-        let address = |name: &str| Some(Path::new(name)).filter(|file| file.is_file()).map(uri::of);
-        let log = sarif::log(outcomes.iter().zip(checks.map(|check| check.span)), project.sources(), address);
-        output::write_file(path, |file| writeln!(file, "{}", json::text(&log)))?;
+}
+
+impl Series for Checks<'_> {
+    type Result = Outcome;
+
+    fn count(&self) -> usize {
+        self.checks.len()
     }
-    // The process is about to end, and freeing a large model piece by piece takes long.
-    std::mem::forget(project);
-    arguments
-        .evidence
-        .iter()
-        .try_for_each(|path| output::write_file(path, |file| EvidenceFile::of(outcomes).write(file)))
+
+    fn name(&self, position: usize) -> &str {
+        &self.checks[position].name
+    }
+
+    fn work(&self, ledger: &Arc<Ledger<Outcome>>, alone: bool, follow: &mut Follow<Outcome>) -> Result<(), Error> {
+        let arguments = self.arguments;
+        let batch = Batch {
+            limits: arguments.resources.limits(),
+            jobs: if alone { Some(NonZeroUsize::MIN) } else { arguments.jobs },
+            // The page shows the invariant of a proof.
+            wants_certificate: &|_| arguments.evidence.is_some() || arguments.html.is_some(),
+        };
+        self.project.run_into(ledger, &self.checks, &batch, follow)
+    }
+
+    fn unfinished(&self, position: usize, stop: Stop, budget: &Budget) -> Outcome {
+        self.project.unfinished(self.checks[position], stop, budget)
+    }
+
+    fn show(&self, position: usize, outcome: &Outcome) -> Result<(), Error> {
+        show(self.arguments, position, outcome)
+    }
+
+    fn conclude(&self, outcomes: &[Outcome], finished: Result<(), Error>) -> Result<Exit, Error> {
+        report(self.arguments, outcomes, finished.and_then(|()| self.write_files(outcomes)))
+    }
+
+    fn writes_files(&self) -> bool {
+        self.arguments.evidence.is_some() || self.arguments.html.is_some()
+    }
+
+    fn can_restart(&self) -> bool {
+        self.project.paths().iter().all(|path| restart::can_read_again(path, self.began))
+    }
 }

@@ -8,7 +8,7 @@ use twinproof::export::{self, Notation};
 use twinproof::{Budget, Error, Project, files};
 
 use crate::options::{Resources, Subject};
-use crate::{Exit, output, progress};
+use crate::{Exit, guard, output};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -53,8 +53,8 @@ pub fn run(arguments: &Arguments) -> Result<Exit, Error> {
         request.only = Some(Vec::new());
     }
     let budget = arguments.resources.budget();
-    let project = progress::showing("loading", &budget, || Project::load_within(&request, &budget))?;
-    arguments.output.iter().try_for_each(|path| output::require_writable(path, &project))?;
+    let project = guard::kept(guard::phase("loading", &budget, || Project::load_within(&request, &budget))?);
+    arguments.output.iter().try_for_each(|path| output::require_writable(path, project))?;
     let notation = |default| match format {
         None => Ok(default),
         Some(Format::Aut) => Ok(Notation::Aut),
@@ -64,17 +64,17 @@ pub fn run(arguments: &Arguments) -> Result<Exit, Error> {
         Some(Format::Pg) => Err(Error::usage("only a game is written as `pg`")),
     };
     match format {
-        _ if !is_check => system(arguments, &project, notation(Notation::Aut)?, &budget),
-        _ if project.opacity_check().is_ok() => monitor(arguments, &project, notation(Notation::Twin)?, &budget),
-        None | Some(Format::Pg | Format::Dot) => game(arguments, &project, format == Some(Format::Dot), &budget),
+        _ if !is_check => system(arguments, project, notation(Notation::Aut)?, &budget),
+        _ if project.opacity_check().is_ok() => monitor(arguments, project, notation(Notation::Twin)?, &budget),
+        None | Some(Format::Pg | Format::Dot) => game(arguments, project, format == Some(Format::Dot), &budget),
         _ => project.game_check().and(Err(Error::usage("a game is written as `pg` or `dot`"))),
     }?;
     Ok(Exit::Success)
 }
 
 fn system(arguments: &Arguments, project: &Project, notation: Notation, budget: &Budget) -> Result<(), Error> {
-    let system = progress::showing("exploring", budget, || project.explore_system(budget))?;
-    deliver(arguments, |out| system.write(notation, out))?;
+    let system = guard::kept(guard::phase("exploring", budget, || project.explore_system(budget))?);
+    deliver(arguments, budget, |out| system.write(notation, out))?;
     output::note(&notation.losses(&system.automaton()));
     Ok(())
 }
@@ -83,23 +83,26 @@ fn monitor(arguments: &Arguments, project: &Project, notation: Notation, budget:
     if notation == Notation::Aut {
         return Err(Error::usage("`aut` cannot mark the revealing states of a monitor; write `twin`, `fsm` or `dot`"));
     }
-    let automaton = progress::showing("exploring", budget, || project.revealing_observations(budget))?;
-    deliver(arguments, |out| export::write(&automaton, "Revealing", notation, out))
+    let automaton = guard::kept(guard::phase("exploring", budget, || project.revealing_observations(budget))?);
+    deliver(arguments, budget, |out| export::write(automaton, "Revealing", notation, out))
 }
 
 fn game(arguments: &Arguments, project: &Project, as_dot: bool, budget: &Budget) -> Result<(), Error> {
-    let game = progress::showing("exploring", budget, || project.explore_game(budget))?;
+    let game = guard::kept(guard::phase("exploring", budget, || project.explore_game(budget))?);
     if !as_dot {
-        return deliver(arguments, |out| game.write_pgsolver(arguments.names, out));
+        return deliver(arguments, budget, |out| game.write_pgsolver(arguments.names, out));
     }
-    let solution =
-        progress::showing("solving", budget, || game.solve(budget)).map_err(|halt| project.explain(&halt))?;
-    deliver(arguments, |out| game.write_dot(&solution, out))
+    let solution = guard::phase("solving", budget, || game.solve(budget)).map_err(|halt| project.explain(&halt))?;
+    deliver(arguments, budget, |out| game.write_dot(&solution, out))
 }
 
-fn deliver(arguments: &Arguments, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<(), Error> {
-    match &arguments.output {
-        Some(path) => output::write_file(path, write),
-        None => output::emit(write),
-    }
+fn deliver(
+    arguments: &Arguments,
+    budget: &Budget,
+    write: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+) -> Result<(), Error> {
+    guard::within(&arguments.resources.untimed_budget(), || match &arguments.output {
+        Some(path) => output::write_file(path, budget.remaining(), write),
+        None => output::emit_within(budget.remaining(), write),
+    })
 }

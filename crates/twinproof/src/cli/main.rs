@@ -5,15 +5,19 @@ mod check;
 mod descriptor;
 mod escaping;
 mod export;
+mod guard;
 mod lsp;
 mod machine;
 mod monitor;
 mod options;
 mod output;
+mod pace;
 mod play;
 mod progress;
 mod repair;
+mod restart;
 mod schema;
+mod series;
 mod simulate;
 mod solve;
 mod uri;
@@ -98,7 +102,11 @@ fn run(command: Command) -> Result<Exit, Error> {
 fn main() -> ExitCode {
     let command = Arguments::parse().command;
     output::survive_size_limits();
-    let result = std::panic::catch_unwind(|| run(command));
+    exit_code(std::panic::catch_unwind(|| run(command))).into()
+}
+
+/// Reports the error of a command, if it has one.
+fn exit_code(result: std::thread::Result<Result<Exit, Error>>) -> u8 {
     let exit = result.unwrap_or_else(|_| Err(Error::Internal("the program panicked".into()))).unwrap_or_else(|error| {
         output::complain(&error.styled());
         match error {
@@ -107,5 +115,5 @@ fn main() -> ExitCode {
             Error::Internal(_) => Exit::Internal,
         }
     });
-    ExitCode::from(exit as u8)
+    exit as u8
 }

@@ -8,11 +8,11 @@ use encoding_rs_io::DecodeReaderBytes;
 use twinproof::evidence::leak::{Revelation, Sighting};
 use twinproof::opacity::Watcher;
 use twinproof::report::monitor::Lines;
-use twinproof::{Error, Project};
+use twinproof::{Budget, Error, Project};
 use twinproof_formats::stream::EventLines;
 
 use crate::options::{Memory, Models};
-use crate::{Exit, output};
+use crate::{Exit, guard, output};
 
 type Input = Box<dyn Read + Send>;
 
@@ -35,7 +35,11 @@ pub struct Arguments {
 
 pub fn run(arguments: &Arguments) -> Result<Exit, Error> {
     let budget = arguments.memory.endless_budget();
-    let project = Project::load_within(&arguments.models.request(), &budget)?;
+    guard::within(&budget, || monitor(arguments, &budget))
+}
+
+fn monitor(arguments: &Arguments, budget: &Budget) -> Result<Exit, Error> {
+    let project = guard::kept(Project::load_within(&arguments.models.request(), budget)?);
     let opacity = project.opacity_check()?.1;
     let input: Input = match &arguments.events {
         None => Box::new(io::stdin()),
@@ -43,10 +47,9 @@ pub fn run(arguments: &Arguments) -> Result<Exit, Error> {
             File::open(path).map_err(|error| Error::usage(format!("cannot read `{}`: {error}", path.display())))?,
         ),
     };
-    project.watch(&budget, |monitor| {
+    project.watch(budget, |monitor| {
         let (lines, is_quiet) = (Lines::new(opacity, arguments.json), arguments.quiet);
-        let mut session =
-            Session { project: &project, monitor, lines, is_quiet, revealed: None, result: Ok(Exit::Success) };
+        let mut session = Session { project, monitor, lines, is_quiet, revealed: None, result: Ok(Exit::Success) };
         let mut is_finished = false;
         output::emit(|out| session.follow(input, out).map(|()| is_finished = true))?;
         // If the reader went away, the events that were not read may still reveal the secret.

@@ -117,6 +117,16 @@ impl Resources {
         Limits { time: Some(self.timeout), memory, threads: self.threads, interrupt: INTERRUPT.clone() }
     }
 
+    /// For writing, which keeps the time by itself, since waiting for a reader must not count.
+    pub fn untimed_budget(&self) -> Budget {
+        Budget::new(&Limits { time: None, ..self.limits() })
+    }
+
+    /// The time of so many checks.
+    pub fn time_of(&self, checks: usize) -> Option<Duration> {
+        self.timeout.checked_mul(checks.max(1).try_into().ok()?)
+    }
+
     /// A fresh budget, whose clock starts now.
     pub fn budget(&self) -> Budget {
         Budget::new(&self.limits())

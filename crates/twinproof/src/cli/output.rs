@@ -6,6 +6,7 @@ use std::fs::File;
 use std::io::{self, BufRead, BufWriter, ErrorKind, IsTerminal, Read, Write};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
 
 use atomic_write_file::AtomicWriteFile;
 use twinproof::{Error, Project};
@@ -13,6 +14,7 @@ use twinproof_formats::stream::MAX_LINE_BYTES;
 
 use crate::descriptor::Descriptor;
 use crate::escaping::Escaping;
+use crate::pace::Paced;
 
 static ENDS_WITH_THE_READER: AtomicBool = AtomicBool::new(false);
 
@@ -35,7 +37,12 @@ pub fn say(text: &str) -> Result<(), Error> {
 
 /// The same for data, which anything but a terminal gets byte for byte.
 pub fn emit(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<(), Error> {
-    quietly_closed(fill_stream(io::stdout().lock(), write))
+    emit_within(None, write)
+}
+
+/// The same, unless it takes longer than this.
+pub fn emit_within(time: Option<Duration>, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<(), Error> {
+    quietly_closed(fill_stream(io::stdout().lock(), time, write))
 }
 
 fn fill(out: &mut dyn Write, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<()> {
@@ -44,14 +51,23 @@ fn fill(out: &mut dyn Write, write: impl FnOnce(&mut dyn Write) -> io::Result<()
 }
 
 fn fill_stream(
-    mut out: impl Write + IsTerminal,
+    out: impl Write + IsTerminal,
+    time: Option<Duration>,
     write: impl FnOnce(&mut dyn Write) -> io::Result<()>,
 ) -> io::Result<()> {
-    if out.is_terminal() { fill(&mut Escaping::new(out), write) } else { fill(&mut out, write) }
+    let is_terminal = out.is_terminal();
+    let mut out = Paced::new(out, time, true);
+    if is_terminal { fill(&mut Escaping::new(out), write) } else { fill(&mut out, write) }
+}
+
+/// The limit that ended the writing, if one did.
+fn stopped(error: &io::Error) -> Option<Error> {
+    error.get_ref()?.downcast_ref().copied().map(Error::Stopped)
 }
 
 fn quietly_closed(result: io::Result<()>) -> Result<(), Error> {
     match result {
+        Err(error) if let Some(stopped) = stopped(&error) => Err(stopped),
         Err(error) if error.kind() != ErrorKind::BrokenPipe => {
             Err(Error::usage(format!("cannot write the output: {error}")))
         }
@@ -138,14 +154,19 @@ fn draft(path: &Path) -> io::Result<AtomicWriteFile> {
     AtomicWriteFile::open(path.canonicalize().unwrap_or_else(|_| path.to_owned()))
 }
 
-/// Writes a whole file, or leaves the old one as it was.
-pub fn write_file(path: &Path, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<(), Error> {
+/// Writes a whole file in so much time, or leaves the old one as it was.
+pub fn write_file(
+    path: &Path,
+    time: Option<Duration>,
+    write: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+) -> Result<(), Error> {
     let result = if let Some(descriptor) = Descriptor::named(path) {
-        descriptor.open().and_then(|file| fill_stream(file, write))
+        descriptor.open().and_then(|file| fill_stream(file, time, write))
     } else if is_special(path) {
-        File::create(path).and_then(|file| fill_stream(file, write))
+        File::create(path).and_then(|file| fill_stream(file, time, write))
     } else {
-        draft(path).and_then(|mut file| fill(&mut file, write).and_then(|()| file.commit()))
+        draft(path)
+            .and_then(|mut file| fill(&mut Paced::new(&mut file, time, false), write).and_then(|()| file.commit()))
     };
-    result.map_err(|error| unwritable(path, error))
+    result.map_err(|error| stopped(&error).unwrap_or_else(|| unwritable(path, error)))
 }

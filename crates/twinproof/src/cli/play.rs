@@ -7,7 +7,7 @@ use twinproof::report::{Story, terminal};
 use twinproof::{Error, Outcome, Project, Verdict};
 
 use crate::options::{Models, Resources};
-use crate::{Exit, output, progress};
+use crate::{Exit, guard, output, progress};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -19,9 +19,12 @@ pub struct Arguments {
 
 pub fn run(arguments: &Arguments) -> Result<Exit, Error> {
     let budget = arguments.resources.budget();
-    let project = progress::showing("loading", &budget, || Project::load_within(&arguments.models.request(), &budget))?;
+    let project = guard::phase("loading", &budget, || Project::load_within(&arguments.models.request(), &budget))?;
     let (check, _) = project.game_check()?;
-    let outcome = progress::showing(&check.name, &budget, || project.run(check, true, &budget))?;
+    let give_up =
+        |stop| output::say(&terminal::outcome(&project.unfinished(check, stop, &budget))).map(|()| Exit::Unknown);
+    let solve = || progress::showing(&check.name, &budget, || project.run(check, true, &budget));
+    let outcome = guard::during(|| budget.overrun(), give_up, solve)?;
     if outcome.verdict == Verdict::Unknown || outcome.evidence.is_none() {
         return output::say(&terminal::outcome(&outcome)).map(|()| Exit::Unknown);
     }

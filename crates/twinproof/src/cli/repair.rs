@@ -8,7 +8,7 @@ use twinproof::report::terminal;
 use twinproof::{Error, Project, Verdict, files};
 
 use crate::options::{Models, Resources};
-use crate::{Exit, output, progress};
+use crate::{Exit, guard, output};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -27,9 +27,10 @@ pub fn run(arguments: &Arguments) -> Result<Exit, Error> {
     });
     let notation = notation.ok_or_else(|| Error::usage("the output must end in `.twin`, `.fsm`, `.aut` or `.dot`"))?;
     let budget = arguments.resources.budget();
-    let project = progress::showing("loading", &budget, || Project::load_within(&arguments.models.request(), &budget))?;
-    arguments.output.iter().try_for_each(|path| output::require_writable(path, &project))?;
-    let Some(repair) = progress::showing("repairing", &budget, || project.repair(&budget))? else {
+    let project =
+        guard::kept(guard::phase("loading", &budget, || Project::load_within(&arguments.models.request(), &budget))?);
+    arguments.output.iter().try_for_each(|path| output::require_writable(path, project))?;
+    let Some(repair) = guard::kept(guard::phase("repairing", &budget, || project.repair(&budget))?) else {
         output::complain(
             "No supervisor keeps the secret: whatever it forbids, events that it cannot control reveal it.\n",
         );
@@ -45,9 +46,11 @@ pub fn run(arguments: &Arguments) -> Result<Exit, Error> {
         terminal::sections(&repair.story),
         terminal::outcome(&repair.recheck)
     );
+    // The check of the result may have used up the time, and the result stands without it.
+    let time = arguments.resources.time_of(1);
     match &arguments.output {
-        Some(path) => output::write_file(path, write).and_then(|()| output::say(&summary))?,
-        None => output::emit(write).map(|()| output::complain(&summary))?,
+        Some(path) => output::write_file(path, time, write).and_then(|()| output::say(&summary))?,
+        None => output::emit_within(time, write).map(|()| output::complain(&summary))?,
     }
     // A `.twin` file has the check, which says what is observable.
     if notation != Notation::Twin {

@@ -2,10 +2,10 @@
 
 use twinproof::report::{Section, Story, Table, terminal};
 use twinproof::simulate::{Offer, Told, Walk};
-use twinproof::{Error, Project};
+use twinproof::{Budget, Error, Project};
 
 use crate::options::{Memory, Subject};
-use crate::{Exit, output};
+use crate::{Exit, guard, output};
 
 /// How many steps a menu has at most, and how many of the past are shown above it.
 const MOST_OFFERED: usize = 16;
@@ -38,13 +38,17 @@ pub struct Arguments {
 
 pub fn run(arguments: &Arguments) -> Result<Exit, Error> {
     let budget = arguments.memory.endless_budget();
-    let project = Project::load_within(&arguments.subject.request(), &budget)?;
+    guard::within(&budget, || simulate(arguments, &budget))
+}
+
+fn simulate(arguments: &Arguments, budget: &Budget) -> Result<Exit, Error> {
+    let project = guard::kept(Project::load_within(&arguments.subject.request(), budget)?);
     let (subject, seed) =
         (project.subject(arguments.size)?, arguments.seed.unwrap_or_else(|| fastrand::u64(..1_000_000)));
     output::say(&format!("seed {seed}\n"))?;
-    project.simulate(&subject, seed, &budget, |walk| match arguments.by_hand {
-        true => by_hand(walk, seed, &project),
-        false => (0..arguments.runs).try_for_each(|_| at_random(walk, arguments.steps as usize, &project)),
+    project.simulate(&subject, seed, budget, |walk| match arguments.by_hand {
+        true => by_hand(walk, seed, project),
+        false => (0..arguments.runs).try_for_each(|_| at_random(walk, arguments.steps as usize, project)),
     })?;
     Ok(Exit::Success)
 }

@@ -1,17 +1,17 @@
 //! `twinproof solve`.
 
 use std::path::PathBuf;
-use std::time::Instant;
 
 use serde_json::json;
 use twinproof::games::{self, GameFile};
 use twinproof::model::game::{Player, Priority, Solution};
 use twinproof::report::json::{self, FORMAT};
 use twinproof::{Budget, Error, Rejection};
+use twinproof_budget::Stop;
 use twinproof_formats::write::dot;
 
 use crate::options::Resources;
-use crate::{Exit, output, progress};
+use crate::{Exit, guard, output, progress};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -53,11 +53,20 @@ pub fn run(arguments: &Arguments) -> Result<Exit, Error> {
         output::require_free(path, path.canonicalize().is_ok_and(|path| inputs.contains(&path)))?;
     }
     output::require_distinct(&[("--solution", &arguments.solution), ("--dot", &arguments.dot)])?;
-    let (started, budget) = (Instant::now(), arguments.resources.budget());
-    let (exit, text, mut fields) = match progress::showing("solving", &budget, || solve(arguments, &budget))? {
+    let budget = arguments.resources.budget();
+    let give_up = |stop: Stop| report(arguments, Err(stop.into()), &budget);
+    let solve = || progress::showing("solving", &budget, || solve(arguments, &budget));
+    let solved = guard::during(|| budget.overrun(), give_up, solve)?.map(guard::kept);
+    match solved.as_ref().map_or(Ok(()), |solved| write_files(arguments, solved, &budget)) {
+        Err(Error::Stopped(stop)) => give_up(stop),
+        written => written.and_then(|()| report(arguments, solved, &budget)),
+    }
+}
+
+fn report(arguments: &Arguments, solved: Result<&Solved, Rejection>, budget: &Budget) -> Result<Exit, Error> {
+    let (exit, text, mut fields) = match solved {
         Ok(solved) => {
-            write_files(arguments, &solved)?;
-            let (text, fields) = summary(&solved, arguments.verify || arguments.certify.is_some());
+            let (text, fields) = summary(solved, arguments.verify || arguments.certify.is_some());
             (Exit::Success, text, fields)
         }
         Err(Rejection::Stopped(stop)) => {
@@ -68,7 +77,7 @@ pub fn run(arguments: &Arguments) -> Result<Exit, Error> {
         }
         Err(Rejection::Invalid(reason)) => return Err(Error::Internal(format!("a strategy does not win: {reason}"))),
     };
-    (fields["format"], fields["seconds"]) = (FORMAT.into(), (started.elapsed().as_micros() as f64 / 1e6).into());
+    (fields["format"], fields["seconds"]) = (FORMAT.into(), (budget.elapsed().as_micros() as f64 / 1e6).into());
     output::say(&format!("{}\n", if arguments.json { json::text(&fields) } else { text })).map(|()| exit)
 }
 
@@ -78,9 +87,9 @@ fn solve(arguments: &Arguments, budget: &Budget) -> Result<Result<Solved, Reject
         Err(stop) => return Ok(Err(stop.into())),
     };
     let inverted = arguments.min_parity.then(|| file.game.invert_priorities());
-    let claimed = arguments.certify.as_ref().map(|path| games::read_solution(path, &file)).transpose()?;
+    let claimed = arguments.certify.as_ref().map(|path| games::read_solution(path, &file, budget)).transpose()?;
     let is_checked = arguments.verify || claimed.is_some();
-    let solution = claimed.map_or_else(|| games::solve(&file.game, budget), Ok).map_err(Rejection::from);
+    let solution = claimed.unwrap_or_else(|| games::solve(&file.game, budget)).map_err(Rejection::from);
     Ok(solution.and_then(|solution| {
         if is_checked {
             games::check_solution(&file.game, &solution, |vertex| format!("vertex {}", file.id(vertex)), budget)?;
@@ -89,16 +98,21 @@ fn solve(arguments: &Arguments, budget: &Budget) -> Result<Result<Solved, Reject
     }))
 }
 
-fn write_files(arguments: &Arguments, Solved { file, solution, inverted }: &Solved) -> Result<(), Error> {
+fn write_files(
+    arguments: &Arguments,
+    Solved { file, solution, inverted }: &Solved,
+    budget: &Budget,
+) -> Result<(), Error> {
     let name = |vertex| {
         let priority = file.game.priority(vertex);
         format!("{}\npriority {}", file.id(vertex), inverted.map_or(priority, |top| top - priority))
     };
-    arguments
-        .solution
-        .iter()
-        .try_for_each(|path| output::write_file(path, |out| games::write_solution(file, solution, out)))?;
-    arguments.dot.iter().try_for_each(|path| output::write_file(path, |out| dot::game(&file.game, solution, name, out)))
+    arguments.solution.iter().try_for_each(|path| {
+        output::write_file(path, budget.remaining(), |out| games::write_solution(file, solution, out))
+    })?;
+    arguments.dot.iter().try_for_each(|path| {
+        output::write_file(path, budget.remaining(), |out| dot::game(&file.game, solution, name, out))
+    })
 }
 
 /// For a person, and for a script.

@@ -1,8 +1,9 @@
 //! The limits of docs/limits.md: what is past them is refused, and what is just below them works.
 
+use twinproof::report::json::EvidenceFile;
 use twinproof::{Budget, Error, Project, Request, Verdict};
 
-use crate::support::{certified, folder_with, run};
+use crate::support::{certified, command, folder_with, run};
 
 const MANY: usize = 100_000;
 
@@ -125,5 +126,100 @@ fn an_endless_input_is_refused() {
     ] {
         let (code, printed) = run(folder.path(), &line.split(' ').collect::<Vec<_>>(), "");
         assert!(code == 2 && printed.contains("cannot read"), "{line}: {printed}");
+    }
+}
+
+#[test]
+fn a_budget_ends_the_reading_of_every_large_file_and_of_no_small_one() {
+    let budget = Budget::unlimited();
+    budget.cancel();
+    let files = |count: usize| {
+        [
+            ("twin", format!("automaton A {{ init s0; {} }}", levels(count, "s@ -> s# on a;"))),
+            ("aut", format!("des (0, {count}, {})\n{}", count + 1, levels(count, "(@, a, #)\n"))),
+            ("fsm", format!("{count}\n{}", levels(count, "s# 0 0\n"))),
+            ("gen", format!("<G><T> {} </T></G>", levels(count, "s@ a s# "))),
+            ("mata", format!("@NFA-explicit\n{}", levels(count, "q@ a q#\n"))),
+        ]
+    };
+    // The second size is read in one block, so its reader has to look at the budget.
+    for (count, is_stopped) in [(3, false), (MANY / 10, true), (MANY, true)] {
+        for (extension, text) in files(count).into_iter().filter(|(kind, _)| count != MANY / 10 || *kind != "aut") {
+            let folder = folder_with(&format!("m.{extension}"), text);
+            let request = Request::files([folder.path().join("m").with_extension(extension)]);
+            match Project::load_within(&request, &budget) {
+                Err(Error::Stopped(_)) if is_stopped => {}
+                Ok(_) if !is_stopped => {}
+                other => panic!("{count} lines of {extension}: {:?}", other.err()),
+            }
+        }
+    }
+    let entries = levels(MANY, r##"{"name": "c#", "verdict": "unknown"},"##);
+    let evidence = format!(r#"{{"format": 1, "checks": [{}]}}"#, entries.trim_end_matches(','));
+    assert!(EvidenceFile::parse(&evidence).is_ok() && EvidenceFile::parse_within(&evidence, &budget).is_err());
+}
+
+#[test]
+fn a_state_with_too_many_successors_ends_as_unknown() {
+    let text = "system S { event h, l(u32); var n: u32 = 0; loop { n = any; emit l(n); emit h; } }
+        check wide: noninference(S, high: {h});
+        check small: noninference(traces(h l | l), high: {h});";
+    let folder = folder_with("m.twin", text);
+    for (option, limit, cause) in [("--timeout", "1", "time limit"), ("--memory", "60M", "memory limit")] {
+        let (code, printed) = run(folder.path(), &["check", "m.twin", option, limit], "");
+        assert!(code == 3 && printed.contains(cause) && printed.contains("holds  small"), "{printed}");
+    }
+}
+
+#[test]
+fn a_missing_solver_ends_the_checks_that_need_it_and_no_other() {
+    let text = "
+        system Pad { var m: T = 0; var c: T = 0; loop { m = any; let k: T = any; c = m + k; observe; } }
+        system Double { var k: T; var n: T; var i: T = 0; while i < n { i = i + 1; k = k * 2; } }
+        system Queue { event put, get; var n: int = 0; loop { choose { n = n + 1; emit put; } or { emit get; } } }
+        system Few { event a; var n: int = 0; var k: bool; while n < 3 { n = n + 1; emit a; observe; } }
+        system Sum { var k: [u8; 64]; var s: u8 = 0; for i in 0..64 { s = s + k[i]; } }
+        check formula: trace_generalized_noninterference(Pad, secret: m, visible: c);
+        check timing: constant_time(Double, secret: k);
+        check opaque: opacity(Queue, secret: n == 5, observable: {get});
+        check listed: opacity(Few, secret: k);
+        check simplified: constant_time(Sum, secret: k);";
+    for ty in ["int", "u64"] {
+        let folder = folder_with("m.twin", format!("type T = {ty}; {text}"));
+        let mut check = command(folder.path(), &["check", "m.twin", "--json", "--timeout", "inf", "--memory", "2G"]);
+        let output = check.env("TWINPROOF_Z3", folder.path().join("missing")).output().unwrap();
+        let results: serde_json::Value = serde_json::from_slice(&output.stdout).unwrap();
+        let (needy, others) = results["checks"].as_array().unwrap().split_at(3);
+        for summary in needy.iter().map(|check| check["summary"].as_str().unwrap()) {
+            assert!(summary.contains("needs Z3") && !summary.contains("limit was reached"), "{ty}: {summary}");
+        }
+        assert!(others.iter().all(|check| check["verdict"] == "holds"), "{others:?}");
+    }
+}
+
+/// In a mount namespace of its own, the test lays plain files over the cgroups.
+#[cfg(target_os = "linux")]
+#[test]
+fn the_default_memory_limit_is_that_of_the_cgroup() {
+    const SCRIPT: &str = r#"
+        own=$(sed -n 's/^[0-9]*:memory://p' /proc/self/cgroup)
+        if [ -n "$own" ]; then root=/sys/fs/cgroup/memory; else root=/sys/fs/cgroup; own=$(sed -n 's/^0:://p' /proc/self/cgroup); fi
+        grep -q " / $root " /proc/self/mountinfo && mount -t tmpfs none /sys/fs/cgroup || exit 77
+        group=$root${own%/}; limit=60000000; mkdir -p "$group"
+        while [ ${#group} -ge ${#root} ]; do
+            echo $limit | tee "$group/memory.max" > "$group/memory.limit_in_bytes"
+            echo 0 | tee "$group/memory.current" > "$group/memory.usage_in_bytes"
+            printf 'anon 0\ntotal_rss 0\n' > "$group/memory.stat"
+            group=${group%/*}; limit=9223372036854771712
+        done
+        exec "$0" check m.twin --timeout 20"#;
+    let text =
+        "system S { event h, l; var n: u64 = 0; loop { n = n + 1; emit l; } } check c: noninference(S, high: {h});";
+    let folder = folder_with("m.twin", text);
+    let mut unshare = std::process::Command::new("unshare");
+    unshare.args(["--map-root-user", "--mount", "sh", "-c", SCRIPT, env!("CARGO_BIN_EXE_twinproof")]);
+    // Not every machine allows the namespace.
+    if let Some(output) = unshare.current_dir(&folder).output().ok().filter(|output| !output.stdout.is_empty()) {
+        assert!(String::from_utf8_lossy(&output.stdout).contains("memory limit"), "{output:?}");
     }
 }

@@ -10,6 +10,8 @@ mod editors;
 mod evidence;
 mod examples;
 mod game_commands;
+#[cfg(target_os = "linux")]
+mod guard;
 mod language;
 mod limits;
 mod monitor;

@@ -1,4 +1,4 @@
-//! Every command that writes, with a full disk, a closed pipe and Ctrl-C.
+//! Every command that writes, with a full disk, a closed pipe, an open descriptor, a terminal and Ctrl-C.
 
 use std::fs::{self, File};
 use std::io::{BufRead, BufReader};
@@ -123,4 +123,92 @@ fn ctrl_c_ends_the_work_as_unknown_and_leaves_the_old_file() {
 /// Whether the process has its handlers, after which it starts its first thread.
 fn catches_ctrl_c(process: u32) -> bool {
     fs::read_dir(format!("/proc/{process}/task")).unwrap().count() > 1
+}
+
+fn shell(folder: &Path, script: &str) -> Command {
+    let mut shell = Command::new("sh");
+    shell.args(["-c", script, env!("CARGO_BIN_EXE_twinproof")]).current_dir(folder);
+    shell
+}
+
+#[test]
+fn a_path_that_names_a_descriptor_is_appended_to() {
+    let folder = folder();
+    let log = folder.path().join("log");
+    for line in WRITING {
+        for (path, number) in [("/dev/stdout", 1), ("/dev/stderr", 2), ("/dev/fd/7", 7), ("/proc/self/fd/7", 7)] {
+            fs::write(&log, OLD).unwrap();
+            let script = format!("{{ \"$0\" {line} {path}; printf end >&{number}; }} {number}>> log");
+            let (_, errors) = ending(&mut shell(folder.path(), &script));
+            let text = fs::read_to_string(&log).unwrap();
+            let added = text.strip_prefix(OLD).and_then(|rest| rest.strip_suffix("end"));
+            assert!(
+                added.is_some_and(|added| !added.is_empty() && !added.contains("cannot write")),
+                "{script}: {errors}"
+            );
+        }
+    }
+}
+
+#[test]
+fn outputs_that_share_a_descriptor_follow_each_other() {
+    let folder = folder();
+    ending(&mut shell(folder.path(), "\"$0\" check m.twin --sarif /dev/stdout --evidence /dev/fd/1 --json > log"));
+    let text = fs::read_to_string(folder.path().join("log")).unwrap();
+    let documents: Result<Vec<serde_json::Value>, _> = serde_json::Deserializer::from_str(&text).into_iter().collect();
+    assert_eq!(documents.unwrap().len(), 3);
+}
+
+#[test]
+fn a_descriptor_that_cannot_take_the_output_is_refused() {
+    let folder = folder();
+    for line in [
+        "export m.twin -o /dev/fd/7 7< old.twin",
+        "export m.twin -o /dev/fd/7 7>&-",
+        "check m.twin --html old.twin --sarif /dev/fd/7 7>> old.twin",
+    ] {
+        assert_eq!(ending(&mut shell(folder.path(), &format!("\"$0\" {line}"))).0, Some(2), "{line}");
+        assert_untouched(folder.path(), line);
+    }
+}
+
+/// A control sequence in seven bits and in eight, a delete, and a reversal of the text.
+const UNSAFE: &str = "\u{1b}[2J\u{9b}2J\u{7f}\u{202e}";
+
+fn has_unsafe(text: &str) -> bool {
+    text.contains(['\u{1b}', '\u{9b}', '\u{7f}', '\u{202e}'])
+}
+
+fn folder_with_unsafe_name() -> TempDir {
+    let folder = folder_with("m.twin", MODEL.replace("on a", &format!("on a, \"é{UNSAFE}\"")));
+    fs::write(folder.path().join("events"), format!("é{UNSAFE}\n")).unwrap();
+    folder
+}
+
+#[test]
+fn json_escapes_what_a_terminal_would_obey() {
+    let folder = folder_with_unsafe_name();
+    let property = format!("noninference(A,high:{{\"é{UNSAFE}\",a}})");
+    for line in [
+        "monitor m.twin --events events --json".to_owned(),
+        format!("check m.twin -e {property} --json --evidence /dev/stdout"),
+    ] {
+        let text = String::from_utf8(twinproof(folder.path(), &line).output().unwrap().stdout).unwrap();
+        assert!(!has_unsafe(&text) && text.contains(r"é\u001b[2J\u009b2J\u007f\u202e"), "{line}: {text}");
+    }
+}
+
+#[test]
+fn an_export_is_escaped_for_a_terminal_only() {
+    let folder = folder_with_unsafe_name();
+    for options in ["", " --format fsm", " -o /dev/stdout"] {
+        let piped = twinproof(folder.path(), &format!("export m.twin{options}")).output().unwrap();
+        assert!(String::from_utf8(piped.stdout).unwrap().contains(UNSAFE), "{options}");
+        let line = format!("NO_COLOR=1 '{}' export m.twin{options} 2> /dev/null", env!("CARGO_BIN_EXE_twinproof"));
+        // `script` lends a terminal, where it is installed.
+        if let Ok(shown) = Command::new("script").args(["-qc", &line, "/dev/null"]).current_dir(&folder).output() {
+            let text = String::from_utf8(shown.stdout).unwrap();
+            assert!(!has_unsafe(&text) && text.contains(r"é\u{1b}[2J"), "{options}: {text}");
+        }
+    }
 }

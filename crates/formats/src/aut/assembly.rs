@@ -42,8 +42,7 @@ impl Assembly {
         (self.in_order.closed().state_count()..header.states).try_for_each(|_| self.in_order.close_state(true))?;
         let mut graph = self.in_order.finish(vec![header.initial]);
         if !self.others.is_empty() {
-            let all = graph.transitions().chain(self.others.iter().copied());
-            graph = sorted(all, graph.initial.clone(), graph.finals.clone(), budget)?;
+            graph = sorted(graph.transitions(), &self.others, graph.initial.clone(), graph.finals.clone(), budget)?;
         }
         Ok(Automaton::new(graph, self.events, None))
     }

@@ -36,7 +36,7 @@ impl Terms {
             let present: FxHashSet<Term> = self.variables(&cube).into_iter().collect();
             open.retain(|variable| present.contains(variable));
             let Some(&last) = open.last() else { break };
-            let (variable, witness) = self.solved(&cube, &open).unwrap_or_else(|| {
+            let (variable, witness) = self.solved(&cube, &open, budget).unwrap_or_else(|| {
                 let witness = self.bounded(&cube, last, &model);
                 model = model.with([(last, model.constant(witness))]);
                 (last, witness)
@@ -119,13 +119,15 @@ impl Terms {
     }
 
     /// A variable that one of the literals fixes, and the term without it that it must then equal.
-    fn solved(&self, literals: &[Term], variables: &[Term]) -> Option<(Term, Term)> {
-        let solutions = |exactly| literals.iter().find_map(|literal| self.solve(*literal, variables, exactly));
+    fn solved(&self, literals: &[Term], variables: &[Term], budget: &Budget) -> Option<(Term, Term)> {
+        let solutions = |exactly| literals.iter().find_map(|literal| self.solve(*literal, variables, exactly, budget));
         solutions(true).or_else(|| solutions(false))
     }
 
     /// Solves a literal for one of the variables, which are in order. Unless `exactly`, the solution may divide.
-    pub fn solve(&self, literal: Term, variables: &[Term], exactly: bool) -> Option<(Term, Term)> {
+    /// Each attempt reads the whole literal, so there are no more once the budget has ended.
+    pub fn solve(&self, literal: Term, variables: &[Term], exactly: bool, budget: &Budget) -> Option<(Term, Term)> {
+        budget.check().ok()?;
         let is_open = |term: &Term| variables.contains(term);
         let lacks = |term: Term, variable: Term| !self.dependents(&[term], &[variable]).contains(&term);
         match &*self.node(literal) {
@@ -133,7 +135,8 @@ impl Terms {
             Node::Apply(Op::Not, inner) if is_open(&inner[0]) => Some((inner[0], Term::FALSE)),
             Node::Apply(Op::IsZero, sum) => {
                 let sum = self.linear(sum[0]);
-                let mut candidates = sum.parts.iter().rev().filter(|(part, _)| is_open(part));
+                let mut candidates =
+                    sum.parts.iter().rev().take_while(|_| budget.check().is_ok()).filter(|(part, _)| is_open(part));
                 candidates.find_map(|(variable, times)| {
                     let rest = self.sum(sum.split(|part| part == *variable).1.times(&-times.signum()));
                     (lacks(rest, *variable) && (!exactly || times.abs().is_one()))
@@ -141,7 +144,8 @@ impl Terms {
                 })
             }
             Node::Apply(Op::Equal, sides) => {
-                let mut candidates = self.variables(&[literal]).into_iter().rev().filter(is_open);
+                let mut candidates =
+                    self.variables(&[literal]).into_iter().rev().take_while(|_| budget.check().is_ok()).filter(is_open);
                 candidates.find_map(|variable| Some((variable, self.isolate(sides[0], sides[1], variable)?)))
             }
             _ => None,

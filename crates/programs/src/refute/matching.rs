@@ -62,10 +62,10 @@ impl<'a> Matching<'a> {
         loop {
             let dependent = terms.dependents(&new, &self.open);
             let is_universal = |term: Term| terms.variables(&[term]).iter().all(|inner| !dependent.contains(inner));
-            // Solving only simplifies, and the next question tells that the budget has ended.
-            let in_time = new.iter().take_while(|_| self.solver.budget.check().is_ok());
-            let solutions =
-                in_time.filter(|one| dependent.contains(one)).filter_map(|one| terms.solve(*one, &self.open, true));
+            let solutions = new
+                .iter()
+                .filter(|one| dependent.contains(one))
+                .filter_map(|one| terms.solve(*one, &self.open, true, &self.solver.budget));
             let solutions: FxHashMap<Term, Term> = solutions.filter(|(_, value)| is_universal(*value)).collect();
             if solutions.is_empty() {
                 break;

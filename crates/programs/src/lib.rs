@@ -7,6 +7,7 @@ mod pairs;
 mod prove;
 mod race;
 mod refute;
+mod unaided;
 
 use twinproof_budget::Budget;
 use twinproof_evidence::programs::{Refutation, Witness};

@@ -1,17 +1,54 @@
 //! Results and evidence files as JSON.
 
 use std::borrow::Cow;
+use std::io::{self, BufReader, Write};
+use std::time::Duration;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use serde_json::ser::{Formatter, Serializer};
+use twinproof_budget::Budget;
 use twinproof_evidence::{Evidence, Verdict};
 use twinproof_source::{Diagnostic, Sources};
 
-use crate::Outcome;
 use crate::diagnostics::MOST_SHOWN;
+use crate::{Outcome, is_unsafe};
 
 /// The version of both formats.
 pub const FORMAT: u32 = 1;
+
+/// Generous bounds on the time and on the memory that reading a byte of evidence takes.
+const MOST_NANOS_PER_BYTE: u64 = 100;
+const MOST_GROWTH: u64 = 32;
+
+/// Compact JSON that is safe on a terminal. The standard escapes only the control characters below the space.
+struct Escaping;
+
+impl Formatter for Escaping {
+    fn write_string_fragment<W: ?Sized + Write>(&mut self, out: &mut W, fragment: &str) -> io::Result<()> {
+        let mut start = 0;
+        // Evidence can have millions of strings, and nearly all are plain.
+        if fragment.bytes().any(|byte| byte > b'~') {
+            for (at, character) in fragment.char_indices().filter(|(_, character)| is_unsafe(*character)) {
+                write!(out, "{}\\u{:04x}", &fragment[start..at], u32::from(character))?;
+                start = at + character.len_utf8();
+            }
+        }
+        out.write_all(&fragment.as_bytes()[start..])
+    }
+}
+
+/// Writes JSON on one line, with all control and direction characters escaped.
+pub fn write(value: &impl Serialize, out: impl Write) -> io::Result<()> {
+    Ok(value.serialize(&mut Serializer::with_formatter(out, Escaping))?)
+}
+
+/// The same as a text.
+pub fn text(value: &impl Serialize) -> String {
+    let mut bytes = Vec::new();
+    write(value, &mut bytes).expect("only strings are keys");
+    String::from_utf8(bytes).expect("JSON is UTF-8")
+}
 
 /// What `check --json` prints.
 #[derive(Serialize, JsonSchema)]
@@ -52,6 +89,21 @@ struct Result<'a> {
 
 /// What `check --json` prints.
 pub fn results(outcomes: &[Outcome], errors: &[Diagnostic], sources: &Sources) -> String {
+    text(&gathered(outcomes, errors, sources)) + "\n"
+}
+
+/// The same without holding the text, which a long attack makes larger than itself.
+pub fn write_results(
+    outcomes: &[Outcome],
+    errors: &[Diagnostic],
+    sources: &Sources,
+    mut out: impl Write,
+) -> io::Result<()> {
+    write(&gathered(outcomes, errors, sources), &mut out)?;
+    writeln!(out)
+}
+
+fn gathered<'a>(outcomes: &'a [Outcome], errors: &'a [Diagnostic], sources: &'a Sources) -> Results<'a> {
     let checks = outcomes.iter().map(|outcome| Result {
         name: &outcome.name,
         verdict: outcome.verdict,
@@ -75,8 +127,7 @@ pub fn results(outcomes: &[Outcome], errors: &[Diagnostic], sources: &Sources) -
             notes: &error.notes,
         }
     });
-    let results = Results { format: FORMAT, checks: checks.collect(), errors: errors.collect() };
-    serde_json::to_string(&results).expect("results have only strings as keys") + "\n"
+    Results { format: FORMAT, checks: checks.collect(), errors: errors.collect() }
 }
 
 /// What `check --evidence` writes and `certify` reads.
@@ -105,19 +156,28 @@ impl<'a> EvidenceFile<'a> {
         Self { format: FORMAT, checks: outcomes.iter().map(entry).collect() }
     }
 
-    pub fn write(&self, out: impl std::io::Write) -> std::io::Result<()> {
-        Ok(serde_json::to_writer(out, self)?)
+    pub fn write(&self, out: impl Write) -> io::Result<()> {
+        write(self, out)
     }
 
     /// The error names the line and column at fault.
     pub fn parse(text: &str) -> std::result::Result<Self, String> {
+        Self::parse_within(text, &Budget::with_threads(1))
+    }
+
+    /// The same, but it also fails if the budget ends.
+    pub fn parse_within(text: &str, budget: &Budget) -> std::result::Result<Self, String> {
         #[derive(Deserialize)]
         struct Version {
             format: u32,
         }
-        match serde_json::from_str::<Self>(text) {
+        let stream = || BufReader::new(budget.reading(text.as_bytes()));
+        // A stream can be stopped, and is slower by a third.
+        let length = text.len() as u64;
+        let is_safe = budget.affords(Duration::from_nanos(length * MOST_NANOS_PER_BYTE), length * MOST_GROWTH);
+        match if is_safe { serde_json::from_str::<Self>(text) } else { serde_json::from_reader(stream()) } {
             Ok(file) if file.format == FORMAT => Ok(file),
-            parsed => match (serde_json::from_str::<Version>(text), parsed) {
+            parsed => match (serde_json::from_reader(stream()), parsed) {
                 (Ok(Version { format }), _) if format != FORMAT => {
                     Err(format!("it has format {format}, and this release reads format {FORMAT}"))
                 }

@@ -9,7 +9,7 @@ use twinproof_smt::{Sort, Term};
 
 use crate::advance::Execution;
 use crate::guards::Bundle;
-use crate::loops::Loop;
+use twinproof_model::loops::Loop;
 use crate::{Choice, Evaluator, Scalars, sort_of};
 
 /// One round from any values of what the loop assigns.

@@ -2,11 +2,12 @@
 
 use std::ops::Range;
 
-use twinproof_budget::Stop;
-use twinproof_model::{Automaton, Edge, Events, Graph, GraphBuilder, SILENT};
+use twinproof_budget::{Budget, Stop};
+use twinproof_model::{Automaton, Edge, Events, GraphBuilder, SILENT};
 
 use super::block::Block;
 use super::{Header, MAX_UNTOUCHED_STATES};
+use crate::named::sorted;
 
 #[derive(Default)]
 pub struct Assembly {
@@ -40,17 +41,19 @@ impl Assembly {
         Ok(())
     }
 
-    pub(super) fn finish(mut self, header: &Header) -> Result<Automaton, Stop> {
+    pub(super) fn finish(mut self, header: &Header, budget: &Budget) -> Result<Automaton, Stop> {
         (self.in_order.closed().state_count()..header.states).try_for_each(|_| self.in_order.close_state(true))?;
         let mut graph = self.in_order.finish(vec![header.initial]);
         // mCRL2 writes `tau`, and `i` is then an event like any other.
         let mistaken = self.events.find("i").filter(|_| self.silent_is_i == Some(true));
+        let mended = |(source, edge): (u32, Edge)| match mistaken {
+            Some(i) if edge.label == i => (source, Edge { label: SILENT, ..edge }),
+            Some(i) if edge.label == SILENT => (source, Edge { label: i, ..edge }),
+            _ => (source, edge),
+        };
         if !self.others.is_empty() || mistaken.is_some() {
-            let all = graph.transitions().chain(self.others.iter().copied()).map(|(source, edge)| match mistaken {
-                Some(i) if edge.label == i || edge.label == SILENT => (source, Edge { label: i + SILENT - edge.label, ..edge }),
-                _ => (source, edge),
-            });
-            graph = Graph::from_transitions(all, graph.initial.clone(), graph.finals.clone());
+            self.others.iter_mut().for_each(|transition| *transition = mended(*transition));
+            graph = sorted(graph.transitions().map(mended), &self.others, graph.initial.clone(), graph.finals.clone(), budget)?;
         }
         Ok(Automaton::new(graph, self.events, None))
     }

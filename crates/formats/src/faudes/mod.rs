@@ -5,6 +5,7 @@ mod passed;
 mod states;
 mod tree;
 
+use twinproof_budget::Budget;
 use twinproof_model::{Automaton, Numbered};
 
 use self::passed::{is_attribute, pass_over};
@@ -26,11 +27,16 @@ const XML_HELP: &str = "in the XML form a generator has one `<Alphabet>`, one `<
 
 /// A state is known by its name, or by its index if it has none. The marked states are final.
 pub fn read(text: &str) -> Result<Automaton, FormatError> {
-    let file = tree::parse(text)?;
+    read_within(text, &Budget::with_threads(1))
+}
+
+/// The same, unless the budget ends.
+pub fn read_within(text: &str, budget: &Budget) -> Result<Automaton, FormatError> {
+    let file = tree::parse(text, budget)?;
     let generator = generator(text, &file)?;
     let is_xml = generator.child(&["TransitionRelation"]).is_some();
-    let reader = if is_xml { xml_form(text, generator)? } else { token_form(text, generator)? };
-    Ok(Automaton { marks_observation: true, ..reader.finish() })
+    let reader = if is_xml { xml_form(text, generator, budget)? } else { token_form(text, generator, budget)? };
+    Ok(Automaton { marks_observation: true, ..reader.finish()? })
 }
 
 fn generator<'f, 'a>(text: &str, file: &'f Element<'a>) -> Result<&'f Element<'a>, FormatError> {
@@ -51,20 +57,20 @@ fn generator<'f, 'a>(text: &str, file: &'f Element<'a>) -> Result<&'f Element<'a
     Ok(generator)
 }
 
-fn with_alphabet<'a>(text: &'a str, alphabet: Option<&Element>) -> Result<Reader<'a>, FormatError> {
+fn with_alphabet<'a>(text: &'a str, alphabet: Option<&Element>, budget: &'a Budget) -> Result<Reader<'a>, FormatError> {
     let mut named = Named { controllable: Some(Numbered::default()), ..Named::default() };
     alphabet.map_or(Ok(()), |alphabet| events::read(text, alphabet, &mut named))?;
-    Ok(Reader::new(text, named))
+    Ok(Reader::new(text, named, budget))
 }
 
-fn token_form<'a>(text: &'a str, generator: &Element) -> Result<Reader<'a>, FormatError> {
+fn token_form<'a>(text: &'a str, generator: &Element, budget: &'a Budget) -> Result<Reader<'a>, FormatError> {
     let mut items = generator.items.iter().peekable();
     let _name = items.next_if(|item| item.element().is_none());
     let [alphabet, states, transitions, initial, marked] = TOKEN_SECTIONS.map(|names| {
         items.next_if(|item| item.element().is_some_and(|next| names.contains(&next.name))).and_then(Item::element)
     });
     pass_over_rest(text, items, TOKEN_HELP)?;
-    let mut reader = with_alphabet(text, alphabet)?;
+    let mut reader = with_alphabet(text, alphabet, budget)?;
     states.map_or(Ok(()), |states| reader.states(states))?;
     transitions.map_or(Ok(()), |transitions| reader.transitions(transitions))?;
     let initial = initial.map_or(Ok(Vec::new()), |states| reader.subset(states))?;
@@ -74,12 +80,12 @@ fn token_form<'a>(text: &'a str, generator: &Element) -> Result<Reader<'a>, Form
     Ok(reader)
 }
 
-fn xml_form<'a>(text: &'a str, generator: &Element) -> Result<Reader<'a>, FormatError> {
+fn xml_form<'a>(text: &'a str, generator: &Element, budget: &'a Budget) -> Result<Reader<'a>, FormatError> {
     let sections = XML_SECTIONS.map(|name| generator.child(&[name]));
     let is_read = |element: &Element| sections.iter().flatten().any(|section| std::ptr::eq(*section, element));
     pass_over_rest(text, generator.items.iter().filter(|item| !item.element().is_some_and(is_read)), XML_HELP)?;
     let [alphabet, states, transitions] = sections;
-    let mut reader = with_alphabet(text, alphabet)?;
+    let mut reader = with_alphabet(text, alphabet, budget)?;
     states.map_or(Ok(()), |states| reader.state_set(states))?;
     transitions.map_or(Ok(()), |transitions| reader.relation(transitions))?;
     Ok(reader)

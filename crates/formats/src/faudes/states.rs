@@ -1,6 +1,7 @@
 //! The states of a generator, and the transitions and sets that refer to them.
 
 use rustc_hash::{FxHashMap, FxHashSet};
+use twinproof_budget::{Budget, Stop};
 use twinproof_model::{Automaton, Edge};
 
 use super::passed::{check_name, is_attribute, is_set, number, only_elements, pass_over, required, starts_with_entry};
@@ -31,6 +32,7 @@ struct Mention<'a> {
 
 pub struct Reader<'a> {
     text: &'a str,
+    budget: &'a Budget,
     pub named: Named,
     /// For each state its index, and its name if it has one.
     names: Vec<(u64, Option<String>)>,
@@ -39,18 +41,18 @@ pub struct Reader<'a> {
 }
 
 impl<'a> Reader<'a> {
-    pub fn new(text: &'a str, named: Named) -> Self {
-        Self { text, named, names: Vec::new(), by_index: FxHashMap::default(), by_name: FxHashMap::default() }
+    pub fn new(text: &'a str, named: Named, budget: &'a Budget) -> Self {
+        Self { text, budget, named, names: Vec::new(), by_index: FxHashMap::default(), by_name: FxHashMap::default() }
     }
 
-    pub fn finish(self) -> Automaton {
+    pub fn finish(self) -> Result<Automaton, Stop> {
         // A state without a name must not pass for one that is named like its index.
         let name = |(index, name): &(u64, Option<String>)| match name {
             Some(name) => name.clone(),
             None if self.by_name.contains_key(&index.to_string()) => format!("#{index}"),
             None => index.to_string(),
         };
-        self.named.finish(self.names.iter().map(name).collect())
+        self.named.finish(self.names.iter().map(name).collect(), self.budget)
     }
 
     fn add_state(&mut self, written: &str, index: Option<u64>, name: Option<&str>) -> Result<u32, FormatError> {
@@ -196,6 +198,7 @@ impl<'a> Reader<'a> {
         let adds_events = self.named.events.count() == 1;
         let mut rest = &section.items[..];
         loop {
+            self.budget.check_at(self.named.transitions.len())?;
             rest = match rest {
                 [] => return Ok(()),
                 [Item::Word { written, .. }, after @ ..] if is_attribute(written) => after,
@@ -233,6 +236,7 @@ impl<'a> Reader<'a> {
         only_elements(self.text, section, &["Transition"], TRANSITION_EXAMPLE)?;
         let mut seen = FxHashSet::default();
         for element @ Element { written, .. } in section.children() {
+            self.budget.check_at(seen.len())?;
             let label = self.event(written, required(self.text, element, "event")?, false)?;
             let mut end = |attribute| {
                 let value = required(self.text, element, attribute)?;

@@ -1,7 +1,7 @@
 //! HyperLTL formulas over NuSMV models, in the dialects of three tools.
 
 use twinproof_model::ltl::{Formula, Ltl};
-use twinproof_model::{Expr, ExprKind, Quantifier, System, TraceFormula, Type, Value};
+use twinproof_model::{Ending, Expr, ExprKind, Quantifier, System, TraceFormula, Type, Value};
 use twinproof_source::{Diagnostic, FileId, Span};
 
 use super::Read;
@@ -71,7 +71,7 @@ pub fn read_formula(file: FileId, text: &str, dialect: Dialect, models: &[System
             return Err(Diagnostic::new(name.span, format!("there are two runs named `{}`", name.text)));
         }
         let system = models[first_part % models.len()].clone();
-        prefix.push(Quantifier { universal, name: name.text.into(), system, first_part, span: name.span });
+        prefix.push(Quantifier::new(universal, name.text, system, first_part, name.span));
     }
     let term = parser.term()?;
     if dialect == Dialect::HyperQb {
@@ -81,7 +81,7 @@ pub fn read_formula(file: FileId, text: &str, dialect: Dialect, models: &[System
         return parser.expected("an operator or the end of the formula");
     }
     let mut formula =
-        TraceFormula { prefix, atoms: Vec::new(), ltl: Ltl::default(), body: Formula::TRUE, is_negation: false };
+        TraceFormula::new(prefix, Vec::new(), Ltl::default(), Formula::TRUE, Ending::Stays);
     formula.body = Body(&mut formula).temporal(&term)?;
     Ok(formula)
 }

@@ -62,8 +62,10 @@ impl<'a> Matching<'a> {
         loop {
             let dependent = terms.dependents(&new, &self.open);
             let is_universal = |term: Term| terms.variables(&[term]).iter().all(|inner| !dependent.contains(inner));
-            let solutions =
-                new.iter().filter(|one| dependent.contains(one)).filter_map(|one| terms.solve(*one, &self.open, true));
+            let solutions = new
+                .iter()
+                .filter(|one| dependent.contains(one))
+                .filter_map(|one| terms.solve(*one, &self.open, true, &self.solver.budget));
             let solutions: FxHashMap<Term, Term> = solutions.filter(|(_, value)| is_universal(*value)).collect();
             if solutions.is_empty() {
                 break;

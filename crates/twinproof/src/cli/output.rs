@@ -3,13 +3,18 @@
 use std::collections::HashMap;
 use std::fmt::Display;
 use std::fs::File;
-use std::io::{self, BufRead, BufWriter, ErrorKind, Read, Write};
+use std::io::{self, BufRead, BufWriter, ErrorKind, IsTerminal, Read, Write};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
 
 use atomic_write_file::AtomicWriteFile;
 use twinproof::{Error, Project};
 use twinproof_formats::stream::MAX_LINE_BYTES;
+
+use crate::descriptor::Descriptor;
+use crate::escaping::Escaping;
+use crate::pace::Paced;
 
 static ENDS_WITH_THE_READER: AtomicBool = AtomicBool::new(false);
 
@@ -30,14 +35,39 @@ pub fn say(text: &str) -> Result<(), Error> {
     quietly_closed(out.write_all(text.as_bytes()).and_then(|()| out.flush()))
 }
 
-/// The same for data, which is passed on byte for byte.
+/// The same for data, which anything but a terminal gets byte for byte.
 pub fn emit(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<(), Error> {
-    let mut out = BufWriter::new(io::stdout().lock());
-    quietly_closed(write(&mut out).and_then(|()| out.flush()))
+    emit_within(None, write)
+}
+
+/// The same, unless it takes longer than this.
+pub fn emit_within(time: Option<Duration>, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<(), Error> {
+    quietly_closed(fill_stream(io::stdout().lock(), time, write))
+}
+
+fn fill(out: &mut dyn Write, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<()> {
+    let mut buffered = BufWriter::new(out);
+    write(&mut buffered).and_then(|()| buffered.flush())
+}
+
+fn fill_stream(
+    out: impl Write + IsTerminal,
+    time: Option<Duration>,
+    write: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+) -> io::Result<()> {
+    let is_terminal = out.is_terminal();
+    let mut out = Paced::new(out, time, true);
+    if is_terminal { fill(&mut Escaping::new(out), write) } else { fill(&mut out, write) }
+}
+
+/// The limit that ended the writing, if one did.
+fn stopped(error: &io::Error) -> Option<Error> {
+    error.get_ref()?.downcast_ref().copied().map(Error::Stopped)
 }
 
 fn quietly_closed(result: io::Result<()>) -> Result<(), Error> {
     match result {
+        Err(error) if let Some(stopped) = stopped(&error) => Err(stopped),
         Err(error) if error.kind() != ErrorKind::BrokenPipe => {
             Err(Error::usage(format!("cannot write the output: {error}")))
         }
@@ -78,6 +108,9 @@ pub fn require_free(path: &Path, is_input: bool) -> Result<(), Error> {
         () if is_input => "it is one of the input files",
         () if path.is_dir() => "it is a folder",
         () if !folder.is_dir() => "its folder does not exist",
+        () if let Some(descriptor) = Descriptor::named(path) => {
+            return descriptor.open().map(drop).map_err(|error| unwritable(path, error));
+        }
         () if is_special(path) => return Ok(()),
         // Replacing it would work all the same.
         () if path.metadata().is_ok_and(|old| old.permissions().readonly()) => "it is read-only",
@@ -91,7 +124,10 @@ pub fn require_distinct(options: &[(&str, &Option<PathBuf>)]) -> Result<(), Erro
     let mut taken = HashMap::new();
     for (option, path) in options.iter().filter_map(|(option, path)| Some((option, path.as_ref()?))) {
         let place = path.canonicalize().or_else(|_| std::path::absolute(path)).unwrap_or_else(|_| path.clone());
-        if let Some(earlier) = taken.insert(place, option).filter(|_| !is_special(path)) {
+        let replaces = !is_stream(path);
+        if let Some((earlier, also_replaces)) = taken.insert(place, (option, replaces))
+            && (replaces || also_replaces)
+        {
             return Err(Error::usage(format!("`{earlier}` and `{option}` name the same file")));
         }
     }
@@ -107,22 +143,30 @@ fn is_special(path: &Path) -> bool {
     path.exists() && !path.is_file()
 }
 
+/// Whether what is written to this path follows what is there, and does not replace it.
+pub fn is_stream(path: &Path) -> bool {
+    is_special(path) || Descriptor::named(path).is_some()
+}
+
 /// A file that takes the place of `path` once it is committed. On Linux it has no name until then, so not even a
 /// process that is killed leaves it behind.
 fn draft(path: &Path) -> io::Result<AtomicWriteFile> {
     AtomicWriteFile::open(path.canonicalize().unwrap_or_else(|_| path.to_owned()))
 }
 
-/// Writes a whole file, or leaves the old one as it was.
-pub fn write_file(path: &Path, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<(), Error> {
-    let fill = |file: &mut dyn Write| {
-        let mut buffered = BufWriter::new(file);
-        write(&mut buffered).and_then(|()| buffered.flush())
-    };
-    let result = if is_special(path) {
-        File::create(path).and_then(|mut file| fill(&mut file))
+/// Writes a whole file in so much time, or leaves the old one as it was.
+pub fn write_file(
+    path: &Path,
+    time: Option<Duration>,
+    write: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+) -> Result<(), Error> {
+    let result = if let Some(descriptor) = Descriptor::named(path) {
+        descriptor.open().and_then(|file| fill_stream(file, time, write))
+    } else if is_special(path) {
+        File::create(path).and_then(|file| fill_stream(file, time, write))
     } else {
-        draft(path).and_then(|mut file| fill(&mut file).and_then(|()| file.commit()))
+        draft(path)
+            .and_then(|mut file| fill(&mut Paced::new(&mut file, time, false), write).and_then(|()| file.commit()))
     };
-    result.map_err(|error| unwritable(path, error))
+    result.map_err(|error| stopped(&error).unwrap_or_else(|| unwritable(path, error)))
 }

@@ -104,7 +104,8 @@ impl Elaborator<'_, '_> {
 
     fn two_readings(&mut self, expr: &Expr, integer: Span) -> Reported {
         let word = expr.ty().scalar();
-        let error = Diagnostic::new(expr.span(), format!("it is unclear whether this is exact or is computed in `{word}`"));
+        let error =
+            Diagnostic::new(expr.span(), format!("it is unclear whether this is exact or is computed in `{word}`"));
         let error = error.label(integer, format!("this integer meets a `{word}`, and the two can differ"));
         self.report(error.help(format!(
             "for the exact value convert the words with `as int`; to compute in the word convert the integer with `as {word}`"

@@ -96,8 +96,13 @@ impl<'a> Elaborator<'a, '_> {
         };
         let is_value = |name: &&str| !self.candidates(name, Kind::Value, scope).is_empty();
         let Some((name, value)) = event.as_name().zip(inner.as_name().filter(is_value)) else { return Ok(()) };
-        let error = Diagnostic::new(event.span.to(inner.span), format!("it is unclear whether `{value}` is a value of `{name}` or an event"));
-        Err(self.report(error.help(format!("for values write `({name}({value}) | {name}(...))`; for a sequence put a space after `{name}`"))))
+        let error = Diagnostic::new(
+            event.span.to(inner.span),
+            format!("it is unclear whether `{value}` is a value of `{name}` or an event"),
+        );
+        Err(self.report(error.help(format!(
+            "for values write `({name}({value}) | {name}(...))`; for a sequence put a space after `{name}`"
+        ))))
     }
 
     /// Adds the paths of an expression between two states. None enters `start` or leaves `end`, so choices share both.

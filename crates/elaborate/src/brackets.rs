@@ -50,14 +50,21 @@ fn opening(written: &ast::Expr) -> Option<String> {
 
 impl<'a> Elaborator<'a, '_> {
     /// For `left op right` in a temporal formula.
-    pub fn require_brackets(&mut self, op: Infix, left: &'a ast::Expr, right: &'a ast::Expr, scope: &Scope<'a>) -> Checked<()> {
+    pub fn require_brackets(
+        &mut self,
+        op: Infix,
+        left: &'a ast::Expr,
+        right: &'a ast::Expr,
+        scope: &Scope<'a>,
+    ) -> Checked<()> {
         let (last, first, symbol) = (last_operand(left), first_operand(op, right), op.symbol());
         let help = if let Some(opening) = opening(last) {
             if self.is_temporal(first, scope)? && !self.is_response(op, last, first, scope)? {
                 return Ok(());
             }
             format!("write `{opening} (p {symbol} q)` or `({opening} p) {symbol} q`")
-        } else if let (Infix::And | Infix::Or, ExprKind::Infix(until, ..), false) = (op, &*first.kind, first.is_bracketed)
+        } else if let (Infix::And | Infix::Or, ExprKind::Infix(until, ..), false) =
+            (op, &*first.kind, first.is_bracketed)
             && is_until(*until)
             && !self.is_temporal(last, scope)?
         {
@@ -70,7 +77,13 @@ impl<'a> Elaborator<'a, '_> {
     }
 
     /// The same in the mu-calculus, where `[a.e] X && p` is the field's own way to write.
-    pub fn require_step_brackets(&mut self, op: Infix, left: &'a ast::Expr, right: &'a ast::Expr, scope: &Scope<'a>) -> Checked<()> {
+    pub fn require_step_brackets(
+        &mut self,
+        op: Infix,
+        left: &'a ast::Expr,
+        right: &'a ast::Expr,
+        scope: &Scope<'a>,
+    ) -> Checked<()> {
         let (last, first) = (last_operand(left), first_operand(op, right));
         let mut body = last;
         while let (ExprKind::Modal { body: inner, .. }, false) = (&*body.kind, body.is_bracketed) {
@@ -85,7 +98,13 @@ impl<'a> Elaborator<'a, '_> {
     }
 
     /// Whether it reads `always p ==> eventually q`, which is how people say that each `p` gets its answer.
-    fn is_response(&mut self, op: Infix, left: &'a ast::Expr, right: &'a ast::Expr, scope: &Scope<'a>) -> Checked<bool> {
+    fn is_response(
+        &mut self,
+        op: Infix,
+        left: &'a ast::Expr,
+        right: &'a ast::Expr,
+        scope: &Scope<'a>,
+    ) -> Checked<bool> {
         let is_answer = match &*right.kind {
             ExprKind::Prefix(op, _) => matches!(op, Prefix::Eventually | Prefix::Next),
             ExprKind::Infix(op, ..) => is_until(*op),

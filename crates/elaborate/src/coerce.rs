@@ -36,7 +36,11 @@ pub fn is_made_of_literals(expr: &Expr) -> bool {
     let operands = digits(expr);
     let is_leaf = operands.is_empty();
     *expr.ty().scalar() == Type::Int
-        && if is_leaf { matches!(expr.kind(), ExprKind::Constant(_)) } else { operands.into_iter().all(is_made_of_literals) }
+        && if is_leaf {
+            matches!(expr.kind(), ExprKind::Constant(_))
+        } else {
+            operands.into_iter().all(is_made_of_literals)
+        }
 }
 
 /// A number as it is written, such as `3`, `N - 1` or `!0`. It takes the type of a word beside it.
@@ -85,7 +89,8 @@ fn recomputed(expr: &Expr, ty: &Type, convert: impl Fn(&Expr, &Type) -> Option<E
 
 /// An integer in a word, with the bits that do not fit lost.
 pub fn wrapped(expr: &Expr, word: &Type) -> Expr {
-    let folded = || Some(Expr::constant(Value::Int(word.wrap(known_value(expr)?.as_int().clone())), word.clone(), expr.span()));
+    let folded =
+        || Some(Expr::constant(Value::Int(word.wrap(known_value(expr)?.as_int().clone())), word.clone(), expr.span()));
     converted(expr, word).or_else(folded).unwrap_or_else(|| cast(expr, word))
 }
 

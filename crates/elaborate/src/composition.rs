@@ -36,8 +36,10 @@ fn shape(label: &str) -> Vec<&'static str> {
 fn samples(members: &[&System]) -> Numbered<Label> {
     let wide = || members.iter().filter(|member| !member.unlisted_events().is_empty());
     let names: Numbered<&str> = wide().flat_map(|member| member.unlisted_events()).map(String::as_str).collect();
-    let listed = members.iter().flat_map(|member| member.events().audible()).filter(|it| names.contains(event_name(it)));
-    let mut labels: Numbered<Label> = listed.cloned().chain(wide().flat_map(|member| member.unlisted_corners())).collect();
+    let listed =
+        members.iter().flat_map(|member| member.events().audible()).filter(|it| names.contains(event_name(it)));
+    let mut labels: Numbered<Label> =
+        listed.cloned().chain(wide().flat_map(|member| member.unlisted_corners())).collect();
     let named: Vec<Pattern> = labels.iter().map(|label| Pattern::Exact(canonical(label).into())).collect();
     labels.extend(wide().flat_map(|member| member.unlisted_samples(named.clone())).flatten());
     labels
@@ -91,10 +93,12 @@ fn disagreement(name: &str, offers: &Offers, members: &[&System], span: Span) ->
     }
     let count = |part: &str| having.get(&*canonical(part)).map_or(0, Numbered::len);
 
-    let mut multi_actions = each().flat_map(|(_, labels)| labels).filter(|label| event_parts(label).len() > 1).peekable();
+    let mut multi_actions =
+        each().flat_map(|(_, labels)| labels).filter(|label| event_parts(label).len() > 1).peekable();
     if multi_actions.peek().is_some() {
         let label = multi_actions.find(|label| event_parts(label).into_iter().any(|part| count(part) > 1))?;
-        let error = Diagnostic::new(span, format!("a part of the multi-action `{label}` is an event of another member"));
+        let error =
+            Diagnostic::new(span, format!("a part of the multi-action `{label}` is an event of another member"));
         return Some(error.help("hide that part in one member, or compose them in the tool that made the files"));
     }
 
@@ -108,7 +112,11 @@ fn disagreement(name: &str, offers: &Offers, members: &[&System], span: Span) ->
         let (one, another) = (odd(own, shapes(theirs)), odd(theirs, own_shapes));
         let error = Diagnostic::new(span, format!("`{name}` has other kinds of values in `{first}` than in `{other}`"));
         let error = error.note(format!("`{one}` and `{another}` would never happen together"));
-        return Some(error.help("to synchronize them write the same values in both, each by itself; to keep them apart rename one"));
+        return Some(
+            error.help(
+                "to synchronize them write the same values in both, each by itself; to keep them apart rename one",
+            ),
+        );
     }
 
     let (widest, labels) = each().find(|(_, labels)| labels.len() == having.len())?;

@@ -28,7 +28,9 @@ impl<'a> Elaborator<'a, '_> {
         systems.iter().any(|system| match pattern {
             Pattern::Exact(label) if system.has_event(label) => true,
             Pattern::Name(name) => {
-                let own = |label: Label| event_parts(&label).into_iter().map(|it| event_name(it).to_owned()).collect::<Vec<_>>();
+                let own = |label: Label| {
+                    event_parts(&label).into_iter().map(|it| event_name(it).to_owned()).collect::<Vec<_>>()
+                };
                 let names = || sample_labels(system).flat_map(own).collect();
                 system.events().find(name).is_some()
                     || self.event_names.get_or_insert_with(system, names).contains(name)
@@ -47,7 +49,9 @@ impl<'a> Elaborator<'a, '_> {
         let patterns = sets.iter().filter(|_| !system.unlisted_events().is_empty()).flat_map(|set| set.patterns());
         system.unlisted_samples(patterns.collect()).ok_or_else(|| {
             let error = Diagnostic::new(span, "this looks into the values of an event that has too many to list");
-            self.report(error.help("let each star stand for whole values, as in `\"send(*, true)\"`, or give the event a narrower type"))
+            self.report(error.help(
+                "let each star stand for whole values, as in `\"send(*, true)\"`, or give the event a narrower type",
+            ))
         })
     }
 
@@ -58,13 +62,19 @@ impl<'a> Elaborator<'a, '_> {
     }
 
     /// The same, for a use that can take a multi-action apart.
-    pub fn set_of_parts(&mut self, written: &'a ast::Expr, systems: &[&System], scope: &Scope<'a>) -> Checked<EventSet> {
+    pub fn set_of_parts(
+        &mut self,
+        written: &'a ast::Expr,
+        systems: &[&System],
+        scope: &Scope<'a>,
+    ) -> Checked<EventSet> {
         self.inner_set(written, systems, scope, &[])
     }
 
     pub fn require_whole(&mut self, set: &EventSet, systems: &[&System], span: Span) -> Checked<()> {
         let Some(label) = systems.iter().find_map(|system| system.divided_by(set)) else { return Ok(()) };
-        let error = Diagnostic::new(span, format!("this divides the multi-action `{label}`, which here must stay whole"));
+        let error =
+            Diagnostic::new(span, format!("this divides the multi-action `{label}`, which here must stay whole"));
         Err(self.report(error.help(format!("add `\"{label}\"` to the set, take it away with `-`, or `hide` a part"))))
     }
 
@@ -204,7 +214,9 @@ impl<'a> Elaborator<'a, '_> {
         let sets = self.items.owned_by(None, Kind::Set).map(|item| self.items.name(item).to_owned());
         let written = if has_values { text } else { event_name(text) };
         let error = match self.offered(|| labels.chain(sets)).map(|known| nearest(written, known)) {
-            _ if text == "i" => error.help("in a file without `tau`, `i` is the silent event, which is called `tau` here"),
+            _ if text == "i" => {
+                error.help("in a file without `tau`, `i` is the silent event, which is called `tau` here")
+            }
             Some(Some((_, label))) => error.help(format!("the nearest is `{label}`")),
             Some(None) => error.note("it has no events"),
             None => error,

@@ -18,8 +18,12 @@ impl<'a> Elaborator<'a, '_> {
             let members = match &*written.kind {
                 ExprKind::Set(members) => members.iter().collect(),
                 ExprKind::Infix(Infix::BitOr, left, right) => vec![left, right],
-                ExprKind::Name(name) if scope.get(name).is_none() && !this.candidates(name, Kind::Set, scope).is_empty() => {
-                    let (Meaning::Written(DeclarationKind::Events(set)), ..) = this.lookup(name, span, Kind::Set, scope)? else {
+                ExprKind::Name(name)
+                    if scope.get(name).is_none() && !this.candidates(name, Kind::Set, scope).is_empty() =>
+                {
+                    let (Meaning::Written(DeclarationKind::Events(set)), ..) =
+                        this.lookup(name, span, Kind::Set, scope)?
+                    else {
                         unreachable!("it is of the kind that was asked for")
                     };
                     return this.spelt_out(set, &scope.unbound());
@@ -28,8 +32,11 @@ impl<'a> Elaborator<'a, '_> {
                 ExprKind::Text(pieces) if pieces.len() == 1 => return Ok(vec![this.label(written, &[], scope)?]),
                 ExprKind::Call(..) => return Ok(vec![this.label(written, &[], scope)?]),
                 _ => {
-                    let error = Diagnostic::new(span, "in an automaton or in `traces`, there are no events for this to match");
-                    return Err(this.report(error.help("list the events; for a star in a name write `\\*`, and quote a name such as `_`")));
+                    let error =
+                        Diagnostic::new(span, "in an automaton or in `traces`, there are no events for this to match");
+                    return Err(this.report(
+                        error.help("list the events; for a star in a name write `\\*`, and quote a name such as `_`"),
+                    ));
                 }
             };
             Ok(all(members.into_iter().map(|member| this.spelt_out(member, scope)))?.concat())
@@ -64,13 +71,18 @@ impl<'a> Elaborator<'a, '_> {
             let mut inner = scope.clone();
             inner.owner = owner;
             let each = values.iter().enumerate();
-            let values = all(each.map(|(at, value)| self.nested(value.span, |this| this.event_value(value, types.get(at), &inner))))?;
+            let values =
+                all(each.map(|(at, value)| {
+                    self.nested(value.span, |this| this.event_value(value, types.get(at), &inner))
+                }))?;
             labels.push(if values.is_empty() { name.to_owned() } else { format!("{name}({})", values.join(", ")) });
         }
         let mut known = labels.iter().filter(|label| systems.iter().any(|system| system.has_event(label)));
         let first = known.next().unwrap_or(&labels[0]);
         match known.find(|other| canonical(other) != canonical(first)) {
-            Some(other) => self.fail(written.span, format!("this is `{first}` in one program and `{other}` in another")),
+            Some(other) => {
+                self.fail(written.span, format!("this is `{first}` in one program and `{other}` in another"))
+            }
             None => Ok(first.clone()),
         }
     }
@@ -84,13 +96,19 @@ impl<'a> Elaborator<'a, '_> {
         let has_no_constant = |name| self.candidates(name, Kind::Value, &scope).into_iter().all(is_variant);
         match &*written.kind {
             ExprKind::Name(name) if is_free(name, Kind::Value) && has_no_constant(name) => Ok(name.clone()),
-            ExprKind::Call(name, _) if is_free(&name.text, Kind::Function) && !self.is_built_in(name, "select", &scope) => {
+            ExprKind::Call(name, _)
+                if is_free(&name.text, Kind::Function) && !self.is_built_in(name, "select", &scope) =>
+            {
                 self.label(written, &[], &scope)
             }
             _ => {
                 let value = self.expr(written, &scope)?;
                 let is_word = |ty: &&Type| matches!(ty.scalar(), Type::Word { .. });
-                let value: Expr = ty.filter(is_word).filter(|_| is_mask(&value)).and_then(|ty| converted(&value, ty)).unwrap_or(value);
+                let value: Expr = ty
+                    .filter(is_word)
+                    .filter(|_| is_mask(&value))
+                    .and_then(|ty| converted(&value, ty))
+                    .unwrap_or(value);
                 self.require_own_type(&value)?;
                 Ok(value.ty().show(&self.constant(&value, &scope)?))
             }

@@ -62,7 +62,8 @@ impl Elaborator<'_, '_> {
                 let (text, start) = (&name.text, name.start as usize);
                 let message = format!("the state `{text}` is written only here, and is nearly `{meant}`");
                 let error = Diagnostic::new(Span::new(automaton.file, start..start + text.len()), message);
-                return Err(self.report(error.help(format!("mend the name, or write `\"{text}\"` if it is a state of its own"))));
+                return Err(self
+                    .report(error.help(format!("mend the name, or write `\"{text}\"` if it is a state of its own"))));
             }
         }
         Ok(())

@@ -3,7 +3,8 @@
 use fixedbitset::FixedBitSet;
 use num_traits::{Signed, ToPrimitive};
 use twinproof_model::{
-    Approximation, Automaton, Control, Domain, Edge, EventSet, Events, Expr, ExprKind, Graph, Label, Notion, Opacity, System, SystemKind, Type, event_name,
+    Approximation, Automaton, Control, Domain, Edge, EventSet, Events, Expr, ExprKind, Graph, Label, Notion, Opacity,
+    System, SystemKind, Type, event_name,
 };
 use twinproof_source::{Diagnostic, Span};
 use twinproof_syntax::ast;
@@ -19,7 +20,15 @@ impl<'a> Elaborator<'a, '_> {
     pub fn opacity(&mut self, arguments: &Arguments<'a>) -> Checked<Opacity> {
         let name = arguments.property();
         let names = [
-            "secret", "observable", "initial", "attacker", "predicates", "delay", "other_events", "controllable", "supervisor_sees",
+            "secret",
+            "observable",
+            "initial",
+            "attacker",
+            "predicates",
+            "delay",
+            "other_events",
+            "controllable",
+            "supervisor_sees",
         ];
         let system =
             self.signature(arguments, 1, &names[..if name == "initial_opacity" { 5 } else { names.len() }])?[0];
@@ -154,7 +163,13 @@ impl<'a> Elaborator<'a, '_> {
     }
 
     /// An event of the plant that a secret language never mentions either ends the secret, or is passed over.
-    fn with_other_events(&mut self, language: System, plant: &System, arguments: &Arguments<'a>, span: Span) -> Checked<System> {
+    fn with_other_events(
+        &mut self,
+        language: System,
+        plant: &System,
+        arguments: &Arguments<'a>,
+        span: Span,
+    ) -> Checked<System> {
         let is_ignored = self.word(arguments, "other_events", &[("ignored", true), ("end_secret", false)])?;
         let named = EventSet::exactly(language.events().audible().chain(&language.unlisted_corners()));
         let unlisted = [self.unlisted_samples(plant, &[&named], span)?, plant.unlisted_corners()].concat();
@@ -164,12 +179,16 @@ impl<'a> Elaborator<'a, '_> {
             return Ok(language);
         };
         if is_ignored.is_none() {
-            let error = Diagnostic::new(span, format!("the secret never mentions `{first}`, which `{}` has", plant.name()));
+            let error =
+                Diagnostic::new(span, format!("the secret never mentions `{first}`, which `{}` has", plant.name()));
             return Err(self.report(error.help(
                 "add `other_events: ignored` to pass over such events, or `other_events: end_secret` if none may be in a secret run",
             )));
         } else if let Some(label) = unlisted {
-            return self.fail(span, format!("`{}` has too many values to pass over each; give it a narrower type", event_name(label)));
+            return self.fail(
+                span,
+                format!("`{}` has too many values to pass over each; give it a narrower type", event_name(label)),
+            );
         }
         let events: Events = listed.collect();
         let loops = (1..events.count() as u32).map(|label| (0, Edge { label, target: 0 }));

@@ -44,7 +44,8 @@ impl<'a> Elaborator<'a, '_> {
         }
         let (mut once_assigned, mut at_start) = (Vec::new(), Vec::new());
         for known in arguments.get("declassified").map_or(Ok(Vec::new()), |set| self.values(set, &scope))? {
-            let list = if self.is_assigned_once(&known, program, &secret)? { &mut once_assigned } else { &mut at_start };
+            let list =
+                if self.is_assigned_once(&known, program, &secret)? { &mut once_assigned } else { &mut at_start };
             list.push(known);
         }
         let pairs = Pairs::new(&system, secret, &once_assigned, at_start, secrets.span);
@@ -55,7 +56,8 @@ impl<'a> Elaborator<'a, '_> {
     /// The members of a set, as values of one program. Anything else is its only member.
     fn values(&mut self, written: &'a ast::Expr, scope: &Scope<'a>) -> Checked<Vec<Expr>> {
         let (written, scope) = scope.resolve(written);
-        let members = if let ast::ExprKind::Set(members) = &*written.kind { members } else { std::slice::from_ref(written) };
+        let members =
+            if let ast::ExprKind::Set(members) = &*written.kind { members } else { std::slice::from_ref(written) };
         all(members.iter().map(|member| match self.expr(member, &scope)? {
             value if value.asks_if_final(0) => self.fail(member.span, "only variables and values can stand here"),
             value => Ok(value),
@@ -71,16 +73,22 @@ impl<'a> Elaborator<'a, '_> {
             2.. => "it has several assignments",
             count => return Ok(count == 1),
         };
-        let error = Diagnostic::new(known.span(), format!("it is unclear from when on `{name}` is public, since {why}"));
-        let error = places.iter().take(2).fold(error, |error, at| error.label(program.spans[*at], "it is assigned here"));
-        Err(self.report(error.help(format!("write `declassify {name};` in the program, wherever its value becomes public"))))
+        let error =
+            Diagnostic::new(known.span(), format!("it is unclear from when on `{name}` is public, since {why}"));
+        let error =
+            places.iter().take(2).fold(error, |error, at| error.label(program.spans[*at], "it is assigned here"));
+        Err(self.report(
+            error.help(format!("write `declassify {name};` in the program, wherever its value becomes public")),
+        ))
     }
 
     /// A secret that a shared choice sets to one constant or another would be the same in both runs.
     fn require_own_choice(&mut self, pairs: &Pairs, secret: VarId) -> Checked<()> {
         let program = pairs.program();
         let constants = program.assignments(secret).filter_map(|at| match &program.instructions[at] {
-            Instruction::Assign { target, value, .. } if target.indices.is_empty() => Some((known_value(value)?, program.spans[at])),
+            Instruction::Assign { target, value, .. } if target.indices.is_empty() => {
+                Some((known_value(value)?, program.spans[at]))
+            }
             _ => None,
         });
         let constants: Vec<(_, Span)> = constants.collect();
@@ -89,7 +97,10 @@ impl<'a> Elaborator<'a, '_> {
         let shared = program.running(|_| false).ones().find(|at| program.instructions[*at].is_choice() && !own[*at]);
         let Some(choice) = shared else { return Ok(()) };
         let name = &program.variables[secret].name;
-        let error = Diagnostic::new(program.spans[choice], format!("it is unclear whether this choice is part of the secret `{name}`"));
+        let error = Diagnostic::new(
+            program.spans[choice],
+            format!("it is unclear whether this choice is part of the secret `{name}`"),
+        );
         let error = error.label(constants[0].1, "it may decide between this value").label(*second, "and this");
         Err(self.report(error.help(format!(
             "for a secret choice write `let c: bool = any; {name} = select(c, x, y);`; for a public one make `c` a `var` without a first value"

@@ -39,7 +39,8 @@ impl<'a> Elaborator<'a, '_> {
         let policy = self.with_whole_labels(policy, arguments.span)?;
         let inserts_all =
             matches!(policy.demand, Demand::Change { insertion: Some(Insertion { admissible: None }), .. });
-        let unlisted = self.unlisted_samples(&policy.system, &[&policy.visible, &policy.confidential], arguments.span)?;
+        let unlisted =
+            self.unlisted_samples(&policy.system, &[&policy.visible, &policy.confidential], arguments.span)?;
         if let Some(label) = unlisted.iter().find(|label| inserts_all && policy.confidential.contains(label)) {
             let event = event_name(label);
             return self.fail(

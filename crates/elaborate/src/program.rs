@@ -106,7 +106,8 @@ impl<'a> Elaborator<'a, '_> {
             if let DeclarationKind::Variable(ty, value) = &declaration.kind {
                 let (ty, ast::Name { text, span }) = (self.ty(ty, &scope), &declaration.name);
                 let value = value.as_ref().filter(|value| value.as_name() != Some("any"));
-                let value = ty.clone().and_then(|ty| value.map(|value| self.first_value(value, &ty, body, &scope)).transpose());
+                let value =
+                    ty.clone().and_then(|ty| value.map(|value| self.first_value(value, &ty, body, &scope)).transpose());
                 builder.variables.push(Variable {
                     name: text.clone(),
                     ty: ty.unwrap_or(Type::Bool),
@@ -155,9 +156,16 @@ impl<'a> Elaborator<'a, '_> {
     }
 
     /// First values are computed before all statements, wherever they are written.
-    fn first_value(&mut self, written: &'a ast::Expr, ty: &Type, body: &[ast::Statement], scope: &Scope<'a>) -> Checked<Expr> {
+    fn first_value(
+        &mut self,
+        written: &'a ast::Expr,
+        ty: &Type,
+        body: &[ast::Statement],
+        scope: &Scope<'a>,
+    ) -> Checked<Expr> {
         let value = self.typed(written, ty, scope)?;
-        let Some(earlier) = body.first().filter(|first| first.span.start < written.span.start && value.reads_state()) else {
+        let Some(earlier) = body.first().filter(|first| first.span.start < written.span.start && value.reads_state())
+        else {
             return Ok(value);
         };
         let error = Diagnostic::new(written.span, "it is unclear when this first value is read");

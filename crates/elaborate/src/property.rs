@@ -57,8 +57,13 @@ impl<'a> Elaborator<'a, '_> {
                 let (left, right) = (self.event_system_of(systems[0], scope), self.system(systems[1], scope));
                 let left = left?;
                 if !left.counts_unfinished_traces() && left.automata().iter().any(|it| it.graph.finals.is_clear()) {
-                    let error = Diagnostic::new(systems[0].span, format!("`{}` has no final state, so this could not fail", left.name()));
-                    return Err(self.report(error.help("mark the states in which a trace counts with `final`, or ask for a `weak_simulation`")));
+                    let error = Diagnostic::new(
+                        systems[0].span,
+                        format!("`{}` has no final state, so this could not fail", left.name()),
+                    );
+                    return Err(self.report(error.help(
+                        "mark the states in which a trace counts with `final`, or ask for a `weak_simulation`",
+                    )));
                 }
                 Ok(Property::Included([left, right?]))
             }

@@ -13,7 +13,12 @@ const MOST_COPIES: usize = 8;
 
 impl<'a> Elaborator<'a, '_> {
     /// `arguments` are by the names of the parameters. The first is a system.
-    pub fn require_roles(&mut self, template: &str, arguments: &[(&str, &'a ast::Expr)], scope: &Scope<'a>) -> Checked<()> {
+    pub fn require_roles(
+        &mut self,
+        template: &str,
+        arguments: &[(&str, &'a ast::Expr)],
+        scope: &Scope<'a>,
+    ) -> Checked<()> {
         let given = |role: &str| arguments.iter().find(|(name, _)| *name == role).map(|(_, written)| *written);
         if let Some((visible, confidential)) = given("visible").zip(given("confidential")) {
             let system = self.system(arguments[0].1, scope)?;
@@ -40,7 +45,8 @@ impl<'a> Elaborator<'a, '_> {
         }
         let output = given("output").filter(|_| template == "trace_noninterference");
         if let Some(output) = output.map(|output| self.expr(output, &scope)).transpose()?
-            && whole_variables(&self.expr(written, &scope)?).is_some_and(|inputs| variables(&output).iter().all(|it| inputs.contains(it)))
+            && whole_variables(&self.expr(written, &scope)?)
+                .is_some_and(|inputs| variables(&output).iter().all(|it| inputs.contains(it)))
         {
             let error = Diagnostic::new(output.span(), "the output is part of the input, so this could not fail");
             return Err(self.report(error.help(help)));
@@ -88,7 +94,9 @@ fn computed(program: &Program, inputs: &[VarId]) -> Option<Location> {
     };
     (0..program.instructions.len()).find(|at| match &program.instructions[*at] {
         Instruction::Assign { target, value, .. } if *at < start => is_input(target.variable) && reads_other(value),
-        Instruction::Assign { target, value, .. } => inputs.contains(&target.variable) && !is_free_choice(program, value, 0),
+        Instruction::Assign { target, value, .. } => {
+            inputs.contains(&target.variable) && !is_free_choice(program, value, 0)
+        }
         Instruction::Assume { condition, .. } if *at > start => condition.conjuncts().into_iter().any(equates),
         _ => false,
     })
@@ -99,7 +107,9 @@ fn overwritten(program: &Program, secrets: &[VarId]) -> Option<Location> {
     let starts_free = |secret: &&VarId| program.first_values().all(|(other, _)| other != **secret);
     let free: Vec<VarId> = secrets.iter().filter(starts_free).copied().collect();
     program.running(Instruction::is_observe).ones().find(|at| match &program.instructions[*at] {
-        Instruction::Assign { target, value, .. } => free.contains(&target.variable) && !is_free_choice(program, value, 0),
+        Instruction::Assign { target, value, .. } => {
+            free.contains(&target.variable) && !is_free_choice(program, value, 0)
+        }
         _ => false,
     })
 }

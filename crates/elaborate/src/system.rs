@@ -23,7 +23,9 @@ pub struct Extent {
 impl<'a> Elaborator<'a, '_> {
     /// Refuses an operator over these members before any work on it is done.
     fn extent(&mut self, members: &[System], span: Span) -> Checked<Extent> {
-        let each = || members.iter().map(|member| self.extents.get(member.original()).unwrap_or(&Extent { parts: 1, depth: 0 }));
+        let each = || {
+            members.iter().map(|member| self.extents.get(member.original()).unwrap_or(&Extent { parts: 1, depth: 0 }))
+        };
         let parts = each().map(|extent| extent.parts).sum();
         match each().map(|extent| extent.depth + 1).max().unwrap_or(0) {
             _ if parts > MAX_PARTS => self.fail(span, format!("a composition has at most {MAX_PARTS} parts")),
@@ -44,8 +46,11 @@ impl<'a> Elaborator<'a, '_> {
     }
 
     pub fn has_no_event(&mut self, system: &System, span: Span) -> Reported {
-        let error = Diagnostic::new(span, format!("`{}` has no events, and this property is about events", system.name()));
-        self.report(error.help("say what an observer sees with `emit`, or ask about variables with `noninterference` or a trace formula"))
+        let error =
+            Diagnostic::new(span, format!("`{}` has no events, and this property is about events", system.name()));
+        self.report(error.help(
+            "say what an observer sees with `emit`, or ask about variables with `noninterference` or a trace formula",
+        ))
     }
 
     /// Whether an expression can only be a system.
@@ -75,7 +80,8 @@ impl<'a> Elaborator<'a, '_> {
                     ("traces(..)".into(), SystemKind::Automaton(this.traces(regex, span, scope)?.into()))
                 }
                 ExprKind::Infix(Infix::Or, ..) => {
-                    let members = all(operands(written).into_iter().map(|member| this.named_system(None, member, scope)))?;
+                    let members =
+                        all(operands(written).into_iter().map(|member| this.named_system(None, member, scope)))?;
                     (members.iter().map(System::name).collect::<Vec<_>>().join(" || "), SystemKind::Parallel(members))
                 }
                 ExprKind::Call(operator, arguments) if operator.text == "import" => {

@@ -21,7 +21,12 @@ pub const WHILE_RUNNING: &str = "while_running";
 pub type Hint<'a> = (&'a ast::Expr, Scope<'a>);
 
 impl<'a> Elaborator<'a, '_> {
-    pub fn trace_formula(&mut self, written: &'a ast::Expr, hint: Option<&Hint<'a>>, scope: &Scope<'a>) -> Checked<TraceFormula> {
+    pub fn trace_formula(
+        &mut self,
+        written: &'a ast::Expr,
+        hint: Option<&Hint<'a>>,
+        scope: &Scope<'a>,
+    ) -> Checked<TraceFormula> {
         self.signed_formula(written, false, hint, scope)
     }
 
@@ -116,7 +121,9 @@ impl<'a> Elaborator<'a, '_> {
             _ if let Some((body, inner)) = this.template_use(written, !prefix.is_empty(), &scope)? => {
                 this.quantified_runs(body, &inner, prefix, names)
             }
-            ast::ExprKind::Call(name, _) if name.text == WHILE_RUNNING && this.is_built_in(name, WHILE_RUNNING, &scope) => {
+            ast::ExprKind::Call(name, _)
+                if name.text == WHILE_RUNNING && this.is_built_in(name, WHILE_RUNNING, &scope) =>
+            {
                 this.fail(written.span, format!("`{WHILE_RUNNING}` must stand around all quantifiers over runs"))
             }
             _ => {
@@ -157,13 +164,16 @@ impl<'a> Elaborator<'a, '_> {
         while let SystemKind::Hide(hidden, _) = inner.kind() {
             inner = hidden;
         }
-        let is_observed = |it: &&System| it.program().is_some_and(|it| it.has_statements() && it.has(Instruction::is_observe));
-        if is_observed(&inner) || inner.program().is_some_and(|it| it.has_statements() && !it.has(Instruction::is_emit)) {
+        let is_observed =
+            |it: &&System| it.program().is_some_and(|it| it.has_statements() && it.has(Instruction::is_observe));
+        if is_observed(&inner) || inner.program().is_some_and(|it| it.has_statements() && !it.has(Instruction::is_emit))
+        {
             return Ok(inner.clone());
         }
         let Some(member) = system.leaves().into_iter().find(is_observed) else { return Ok(system) };
         let error = Diagnostic::new(span, format!("the `observe` of `{}` would be lost here", member.name()));
-        let error = error.note("a run of a system that is built with `||` or `determinize` is its states after each event");
+        let error =
+            error.note("a run of a system that is built with `||` or `determinize` is its states after each event");
         Err(self.report(error.help(
             "to see those states write `emit tau;` for `observe;`; for runs in step give each program a quantifier of its own",
         )))
@@ -172,18 +182,24 @@ impl<'a> Elaborator<'a, '_> {
     /// Refuses a formula that would not see what it asks about.
     fn require_observed(&mut self, run: &Quantifier, formula: &TraceFormula) -> Checked<()> {
         let Some(program) = run.system.program().filter(|program| program.has_statements()) else {
-            return self.require_event_after(&Subject { system: run.system.clone(), first_part: run.first_part }, &formula.atoms);
+            return self.require_event_after(
+                &Subject { system: run.system.clone(), first_part: run.first_part },
+                &formula.atoms,
+            );
         };
         let name = run.system.name();
         if program.has(Instruction::is_observe) {
-            let Some(late) = program.assignment_after_last(Instruction::is_observe, &read_of(run.first_part, &formula.atoms)) else {
+            let Some(late) =
+                program.assignment_after_last(Instruction::is_observe, &read_of(run.first_part, &formula.atoms))
+            else {
                 return Ok(());
             };
             let error = Diagnostic::new(program.spans[late], "no observation can follow this assignment");
             let error = error.label(run.span, "this run would never show it, and the formula reads the variable");
             return Err(self.report(error.help("to see the new value put `observe;` after it; otherwise take it out")));
         }
-        let is_about_moments = formula.ltl.subformulas(formula.body).into_iter().any(|it| formula.ltl.operator(it).is_temporal());
+        let is_about_moments =
+            formula.ltl.subformulas(formula.body).into_iter().any(|it| formula.ltl.operator(it).is_temporal());
         let why = match () {
             () if !program.may_end(|_| false) => "never ends",
             () if program.has(Instruction::is_emit) && is_about_moments => "has events on the way to its end",
@@ -200,8 +216,12 @@ impl<'a> Elaborator<'a, '_> {
             let Some(program) = system.program().filter(|program| program.has_statements()) else { continue };
             if let Some(late) = program.assignment_after_last(Instruction::is_emit, &read_of(part, conditions)) {
                 let error = Diagnostic::new(program.spans[late], "no event can follow this assignment");
-                let error = error.note("the property reads the variable, and sees a program only at its start and after each `emit`");
-                return Err(self.report(error.help("to see the new value put `emit tau;` after it; otherwise take it out")));
+                let error = error.note(
+                    "the property reads the variable, and sees a program only at its start and after each `emit`",
+                );
+                return Err(
+                    self.report(error.help("to see the new value put `emit tau;` after it; otherwise take it out"))
+                );
             }
         }
         Ok(())

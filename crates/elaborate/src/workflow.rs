@@ -225,11 +225,14 @@ impl<'a> Elaborator<'a, '_> {
     fn require_seen_secret(&mut self, workflow: &Workflow, span: Span) -> Checked<()> {
         let (reached, vocabulary) = (workflow.reached_by_secrets(), &workflow.vocabulary);
         let guards = workflow.blocks.iter().flat_map(|block| &block.changes).map(|change| &change.guard);
-        let read: Vec<Symbol> = guards.chain(workflow.oracles.iter().map(|it| &it.declassified)).flat_map(Formula::symbols).collect();
+        let read: Vec<Symbol> =
+            guards.chain(workflow.oracles.iter().map(|it| &it.declassified)).flat_map(Formula::symbols).collect();
         let is_seen = reached.iter().any(|relation| workflow.is_visible(*relation));
         // One that nothing reads is there only to be seen.
         let unseen = reached.iter().find(|it| {
-            !workflow.is_visible(**it) && vocabulary[**it].parameters.contains(&workflow.agents) && !(is_seen && read.contains(it))
+            !workflow.is_visible(**it)
+                && vocabulary[**it].parameters.contains(&workflow.agents)
+                && !(is_seen && read.contains(it))
         });
         let error = match unseen.map(|relation| &vocabulary[*relation].name) {
             Some(name) => Diagnostic::new(span, format!("a secret reaches `{name}`, and nobody sees that")).help(format!(
@@ -249,7 +252,8 @@ impl<'a> Elaborator<'a, '_> {
         let meaning = model.as_name().map(|name| self.lookup(name, model.span, Kind::System, scope)).transpose()?;
         let Some((Meaning::Workflow(declared), ..)) = meaning else {
             let error = Diagnostic::new(model.span, format!("`{property}` is a property of a workflow"));
-            return Err(self.report(error.help("for a program, write a trace formula such as `forall a in P :: always a.x > 0`")));
+            return Err(self
+                .report(error.help("for a program, write a trace formula such as `forall a in P :: always a.x > 0`")));
         };
         let (Declared { workflow, functions }, written) = (&*declared, self.required(arguments, required)?);
         let of_one_run = |symbol| outside_blocks(&workflow.vocabulary, symbol).or_else(|| in_one_run(workflow, symbol));

@@ -92,6 +92,9 @@ pub enum Rejection {
     Invalid(String),
     #[error("it was not checked to the end: {0}")]
     Stopped(#[from] twinproof_budget::Stop),
+    /// Nothing is known against it.
+    #[error("{0}")]
+    Unchecked(String),
 }
 
 impl From<Halt> for Rejection {

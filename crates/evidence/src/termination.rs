@@ -38,7 +38,12 @@ impl Certificate {
     pub fn proves(&self, policy: &Policy, budget: &Budget) -> Result<(), Rejection> {
         let mut listed = Listed::new(&policy.system, &self.states, budget)?;
         let graph = listed.graph()?;
-        let stalls = stalls(&policy.system, &graph, |position| listed.interpreter.state(listed.states[position as usize]), budget)?;
+        let stalls = stalls(
+            &policy.system,
+            &graph,
+            |position| listed.interpreter.state(listed.states[position as usize]),
+            budget,
+        )?;
         let translation = Translation::new(policy, (&graph, listed.interpreter.events(), &stalls), true, budget)?;
         self.inclusion.proves(&Property::Included(translation.systems()), budget)
     }

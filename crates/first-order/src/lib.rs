@@ -45,6 +45,8 @@ pub enum Outcome {
     /// members, sort by sort, and no tuple of an input that it can do without.
     Unsafe(Run),
     Unknown(Unknown),
+    /// Both an invariant and a run were found, so one search is at fault.
+    Disagreement,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -86,6 +88,7 @@ pub fn solve(system: &TransitionSystem, budget: &Budget) -> Outcome {
         })
     });
     match (proof, run) {
+        (Ok(Some(_)), Ok(Some(_))) => Outcome::Disagreement,
         (_, Ok(Some(run))) => Outcome::Unsafe(run),
         (Ok(Some(invariant)), _) => Outcome::Safe(invariant),
         (proof, run) => Outcome::Unknown(Unknown {

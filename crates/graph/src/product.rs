@@ -42,7 +42,13 @@ impl Wiring {
         }
     }
 
-    fn join(system: &System, members: &[System], parts: &[Part], mut first: usize, takes_part: fn(&System, &str) -> bool) -> Self {
+    fn join(
+        system: &System,
+        members: &[System],
+        parts: &[Part],
+        mut first: usize,
+        takes_part: fn(&System, &str) -> bool,
+    ) -> Self {
         let mut whole = Self::default();
         let mut offers = IndexMap::<Label, (Option<Vector>, usize)>::new();
         for member in members {

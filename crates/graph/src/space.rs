@@ -244,7 +244,8 @@ fn initial_tuples(system: &System, parts: &[Part], budget: &Budget) -> Result<Ve
     while options.iter().all(|options| !options.is_empty()) {
         budget.check()?;
         let state_of = |part: usize| options[part][counters[part]];
-        if formula.map_or(Ok(Value::Bool(true)), |formula| evaluate(formula, &Tuple(parts, state_of, false)))?.as_bool() {
+        if formula.map_or(Ok(Value::Bool(true)), |formula| evaluate(formula, &Tuple(parts, state_of, false)))?.as_bool()
+        {
             tuples.extend((0..parts.len()).map(state_of));
         }
         let Some(turning) = (0..parts.len()).rfind(|part| counters[*part] + 1 < options[*part].len()) else { break };

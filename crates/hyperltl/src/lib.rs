@@ -47,8 +47,10 @@ pub fn decide_by(
         .iter()
         .map(|system| system.machine().map(|(program, machine)| Outline::new(program, machine)))
         .collect();
-    let surveys =
-        systems.iter().zip(&outlines).map(|(system, outline)| Source::survey(system, formula, outline.as_ref(), budget));
+    let surveys = systems
+        .iter()
+        .zip(&outlines)
+        .map(|(system, outline)| Source::survey(system, formula, outline.as_ref(), budget));
     let surveys = surveys.collect::<Result<Vec<_>, _>>()?;
     let sources: Vec<&(Source, Shape)> = positions.iter().map(|position| &surveys[*position]).collect();
     let most_work = if wants_certificate { u64::MAX } else { AFFORDABLE_WORK };
@@ -152,7 +154,8 @@ fn asks_negation(
 
 fn refusal(run: &Quantifier, stopping: &Stopping, help: &str) -> Halt {
     let name = run.system.name();
-    let error = Diagnostic::new(run.span, format!("this formula needs whole runs, and a run of `{name}` is cut off or hangs"));
+    let error =
+        Diagnostic::new(run.span, format!("this formula needs whole runs, and a run of `{name}` is cut off or hangs"));
     let error = match &stopping.states[..] {
         [] => error.note("it loops for ever before its first observation"),
         states => shown(error, "it may neither end nor be observed after these states", &run.system, states),

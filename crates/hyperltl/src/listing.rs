@@ -35,7 +35,12 @@ impl Listing {
             let states = states.skip(usize::from(observed.skips_first)).map(|state| space.state(state)).collect();
             Stopping { states, ends: runs.graph.is_final(path.end()) && runs.graph.edges(path.end()).is_empty() }
         });
-        let shape = Shape { has_run: !runs.starts.is_empty(), is_restricted: false, stopping, has_last_state: !runs.last.is_empty() };
+        let shape = Shape {
+            has_run: !runs.starts.is_empty(),
+            is_restricted: false,
+            stopping,
+            has_last_state: !runs.last.is_empty(),
+        };
         Ok((Self { space, graph: runs.graph, initial: runs.starts }, shape))
     }
 

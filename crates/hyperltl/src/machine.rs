@@ -22,7 +22,8 @@ impl<'a> Machine<'a> {
             true => process.find_run(&manager.constant(true))?.is_some(),
             false => !process.initial.is_false(),
         };
-        let stopping = ending.map(|path| machine.states(&path)).transpose()?.map(|states| Stopping { states, ends: false });
+        let stopping =
+            ending.map(|path| machine.states(&path)).transpose()?.map(|states| Stopping { states, ends: false });
         manager.check()?;
         Ok((machine, Shape { has_run, is_restricted, stopping, has_last_state: false }))
     }

@@ -1,8 +1,12 @@
 //! Answers a query. The methods differ in how they decide its outermost alternation.
 
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+
 use twinproof_bdd::{Bdd, Manager, Var};
 use twinproof_budget::{Budget, Stop};
 use twinproof_encoding::{Automaton, Core, Encoded, Game, Process, Query};
+use twinproof_model::Halt;
 
 use crate::game::winning;
 use crate::paths::{Path, Paths};
@@ -23,13 +27,16 @@ pub enum Method {
 }
 
 /// Runs of the first block that make the rest true, if there are any.
-pub fn solve(query: &Query, methods: &[Method], budget: &Budget) -> Result<Option<Witness>, Stop> {
+pub fn solve(query: &Query, methods: &[Method], budget: &Budget) -> Result<Option<Witness>, Halt> {
+    let answers = [(); 2].map(|()| AtomicBool::new(false));
     let method = |method: usize, manager: &Manager| {
         let encoded = query.encode(manager);
         let path = search(query, &encoded, methods[method], budget)?;
+        answers[usize::from(path.is_some())].store(true, Relaxed);
         path.map(|path| Witness::read(&path, &encoded.bits[query.blocks[0].clone()])).transpose()
     };
-    race(query.blocks.len().min(methods.len()), method, u64::MAX, budget)
+    let best = race(query.blocks.len().min(methods.len()), method, u64::MAX, budget)?;
+    if answers.iter().all(|given| given.load(Relaxed)) { Err(Halt::disagreement()) } else { Ok(best) }
 }
 
 fn search(query: &Query, encoded: &Encoded, method: Method, budget: &Budget) -> Result<Option<Path>, Stop> {

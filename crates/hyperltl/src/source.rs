@@ -68,12 +68,19 @@ pub fn query<'a>(
 }
 
 impl<'a> Source<'a> {
-    pub fn survey(system: &System, formula: &TraceFormula, outline: Option<&'a Outline<'a>>, budget: &Budget) -> Result<(Self, Shape), Halt> {
+    pub fn survey(
+        system: &System,
+        formula: &TraceFormula,
+        outline: Option<&'a Outline<'a>>,
+        budget: &Budget,
+    ) -> Result<(Self, Shape), Halt> {
         match outline {
             Some(outline) => {
                 Machine::survey(system, outline, budget).map(|(machine, shape)| (Self::Machine(machine.into()), shape))
             }
-            None => Listing::survey(system, formula, budget).map(|(listing, shape)| (Self::Listed(listing.into()), shape)),
+            None => {
+                Listing::survey(system, formula, budget).map(|(listing, shape)| (Self::Listed(listing.into()), shape))
+            }
         }
     }
 

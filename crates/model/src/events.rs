@@ -104,7 +104,11 @@ pub struct EventSet(Arc<Shape>);
 
 #[derive(Debug)]
 enum Shape {
-    Listed { exact: FxHashSet<String>, names: FxHashSet<String>, globs: Vec<Pattern> },
+    Listed {
+        exact: FxHashSet<String>,
+        names: FxHashSet<String>,
+        globs: Vec<Pattern>,
+    },
     /// These labels, and no part of another.
     Whole(FxHashSet<String>),
     Union(Vec<EventSet>),

@@ -211,7 +211,8 @@ impl Expr {
     /// One of two values of one type. Both are computed, as the arguments of any call are.
     pub fn select(condition: Self, then: &Self, otherwise: &Self, span: Span) -> Self {
         let (arguments, ty) = (vec![condition, then.clone(), otherwise.clone()], then.ty().clone());
-        let [test, first, second] = [0, 1, 2].map(|it| Self::new(ExprKind::Bound(it), arguments[it].ty().clone(), span));
+        let [test, first, second] =
+            [0, 1, 2].map(|it| Self::new(ExprKind::Bound(it), arguments[it].ty().clone(), span));
         let body = Self::new(ExprKind::If(test, first, second), ty.clone(), span);
         let function = Function::new(SELECT.into(), vec![Type::Bool, ty.clone(), ty.clone()], body);
         Self::new(ExprKind::Call { part: 0, function, arguments }, ty, span)

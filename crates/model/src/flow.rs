@@ -59,12 +59,20 @@ impl Program {
     }
 
     /// The places that these lead to in one step or more. No path goes on from an instruction that is a `barrier`.
-    pub fn after(&self, from: impl IntoIterator<Item = Location>, barrier: impl Fn(&Instruction) -> bool) -> FixedBitSet {
+    pub fn after(
+        &self,
+        from: impl IntoIterator<Item = Location>,
+        barrier: impl Fn(&Instruction) -> bool,
+    ) -> FixedBitSet {
         self.search(from, barrier, |location| self.instructions[location].possible_successors())
     }
 
     /// The same backwards.
-    pub fn before(&self, to: impl IntoIterator<Item = Location>, barrier: impl Fn(&Instruction) -> bool) -> FixedBitSet {
+    pub fn before(
+        &self,
+        to: impl IntoIterator<Item = Location>,
+        barrier: impl Fn(&Instruction) -> bool,
+    ) -> FixedBitSet {
         let predecessors = self.predecessors();
         self.search(to, barrier, |location| predecessors[location].clone())
     }

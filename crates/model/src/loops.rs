@@ -90,7 +90,9 @@ impl Loop {
     /// Whether each silent round tests a variable against a fixed bound, and moves it towards that.
     fn is_counted(&self, program: &Program, head: Location) -> bool {
         let guards = self.silent.iter().filter_map(|at| match &program.instructions[*at] {
-            Instruction::Branch { condition, otherwise, .. } if !self.silent.contains(otherwise) => Some((*at, condition)),
+            Instruction::Branch { condition, otherwise, .. } if !self.silent.contains(otherwise) => {
+                Some((*at, condition))
+            }
             _ => None,
         });
         let mut tests = guards.flat_map(|(at, condition)| condition.conjuncts().into_iter().map(move |it| (at, it)));
@@ -102,14 +104,16 @@ impl Loop {
                 _ => return false,
             };
             let is_strict = matches!(op, BinaryOp::Less | BinaryOp::Greater);
-            [(lower, upper, BinaryOp::Add), (upper, lower, BinaryOp::Subtract)].into_iter().any(|(counter, bound, op)| {
-                let Some(steps) = self.steps(program, counter, op, is_strict) else { return false };
-                !bound.reads_any(&Vec::from_iter(self.assigned.iter().copied()))
+            [(lower, upper, BinaryOp::Add), (upper, lower, BinaryOp::Subtract)].into_iter().any(
+                |(counter, bound, op)| {
+                    let Some(steps) = self.steps(program, counter, op, is_strict) else { return false };
+                    !bound.reads_any(&Vec::from_iter(self.assigned.iter().copied()))
                     && !self.returns(program, head, &[guard])
                     && !self.returns(program, head, &steps)
                     // A word that takes two steps between two tests could pass its bound and wrap.
                     && (counter.ty().is_integer() || steps.len() == 1 && !self.returns(program, steps[0], &[guard]))
-            })
+                },
+            )
         })
     }
 
@@ -128,7 +132,8 @@ impl Loop {
                 && matches!(*old.kind(), ExprKind::Variable { variable: read, .. } if read == variable)
                 && if counter.ty().is_integer() { *step > 0.into() } else { is_strict && *step == 1.into() }
         };
-        let steps: Vec<Location> = self.silent.iter().copied().filter(|at| program.assigns_any(*at, &[variable])).collect();
+        let steps: Vec<Location> =
+            self.silent.iter().copied().filter(|at| program.assigns_any(*at, &[variable])).collect();
         steps.iter().all(|at| is_step(*at)).then_some(steps)
     }
 

@@ -18,7 +18,8 @@ impl System {
     /// Takes the steps that `spell` gives in place of one with that label. Determinized members stay as they are.
     fn respelt(&self, spell: &dyn Fn(&str) -> Option<Vec<String>>) -> System {
         let spell = |label: &str| spell(label).filter(|_| self.has_event(label));
-        let mut rewrite = |part: &System| Some(part.rewritten(SystemKind::Automaton(part.automaton()?.respelt(&spell)?.into())));
+        let mut rewrite =
+            |part: &System| Some(part.rewritten(SystemKind::Automaton(part.automaton()?.respelt(&spell)?.into())));
         self.with_parts(&mut rewrite).unwrap_or_else(|| self.clone())
     }
 }

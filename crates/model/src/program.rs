@@ -268,7 +268,9 @@ impl Program {
                 emitted.iter().try_for_each(|value| evaluate(value, &values[..]).map(drop))?;
                 *next
             }
-            (Instruction::Start { next } | Instruction::Observe { next } | Instruction::Declassify { next, .. }, _) => *next,
+            (Instruction::Start { next } | Instruction::Observe { next } | Instruction::Declassify { next, .. }, _) => {
+                *next
+            }
             _ => return Ok(false),
         };
         Ok(true)

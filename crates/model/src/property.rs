@@ -6,7 +6,9 @@ use twinproof_source::Span;
 use crate::first_order::WorkflowClaim;
 use crate::mu::Formula;
 use crate::question::Question;
-use crate::{ConstantTime, Events, Noninterference, Numbered, Opacity, Pairs, Policy, Reachability, System, TraceFormula};
+use crate::{
+    ConstantTime, Events, Noninterference, Numbered, Opacity, Pairs, Policy, Reachability, System, TraceFormula,
+};
 
 #[derive(Clone, Debug)]
 pub struct Check {
@@ -92,7 +94,9 @@ impl Property {
         match self {
             Property::Policy(policy) => policy.question(events[0], guarded),
             Property::Opacity(opacity) => opacity.question(events[0]),
-            Property::Included([left, _]) => Question::included([events[0], events[1]], left.counts_unfinished_traces()),
+            Property::Included([left, _]) => {
+                Question::included([events[0], events[1]], left.counts_unfinished_traces())
+            }
             _ => unreachable!("it is no inclusion"),
         }
     }

@@ -35,7 +35,8 @@ impl Reachability {
             let ends = program.locations_of(|it| matches!(it, Instruction::End));
             let trailing = program.before(ends, Instruction::is_emit);
             let changes_late = trailing.ones().any(|at| at > program.start() && program.assigns_any(at, &read));
-            (changes_late || program.has(Instruction::is_observe)).then(|| part.with_program(program.pausing_throughout()))
+            (changes_late || program.has(Instruction::is_observe))
+                .then(|| part.with_program(program.pausing_throughout()))
         });
         Self::Target(pausing.unwrap_or_else(|| system.clone()), Target::Condition(condition))
     }

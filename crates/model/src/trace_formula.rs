@@ -80,7 +80,18 @@ impl TraceFormula {
     /// With [`Ending::Stays`], programs that can end need [`crate::runs::Draft`].
     pub fn new(prefix: Vec<Quantifier>, atoms: Vec<Expr>, ltl: Ltl, body: Formula, ending: Ending) -> Self {
         let (hint, premises, needs_endless_runs, if_no_run_ends, with_skipping_runs) = Default::default();
-        Self { prefix, atoms, ltl, body, ending, hint, premises, needs_endless_runs, if_no_run_ends, with_skipping_runs }
+        Self {
+            prefix,
+            atoms,
+            ltl,
+            body,
+            ending,
+            hint,
+            premises,
+            needs_endless_runs,
+            if_no_run_ends,
+            with_skipping_runs,
+        }
     }
 
     /// That a condition holds at each observation, for as long as the runs last.

@@ -15,7 +15,8 @@ impl EventType {
     /// Whether it is this event with some values.
     pub fn has_label(&self, label: &str) -> bool {
         let fits = |values: Vec<String>| {
-            values.len() == self.parameters.len() && self.parameters.iter().zip(&values).all(|(ty, it)| is_value(ty, it))
+            values.len() == self.parameters.len()
+                && self.parameters.iter().zip(&values).all(|(ty, it)| is_value(ty, it))
         };
         event_name(label) == self.name && fits(event_values(label))
     }
@@ -44,11 +45,15 @@ impl EventType {
             let has_letters = has_star && matches!(ty, Type::Bool | Type::Enum(_));
             let unnamed = values_near_zero(ty).take(named.len() + 1).find(|it| !named.contains(it));
             let values: Vec<String> = match unnamed.filter(|_| !has_letters) {
-                Some(other) => words.iter().filter(|it| is_value(ty, it)).map(|it| it.to_string()).chain([other]).collect(),
+                Some(other) => {
+                    words.iter().filter(|it| is_value(ty, it)).map(|it| it.to_string()).chain([other]).collect()
+                }
                 None => values_near_zero(ty).collect(),
             };
             (rows.len() * values.len() <= MAX_SAMPLES).then_some(())?;
-            let longer = |row: &Vec<String>| values.iter().map(|it| [&row[..], std::slice::from_ref(it)].concat()).collect::<Vec<_>>();
+            let longer = |row: &Vec<String>| {
+                values.iter().map(|it| [&row[..], std::slice::from_ref(it)].concat()).collect::<Vec<_>>()
+            };
             rows = rows.iter().flat_map(longer).collect();
         }
         samples.extend(rows.iter().map(|row| Label::from(format!("{opening}{})", row.join(", ")))));
@@ -62,7 +67,8 @@ impl EventType {
         for (number, piece) in pieces.iter().enumerate() {
             let own: Vec<&str> = piece.split(PUNCTUATION).collect();
             for (position, word) in own.iter().enumerate().filter(|(_, word)| !word.is_empty()) {
-                let touches_star = (position == 0 && number > 0) || (position + 1 == own.len() && number + 1 < pieces.len());
+                let touches_star =
+                    (position == 0 && number > 0) || (position + 1 == own.len() && number + 1 < pieces.len());
                 let is_digits = word.chars().all(|it| it.is_ascii_digit() || it == '-');
                 let may_be_element = has_array && (number > 0 || piece.contains('[')) && !self.name.contains(word);
                 (!(touches_star && is_digits || may_be_element)).then(|| words.push(*word))?;

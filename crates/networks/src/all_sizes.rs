@@ -46,6 +46,8 @@ pub fn decide(claim: &Claim, budget: &Budget) -> Result<Outcome, Halt> {
         (threads::join(prover), answer)
     });
     match (proof, answer) {
+        (Ok(_), Ok(Answer::Violated(_))) => Err(Halt::disagreement()),
+        (Err(halt @ Halt::Internal(_)), _) => Err(halt),
         (Ok(invariant), _) => Ok(Outcome::Proved(invariant, happened)),
         (_, Ok(answer)) => Ok(Outcome::Settled(answer)),
         (Err(no_proof), Err(halt)) => {
@@ -65,7 +67,7 @@ pub fn proof(claim: &Claim, budget: &Budget) -> Result<Invariant, Halt> {
     let invariant = prove(&system, Method::Both, budget)?.ok_or_else(beyond)?;
     match invariant.gap(&system, budget)? {
         None => Ok(invariant),
-        Some(gap) => Err(Halt::Unsupported(format!("an invariant was found, but {}", gap.describe(&system)))),
+        Some(gap) => Err(gap.in_found_invariant(&system)),
     }
 }
 

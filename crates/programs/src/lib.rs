@@ -70,7 +70,8 @@ fn witness(formula: &TraceFormula, wants_certificate: bool, budget: &Budget) -> 
                 }
             };
             let no_faults = faults.into_iter().map(|proof| proof.or_else(settle)).collect::<Result<_, _>>()?;
-            let certificate = Witness::Certificate { proof, no_faults, alignment: Default::default(), differences: Vec::new() };
+            let certificate =
+                Witness::Certificate { proof, no_faults, alignment: Default::default(), differences: Vec::new() };
             (certificate, vacuity(&formula, &problem, &solver).unwrap_or_default())
         }
     })
@@ -79,8 +80,13 @@ fn witness(formula: &TraceFormula, wants_certificate: bool, budget: &Budget) -> 
 /// Fails if runs that are cut or hang may be what refutes the formula.
 fn require_whole_runs(formula: &TraceFormula, refutation: &Refutation) -> Result<(), Halt> {
     if let Some((program, place)) = formula.may_stop_before(refutation.observations) {
-        let what = if program.instructions[place].may_cut() { "this `assume` may cut a run off" } else { "this loop may never end" };
-        let error = Diagnostic::new(formula.prefix[0].span, "this formula needs whole runs, and one may be cut off or hang");
+        let what = if program.instructions[place].may_cut() {
+            "this `assume` may cut a run off"
+        } else {
+            "this loop may never end"
+        };
+        let error =
+            Diagnostic::new(formula.prefix[0].span, "this formula needs whole runs, and one may be cut off or hang");
         Err(Halt::Refused(error.label(program.spans[place], what).help(NEEDS_ALL_RUNS).into()))
     } else if formula.heeds_stopped_runs() && refutation.observations == 1 && refutation.explanation.all_stop {
         Err(Halt::Refused(no_run(&formula.prefix[0]).into()))

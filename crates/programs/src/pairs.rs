@@ -66,9 +66,16 @@ fn differences_of(pairs: &Pairs, budget: &Budget) -> Result<Vec<Refutation>, Hal
         Witness::Refutation(found) => Ok(found),
         Witness::Certificate { .. } => {
             let secret = &pairs.program().variables[secret];
-            let error = Diagnostic::new(pairs.span, format!("`{}` cannot differ between two runs, so this could not fail", secret.name));
+            let error = Diagnostic::new(
+                pairs.span,
+                format!("`{}` cannot differ between two runs, so this could not fail", secret.name),
+            );
             let error = error.label(secret.span, "its first value, an `assume` or what is declassified settles it");
-            Err(Halt::Refused(error.help("let it start with any value, and list among the secrets each variable that is tied to it").into()))
+            Err(Halt::Refused(
+                error
+                    .help("let it start with any value, and list among the secrets each variable that is tied to it")
+                    .into(),
+            ))
         }
     });
     each.collect()

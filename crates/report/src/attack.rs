@@ -22,7 +22,13 @@ pub fn policy_holds(policy: &Policy) -> Story {
 }
 
 pub fn inclusion_holds([left, right]: &[System; 2]) -> Story {
-    Story::new(format!("Every trace that ends in a final state of `{}` does so in `{}`.", left.name(), right.name()))
+    let (own, other) = (left.name(), right.name());
+    Story::new(match left.counts_unfinished_traces() {
+        true => format!(
+            "Every trace of `{own}` is one of `{other}`, and ends in a final state there if it does in `{own}`."
+        ),
+        false => format!("Every trace that ends in a final state of `{own}` does so in `{other}`."),
+    })
 }
 
 pub fn against_policy(policy: &Policy, attack: &Attack) -> Story {

@@ -42,7 +42,8 @@ pub fn tell(claim: &ConstantTime, evidence: Option<&Evidence>, sources: &Sources
             "No branch, index or division of `{name}` gives away anything of {secret}{beyond}. All other operations are taken to need a fixed time."
         ));
     };
-    let (source, line, written) = (sources.get(site.span.file), sources.line(site.span), on_one_line(sources.text(site.span)));
+    let (source, line, written) =
+        (sources.get(site.span.file), sources.line(site.span), on_one_line(sources.text(site.span)));
     let what = match site.kind {
         SiteKind::Branch => format!("The branch on `{written}`"),
         SiteKind::Assumption => format!("Whether a run gets past `assume {written}`"),

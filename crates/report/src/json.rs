@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::ser::{Formatter, Serializer};
 use twinproof_budget::Budget;
 use twinproof_evidence::{Evidence, Verdict};
+use twinproof_model::Property;
 use twinproof_source::{Diagnostic, Sources};
 
 use crate::diagnostics::MOST_SHOWN;
@@ -16,6 +17,8 @@ use crate::{Outcome, is_unsafe};
 
 /// The version of both formats.
 pub const FORMAT: u32 = 1;
+/// The edition of the definitions of properties that evidence is written for.
+pub const DEFINITIONS: u32 = 2;
 
 /// Generous bounds on the time and on the memory that reading a byte of evidence takes.
 const MOST_NANOS_PER_BYTE: u64 = 100;
@@ -135,7 +138,14 @@ fn gathered<'a>(outcomes: &'a [Outcome], errors: &'a [Diagnostic], sources: &'a 
 pub struct EvidenceFile<'a> {
     #[schemars(extend("const" = FORMAT))]
     pub format: u32,
+    /// The edition of the definitions of properties that it was written for. Without it, that is the first.
+    #[serde(default = "first_edition")]
+    pub definitions: u32,
     pub checks: Vec<Entry<'a>>,
+}
+
+fn first_edition() -> u32 {
+    1
 }
 
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
@@ -153,7 +163,20 @@ impl<'a> EvidenceFile<'a> {
             verdict: outcome.verdict,
             evidence: outcome.evidence.as_ref().map(Cow::Borrowed),
         };
-        Self { format: FORMAT, checks: outcomes.iter().map(entry).collect() }
+        Self { format: FORMAT, definitions: DEFINITIONS, checks: outcomes.iter().map(entry).collect() }
+    }
+
+    /// What has changed for a property since the file was written, which can be why its evidence no longer fits.
+    pub fn change_for(&self, property: &Property) -> Option<&'static str> {
+        (self.definitions < DEFINITIONS).then_some(match property {
+            Property::Traces(_) => "the definition of trace formulas has changed for runs that end",
+            Property::ConstantTime(_) => "the definition of `constant_time` has changed",
+            Property::Termination(_) => "the definition of `termination: sensitive` has changed",
+            Property::Included(_) => "the definition of `included` has changed for unfinished traces",
+            Property::Reachable(_) => "the definition of `reachable` has changed",
+            Property::Network(_) => "the definition of the bounds of a network has changed",
+            _ => "the definitions of arithmetic and of the labels of events have changed",
+        })
     }
 
     pub fn write(&self, out: impl Write) -> io::Result<()> {

@@ -60,7 +60,9 @@ impl Outcome {
 /// Tells what an engine found, in the model's own names.
 pub fn tell(property: &Property, finding: &Finding, sources: &Sources) -> Story {
     match (property, &finding.evidence) {
-        (Property::Policy(policy) | Property::Termination(policy), Some(Evidence::Attack(found))) => attack::against_policy(policy, found),
+        (Property::Policy(policy) | Property::Termination(policy), Some(Evidence::Attack(found))) => {
+            attack::against_policy(policy, found)
+        }
         (Property::Policy(policy), _) => attack::policy_holds(policy),
         (Property::Termination(policy), Some(Evidence::CompleteAttack(found))) => termination::against(policy, found),
         (Property::Termination(policy), _) => termination::holds(policy),

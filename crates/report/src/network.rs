@@ -55,7 +55,9 @@ fn violated(claim: &Claim, Counterexample { run, culprits, .. }: &Counterexample
             let when = cause.map_or_else(|| "at the start".to_owned(), |cause| format!("after {cause}"));
             (format!("The condition fails{whom} {when}."), reasons)
         }
-        (Goal::EachTopology(_), None) => ("The formula fails on the first topology, frozen and with fresh processes.".to_owned(), Vec::new()),
+        (Goal::EachTopology(_), None) => {
+            ("The formula fails on the first topology, frozen and with fresh processes.".to_owned(), Vec::new())
+        }
         (Goal::EachTopology(_), Some(cause)) => {
             (format!("The formula fails on the topology after {cause}, frozen and with fresh processes."), Vec::new())
         }

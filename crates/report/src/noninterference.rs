@@ -14,7 +14,9 @@ use crate::{Section, Story, Table};
 pub fn tell(claim: &Noninterference, evidence: Option<&Evidence>, sources: &Sources) -> Story {
     let (secret, has_observe) = (secrets(&claim.pairs), claim.pairs.program().has(Instruction::is_observe));
     let runs = match evidence {
-        Some(Evidence::Programs(witness)) if let Witness::Refutation(found) = &**witness => [0, 1].map(|it| &found.runs[it]),
+        Some(Evidence::Programs(witness)) if let Witness::Refutation(found) = &**witness => {
+            [0, 1].map(|it| &found.runs[it])
+        }
         _ => {
             let visible = in_prose(claim.visible.iter().map(|value| quoted(value, sources)));
             let when = if has_observe { "At each observation and at the end" } else { "At the end" };

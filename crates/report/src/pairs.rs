@@ -24,14 +24,20 @@ pub fn beyond_declassified(pairs: &Pairs, sources: &Sources) -> String {
         Some(format!("{} from line {} on", quoted(value, sources), sources.line(*span)))
     });
     let all: Numbered<String> = at_start.chain(later).collect();
-    if all.is_empty() { String::new() } else { format!(", beyond what is declassified: {}", a_few(all.into_iter().collect())) }
+    if all.is_empty() {
+        String::new()
+    } else {
+        format!(", beyond what is declassified: {}", a_few(all.into_iter().collect()))
+    }
 }
 
 /// The state variables of both runs at their start.
 pub fn starts(pairs: &Pairs, values: [&[Value]; 2]) -> Table {
     let mut table = Table::new(["", "one run", "another run"]);
     for (id, variable) in pairs.program().state_variables().iter().enumerate() {
-        elements(&variable.name, values.map(|run| &run[id]), &variable.ty).into_iter().for_each(|row| _ = table.row(row));
+        elements(&variable.name, values.map(|run| &run[id]), &variable.ty)
+            .into_iter()
+            .for_each(|row| _ = table.row(row));
     }
     table
 }

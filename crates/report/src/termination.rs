@@ -43,7 +43,12 @@ pub fn against(policy: &Policy, CompleteAttack { attack, loops_to, stalls }: &Co
         row.mark = changed.or((*loops_to == Some(line.first)).then(|| marks::REPEATS.into()));
     }
     if loops_to.is_none() {
-        table.row(if *stalls { ["", "(stuck or hanging)", "(no end)"] } else { ["", "(the end)", "(the end)"] }.map(String::from)).mark = Some(marks::NO_MATCH.into());
+        table
+            .row(
+                if *stalls { ["", "(stuck or hanging)", "(no end)"] } else { ["", "(the end)", "(the end)"] }
+                    .map(String::from),
+            )
+            .mark = Some(marks::NO_MATCH.into());
     }
     Story::new(format!("This run {sequel}, and no run {others} looks the same and {alike} too."))
         .with(Section::Table(table))

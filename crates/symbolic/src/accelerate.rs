@@ -9,8 +9,8 @@ use twinproof_smt::{Sort, Term};
 
 use crate::advance::Execution;
 use crate::guards::Bundle;
-use twinproof_model::loops::Loop;
 use crate::{Choice, Evaluator, Scalars, sort_of};
+use twinproof_model::loops::Loop;
 
 /// One round from any values of what the loop assigns.
 struct Round {

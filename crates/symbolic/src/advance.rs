@@ -173,7 +173,9 @@ impl Execution<'_> {
                 (vec![test, terms.not(test)], None)
             }
             Instruction::Emit { values, .. } => evaluator.values(values).map(|_| (vec![Term::TRUE], None))?,
-            Instruction::Start { .. } | Instruction::Observe { .. } | Instruction::Declassify { .. } => (vec![Term::TRUE], None),
+            Instruction::Start { .. } | Instruction::Observe { .. } | Instruction::Declassify { .. } => {
+                (vec![Term::TRUE], None)
+            }
             Instruction::End => {
                 self.result.ended = terms.or(self.result.ended, guard);
                 (Vec::new(), None)

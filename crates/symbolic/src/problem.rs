@@ -54,7 +54,9 @@ impl Problem {
                     return Err(Halt::Unsupported("`final` cannot be asked of a program with such data".into()));
                 }
                 SystemKind::Program(program) if program.has_statements() => program.clone(),
-                SystemKind::Program(program) if program.machine.is_none() && formula.ending == Ending::Stops => program.clone(),
+                SystemKind::Program(program) if program.machine.is_none() && formula.ending == Ending::Stops => {
+                    program.clone()
+                }
                 SystemKind::Automaton(automaton) => as_program(automaton, formula.ending, run.span)?.into(),
                 _ => {
                     let name = run.system.name();
@@ -71,14 +73,17 @@ impl Problem {
         }
         let universal = formula.prefix.iter().filter(|run| run.universal).count();
         let monitor = Monitor::new(&formula.ltl, formula.body, budget)?.into();
-        let (ended, lookahead) = (formula.prefix.iter().map(|run| run.ended.clone()).collect(), formula.ltl.lookahead(formula.body));
+        let (ended, lookahead) =
+            (formula.prefix.iter().map(|run| run.ended.clone()).collect(), formula.ltl.lookahead(formula.body));
         Ok(Self { machines, universal, atoms: formula.atoms.clone(), monitor, aim: Aim::Keep, ended, lookahead })
     }
 
     /// When all runs ended so long before the latest of these observations that nothing new can happen.
     pub fn is_settled(&self, solver: &Solver, universal: &[Layer], existential: &[Layer]) -> Result<Term, Halt> {
         let ended: Option<Vec<Expr>> = self.ended.iter().cloned().collect();
-        let Some((ended, seen)) = ended.zip(universal.len().checked_sub(1 + self.lookahead)) else { return Ok(Term::FALSE) };
+        let Some((ended, seen)) = ended.zip(universal.len().checked_sub(1 + self.lookahead)) else {
+            return Ok(Term::FALSE);
+        };
         let states = universal[seen].states.iter().chain(&existential[seen].states);
         let parts: Vec<&[Scalars]> = states.map(Vec::as_slice).collect();
         Ok(solver.terms.all(Evaluator::new(solver, &parts).values(&ended)?.concat()))

@@ -4,10 +4,11 @@ use std::num::NonZeroUsize;
 use std::sync::Arc;
 
 use twinproof_budget::{Budget, Limits};
-use twinproof_evidence::{Evidence, Rejection, Verdict, verify};
+use twinproof_evidence::{Evidence, Rejection, Verdict};
 use twinproof_model::Check;
 use twinproof_report::Outcome;
 
+use crate::engines::judged;
 use crate::schedule::{Running, side_by_side};
 use crate::{Error, Ledger, Project, Solver};
 
@@ -93,7 +94,7 @@ impl Project {
     ) -> Result<(), Error> {
         let certify = |position: usize, budget: &Budget| {
             let (check, evidence) = claims[position];
-            Ok(solver.serve(|| verify(&check.property, evidence, budget)))
+            Ok(judged(solver, check, evidence, budget))
         };
         let checks: Vec<_> = claims.iter().map(|(check, _)| *check).collect();
         side_by_side(

@@ -91,7 +91,7 @@ impl Project {
         evidence: &Evidence,
         budget: &Budget,
     ) -> Result<Verdict, Rejection> {
-        on_large_stack(|| solver.serve(|| verify(&check.property, evidence, budget)))
+        on_large_stack(|| judged(solver, check, evidence, budget))
     }
 
     /// The error for work on this project's models that could not be finished.
@@ -106,6 +106,16 @@ impl Project {
             other => Error::unfinished(other).into(),
         }
     }
+}
+
+pub(crate) fn judged(
+    solver: Solver,
+    check: &Check,
+    evidence: &Evidence,
+    budget: &Budget,
+) -> Result<Verdict, Rejection> {
+    let judgement = solver.serve(|| verify(&check.property, evidence, budget));
+    judgement.map_err(|rejection| budget.lack().map_or(rejection, |lack| Rejection::Unchecked(lack.to_owned())))
 }
 
 /// Whether a verdict would stand if the model had fewer runs, so that it may rest on a run that is missing.
@@ -146,6 +156,8 @@ fn replayed(property: &Property, mut finding: Finding, budget: &Budget) -> Resul
             budget.establish("a counterexample was found, and not yet replayed");
             Ok(Err(stop.into()))
         }
-        Err(Rejection::Invalid(reason)) => Err(Error::Internal(format!("a counterexample does not replay: {reason}"))),
+        Err(Rejection::Invalid(reason) | Rejection::Unchecked(reason)) => {
+            Err(Error::Internal(format!("a counterexample does not replay: {reason}")))
+        }
     }
 }

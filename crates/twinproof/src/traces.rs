@@ -47,7 +47,10 @@ pub fn decide(formula: &TraceFormula, wants_certificate: bool, budget: &Budget) 
     if decide_as_read(other, false, budget)?.verdict == finding.verdict {
         return Ok(finding);
     }
-    let error = Diagnostic::new(formula.prefix[0].span, "a run can end without any observation, and the verdict depends on whether it counts");
+    let error = Diagnostic::new(
+        formula.prefix[0].span,
+        "a run can end without any observation, and the verdict depends on whether it counts",
+    );
     let help = "to count it put `observe;` on its way, such as in an `else`; to leave it out put `assume false;` there";
     Err(Halt::Refused(error.help(help).into()))
 }
@@ -89,7 +92,13 @@ fn decide_as_read(formula: &TraceFormula, wants_certificate: bool, budget: &Budg
                 match (listed, threads::join(rival)) {
                     (Ok(listed), Ok(reasoned)) if listed.verdict != reasoned.verdict => Err(Halt::disagreement()),
                     (_, Err(halt @ Halt::Internal(_))) => Err(halt),
-                    (listed, reasoned) => if is_open { reasoned } else { listed },
+                    (listed, reasoned) => {
+                        if is_open {
+                            reasoned
+                        } else {
+                            listed
+                        }
+                    }
                 }
             })
         }

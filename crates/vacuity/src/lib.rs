@@ -1,10 +1,11 @@
-//! Finds the parts of a model that no run uses, since a proof says nothing about those.
+//! Finds the parts of a model that no run uses, and the premises that none meets, since a proof says nothing about those.
 //!
 //! A few runs clear most parts, and only what they miss is searched or proved. All of it has a small, fixed amount of
 //! work, so a note is true and repeats, and silence promises nothing. The engine for networks sees which steps happen
 //! as it searches, and writes its own notes.
 
 mod events;
+mod premises;
 mod program;
 mod workflow;
 
@@ -22,14 +23,12 @@ pub fn notes(property: &Property, sources: &Sources, budget: &Budget) -> Vec<Str
         Property::ConstantTime(_) | Property::Noninterference(_) => {
             (property.pairs().map(|pairs| &pairs.system).into_iter().collect(), Reading::Statements)
         }
-        Property::Network(_) => return Vec::new(),
+        Property::Network(_) => return premises::notes(property, sources, budget),
         Property::Policy(policy) | Property::Termination(policy) => (vec![&policy.system], Reading::Events),
         Property::Opacity(opacity) => (vec![&opacity.system], Reading::Events),
         Property::Mu(formula) => (formula.actors.iter().map(|copy| &copy.system).collect(), Reading::Events),
         Property::Included([left, _]) => (vec![left], Reading::Statements),
-        Property::Traces(formula) => {
-            (formula.prefix.iter().map(|run| &run.system).collect(), Reading::Observations)
-        }
+        Property::Traces(formula) => (formula.prefix.iter().map(|run| &run.system).collect(), Reading::Observations),
         Property::Reachable(claim) => match &**claim {
             Reachability::Target(system, Target::Condition(_)) => (vec![system], Reading::Events),
             Reachability::Target(system, Target::Event(_)) => (vec![system], Reading::Statements),
@@ -37,7 +36,8 @@ pub fn notes(property: &Property, sources: &Sources, budget: &Budget) -> Vec<Str
         },
     };
     let systems = distinct(systems.into_iter().map(System::original).map(unwrapped));
-    systems.into_iter().flat_map(|system| of_system(system, reading, sources, budget)).collect()
+    let notes: Vec<_> = systems.into_iter().flat_map(|system| of_system(system, reading, sources, budget)).collect();
+    [notes, premises::notes(property, sources, budget)].concat()
 }
 
 fn distinct<'a>(systems: impl IntoIterator<Item = &'a System>) -> Vec<&'a System> {

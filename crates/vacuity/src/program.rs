@@ -139,7 +139,11 @@ fn by_proof(program: &Program, site: &[Location], budget: &Budget) -> bool {
     let (system, span) =
         (instrumented(program, &[site], Vec::new(), |_, next| Instruction::Observe { next }), Span::default());
     let formula = TraceFormula::always(vec![Quantifier::new(true, "", system, 0, span)], Expr::truth(false, span));
-    let problem = Problem::new(&formula, budget);
-    site.is_empty()
-        || matches!(problem.and_then(|it| race(&it, &[], Some(PROOF_EFFORT), true, budget)), Ok(Answer::Proved(_)))
+    site.is_empty() || is_proved(&formula, budget)
+}
+
+/// Whether the prover shows a formula with little work.
+pub fn is_proved(formula: &TraceFormula, budget: &Budget) -> bool {
+    let answer = Problem::new(formula, budget).and_then(|it| race(&it, &[], Some(PROOF_EFFORT), true, budget));
+    matches!(answer, Ok(Answer::Proved(_)))
 }

@@ -27,6 +27,7 @@ pub fn decide(claim: &WorkflowClaim, budget: &Budget) -> Result<Finding, Halt> {
                 let leak = Leak { runs: runs.separate(&claim.workflow, &run) };
                 return found(Verdict::Violated, Content::Leak(leak), Vec::new());
             }
+            (Outcome::Disagreement, _) => return Err(Halt::disagreement()),
             (Outcome::Unknown(unknown), _) => return Err(undecided(claim, unknown, budget)),
         },
     };
@@ -35,7 +36,7 @@ pub fn decide(claim: &WorkflowClaim, budget: &Budget) -> Result<Finding, Halt> {
         Some(gap) if claim.inductive.is_some() => {
             Ok(Finding { verdict: Verdict::Unknown, evidence: None, notes: remarks::on_gap(claim, &gap) })
         }
-        Some(gap) => Err(Halt::Unsupported(format!("an invariant was found, but {}", gap.describe(system)))),
+        Some(gap) => Err(gap.in_found_invariant(system)),
     }
 }
 

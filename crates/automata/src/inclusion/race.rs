@@ -67,6 +67,11 @@ pub fn race(
         forward.advance(&track, until)?;
         backward.advance(&track, until)?;
     }
+    if let (Some(one), Some(other)) = (&forward.finish, &backward.finish)
+        && matches!(one, Answer::Included) != matches!(other, Answer::Included)
+    {
+        return Err(Halt::disagreement());
+    }
     let finishers = [forward, backward].into_iter().filter(|runner| runner.finish.is_some());
     let winner = finishers.min_by_key(Runner::work).ok_or(Stop::Cancelled)?;
     let (mut answer, search) = winner.finish.zip(winner.search).expect("a finisher has searched");

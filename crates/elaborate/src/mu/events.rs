@@ -52,7 +52,12 @@ impl<'a> Elaborator<'a, '_> {
             let label = self.bound_event(events, &scope, draft)?;
             return Ok((actor, draft.builder.event(actor, &label)));
         }
-        let key = (actor, std::ptr::from_ref(events), self.spell_operand(events, &scope)?, self.with_values(events, &scope, draft)?);
+        let key = (
+            actor,
+            std::ptr::from_ref(events),
+            self.spell_operand(events, &scope)?,
+            self.with_values(events, &scope, draft)?,
+        );
         if !draft.selectors.contains_key(&key) {
             let set = self.event_set(events, &draft.systems(), &scope)?;
             draft.selectors.insert(key.clone(), draft.builder.set(actor, set, &key.2));
@@ -141,7 +146,8 @@ impl<'a> Elaborator<'a, '_> {
         }
         let parts = event_parts(label);
         if parts.len() > 1 && parts.iter().any(|part| draft.mappings[&entries.as_ptr()].contains(event_name(part))) {
-            return self.fail(entries[0].0.span, format!("a mapping cannot rename a part of the multi-action `{label}`"));
+            return self
+                .fail(entries[0].0.span, format!("a mapping cannot rename a part of the multi-action `{label}`"));
         }
         let name = event_name(label);
         let Some(position) = draft.mappings[&entries.as_ptr()].get_index_of(name) else { return Ok(label.clone()) };

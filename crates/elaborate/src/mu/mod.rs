@@ -63,7 +63,8 @@ impl<'a> Elaborator<'a, '_> {
         let mut draft = Draft { builder, copies, selectors: FxHashMap::default(), mappings: FxHashMap::default() };
         let term = self.mu_term(body, true, &scope, &mut draft)?;
         let formula = draft.builder.finish(term);
-        let tests: Vec<Expr> = formula.nodes.iter().flat_map(|node| &node.tests).map(|it| it.condition.clone()).collect();
+        let tests: Vec<Expr> =
+            formula.nodes.iter().flat_map(|node| &node.tests).map(|it| it.condition.clone()).collect();
         draft.copies.iter().try_for_each(|copy| self.require_event_after(copy, &tests))?;
         // Silent steps can still change what a condition reads.
         let cannot_step = |copy: &Subject| copy.system.program().is_some_and(|it| !it.has(Instruction::is_emit));

@@ -1,7 +1,7 @@
 //! The statements of steps, mutations and `init`.
 
 use num_traits::ToPrimitive;
-use twinproof_model::network::{Change, Network, Role, Statement, relate};
+use twinproof_model::network::{Change, Network, Role, Statement};
 use twinproof_model::program::Target;
 use twinproof_model::{BinaryOp, Expr, ExprKind, Type, VarId};
 use twinproof_source::{Diagnostic, Span};
@@ -239,7 +239,7 @@ impl<'a> Elaborator<'a, '_> {
             tables.filter(|(_, it)| matches!(it.role, Role::Parameter | Role::Field) && it.entry == *value.ty());
         let is_referred = references.map(|(table, field)| {
             let process = Expr::new(ExprKind::Bound(0), field.columns[0].clone(), span);
-            let refers = relate(BinaryOp::Equal, &network.read(table, std::slice::from_ref(&process), span), &member);
+            let refers = network.read(table, std::slice::from_ref(&process), span).relate(BinaryOp::Equal, &member);
             self.quantifier(false, field.columns[0].clone(), refers, span, scope)
         });
         let is_referred = Expr::join(BinaryOp::Or, &is_referred.collect::<Vec<_>>(), span);

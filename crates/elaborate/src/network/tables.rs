@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use twinproof_model::network::{Role, Variable, indexed, relate, sort_type, table_type};
+use twinproof_model::network::{Role, Variable, indexed, sort_type, table_type};
 use twinproof_model::{BinaryOp, Expr, ExprKind, Function, Type, VarId};
 use twinproof_source::{Diagnostic, Span};
 use twinproof_syntax::ast::{self, DeclarationKind};
@@ -134,7 +134,7 @@ impl<'a> Elaborator<'a, '_> {
         if let Some(Sighted { part, live, .. }) = self.sighted(&domain, scope) {
             let is_live =
                 entry(part, live, Type::Bool, &[Expr::new(ExprKind::Bound(scope.bound), domain.clone(), span)], span);
-            body = relate(if universal { BinaryOp::Implies } else { BinaryOp::And }, &is_live, &body);
+            body = is_live.relate(if universal { BinaryOp::Implies } else { BinaryOp::And }, &body);
         }
         Expr::new(ExprKind::Quantified { universal, domain, body }, Type::Bool, span)
     }

@@ -1,6 +1,6 @@
 //! The formula of `each_topology`, in LTL or in CTL.
 
-use twinproof_model::network::{Binder, Paths, Requirement, Temporal, relate};
+use twinproof_model::network::{Binder, Paths, Requirement, Temporal};
 use twinproof_model::{BinaryOp, Expr};
 use twinproof_source::{Diagnostic, Span};
 use twinproof_syntax::ast::{self, Domain, ExprKind, Infix, Prefix};
@@ -46,7 +46,7 @@ fn combine(op: Infix, left: Formula, right: Formula) -> Formula {
     if let (Temporal::Now(left), Temporal::Now(right), Some((_, op))) =
         (&left, &right, on_states.iter().find(|it| it.0 == op))
     {
-        return Temporal::Now(relate(*op, left, right));
+        return Temporal::Now(left.relate(*op, right));
     }
     match op {
         Infix::And => Temporal::All(vec![left, right]),

@@ -53,7 +53,10 @@ impl Certificate {
         let surveyed = surveyed.collect::<Result<Vec<_>, _>>()?;
         let runs: Vec<&Surveyed> = positions.iter().map(|position| &surveyed[*position]).collect();
 
-        require(formula.misfit(|run| runs[run].has_last_state()).is_none(), "a run ends, which the formula gives no meaning")?;
+        require(
+            formula.misfit(|run| runs[run].has_last_state()).is_none(),
+            "a run ends, which the formula gives no meaning",
+        )?;
         let formula = &*formula.given_that(runs.iter().any(|run| run.has_last_state()));
 
         // Where no run stops, a safety form means the same in both readings, so `may_stop` needs no proof.

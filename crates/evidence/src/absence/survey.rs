@@ -107,7 +107,8 @@ impl Surveyed<'_> {
 
     /// Merges the states that look alike and have the same number, if that is a bisimulation.
     pub fn view(&self, looks: &Looks, numbers: &[u32], budget: &Budget) -> Result<View, Rejection> {
-        let (listed, RunGraph { graph, starts, .. }) = self.listing.as_ref().expect("a system without an outline is listed");
+        let (listed, RunGraph { graph, starts, .. }) =
+            self.listing.as_ref().expect("a system without an outline is listed");
         require(numbers.len() == listed.states.len(), "it has not one number for each state")?;
         let (reached, mut classes) = (graph.reachable(starts), vec![u32::MAX; numbers.len()]);
         let mut rows: Numbered<Vec<u64>> = Numbered::default();

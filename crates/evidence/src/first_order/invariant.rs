@@ -4,6 +4,7 @@ use rustc_hash::FxHashSet;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use twinproof_budget::{Budget, Stop};
+use twinproof_model::Halt;
 use twinproof_model::first_order::{Formula, Location, Structure, TransitionSystem, Vocabulary};
 use twinproof_sat::{Answer, Model, Prover};
 
@@ -112,6 +113,12 @@ fn counterexample(
 }
 
 impl Gap {
+    /// For an invariant that an engine gave. With a real state against it, engine and checker disagree.
+    pub fn in_found_invariant(&self, system: &TransitionSystem) -> Halt {
+        let reason = format!("an invariant was found, but {}", self.describe(system));
+        if self.state.is_some() { Halt::Internal(reason) } else { Halt::Unsupported(reason) }
+    }
+
     /// One sentence without its full stop.
     pub fn describe(&self, system: &TransitionSystem) -> String {
         let formula = system.vocabulary.show(&self.formula);

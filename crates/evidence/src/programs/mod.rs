@@ -108,7 +108,10 @@ impl Witness {
 impl Refutation {
     fn refutes(&self, formula: &TraceFormula, budget: &Budget) -> Result<(), Rejection> {
         let (problem, solver) = (&Problem::new(formula, budget)?, &Solver::new(budget));
-        require(formula.may_stop_before(self.observations).is_none(), "a run may be cut or hang before the body fails")?;
+        require(
+            formula.may_stop_before(self.observations).is_none(),
+            "a run may be cut or hang before the body fails",
+        )?;
         require(self.runs.len() == problem.universal, "it has not one run for each `forall`")?;
         require(self.observations > 0, "its runs make no observation")?;
         for (run, machine) in self.runs.iter().zip(&problem.machines) {

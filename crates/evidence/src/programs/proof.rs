@@ -62,7 +62,13 @@ fn parse(
 }
 
 /// The goal with a strategy put in for the choices.
-fn played_out(solver: &Solver, goal: Term, choices: &[Term], strategy: &str, known: &[Term]) -> Result<Term, Rejection> {
+fn played_out(
+    solver: &Solver,
+    goal: Term,
+    choices: &[Term],
+    strategy: &str,
+    known: &[Term],
+) -> Result<Term, Rejection> {
     let strategy = parse(solver, strategy, known, choices.iter().map(|choice| solver.terms.sort(*choice)))?;
     Ok(solver.terms.instance(goal, choices, &strategy))
 }
@@ -120,8 +126,13 @@ impl Bounded {
             exclude(solver, &[before, layer.reached, terms.not(played)], "its strategy lets the body fail")?;
             if self.settles && seen + 1 == self.strategies.len() {
                 let is_settled = problem.is_settled(solver, &universal.layers, &existential.layers)?;
-                let is_settled = played_out(solver, is_settled, &existential.variables(), strategy, &universal.variables())?;
-                return exclude(solver, &[before, layer.reached, terms.not(is_settled)], "a run goes on past its last observation");
+                let is_settled =
+                    played_out(solver, is_settled, &existential.variables(), strategy, &universal.variables())?;
+                return exclude(
+                    solver,
+                    &[before, layer.reached, terms.not(is_settled)],
+                    "a run goes on past its last observation",
+                );
             }
         }
         Ok(())

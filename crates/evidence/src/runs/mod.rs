@@ -120,7 +120,8 @@ impl Runs {
             "fairness needs runs that go on for ever",
         )?;
 
-        let mut walkers: Vec<Walker> = formula.prefix.iter().map(|run| Walker::new(&run.system, formula, budget)).collect();
+        let mut walkers: Vec<Walker> =
+            formula.prefix.iter().map(|run| Walker::new(&run.system, formula, budget)).collect();
         let points = self.points(&mut walkers)?;
         for (run, walker) in walkers[..count].iter_mut().enumerate() {
             let own: Vec<&Point> = points.iter().map(|points| &points[run]).collect();
@@ -151,7 +152,8 @@ impl Runs {
         condition: &Expr,
         budget: &Budget,
     ) -> Result<Option<Fault>, Halt> {
-        let mut walkers: Vec<Walker> = formula.prefix.iter().map(|run| Walker::new(&run.system, formula, budget)).collect();
+        let mut walkers: Vec<Walker> =
+            formula.prefix.iter().map(|run| Walker::new(&run.system, formula, budget)).collect();
         let last = self.points(&mut walkers).ok().and_then(|mut points| points.pop());
         budget.check()?;
         let meter = Meter::new(u64::MAX, budget);

@@ -63,7 +63,7 @@ fn foregone(formula: &TraceFormula, scenes: &[Scene], first: usize, loops_to: us
     table
 }
 
-/// Fails if there are such runs. 
+/// Fails if there are such runs.
 pub fn exclude(
     formula: &TraceFormula,
     walkers: &mut [Walker],

@@ -157,7 +157,12 @@ impl<'a> Walker<'a> {
     }
 
     /// Whether a run may be cut or hang at a state. Without one: whether there is no run, or one hangs before its first.
-    pub fn may_stop(&mut self, at: Option<&Point>, hangs: &mut Option<Hangs>, meter: &Meter) -> Result<bool, Rejection> {
+    pub fn may_stop(
+        &mut self,
+        at: Option<&Point>,
+        hangs: &mut Option<Hangs>,
+        meter: &Meter,
+    ) -> Result<bool, Rejection> {
         if let (Self::Plain(system, _), Some(hangs)) = (&mut *self, hangs) {
             let nodes = if let Some(Point::Node(node)) = at { vec![*node] } else { system.initial()? };
             for node in nodes {
@@ -201,7 +206,8 @@ impl<'a> Walker<'a> {
     pub fn after(&mut self, from: Option<&Point>, meter: &Meter) -> Result<Vec<Point>, Rejection> {
         match (self, from) {
             (Self::Plain(system, observed), _) => {
-                let nodes = observed.after(system, if let Some(Point::Node(node)) = from { Some(*node) } else { None })?;
+                let nodes =
+                    observed.after(system, if let Some(Point::Node(node)) = from { Some(*node) } else { None })?;
                 nodes.into_iter().map(|node| Ok(system.edges(node).map(|_| Point::Node(node))?)).collect()
             }
             (Self::Machine(variables, machine, known), Some(Point::Values(now))) => {

@@ -196,6 +196,7 @@ fn verdicts_agree_with_exploration_of_small_universes() {
             Outcome::Safe(invariant) => assert_eq!(invariant.check(&system, &unlimited), Ok(()), "seed {seed}"),
             Outcome::Unsafe(run) => assert_eq!(replay_violation(&system, run, &unlimited).err(), None, "seed {seed}"),
             Outcome::Unknown(_) => verdicts[2] += 1,
+            Outcome::Disagreement => panic!("seed {seed}"),
         }
         let is_unsafe = matches!(outcome, Outcome::Unsafe(_));
         assert!(is_unsafe || !(1..=2).any(|things| generator.reaches_unsafe_state(&system, things)), "seed {seed}");

@@ -53,7 +53,13 @@ impl Assembly {
         };
         if !self.others.is_empty() || mistaken.is_some() {
             self.others.iter_mut().for_each(|transition| *transition = mended(*transition));
-            graph = sorted(graph.transitions().map(mended), &self.others, graph.initial.clone(), graph.finals.clone(), budget)?;
+            graph = sorted(
+                graph.transitions().map(mended),
+                &self.others,
+                graph.initial.clone(),
+                graph.finals.clone(),
+                budget,
+            )?;
         }
         Ok(Automaton::new(graph, self.events, None))
     }

@@ -80,8 +80,7 @@ pub fn read_formula(file: FileId, text: &str, dialect: Dialect, models: &[System
     if parser.peek().kind != Kind::End {
         return parser.expected("an operator or the end of the formula");
     }
-    let mut formula =
-        TraceFormula::new(prefix, Vec::new(), Ltl::default(), Formula::TRUE, Ending::Stays);
+    let mut formula = TraceFormula::new(prefix, Vec::new(), Ltl::default(), Formula::TRUE, Ending::Stays);
     formula.body = Body(&mut formula).temporal(&term)?;
     Ok(formula)
 }

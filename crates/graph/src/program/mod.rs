@@ -144,7 +144,9 @@ impl Machine<'_> {
                 Instruction::Assume { next, .. } if self.evaluate(location, 0)? != 0 => *next,
                 Instruction::Assume { .. } => return Ok(()),
                 Instruction::Branch { then, .. } if self.evaluate(location, 0)? != 0 => *then,
-                Instruction::Branch { otherwise: next, .. } | Instruction::Observe { next } | Instruction::Declassify { next, .. } => *next,
+                Instruction::Branch { otherwise: next, .. }
+                | Instruction::Observe { next }
+                | Instruction::Declassify { next, .. } => *next,
                 Instruction::Havoc { .. } | Instruction::Choose(_) => {
                     let saved = self.remember(location)?;
                     self.choices.extend(saved);

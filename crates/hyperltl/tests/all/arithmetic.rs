@@ -57,9 +57,8 @@ fn values_and_faults_are_those_of_the_evaluator() {
     let system = crate::machine("MODULE main VAR x: -5..4; y: -2..3;");
     let verdict = |atom: Expr| {
         let (mut ltl, span) = (Ltl::default(), Span::default());
-        let prefix =
-            vec![Quantifier { universal: true, name: "a".into(), system: system.clone(), first_part: 0, span }];
-        let formula = TraceFormula { prefix, atoms: vec![atom], body: ltl.atom(0), ltl, is_negation: false };
+        let (prefix, body) = (vec![Quantifier::new(true, "a", system.clone(), 0, span)], ltl.atom(0));
+        let formula = TraceFormula::new(prefix, vec![atom], ltl, body, twinproof_model::Ending::Stays);
         decide(&formula, false, &Budget::unlimited()).map(|finding| finding.verdict)
     };
     for seed in 0..300 {

@@ -130,10 +130,10 @@ fn formula(rng: &mut Rng, plains: &[Plain], universal: &[bool], is_safety: bool)
             };
             Expr::new(kind, Type::Bool, span)
         }));
-        prefix.push(Quantifier { universal: universal[part], name: part.to_string(), system, first_part: part, span });
+        prefix.push(Quantifier::new(universal[part], &part.to_string(), system, part, span));
     }
     let body = body(&mut ltl, rng, plains.len(), 3, is_safety);
-    TraceFormula { prefix, atoms, ltl, body, is_negation: false }
+    TraceFormula::new(prefix, atoms, ltl, body, twinproof_model::Ending::Stays)
 }
 
 /// Whether it holds, with the runs that show it. All methods must agree, and the checker accept what they show.

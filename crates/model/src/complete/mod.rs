@@ -26,7 +26,12 @@ pub enum Sequel {
 const SEQUELS: [Sequel; 3] = [Sequel::Any, Sequel::Ends, Sequel::FallsSilent];
 
 /// The states in which a run can stay for ever without ending: it is stuck there, or a program hangs.
-pub fn stalls(system: &System, graph: &Graph, state: impl Fn(u32) -> State, budget: &Budget) -> Result<FixedBitSet, Halt> {
+pub fn stalls(
+    system: &System,
+    graph: &Graph,
+    state: impl Fn(u32) -> State,
+    budget: &Budget,
+) -> Result<FixedBitSet, Halt> {
     let (mut hangs, mut stalls) = (Hangs::of(system, budget), FixedBitSet::with_capacity(graph.state_count()));
     for node in graph.states() {
         let is_stuck = graph.edges(node).is_empty() && !graph.is_final(node);
@@ -60,7 +65,8 @@ impl Translation {
         let side = |unfolded: &Unfolded| {
             let nodes = 0..unfolded.arcs.len() as u32;
             let names = has_names.then(|| nodes.map(|node| unfolded.name(node)).chain(["end".into()]).collect());
-            Ok(Automaton::new(with_sequels(unfolded, system, stalls, first_sequel, budget)?, letters.clone(), names).into())
+            Ok(Automaton::new(with_sequels(unfolded, system, stalls, first_sequel, budget)?, letters.clone(), names)
+                .into())
         };
         let sides: [std::sync::Arc<Automaton>; 2] = [side(&left)?, side(&right)?];
         Ok(Self { left, sides, first_sequel })
@@ -77,7 +83,13 @@ impl Translation {
 }
 
 /// The automaton whose words end with the letter of a sequel, in its last state.
-fn with_sequels(unfolded: &Unfolded, system: &Graph, stalls: &FixedBitSet, first: u32, budget: &Budget) -> Result<Graph, Stop> {
+fn with_sequels(
+    unfolded: &Unfolded,
+    system: &Graph,
+    stalls: &FixedBitSet,
+    first: u32,
+    budget: &Budget,
+) -> Result<Graph, Stop> {
     let (end, mut last_steps) = (unfolded.arcs.len() as u32, Vec::new());
     let recurring = unfolded.recurring(budget)?;
     for (label, sequel) in (first..).zip(SEQUELS) {

@@ -100,6 +100,11 @@ impl Unfolded {
         let recurs = |node: usize, arc: &Arc| {
             arc.letter == SILENT && arc.event.is_some() && component[node] == component[arc.target as usize]
         };
-        Ok(self.arcs.iter().enumerate().map(|(node, arcs)| arcs.iter().copied().find(|arc| recurs(node, arc))).collect())
+        Ok(self
+            .arcs
+            .iter()
+            .enumerate()
+            .map(|(node, arcs)| arcs.iter().copied().find(|arc| recurs(node, arc)))
+            .collect())
     }
 }

@@ -85,7 +85,8 @@ impl Workflow {
         let secrets = self.oracles.iter().filter(|oracle| oracle.declassified != Formula::all([]));
         let mut reached: crate::Numbered<Symbol> = secrets.map(|oracle| oracle.symbol).collect();
         let changes = self.blocks.iter().flat_map(|block| &block.changes);
-        let flows: Vec<(Vec<Symbol>, Symbol)> = changes.map(|change| (change.guard.symbols(), change.relation)).collect();
+        let flows: Vec<(Vec<Symbol>, Symbol)> =
+            changes.map(|change| (change.guard.symbols(), change.relation)).collect();
         let mut next = 0;
         while let Some(&source) = reached.get_index(next) {
             reached.extend(flows.iter().filter(|(read, _)| read.contains(&source)).map(|(_, written)| *written));

@@ -81,7 +81,7 @@ impl<'a> Interpreter<'a> {
             Some(mutation) => successors.extend(self.advance(mutation, state)?),
             None => {
                 for (mutation, started) in self.candidates(state)? {
-                    if self.has_room(mutation, state) {
+                    if self.has_room(state, |sort| self.network.least_room(&self.network.mutations[mutation], sort)) {
                         successors.extend(self.advance(mutation, &started)?);
                     }
                 }
@@ -90,10 +90,11 @@ impl<'a> Interpreter<'a> {
         Ok(successors)
     }
 
-    /// Whether only the bounds keep a mutation from starting.
+    /// Whether the bounds may keep a mutation from starting, or from going its way.
     pub fn lacks_room(&self, state: &State) -> Result<bool, Halt> {
-        Ok(self.network.in_progress(state).is_none()
-            && self.candidates(state)?.iter().any(|(mutation, _)| !self.has_room(*mutation, state)))
+        let network = self.network;
+        let fits = |it: usize| self.has_room(state, |sort| network.made_by(network.mutations[it].statements(), sort));
+        Ok(network.in_progress(state).is_none() && self.candidates(state)?.iter().any(|(mutation, _)| !fits(*mutation)))
     }
 
     /// The states in which the topology of this one starts when it is frozen.
@@ -170,10 +171,9 @@ impl<'a> Interpreter<'a> {
         Ok(found)
     }
 
-    fn has_room(&self, mutation: usize, state: &State) -> bool {
+    fn has_room(&self, state: &State, more: impl Fn(SortId) -> u32) -> bool {
         self.network.sorts.iter().enumerate().all(|(sort, declared)| {
-            let made = self.network.made_by(self.network.mutations[mutation].statements(), sort);
-            made.saturating_add(self.network.members(state, sort).count() as u32) <= declared.bound
+            more(sort).saturating_add(self.network.members(state, sort).count() as u32) <= declared.bound
         })
     }
 
@@ -273,6 +273,9 @@ impl<'a> Interpreter<'a> {
             }
             Statement::New { variable, avoid } => {
                 let sort = network.sort_of(&network.variables[*variable].entry).expect("only members are made");
+                if !self.has_room(&state, |other| u32::from(other == sort)) {
+                    return Ok(Vec::new());
+                }
                 let live = network.sorts[sort].live;
                 let is_fresh = |(member, is_live): &(usize, &Value)| {
                     !is_live.as_bool() && avoid.iter().all(|other| state[*other] != Value::int(*member))

@@ -8,6 +8,7 @@ mod claim;
 mod describe;
 mod first_order;
 mod interpreter;
+mod room;
 mod rules;
 mod size;
 mod statement;
@@ -19,14 +20,14 @@ use std::sync::Arc;
 pub use claim::{Claim, Goal, Schedule};
 pub use describe::Fact;
 pub use interpreter::{Interpreter, Move, ProcessStep, State};
-pub use rules::{Flat, Origin, Rule, RuleKind};
+pub use rules::{Flat, Origin, Room, Rule, RuleKind};
 pub use size::MAX_MEMBERS;
 pub use statement::{Change, Statement};
 pub use temporal::{Binder, Instance, Paths, Requirement, Temporal};
 use twinproof_source::Span;
 
 use crate::program::Target;
-use crate::{BinaryOp, Enumeration, Expr, ExprKind, Type, Value, VarId};
+use crate::{Enumeration, Expr, ExprKind, Type, Value, VarId};
 
 /// A position in [`Network::sorts`].
 pub type SortId = usize;
@@ -144,11 +145,6 @@ pub fn indexed(table: Expr, indices: &[Expr], span: Span) -> Expr {
     })
 }
 
-/// A comparison or a connective.
-pub fn relate(op: BinaryOp, left: &Expr, right: &Expr) -> Expr {
-    Expr::new(ExprKind::Binary(op, left.clone(), right.clone()), Type::Bool, left.span())
-}
-
 impl Network {
     pub fn sort_of(&self, ty: &Type) -> Option<SortId> {
         let Type::Enum(enumeration) = ty else { return None };
@@ -205,29 +201,6 @@ impl Network {
         let length = |column| table_type(std::slice::from_ref(column), Type::Bool).scalar_count();
         let columns = self.variables[variable].columns.iter();
         columns.rfold(self.blank_entry(variable), |inner, column| Value::array(vec![inner; length(column)]))
-    }
-
-    /// The most members of a sort that these statements make.
-    pub fn made_by<'a>(&self, statements: impl IntoIterator<Item = &'a Statement>, sort: SortId) -> u32 {
-        let each = statements.into_iter().map(|statement| match statement {
-            Statement::New { variable, .. } => u32::from(self.sort_of(&self.variables[*variable].entry) == Some(sort)),
-            Statement::For(counter, body) => {
-                let rounds = self.variables[*counter].entry.cardinality().and_then(|rounds| rounds.try_into().ok());
-                self.made_by(body, sort).saturating_mul(rounds.unwrap_or(u32::MAX))
-            }
-            other => other.blocks().into_iter().map(|block| self.made_by(block, sort)).max().unwrap_or(0),
-        });
-        each.fold(0, u32::saturating_add)
-    }
-
-    /// Whether a mutation can make a member of this sort.
-    pub fn grows(&self, sort: SortId) -> bool {
-        self.mutations.iter().any(|mutation| self.made_by(mutation.statements(), sort) > 0)
-    }
-
-    /// For each sort, the least bound within which the network can start.
-    pub fn first_sizes(&self) -> Vec<u32> {
-        (0..self.sorts.len()).map(|sort| self.made_by(&self.init, sort)).collect()
     }
 
     /// For each variable, whether these statements may change it.

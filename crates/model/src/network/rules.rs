@@ -5,7 +5,7 @@
 
 use twinproof_source::Span;
 
-use super::{Change, Mutation, Network, Role, SortId, Statement, relate};
+use super::{Change, Mutation, Network, Role, SortId, Statement};
 use crate::{BinaryOp, Expr, ExprKind, Type, Value, VarId};
 
 /// One step of a process or of a mutation, for all values of its parameters that satisfy its guard.
@@ -18,8 +18,18 @@ pub struct Rule {
     pub parameters: Vec<VarId>,
     pub guard: Expr,
     /// In a [`Flat`] network, what must hold too if a sort is to stay within its bound.
-    pub room: Vec<(SortId, Expr)>,
+    pub room: Vec<Room<Expr>>,
     pub body: Vec<Statement>,
+}
+
+/// Tests of how many members of a sort are live, at the start of a mutation.
+#[derive(Clone, Debug)]
+pub struct Room<Test> {
+    pub sort: SortId,
+    /// All that it can make fits.
+    pub is_ample: Test,
+    /// Some way through it may fit, where that asks less.
+    pub may_do: Option<Test>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -124,9 +134,14 @@ impl Flat {
         flat.init = flat.block(&[blanks.collect(), network.first_values.clone(), network.init.clone()].concat());
         for mut rule in network.rules() {
             if let RuleKind::Start(mutation) = rule.kind {
-                let made = |sort| (sort, network.made_by(network.mutations[mutation].statements(), sort));
-                let made = (0..network.sorts.len()).map(made).filter(|(_, made)| *made > 0);
-                rule.room = made.map(|(sort, made)| (sort, flat.has_room(sort, made))).collect();
+                let mutation = &network.mutations[mutation];
+                let room = |sort| {
+                    let (made, least) =
+                        (network.made_by(mutation.statements(), sort), network.least_room(mutation, sort));
+                    let may_do = (least < made).then(|| flat.has_room(sort, least));
+                    (made > 0).then(|| Room { sort, is_ample: flat.has_room(sort, made), may_do })
+                };
+                rule.room = (0..network.sorts.len()).filter_map(room).collect();
             }
             rule.body = flat.block(&rule.body);
             flat.rules.push(rule);
@@ -147,7 +162,7 @@ impl Flat {
         let members = ty.values().into_iter().flatten().map(|member| Expr::constant(member, ty.clone(), network.span));
         let live: Vec<Expr> = members.map(|member| network.is_live(&member)).collect();
         let most = Value::int(i64::from(network.sorts[sort].bound) - i64::from(made));
-        relate(BinaryOp::AtMost, &sum(&live, network.span), &Expr::constant(most, Type::Int, network.span))
+        sum(&live, network.span).relate(BinaryOp::AtMost, &Expr::constant(most, Type::Int, network.span))
     }
 
     fn block(&mut self, statements: &[Statement]) -> Vec<Statement> {
@@ -219,15 +234,17 @@ impl Flat {
     fn make(&mut self, variable: VarId, avoid: &[VarId]) -> Vec<Statement> {
         let ty = self.network.variables[variable].entry.clone();
         let (candidate, member) = (self.local(&ty), self.value(variable));
-        let is_avoided = avoid.iter().map(|other| relate(BinaryOp::Equal, &member, &self.value(*other)));
+        let is_avoided = avoid.iter().map(|other| member.relate(BinaryOp::Equal, &self.value(*other)));
         let is_taken: Vec<Expr> = [self.network.is_live(&member)].into_iter().chain(is_avoided).collect();
         let is_taken = Expr::join(BinaryOp::Or, &is_taken, self.network.span);
-        let live = self.network.sorts[self.network.sort_of(&ty).expect("only members are made")].live;
-        vec![
+        let sort = self.network.sort_of(&ty).expect("only members are made");
+        let fits = self.network.may_run_short(sort).then(|| Statement::Assume(self.has_room(sort, 1)));
+        let making = [
             self.assign(variable, &[], Value::int(0)),
             nested(&[candidate], Statement::If(is_taken, vec![self.copy(variable, candidate)], Vec::new())),
-            self.assign(live, &[member], Value::Bool(true)),
-        ]
+            self.assign(self.network.sorts[sort].live, &[member], Value::Bool(true)),
+        ];
+        fits.into_iter().chain(making).collect()
     }
 
     fn delete(&mut self, variable: VarId) -> Vec<Statement> {

@@ -53,11 +53,12 @@ impl<'a> Sizer<'a> {
         let first = network.first_sizes();
         if bounds.len() != first.len() || bounds.iter().zip(first).any(|(bound, first)| *bound < first) {
             return Err(too_large("the network cannot start"));
-        } else if bounds.iter().any(|bound| *bound > MAX_MEMBERS) {
+        } else if (0..bounds.len()).any(|sort| bounds[sort].max(network.spare_places(sort)) > MAX_MEMBERS) {
             return Err(too_large(&format!("a sort has more than {MAX_MEMBERS} members")));
         }
         // No array is empty, so a sort that may have no live member still has a place for one.
-        let sorts = network.sorts.iter().zip(bounds).map(|(sort, bound)| sort_type(&sort.name, 1.max(*bound)));
+        let places = |sort: usize| 1.max(bounds[sort] + network.spare_places(sort));
+        let sorts = network.sorts.iter().enumerate().map(|(id, sort)| sort_type(&sort.name, places(id)));
         Ok(Self { network, sorts: sorts.collect(), functions: FxHashMap::default(), greatest_cost: 0 })
     }
 

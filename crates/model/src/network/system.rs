@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use twinproof_source::Span;
 
-use super::{Flat, Network, Role, RuleKind, Statement, relate};
+use super::{Flat, Network, Role, RuleKind, Statement};
 use crate::program::{self, EventType, Instruction, Location};
 use crate::{BinaryOp, Enumeration, Expr, ExprKind, Program, Type, Value};
 
@@ -31,7 +31,9 @@ impl Network {
             });
             let emit = writer.add(Instruction::Emit { event, values, next: 1 });
             let arguments = rule.parameters.iter().map(|parameter| Statement::Havoc(self.target(*parameter, &[])));
-            let tests = [&rule.guard].into_iter().chain(rule.room.iter().map(|(_, room)| room));
+            let tests = [&rule.guard]
+                .into_iter()
+                .chain(rule.room.iter().map(|room| room.may_do.as_ref().unwrap_or(&room.is_ample)));
             let head = arguments.chain(tests.cloned().map(Statement::Assume));
             branches.push(writer.block(&head.chain(rule.body.iter().cloned()).collect::<Vec<_>>(), emit));
         }
@@ -99,7 +101,7 @@ impl Writer {
                 let following = Expr::new(ExprKind::Binary(BinaryOp::Add, current.clone(), number(1)), Type::Int, span);
                 let set =
                     |value| Instruction::Assign { target: target.clone(), value: cast(value, &target.ty), next: head };
-                let (condition, then) = (relate(BinaryOp::Less, &current, &number(last)), self.add(set(&following)));
+                let (condition, then) = (current.relate(BinaryOp::Less, &number(last)), self.add(set(&following)));
                 self.code[test].0 = Instruction::Branch { condition, then, otherwise: next };
                 set(&number(first))
             }

@@ -1,6 +1,6 @@
 //! What `each_topology` asks of a frozen topology: an LTL or CTL formula under quantifiers.
 
-use super::{Network, relate};
+use super::Network;
 use crate::ltl::{Formula, Ltl};
 use crate::{BinaryOp, Expr, ExprKind, Function, Halt, Type, Value};
 
@@ -176,7 +176,7 @@ impl Writer<'_> {
                 // The variables of a member that is not live are not there to be read.
                 let live: Vec<Expr> = self.bound.iter().map(|value| self.network.is_live(value)).collect();
                 let live = Expr::join(BinaryOp::And, &live, body.span());
-                self.atom(relate(BinaryOp::And, &live, &Expr::new(call, Type::Bool, body.span())))
+                self.atom(live.relate(BinaryOp::And, &Expr::new(call, Type::Bool, body.span())))
             }
             Temporal::Not(inner) => self.formula(inner)?.negated(),
             Temporal::All(parts) => Temporal::All(parts.iter().map(|it| self.formula(it)).collect::<Result<_, _>>()?),

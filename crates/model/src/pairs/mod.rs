@@ -34,7 +34,13 @@ pub struct Pairs {
 
 impl Pairs {
     /// Each of `declassified` is a variable with one assignment, after which it is public.
-    pub fn new(system: &System, secret: Vec<VarId>, declassified: &[Expr], public_at_start: Vec<Expr>, span: Span) -> Self {
+    pub fn new(
+        system: &System,
+        secret: Vec<VarId>,
+        declassified: &[Expr],
+        public_at_start: Vec<Expr>,
+        span: Span,
+    ) -> Self {
         let mut pairs = Self { system: system.clone(), secret, public_at_start, span };
         let program = pairs.program();
         let expand = |location: Location, mut old: Instruction| {
@@ -97,7 +103,8 @@ impl Pairs {
             matches!(program.instructions[*at], Instruction::Declassify { .. }) || program.instructions[*at].may_cut()
         };
         let restrictions = |from: Location| {
-            let following = std::iter::successors(Some(from), |at| program.instructions[*at].successors().first().copied());
+            let following =
+                std::iter::successors(Some(from), |at| program.instructions[*at].successors().first().copied());
             following.skip(1).take_while(move |at| *at > from && is_restriction(at))
         };
         let start = program.start();
@@ -119,7 +126,9 @@ impl Pairs {
             let sources = program.assignments(*id).chain([start]);
             let last: Vec<Location> = sources.map(|at| restrictions(at).last().unwrap_or(at)).collect();
             let expand = |location, mut old: Instruction| match old {
-                Instruction::Observe { next } => vec![Instruction::Assume { condition: Expr::truth(true, self.span), next }],
+                Instruction::Observe { next } => {
+                    vec![Instruction::Assume { condition: Expr::truth(true, self.span), next }]
+                }
                 _ if last.contains(&location) => {
                     let next = std::mem::replace(old.successors_mut()[0], ONWARDS);
                     vec![old, Instruction::Observe { next }]

@@ -69,16 +69,19 @@ impl Noninterference {
         let shown: Vec<Expr> = self.visible.iter().enumerate().filter(|_| has_observe).map(&mut copy).collect();
         let has_shown = has_observe.then(|| splice.named("#has_shown", Type::Bool));
         let records = self.records(alignment, &mut splice);
-        let system = self.pairs.system.with_program(self.instrumented(&splice, &at, &shown, has_shown.as_ref(), &records));
+        let system =
+            self.pairs.system.with_program(self.instrumented(&splice, &at, &shown, has_shown.as_ref(), &records));
 
-        let (all, any) = (|it: &[Expr]| Expr::join(BinaryOp::And, it, span), |it: &[Expr]| Expr::join(BinaryOp::Or, it, span));
+        let (all, any) =
+            (|it: &[Expr]| Expr::join(BinaryOp::And, it, span), |it: &[Expr]| Expr::join(BinaryOp::Or, it, span));
         let agree = |it: &Expr| it.relate(BinaryOp::Equal, &it.in_part(1));
         let all_agree = |exprs: &[Expr]| all(&exprs.iter().map(agree).collect::<Vec<_>>());
         let both = |it: Expr| all(&[it.clone(), it.in_part(1)]);
         let both_at = |point: i64| both(at.relate(BinaryOp::Equal, &splice.number(point)));
         let only_if = |condition: Expr, then: Expr| condition.relate(BinaryOp::Implies, &then);
 
-        let is_public = |id: &VarId| !self.pairs.secret.contains(id) && program.first_values().all(|(other, _)| other != *id);
+        let is_public =
+            |id: &VarId| !self.pairs.secret.contains(id) && program.first_values().all(|(other, _)| other != *id);
         let public = (0..program.state_variables().len()).filter(is_public).map(|id| program.read(id, span));
         let public: Vec<Expr> = public.chain(self.pairs.public_at_start.iter().cloned()).collect();
         let (mut are_a_pair, mut overflows) = (vec![only_if(both_at(AT_START), all_agree(&public))], Vec::new());
@@ -100,7 +103,8 @@ impl Noninterference {
             let mut ltl = Ltl::default();
             let (first, second) = (ltl.atom(0), ltl.atom(1));
             let body = ltl.unless(first, second);
-            let prefix = ["a", "b"].iter().zip(0..).map(|(name, part)| Quantifier::new(true, name, system.clone(), part, span));
+            let prefix =
+                ["a", "b"].iter().zip(0..).map(|(name, part)| Quantifier::new(true, name, system.clone(), part, span));
             TraceFormula::new(prefix.collect(), vec![kept, excuse], ltl, body, Ending::Stays)
         };
         let are_no_pair = all(&are_a_pair).negated();
@@ -148,10 +152,13 @@ impl Noninterference {
             let is_logged = !repeats || alignment.logged.contains(&location);
             let count = is_logged.then(|| splice.named(&format!("#count{location}"), Type::Int));
             let length = if repeats && is_logged { LOG_LENGTH } else { 1 };
-            let values = (0..length).map(|slot| splice.named(&format!("#value{location}_{slot}"), ty.clone())).collect();
+            let values =
+                (0..length).map(|slot| splice.named(&format!("#value{location}_{slot}"), ty.clone())).collect();
             records.push(Record { location, count, values, chosen: None });
         }
-        for record in records.iter_mut().filter(|it| matches!(program.instructions[it.location], Instruction::Havoc { .. })) {
+        for record in
+            records.iter_mut().filter(|it| matches!(program.instructions[it.location], Instruction::Havoc { .. }))
+        {
             record.chosen = Some(splice.local(record.values[0].ty().clone()));
         }
         records
@@ -172,11 +179,17 @@ impl Noninterference {
         };
         let keep = |record: &Record, value: Expr, next: Location| -> Vec<Instruction> {
             let Some(count) = &record.count else {
-                return [splice.assign(&record.values[0], value)].into_iter().chain(observe(record.location as i64, next)).collect();
+                return [splice.assign(&record.values[0], value)]
+                    .into_iter()
+                    .chain(observe(record.location as i64, next))
+                    .collect();
             };
             let slots = record.values.iter().enumerate().map(|(times, slot)| {
                 let is_turn = count.relate(BinaryOp::Equal, &splice.number(times));
-                splice.assign(slot, Expr::new(ExprKind::If(is_turn, value.clone(), slot.clone()), slot.ty().clone(), splice.span))
+                splice.assign(
+                    slot,
+                    Expr::new(ExprKind::If(is_turn, value.clone(), slot.clone()), slot.ty().clone(), splice.span),
+                )
             });
             let mut step = splice.assign(count, splice.plus(count, 1));
             *step.successors_mut()[0] = next;
@@ -192,7 +205,8 @@ impl Noninterference {
                 // A run that was never observed shows its end.
                 (Instruction::End, _) => {
                     let then = splice.within(1 + show().count());
-                    let skip = has_shown.map(|it| Instruction::Branch { condition: it.clone(), then, otherwise: ONWARDS });
+                    let skip =
+                        has_shown.map(|it| Instruction::Branch { condition: it.clone(), then, otherwise: ONWARDS });
                     skip.into_iter().chain(show()).chain(observe(AT_END, ONWARDS)).chain([Instruction::End]).collect()
                 }
                 (Instruction::Declassify { value, next }, Some(record)) => keep(record, value, next),

@@ -37,7 +37,9 @@ fn is_constant_power_of_two(divisor: &Expr) -> bool {
 /// parameters and quantified variables in sight.
 pub(super) fn watched(expr: &Expr, bound: &[Type]) -> Vec<(SiteKind, Expr)> {
     let of = |operand: &Expr| watched(operand, bound);
-    let with = |kind, operand: &Expr| [of(operand), Vec::from_iter((!operand.is_closed()).then(|| (kind, operand.clone())))].concat();
+    let with = |kind, operand: &Expr| {
+        [of(operand), Vec::from_iter((!operand.is_closed()).then(|| (kind, operand.clone())))].concat()
+    };
     let test = |condition: &Expr| with(SiteKind::Branch, condition);
     match expr.kind() {
         _ if expr.is_closed() => Vec::new(),

@@ -50,21 +50,26 @@ impl Draft {
     pub fn stopping(mut self) -> TraceFormula {
         self.complete_programs();
         // Only a hint can still ask.
-        self.0.replace_atoms(&|_, it| matches!(it.kind(), ExprKind::Ended { .. }).then(|| Expr::truth(false, it.span())));
+        self.0
+            .replace_atoms(&|_, it| matches!(it.kind(), ExprKind::Ended { .. }).then(|| Expr::truth(false, it.span())));
         TraceFormula { ending: Ending::Stops, ..self.0 }
     }
 
     /// See [`TraceFormula::with_skipping_runs`].
     fn with_skipping_runs(mut self) -> Option<Self> {
         let formula = &self.0;
-        let is_claim_on_each = formula.prefix.len() == 1 && formula.safety_form().is_some() && !formula.heeds_stopped_runs();
+        let is_claim_on_each =
+            formula.prefix.len() == 1 && formula.safety_form().is_some() && !formula.heeds_stopped_runs();
         let may_skip = |program: &Program| {
             program.has_statements()
                 && program.has(Instruction::is_observe)
                 && program.may_end(|it| matches!(it, Instruction::Observe { .. } | Instruction::Choose(_)))
         };
         let has_one_block = formula.prefix.iter().all(|run| run.universal == formula.prefix[0].universal);
-        if is_claim_on_each || !has_one_block || !formula.prefix.iter().filter_map(|run| run.system.program()).any(may_skip) {
+        if is_claim_on_each
+            || !has_one_block
+            || !formula.prefix.iter().filter_map(|run| run.system.program()).any(may_skip)
+        {
             return None;
         }
         // The first values are numbered from the count of variables, which is about to grow.
@@ -185,7 +190,8 @@ impl Draft {
         let reads: Vec<Reads> = prefix.iter().map(|run| self.reads(&run.system)).collect();
         let mut flags: Vec<Option<Expr>> = vec![None; prefix.len()];
         self.rewrite_programs(|program, run| {
-            let (staying, flag) = program.may_end(|_| false).then(|| program.staying(&reads[run].variables, reads[run].is_final))?;
+            let (staying, flag) =
+                program.may_end(|_| false).then(|| program.staying(&reads[run].variables, reads[run].is_final))?;
             flags[run] = Some(flag);
             Some(staying)
         });

@@ -10,7 +10,8 @@ pub const NEEDS_ALL_RUNS: &str = "to count such a run, let it end or be observed
 /// The error for a [`super::Misfit`].
 pub fn misfit(run: &Quantifier) -> Diagnostic {
     let name = run.system.name();
-    let error = Diagnostic::new(run.span, format!("a run of `{name}` can end, and these quantifiers give that no meaning"));
+    let error =
+        Diagnostic::new(run.span, format!("a run of `{name}` can end, and these quantifiers give that no meaning"));
     let error = error.note("only after `forall`s is it settled that an `exists` run may not end before them");
     error.help("let the runs go on for ever with `loop { observe; }` or a loop at each last state, or write `forall`s, then `exists`s, with `!` in front if need be")
 }

@@ -56,7 +56,9 @@ impl Rounds {
         let span = program.spans[*heads.first()?];
         let (counting, origins) = Splice::new(program, span).finish(Vec::new(), |location, old| match old {
             Instruction::Emit { .. } => vec![Instruction::End],
-            _ if heads.contains(&location) => vec![Instruction::Emit { event: None, values: Vec::new(), next: ONWARDS }, old],
+            _ if heads.contains(&location) => {
+                vec![Instruction::Emit { event: None, values: Vec::new(), next: ONWARDS }, old]
+            }
             _ => vec![old],
         });
         let places = (0..program.instructions.len()).map(|old| origins.partition_point(|it| *it < old)).collect();

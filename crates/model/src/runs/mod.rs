@@ -22,7 +22,8 @@ pub use self::errors::{NEEDS_ALL_RUNS, misfit, no_run};
 pub use self::hangs::Hangs;
 use crate::program::{Instruction, Location};
 use crate::{
-    BinaryOp, Edge, Ending, Expr, Graph, Halt, Interpreter, Numbered, Program, Quantifier, SILENT, State, System, SystemKind, TraceFormula,
+    BinaryOp, Edge, Ending, Expr, Graph, Halt, Interpreter, Numbered, Program, Quantifier, SILENT, State, System,
+    SystemKind, TraceFormula,
 };
 
 /// An event system whose paths are the runs of one quantifier.
@@ -115,7 +116,9 @@ impl RunGraph {
         budget: &Budget,
     ) -> Result<FixedBitSet, Halt> {
         let mut stops = self.graph.reachable(&self.starts);
-        self.graph.states().for_each(|node| stops.set(node as usize, stops[node as usize] && self.graph.edges(node).is_empty()));
+        self.graph
+            .states()
+            .for_each(|node| stops.set(node as usize, stops[node as usize] && self.graph.edges(node).is_empty()));
         if let Some(mut hangs) = formula.heeds_stopped_runs().then(|| Hangs::of(&observed.system, budget)).flatten() {
             for node in self.graph.reachable(&self.graph.initial).ones() {
                 stops.set(node, stops[node] || hangs.at(&state(node as u32))?);
@@ -142,7 +145,8 @@ impl Observed {
             return RunGraph { graph, starts, last };
         }
         let loops = last.iter().map(|state| (*state, Edge { label: SILENT, target: *state }));
-        let graph = Graph::from_transitions(graph.transitions().chain(loops), graph.initial.clone(), graph.finals.clone());
+        let graph =
+            Graph::from_transitions(graph.transitions().chain(loops), graph.initial.clone(), graph.finals.clone());
         RunGraph { graph: graph.into(), starts, last }
     }
 

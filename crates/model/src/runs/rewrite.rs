@@ -32,7 +32,8 @@ impl Program {
             Instruction::Start { .. } => vec![set(false), old],
             Instruction::Observe { .. } | Instruction::Choose(_) => vec![set(true), old],
             Instruction::End => {
-                let test = Instruction::Branch { condition: is_done.clone(), then: splice.within(2), otherwise: ONWARDS };
+                let test =
+                    Instruction::Branch { condition: is_done.clone(), then: splice.within(2), otherwise: ONWARDS };
                 vec![test, OBSERVE, old]
             }
             _ => vec![old],

@@ -15,7 +15,7 @@ pub use layout::{Cell, Layout, limits, past_64_bits, scalars};
 pub use term::Term;
 use twinproof_budget::Budget;
 use twinproof_model::Halt;
-use twinproof_model::network::{Flat, Origin, Role, RuleKind, Schedule, SortId};
+use twinproof_model::network::{Flat, Origin, Role, Room, RuleKind, Schedule};
 
 use code::{Code, Runtime, choices};
 use term::Cube;
@@ -40,7 +40,7 @@ struct Action {
     /// Its position among the rules.
     rule: usize,
     guard: Option<Term>,
-    room: Vec<(SortId, Term)>,
+    room: Vec<Room<Term>>,
     code: Code,
 }
 
@@ -51,7 +51,7 @@ pub struct Scratch {
     /// For simultaneous steps: the bits that each one flips, end to end, and whose it is.
     flips: Vec<u64>,
     owners: Vec<(usize, i64)>,
-    /// For each sort, whether its bound has kept a mutation from starting.
+    /// For each sort, whether its bound may have been in the way of a mutation.
     pub lacks_room: Vec<bool>,
     /// For each rule, whether it has led to a successor.
     has_happened: Vec<bool>,
@@ -185,10 +185,12 @@ impl Action {
         if !self.guard.as_ref().map_or(Some(true), |guard| guard.holds(state))? {
             return Some(false);
         }
-        self.room.iter().try_fold(true, |fits, (sort, room)| {
-            let has_room = room.holds(state)?;
-            lacks_room[*sort] |= !has_room;
-            Some(fits && has_room)
+        self.room.iter().try_fold(true, |fits, room| {
+            if room.is_ample.holds(state)? {
+                return Some(fits);
+            }
+            lacks_room[room.sort] = true;
+            Some(fits && room.may_do.as_ref().map_or(Some(false), |test| test.holds(state))?)
         })
     }
 }
@@ -217,7 +219,11 @@ fn instantiate(
         code.store(grounder.layout.cells[grounder.layout.range(parameter).start], Term::constant(value));
     }
     code.append(&rule.body, network, grounder)?;
-    let room = rule.room.iter().map(|(sort, room)| Ok((*sort, grounder.term(room)?))).collect::<Result<_, Halt>>()?;
+    let room = rule.room.iter().map(|Room { sort, is_ample, may_do }| {
+        let may_do = may_do.as_ref().map(|test| grounder.term(test)).transpose()?;
+        Ok(Room { sort: *sort, is_ample: grounder.term(is_ample)?, may_do })
+    });
+    let room = room.collect::<Result<_, Halt>>()?;
     let owner = if let RuleKind::Step(process) = rule.kind { Some((process, grounder.known[0].1)) } else { None };
     actions.push((
         trigger,

@@ -46,7 +46,12 @@ pub(super) fn exclude(
             Answer::Unknown => break,
             Answer::Unsat if solver.is_unsat(&[looping], effort)? => {
                 let (unrolling, strategies) = (unrolling(more), Vec::new());
-                return Ok(Exclusion::Proved(Proof::Bounded(Bounded { unrolling, reach: unrolling, strategies, settles: false })));
+                return Ok(Exclusion::Proved(Proof::Bounded(Bounded {
+                    unrolling,
+                    reach: unrolling,
+                    strategies,
+                    settles: false,
+                })));
             }
             Answer::Unsat => {}
         }

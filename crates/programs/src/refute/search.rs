@@ -205,6 +205,12 @@ impl<'a> Search<'a> {
         };
         let explanation = explain(&against, observations, self.reach, solver)?;
         let exclusion = (!against.machines.is_empty()).then_some(exclusion);
-        Ok(Step::Done(Answer::Refuted(Refutation { observations, runs, exclusion, explanation, alignment: Default::default() })))
+        Ok(Step::Done(Answer::Refuted(Refutation {
+            observations,
+            runs,
+            exclusion,
+            explanation,
+            alignment: Default::default(),
+        })))
     }
 }

@@ -51,7 +51,9 @@ pub fn panels(
     budget: &Budget,
 ) -> Vec<Panel> {
     let lanes = match (property, evidence) {
-        (Property::Policy(policy) | Property::Termination(policy), Evidence::Attack(attack)) => attacked([&policy.system; 2], attack, frames),
+        (Property::Policy(policy) | Property::Termination(policy), Evidence::Attack(attack)) => {
+            attacked([&policy.system; 2], attack, frames)
+        }
         (Property::Included([left, right]), Evidence::Attack(attack)) => attacked([left, right], attack, frames),
         (Property::Opacity(opacity), Evidence::Leak(leak)) => {
             let mut lane = Lane::numbered("this run", &opacity.system, &leak.run, frames);
@@ -75,9 +77,7 @@ pub fn panels(
         {
             vec![Lane::numbered("this run", &opacity.system, &found.run, frames)]
         }
-        (Property::Traces(formula), _) => {
-            compared(formula, evidence, frames, budget).unwrap_or_default()
-        }
+        (Property::Traces(formula), _) => compared(formula, evidence, frames, budget).unwrap_or_default(),
         _ => Vec::new(),
     };
     lanes.iter().flat_map(|lane| lane.panels(sources)).collect()

@@ -63,7 +63,8 @@ pub fn stepper(claim: &ConstantTime, leak: &Leak, sources: &Sources, budget: &Bu
     rows.push((leak.site.span, &stops.last()?.1));
 
     let frames = Frames::of(&table);
-    let figure = source::figure(claim.pairs.program(), frames.rows().map(|(frame, _)| (frame, vec![rows[frame].0])), sources)?;
+    let figure =
+        source::figure(claim.pairs.program(), frames.rows().map(|(frame, _)| (frame, vec![rows[frame].0])), sources)?;
     let caption = |frame: usize| {
         let differing = twins.iter().filter(|[one, other]| rows[frame].1[*one] != rows[frame].1[*other]);
         let names: Vec<&str> = differing.map(|[id, _]| both.variables[*id].name.as_str()).collect();

@@ -20,7 +20,8 @@ impl<'a> Moment<'a> {
         let is_plain = |(part, (system, _)): (usize, &(&System, &State))| {
             matches!(system.kind(), SystemKind::Automaton(_)) || !condition.asks_if_final(part)
         };
-        let is_told = self.0.iter().enumerate().all(is_plain) && !condition.contains(|it| matches!(it, ExprKind::Ended { .. }));
+        let is_told =
+            self.0.iter().enumerate().all(is_plain) && !condition.contains(|it| matches!(it, ExprKind::Ended { .. }));
         is_told.then(|| evaluate(condition, self).ok()).flatten().map(|it| it.as_bool())
     }
 }

@@ -51,13 +51,13 @@ pub fn run(arguments: &Arguments) -> Result<Exit, Error> {
 
     let only = &arguments.models.only;
     let checks: HashMap<&str, _> = project.checks().iter().map(|check| (check.name.as_str(), check)).collect();
-    let invalid = |reason: &str| Some(Err(Rejection::Invalid(reason.to_owned())));
-    let mut series = Claims { arguments, project, entries: Vec::new(), claims: Vec::new(), places: Vec::new(), began };
+    let mut series =
+        Claims { arguments, file, project, entries: Vec::new(), claims: Vec::new(), places: Vec::new(), began };
     for entry in file.checks.iter().filter(|entry| only.is_empty() || only.contains(&entry.name)) {
         let known = match (checks.get(entry.name.as_str()), &entry.evidence) {
-            (None, _) => invalid("there is no such check"),
+            (None, _) => Some(Err(Rejection::Invalid("there is no such check".into()))),
             (_, None) if entry.verdict == Verdict::Unknown => Some(Ok(Verdict::Unknown)),
-            (_, None) => invalid("the verdict has no certificate"),
+            (_, None) => Some(Err(Rejection::Unchecked("the verdict has no certificate".into()))),
             (Some(check), Some(evidence)) => {
                 series.claims.push((check, evidence));
                 series.places.push(series.entries.len());
@@ -80,6 +80,7 @@ fn read_evidence(path: &Path, budget: &Budget) -> Result<EvidenceFile<'static>, 
 
 struct Claims<'a> {
     arguments: &'a Arguments,
+    file: &'a EvidenceFile<'a>,
     project: &'a Project,
     /// Each with its judgement, if that needs no checker.
     entries: Vec<(&'a Entry<'a>, Option<Judgement>)>,
@@ -125,14 +126,21 @@ impl Series for Claims<'_> {
 
     fn show(&self, position: usize, judgement: &Judgement) -> Result<(), Error> {
         self.show_before(position)?;
+        let judgement = match (judgement, self.file.change_for(&self.claims[position].0.property)) {
+            (Err(Rejection::Invalid(reason)), Some(change)) => &Err(Rejection::Invalid(format!(
+                "{reason}. Since the file was written, {change}: run `check --evidence` again"
+            ))),
+            _ => judgement,
+        };
         output::say(&tell(self.entries[self.places[position]].0, judgement).0)
     }
 
     fn conclude(&self, judgements: &[Judgement], finished: Result<(), Error>) -> Result<Exit, Error> {
         finished.and_then(|()| self.show_before(self.count()))?;
         let named: HashSet<_> = self.entries.iter().map(|(entry, _)| &entry.name).collect();
-        for check in self.project.checks().iter().filter(|check| !named.contains(&check.name)) {
-            output::say(&format!("skipped   {}: the file has no evidence for it\n", printable(&check.name)))?;
+        let missing: Vec<_> = self.project.checks().iter().filter(|check| !named.contains(&check.name)).collect();
+        for check in &missing {
+            output::say(&format!("unproved  {}: the file has no evidence for it\n", printable(&check.name)))?;
         }
         let mut checked = judgements.iter();
         let exit = |(entry, known): &(&Entry, Option<Judgement>)| {
@@ -141,7 +149,7 @@ impl Series for Claims<'_> {
         let exits: Vec<_> = self.entries.iter().filter_map(exit).collect();
         Ok(match () {
             () if exits.contains(&Exit::Failure) => Exit::Failure,
-            () if exits.contains(&Exit::Unknown) || exits.is_empty() => Exit::Unknown,
+            () if exits.contains(&Exit::Unknown) || exits.is_empty() || !missing.is_empty() => Exit::Unknown,
             () => Exit::Success,
         })
     }
@@ -164,7 +172,9 @@ fn tell(Entry { name, verdict, .. }: &Entry, judgement: &Judgement) -> (String, 
         }
         Ok(Verdict::Unknown) => (format!("unproved  {name}: its verdict was unknown"), Exit::Unknown),
         Ok(verdict) => (format!("accepted  {name}: {}", terminal::word(*verdict)), Exit::Success),
-        Err(rejection @ Rejection::Stopped(_)) => (format!("unproved  {name}: {rejection}"), Exit::Unknown),
+        Err(rejection @ (Rejection::Stopped(_) | Rejection::Unchecked(_))) => {
+            (format!("unproved  {name}: {rejection}"), Exit::Unknown)
+        }
         Err(rejection) => (format!("refused   {name}: {rejection}"), Exit::Failure),
     };
     (printable(&line) + "\n", exit)

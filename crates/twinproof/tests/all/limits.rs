@@ -33,7 +33,15 @@ fn what_is_past_a_limit_is_refused_with_one_error() {
         ("smv", model(format!("DEFINE {}", levels(20, &format!("d@ := {} d#;", "!".repeat(900))))), "8000 levels"),
         ("smv", model(format!("DEFINE d0 := b; {}", levels(40, "d# := d@ & d@;"))), "operations"),
         ("smv", model(format!("m: m0; {} MODULE m40", levels(40, "MODULE m@ VAR l: m#; r: m#;"))), "16384 variables"),
-        ("smv", model(format!("m: array 1..9999 of m; MODULE m INIT TRUE{}", "&TRUE".repeat(999))), "grows by"),
+        (
+            "smv",
+            model(format!(
+                "m: m0; {} MODULE m12 INIT TRUE{}",
+                levels(12, "MODULE m@ VAR l: m#; r: m#;"),
+                "&TRUE".repeat(999)
+            )),
+            "grows by",
+        ),
         ("hyena", format!("(define-program p {}{})", "(repeat ".repeat(MANY), ")".repeat(MANY)), "500 levels"),
         ("hyena", format!("(define-program p (let x int {}))", "9".repeat(MANY)), "1000 digits"),
         ("aut", "des (0, 1, 4000000000)".into(), "fewer than"),

@@ -7,7 +7,7 @@ use std::process::Command;
 use fastrand::Rng;
 use tempfile::TempDir;
 use twinproof::report::json::EvidenceFile;
-use twinproof::{Budget, Check, Limits, Outcome, Project, Request};
+use twinproof::{Budget, Check, Evidence, Limits, Outcome, Project, Request, Verdict};
 
 pub fn repository() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("../..")
@@ -21,23 +21,22 @@ pub fn pick<'a>(rng: &mut Rng, options: &[&'a str]) -> &'a str {
     options[rng.usize(..options.len())]
 }
 
-/// Runs a check, and has the checker accept its evidence, if it has any, after a trip through an evidence file.
+/// Runs a check, and has the checker accept its evidence after a trip through an evidence file.
 pub fn certified(project: &Project, check: &Check) -> Outcome {
     let outcome =
         project.run(check, true, &Budget::new(&Limits { memory: Some(4 << 30), ..Limits::default() })).unwrap();
     let mut text = Vec::new();
     EvidenceFile::of(std::slice::from_ref(&outcome)).write(&mut text).unwrap();
-    if let Some(evidence) = &EvidenceFile::parse(str::from_utf8(&text).unwrap()).unwrap().checks[0].evidence {
-        let accepted = project.certify(check, evidence, &Budget::unlimited());
-        assert_eq!(
-            accepted,
-            Ok(outcome.verdict),
-            "{}\n{}",
-            outcome.property,
-            project.sources().get(check.span.file).text
-        );
-    }
+    let file = EvidenceFile::parse(str::from_utf8(&text).unwrap()).unwrap();
+    assert_certified(project, check, outcome.verdict, file.checks[0].evidence.as_deref());
     outcome
+}
+
+/// Evidence was asked for, so a verdict must have some.
+pub fn assert_certified(project: &Project, check: &Check, verdict: Verdict, evidence: Option<&Evidence>) {
+    let accepted = evidence.map(|evidence| project.certify(check, evidence, &Budget::unlimited()));
+    let (property, text) = (project.sources().text(check.span), &project.sources().get(check.span.file).text);
+    assert_eq!(accepted, (verdict != Verdict::Unknown).then_some(Ok(verdict)), "{property}\n{text}");
 }
 
 pub fn command(folder: &Path, arguments: &[&str]) -> Command {

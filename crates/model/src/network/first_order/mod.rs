@@ -213,7 +213,7 @@ impl<'a> Translator<'a> {
             let is_live = network.is_live(&network.read(process.this, &[], network.span));
             for (number, step) in (1..).zip(&process.steps) {
                 self.tables[process.this] = Some(this.clone());
-                let guard = super::relate(crate::BinaryOp::And, &is_live, &step.guard);
+                let guard = is_live.relate(crate::BinaryOp::And, &step.guard);
                 let (guard, early) = self.apart(|this| this.condition(&guard))?;
                 let (assumed, late) = self.apart(|this| this.block(&step.body))?;
                 self.fail_if(Formula::exists(&movers, early | (guard.clone() & late)));

@@ -24,7 +24,7 @@ pub fn markup(property: &Property, evidence: &Evidence, sources: &Sources, budge
     let parts: Vec<Section> = match (property, evidence) {
         (_, Evidence::Antichain(certificate)) => covers::relation(property, certificate, budget),
         (_, Evidence::Programs(witness)) if let Witness::Certificate { proof, .. } = &**witness => {
-            let formula = property.trace_formula().and_then(|formula| formula.safety_form());
+            let formula = witness.formula(property);
             formula.and_then(|(formula, _)| programs::invariant(&formula, proof, sources, budget)).unwrap_or_default()
         }
         (Property::Opacity(opacity), Evidence::Abstraction(witness))

@@ -13,6 +13,8 @@ use std::time::{Duration, Instant};
 use twinproof::report::terminal;
 use twinproof::{Budget, Error, Limits, Outcome, Project, Request, Verdict};
 
+use crate::support::assert_certified;
+
 fn extra_seconds() -> u64 {
     std::env::var("TWINPROOF_CAMPAIGN").map_or(0, |seconds| seconds.parse().unwrap())
 }
@@ -61,13 +63,15 @@ impl Campaign {
         let case = format!("{}\ncheck it: {property};", self.model);
         let project = Project::load(&Request::text(&case)).unwrap_or_else(|error| panic!("{error}\n{case}"));
         let limits = Limits { time: patience(), threads: NonZeroUsize::new(threads), ..Limits::default() };
-        let outcome = match project.run(&project.checks()[0], true, &Budget::new(&limits)) {
+        let budget = Budget::new(&limits);
+        let outcome = match project.run(&project.checks()[0], true, &budget) {
             Ok(outcome) => Some(outcome).filter(|outcome| outcome.verdict != Verdict::Unknown),
             Err(error @ Error::Input { .. }) if error.to_string().contains("has a fault") => None,
             Err(error) => panic!("{error}\n{case}"),
         };
-        if let Some(Outcome { verdict, evidence: Some(evidence), .. }) = &outcome {
-            assert_eq!(project.certify(&project.checks()[0], evidence, &Budget::unlimited()), Ok(*verdict), "{case}");
+        // A certificate that the time cut short is the one excuse.
+        if let Some(outcome) = outcome.as_ref().filter(|it| it.evidence.is_some() || budget.check().is_ok()) {
+            assert_certified(&project, &project.checks()[0], outcome.verdict, outcome.evidence.as_ref());
         }
         Answer { property, holds: outcome.as_ref().map(|outcome| outcome.verdict == Verdict::Holds), outcome }
     }

@@ -84,7 +84,9 @@ impl Project {
             let explain = |halt: Halt| self.explain(&halt);
             let replay = strategy.replay(formula, &Budget::unlimited()).map_err(|rejection| match rejection {
                 Rejection::Stopped(stop) => explain(stop.into()),
-                Rejection::Invalid(reason) => Error::Internal(format!("a strategy does not win: {reason}")),
+                Rejection::Invalid(reason) | Rejection::Unchecked(reason) => {
+                    Error::Internal(format!("a strategy does not win: {reason}"))
+                }
             })?;
             let (mut session, mut screen) = Session::start(Duel::new(replay)).map_err(explain)?;
             while let Some(line) = converse(&screen)?

@@ -75,7 +75,9 @@ fn report(arguments: &Arguments, solved: Result<&Solved, Rejection>, budget: &Bu
         Err(Rejection::Invalid(reason)) if arguments.certify.is_some() => {
             (Exit::Failure, format!("refused: {reason}"), json!({"result": "refused", "reason": reason}))
         }
-        Err(Rejection::Invalid(reason)) => return Err(Error::Internal(format!("a strategy does not win: {reason}"))),
+        Err(Rejection::Invalid(reason) | Rejection::Unchecked(reason)) => {
+            return Err(Error::Internal(format!("a strategy does not win: {reason}")));
+        }
     };
     (fields["format"], fields["seconds"]) = (FORMAT.into(), (budget.elapsed().as_micros() as f64 / 1e6).into());
     output::say(&format!("{}\n", if arguments.json { json::text(&fields) } else { text })).map(|()| exit)

@@ -2,13 +2,13 @@
 //!
 //! There a reader may take the result to be exact, or to wrap in the word. The elaborator computes in the word, and
 //! keeps bounds on the exact result. Both agree in the bits of the word, so the result may be stored in it. Any other use
-//! needs the bounds to show that nothing has wrapped.
+//! needs the bounds to show that nothing has wrapped, or an `as int` to say that the exact result is meant.
 
 use twinproof_model::{BinaryOp, Expr, ExprKind, Type, UnaryOp};
 use twinproof_source::{Diagnostic, Span};
 
 use crate::bounds::{Bounds, bounds, hull, known_value, lies_within, of_binary, of_unary};
-use crate::coerce::{cast, common_type, converted, exact, is_literal, is_made_of_literals, is_mask, wrapped};
+use crate::coerce::{cast, common_type, converted, exact, is_literal, is_made_of_literals, is_mask, is_sealed, wrapped};
 use crate::{Checked, Elaborator, Reported, all};
 
 /// An expression whose use is not known yet.
@@ -16,6 +16,8 @@ use crate::{Checked, Elaborator, Reported, all};
 pub struct Operand {
     expr: Expr,
     mixture: Option<Mixture>,
+    /// The same in exact arithmetic, if it is a mixture with an integer from `as int`.
+    in_int: Option<Expr>,
 }
 
 /// That a word was computed from an integer that is no literal.
@@ -29,7 +31,7 @@ struct Mixture {
 
 impl From<Expr> for Operand {
     fn from(expr: Expr) -> Self {
-        Self { expr, mixture: None }
+        Self { expr, mixture: None, in_int: None }
     }
 }
 
@@ -47,6 +49,15 @@ impl Operand {
         self.mixture.is_some_and(|mixture| !lies_within(mixture.exact, self.expr.ty()))
     }
 
+    fn asks_for_int(&self) -> bool {
+        self.in_int.is_some() || is_sealed(&self.expr)
+    }
+
+    /// Its one value as an `int`, unless it has two.
+    fn as_int(&self) -> Option<Expr> {
+        self.in_int.clone().or_else(|| (!self.may_wrap()).then(|| cast(&self.expr, &Type::Int)))
+    }
+
     /// The integer that makes a mixture of any word that is computed from this.
     fn integer(&self) -> Option<Span> {
         let is_integer = self.expr.ty().scalar().is_integer() && !is_literal(&self.expr);
@@ -55,13 +66,13 @@ impl Operand {
 
     /// What is made of this alone and has the same numbers, such as an element of it.
     pub fn rearranged(self, kind: impl FnOnce(Expr) -> ExprKind, ty: Type, span: Span) -> Self {
-        Self { expr: Expr::new(kind(self.expr), ty, span), mixture: self.mixture }
+        Self { expr: Expr::new(kind(self.expr), ty, span), mixture: self.mixture, in_int: None }
     }
 
     fn computed(expr: Expr, operands: &[&Operand], exact: impl FnOnce() -> Bounds) -> Self {
         let is_word = matches!(expr.ty().scalar(), Type::Word { .. });
         let integer = operands.iter().filter(|_| is_word).find_map(|operand| operand.integer());
-        Self { expr, mixture: integer.map(|integer| Mixture { exact: exact(), integer }) }
+        Self { expr, mixture: integer.map(|integer| Mixture { exact: exact(), integer }), in_int: None }
     }
 }
 
@@ -78,6 +89,7 @@ impl Elaborator<'_, '_> {
     /// The value, for a use that reads all of it.
     pub fn settle(&mut self, operand: Operand) -> Checked<Expr> {
         match operand.mixture.filter(|_| operand.may_wrap()) {
+            _ if let Some(exact) = operand.in_int => Ok(exact),
             Some(mixture) => Err(self.two_readings(&operand.expr, mixture.integer)),
             None => Ok(operand.expr),
         }
@@ -130,7 +142,8 @@ impl Elaborator<'_, '_> {
             self.require_number(&operand.expr)?;
         }
         let expr = Expr::new(ExprKind::Unary(op, operand.expr.clone()), result_type(operand.expr.ty()), span);
-        Ok(Operand::computed(expr, &[&operand], || of_unary(op, operand.exact())))
+        let in_int = operand.in_int.clone().map(|exact| Expr::new(ExprKind::Unary(op, exact), Type::Int, span));
+        Ok(Operand { in_int, ..Operand::computed(expr, &[&operand], || of_unary(op, operand.exact())) })
     }
 
     pub fn binary(&mut self, op: BinaryOp, left: Operand, right: Operand, span: Span) -> Checked<Operand> {
@@ -159,11 +172,16 @@ impl Elaborator<'_, '_> {
             }
         };
         let ty = result_type(a.ty());
+        let distance = is_shift.then(|| b.clone());
         let expr = Expr::new(ExprKind::Binary(op, a, b), ty.clone(), span);
         let operands = [&left, &right];
         let operands = &operands[..if is_shift { 1 } else { 2 }];
-        let result = Operand::computed(expr, operands, || of_binary(op, left.exact(), right.exact()));
+        let mut result = Operand::computed(expr, operands, || of_binary(op, left.exact(), right.exact()));
         let Some(mixture) = result.mixture else { return Ok(result) };
+        if operands.iter().any(|side| side.asks_for_int()) {
+            let both = left.as_int().zip(distance.or_else(|| right.as_int()));
+            result.in_int = both.map(|(a, b)| Expr::new(ExprKind::Binary(op, a, b), Type::Int, span));
+        }
 
         // These three carry the high bits of their operands down into the word.
         let fit = || operands.iter().all(|side| lies_within(side.exact(), &ty));
@@ -174,7 +192,11 @@ impl Elaborator<'_, '_> {
             Divide | Remainder => fit() && left.exact().is_some_and(|(least, _)| least >= 0),
             _ => true,
         };
-        if agrees { Ok(result) } else { Err(self.two_readings(&result.expr, mixture.integer)) }
+        match result.in_int {
+            _ if agrees => Ok(result),
+            Some(exact) => Ok(exact.into()),
+            None => Err(self.two_readings(&result.expr, mixture.integer)),
+        }
     }
 
     /// Any two numbers can be compared, as the integers that they stand for. A mask is computed in the word beside it.

@@ -19,6 +19,17 @@ pub fn sealed(expr: &Expr) -> Expr {
     if is_open { Expr::new(ExprKind::Cast(expr.clone()), Type::Int, expr.span()) } else { expr.clone() }
 }
 
+/// Whether an integer is arithmetic on the result of an `as int`.
+pub fn is_sealed(expr: &Expr) -> bool {
+    *expr.ty() == Type::Int
+        && match expr.kind() {
+            // A constant of type `int` looks the same, and says less.
+            ExprKind::Cast(inner) => !inner.is_closed(),
+            ExprKind::Unary(..) | ExprKind::Binary(..) => digits(expr).into_iter().any(is_sealed),
+            _ => false,
+        }
+}
+
 /// The operands that give an integer its bits: no distances, conditions and indices.
 fn digits(expr: &Expr) -> Vec<&Expr> {
     match expr.kind() {

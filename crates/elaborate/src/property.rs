@@ -100,7 +100,8 @@ impl<'a> Elaborator<'a, '_> {
     pub fn is_about_workflow(&mut self, given: &'a [ast::Argument], scope: &Scope<'a>) -> Checked<bool> {
         let model = given.iter().find(|it| it.name.is_none()).and_then(|it| scope.resolve(&it.value).0.as_name());
         let item = model.and_then(|name| self.candidates(name, Kind::System, scope).first().map(|(item, _)| *item));
-        Ok(matches!(item.map(|item| self.meaning(item)).transpose()?, Some(Meaning::Workflow(_))))
+        let has_agents = given.iter().any(|it| it.name.as_ref().is_some_and(|name| name.text == "agents"));
+        Ok(has_agents || matches!(item.map(|item| self.meaning(item)).transpose()?, Some(Meaning::Workflow(_))))
     }
 
     /// A trace formula with a guess at its invariant.

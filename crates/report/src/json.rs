@@ -139,13 +139,17 @@ pub struct EvidenceFile<'a> {
     #[schemars(extend("const" = FORMAT))]
     pub format: u32,
     /// The edition of the definitions of properties that it was written for. Without it, that is the first.
-    #[serde(default = "first_edition")]
+    #[serde(default = "first_edition", skip_serializing_if = "is_first_edition")]
     pub definitions: u32,
     pub checks: Vec<Entry<'a>>,
 }
 
 fn first_edition() -> u32 {
     1
+}
+
+fn is_first_edition(edition: &u32) -> bool {
+    *edition == first_edition()
 }
 
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]

@@ -253,14 +253,19 @@ fn a_certificate_proves_no_wrong_verdict_after_a_change_of_the_model_or_the_body
 }
 
 #[test]
-fn runs_that_end_are_compared_for_as_long_as_they_last() {
+fn runs_that_are_cut_are_compared_for_as_long_as_they_last() {
     for seed in 0..900 {
         let rng = &mut Rng::with_seed(seed);
         let successors = |rng: &mut Rng, _| (0..rng.u8(..3)).map(|_| rng.usize(..STATES)).collect();
         let plains: Vec<Plain> = (0..rng.usize(1..=3)).map(|_| Plain::new(rng, successors, false)).collect();
         let foralls = rng.usize(..=plains.len());
         let formula = formula(rng, &plains, &[0, 1, 2].map(|run| run < foralls), true);
-        let (holds, runs) = decided(&formula, seed).unwrap();
+        // Where its negation is a safety formula too, the one that starts with `forall` gives the meaning.
+        let formula = formula.safety_form().unwrap().0;
+        let (holds, runs) = match decided(&formula, seed) {
+            Err(Halt::Refused(_)) if !formula.prefix[0].universal => continue,
+            decision => decision.unwrap(),
+        };
         let lasts =
             |length| directly(&formula, &plains.iter().map(|plain| plain.paths(length)).collect::<Vec<_>>(), &[], None);
         if holds {

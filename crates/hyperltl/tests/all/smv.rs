@@ -122,7 +122,7 @@ fn faults_and_dead_ends_count_only_where_a_run_reaches_them() {
         (
             "TRANS next(x) = x + 1",
             "forall A. G F (x[A] = 2)",
-            Err("this formula is about runs that go on for ever, and a run of `M` ends"),
+            Err("this formula needs whole runs, and a run of `M` is cut off or hangs"),
         ),
         ("TRANS x < 3 & next(x) = 2", "forall A. G F (x[A] = 2)", Ok(true)),
     ] {

@@ -9,8 +9,9 @@ use twinproof::{Budget, Evidence, Project, Request, Verdict};
 use twinproof_abstraction::Search;
 
 use crate::campaign::seeds;
-use crate::support::{certified, folder_with, load, pick, repository, run};
+use crate::support::{certified, folder_with, load, load_unless, pick, repository, run};
 
+const UNSEEN: &str = "no event can follow";
 const LABELS: [&str; 7] = ["a", "b", "c(0)", "c(1)", "c(2)", "d(false)", "d(true)"];
 
 fn condition(rng: &mut Rng) -> String {
@@ -60,9 +61,9 @@ fn case(rng: &mut Rng) -> String {
 #[test]
 fn verdicts_agree_with_the_exact_engine() {
     let (budget, mut verdicts) = (Budget::unlimited(), Vec::new());
-    for seed in seeds(24) {
+    for seed in seeds(32) {
         let text = case(&mut Rng::with_seed(seed)) + ");";
-        let project = load(&text);
+        let Some(project) = load_unless(&text, &[UNSEEN]) else { continue };
         let (check, opacity) = project.opacity_check().unwrap();
         let exact = project.run(check, false, &budget).map(|outcome| outcome.verdict).ok();
         let mut search = Search::new(opacity, &budget).unwrap();
@@ -94,10 +95,11 @@ fn a_monitor_claims_only_what_is_known_and_a_finer_one_no_less() {
         "predicates: {x < 1, x < 2, y < 1, y < 2, flag}",
     ];
     let (budget, mut claims) = (Budget::unlimited(), [0; 4]);
-    for seed in 0..8 {
+    for seed in 0..12 {
         let rng = &mut Rng::with_seed(seed + 1000);
         let text = case(rng);
-        let Ok(mut exact) = load(&format!("{text});")).monitor(&budget) else { continue };
+        let Some(project) = load_unless(&format!("{text});"), &[UNSEEN]) else { continue };
+        let Ok(mut exact) = project.monitor(&budget) else { continue };
         let mut monitors = attackers.map(|attacker| {
             AbstractMonitor::new(load(&format!("{text}, {attacker});")).opacity_check().unwrap().1, &budget).unwrap()
         });

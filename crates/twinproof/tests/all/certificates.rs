@@ -5,7 +5,7 @@ use serde_json::Value;
 use twinproof::{Budget, Evidence, Verdict};
 
 use crate::opacity::Case;
-use crate::policies::{random_policy, with_checks};
+use crate::policies::{random_policy, with_check};
 use crate::random::Plain;
 use crate::support::certified;
 
@@ -28,12 +28,12 @@ fn evidence_never_proves_the_wrong_verdict_for_a_changed_model_however_it_is_cor
         let rng = &mut Rng::with_seed(seed);
         let mut automaton = Plain::random(rng, 5, true);
         let property = if rng.bool() { random_policy(rng).0 } else { Case::random(rng, &automaton).text() };
-        let (project, _) = with_checks(automaton.text("T"), [property.clone()].into_iter());
+        let (Some(project), _) = with_check(&automaton.text("T"), &property) else { continue };
         let outcome = certified(&project, &project.checks()[0]);
 
         let changed = rng.usize(..automaton.transitions.len());
         automaton.transitions[changed].1 = rng.usize(..4);
-        let (project, text) = with_checks(automaton.text("T"), [property].into_iter());
+        let (Some(project), text) = with_check(&automaton.text("T"), &property) else { continue };
         let check = &project.checks()[0];
         if project.run(check, false, &Budget::unlimited()).unwrap().verdict == outcome.verdict {
             continue;
@@ -62,7 +62,7 @@ fn a_backward_proof_is_certified_and_needs_each_of_its_parts() {
         chain("q"),
         chain("s")
     );
-    let (project, _) = with_checks(model, ["included(traces((a | b)*), B)".into()].into_iter());
+    let project = with_check(&model, "included(traces((a | b)*), B)").0.unwrap();
     let check = &project.checks()[0];
     let Some(Evidence::Antichain(certificate)) = certified(&project, check).evidence else { panic!("it holds") };
     assert!(certificate.reversed.is_some());

@@ -51,7 +51,7 @@ fn all_errors_are_shown_with_their_places() {
     assert_snapshot!(printed);
     fs::write(
         folder.path().join("bad.twin"),
-        "system S { event up;\n  var n: 0..=1 = 0;\n  loop { n = n + 1; emit up; } }",
+        "system S { event up, down;\n  var n: 0..=1 = 0;\n  loop { n = n + 1; emit up; } }",
     )
     .unwrap();
     assert_snapshot!(run(folder.path(), &["check", "bad.twin", "-e", "noninference(S, high: {up})"], "").1);

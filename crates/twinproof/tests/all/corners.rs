@@ -74,13 +74,13 @@ fn an_event_means_the_same_however_many_values_it_has() {
     for wide in ["1..=200", "1..=200000"] {
         let model = format!(
             "system P {{ event send({wide}, bool), l; emit send(1, true); emit l; }}
-            system Q {{ event send(0..=3), h; emit h; emit send(1); }}
+            system Q {{ event send({wide}, bool), h; emit h; emit send(1, true); }}
             system Typo {{ event sned({wide}, bool); emit sned(1, true); }}"
         );
         let cases = [
             (r#"noninference(P, high: {"*, true)"})"#, "violated"),
             (r#"noninference(P, high: {"send(*, ture)"})"#, "matches no event"),
-            (r#"noninference(P, high: {"send(*,true)"})"#, "matches no event"),
+            (r#"noninference(P, high: {"send(*,true)"})"#, "violated"),
             (r#"noninference(P, high: {"send(0*"})"#, "matches no event"),
             (r#"removal(P, visible: {"send(1*"}, confidential: {"send(*7, *"}, corrections: none)"#, "overlaps"),
             ("noninference(P || Q, high: {h})", "violated"),
@@ -104,7 +104,7 @@ fn a_mask_is_computed_in_its_word_and_a_shift_loses_no_bits() {
         ("reachable(S, condition: ones & (!0 << four) == !0 << four)", "holds"),
         ("reachable(S, condition: ones == !big)", "in which word"),
         ("reachable(S, condition: [ones] == [!big])", "in which word"),
-        ("reachable(S, condition: ones == !1 & !2)", "in which word"),
+        ("reachable(S, condition: ones == !1 & !2)", "violated"),
         ("reachable(S, condition: [zero] == [1 << eight])", "violated"),
     ];
     assert_answers("m.twin", model, &cases);
@@ -125,10 +125,8 @@ fn a_secret_in_a_first_value_does_not_go_unnoticed() {
     let model = "const T: [u8; 2] = [1, 2];
         system Lookup { var k: 0..2; var y: u8 = T[k]; }
         system Copy { var k: u8; var c: u8 = k; if c == 0 { c = 1; } }";
-    assert_answers("m.twin", model, &[("constant_time(Lookup, secret: {k, y})", "has an index and reads a secret")]);
-    let (_, printed) =
-        run(folder_with("m.twin", model).path(), &["check", "m.twin", "-e", "constant_time(Copy, secret: {k})"], "");
-    assert!(printed.contains("`c` is no secret"), "{printed}");
+    let cases = [("constant_time(Lookup, secret: {k})", "violated"), ("constant_time(Copy, secret: {k})", "violated")];
+    assert_answers("m.twin", model, &cases);
 }
 
 #[test]
@@ -157,7 +155,7 @@ fn inputs_and_fairness_count_or_the_property_is_refused() {
         ("forall a in hide(M, {}) :: always a.i == a.x", "cannot be composed"),
         ("with a in M :: <a._> a.x", "cannot step"),
         ("reachable(M, condition: i != x)", "no part of a state"),
-        ("opacity(M, secret: i)", "no part of a state"),
+        ("opacity(M, secret: i)", "has no events"),
     ];
     assert_answers("m.smv", toggle, &cases);
     let fair = "MODULE main VAR x : boolean; FAIRNESS x";

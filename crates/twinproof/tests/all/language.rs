@@ -130,7 +130,7 @@ fn a_state_is_known_by_its_spelling() {
 
 #[test]
 fn a_step_in_a_template_moves_by_the_events_of_each_use() {
-    let text = r#"automaton A { init s; s -> s on ab, b; t -> t on "a*", e; }
+    let text = r#"automaton A { init s; s -> s on ab, b; t -> t on "a\*", e; }
         property can(copy, event) = <copy.event> true;
         property can_answer(copy, mapping, event) = <copy.mapping(event)> true;
         check star: with a in A :: can(a, "a*") && can(a, "a\*");
@@ -157,7 +157,7 @@ fn a_typo_is_found_among_values_that_are_too_many_to_list() {
     let model = "enum Role { Admin, Guest }
         system S { event h(Role, [i32; 2], bool), l; emit h(Admin, [-1, 2], true); emit l; }";
     let check = |member: &str| format!("{model} check c: noninference(determinize(S || S), high: {{{member}}});");
-    for member in ["h(Admin, [-1, 2], true)", r#""h(*""#, r#""h(Ad*""#, r#""h(Admin, [-*""#, r#""h(Admin,*true)""#] {
+    for member in ["h(Admin, [-1, 2], true)", r#""h(*""#, r#""h(Ad*""#, r#""h(Admin,*,true)""#, r#""h(Admin,[-1,2],true)""#] {
         assert_eq!(verdicts(&check(member)), [Verdict::Violated], "{member}");
     }
     for member in [
@@ -166,7 +166,6 @@ fn a_typo_is_found_among_values_that_are_too_many_to_list() {
         "h(Admin, -1, 2, true)",
         "h(Admin, [-1, 1 << 31], true)",
         r#""h(Admin, [-1, 02], true)""#,
-        r#""h(Admin,[-1,2],true)""#,
         r#""h(Admn*""#,
         r#""h""#,
     ] {
@@ -191,7 +190,7 @@ fn each_mistake_has_one_error_that_names_its_cause() {
         ("system S { var x: 3..=2; }", "is empty"),
         ("enum A { X } enum B { X } const C = X;", "more than one thing"),
         ("const A = 1; const A = 2;", "declared twice"),
-        ("events h = {l}; check c: noninference(traces(h l), high: h);", "both an event and a set"),
+        ("events h = {l}; system S { event h, l; } check c: noninference(S, high: h);", "both an event and a set"),
         ("check c: noninference(traces(h tau), high: {tau});", "is silent"),
         (
             "system S { event h(u32); } check c: generalized_noninterference(S, high: {h}, inputs: {h});",

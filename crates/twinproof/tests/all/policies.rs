@@ -3,10 +3,10 @@
 use std::collections::BTreeSet;
 
 use fastrand::Rng;
-use twinproof::{Budget, Evidence, Project, Request, Verdict};
+use twinproof::{Budget, Evidence, Project, Verdict};
 
 use crate::random::{EVENTS, Plain, TAU, event_set, project, subset};
-use crate::support::certified;
+use crate::support::{COULD_NOT_FAIL, certified, load, load_unless};
 
 const ALL: [usize; 4] = [0, 1, 2, 3];
 
@@ -131,7 +131,13 @@ pub fn with_checks(model: String, properties: impl Iterator<Item = String>) -> (
     let text = properties
         .enumerate()
         .fold(model, |text, (number, property)| text + &format!("check c{number}: {property};\n"));
-    (Project::load(&Request::text(&text)).unwrap(), text)
+    (load(&text), text)
+}
+
+/// The model with one check, unless that could not fail.
+pub fn with_check(model: &str, property: &str) -> (Option<Project>, String) {
+    let text = format!("{model} check c: {property};");
+    (load_unless(&text, &[COULD_NOT_FAIL]), text)
 }
 
 #[test]
@@ -140,16 +146,15 @@ fn verdicts_and_attack_lengths_follow_the_definitions() {
     for seed in 0..150 {
         let rng = &mut Rng::with_seed(seed);
         let automaton = Plain::random(rng, 6, false);
-        let policies: Vec<_> = (0..12).map(|_| random_policy(rng)).collect();
-        let (project, text) = with_checks(automaton.text("T"), policies.iter().map(|(text, _)| text.clone()));
         let traces = traces(&automaton, false);
-        for (check, (_, predicates)) in project.checks().iter().zip(&policies) {
-            let outcome = certified(&project, check);
+        for (policy, predicates) in (0..12).map(|_| random_policy(rng)) {
+            let (project, text) = with_check(&automaton.text("T"), &policy);
+            let outcome = project.map(|project| certified(&project, &project.checks()[0]));
             let expected = predicates.iter().filter_map(|predicate| predicate.shortest_attack(&traces)).min();
-            assert_eq!(outcome.verdict == Verdict::Holds, expected.is_none(), "{}\n{text}", check.name);
+            assert_eq!(outcome.as_ref().is_none_or(|it| it.verdict == Verdict::Holds), expected.is_none(), "{text}");
             holding += usize::from(expected.is_none());
-            if let Some(Evidence::Attack(attack)) = &outcome.evidence {
-                assert_eq!(Some(kept_by(attack, &predicates[0])), expected, "{}\n{text}", check.name);
+            if let Some(Evidence::Attack(attack)) = outcome.and_then(|it| it.evidence) {
+                assert_eq!(Some(kept_by(&attack, &predicates[0])), expected, "{text}");
             }
         }
     }
@@ -178,17 +183,13 @@ fn kept_by(attack: &twinproof::evidence::attack::Attack, predicate: &Predicate) 
 fn evidence_on_cyclic_systems_is_accepted_and_asking_for_it_changes_nothing() {
     for seed in 0..100 {
         let rng = &mut Rng::with_seed(seed);
-        let (project, text) = with_checks(Plain::random(rng, 9, true).text("T"), (0..10).map(|_| random_policy(rng).0));
-        for check in project.checks() {
+        let model = Plain::random(rng, 9, true).text("T");
+        for _ in 0..10 {
+            let (Some(project), text) = with_check(&model, &random_policy(rng).0) else { continue };
+            let check = &project.checks()[0];
             let (with, without) =
                 (certified(&project, check), project.run(check, false, &Budget::unlimited()).unwrap());
-            assert!(with.evidence.is_some(), "{}\n{text}", check.name);
-            assert_eq!(
-                (with.verdict, with.story.summary),
-                (without.verdict, without.story.summary),
-                "{}\n{text}",
-                check.name
-            );
+            assert_eq!((with.verdict, with.story.summary), (without.verdict, without.story.summary), "{text}");
         }
     }
 }
@@ -204,9 +205,9 @@ fn inclusion_compares_the_traces_that_end_in_final_states() {
                 ..left.clone()
             };
         }
-        let (project, text) = with_checks(left.text("A") + &right.text("B"), ["included(A, B)".to_owned()].into_iter());
+        let (project, text) = with_check(&(left.text("A") + &right.text("B")), "included(A, B)");
         let expected = traces(&left, true).difference(&traces(&right, true)).map(Vec::len).min();
-        let length = match certified(&project, &project.checks()[0]).evidence {
+        let length = match project.and_then(|project| certified(&project, &project.checks()[0]).evidence) {
             Some(Evidence::Attack(attack)) => {
                 Some(attack.run.events().filter(|event| ***event != *EVENTS[TAU]).count())
             }

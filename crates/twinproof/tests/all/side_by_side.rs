@@ -20,7 +20,7 @@ system Cells {
     or { key = (key + 1) % 4; for i in 0..5 { cell[i] = (cell[i] + 1) % 4; } emit rekey; }
   }
 }
-system Both = Cells || traces((write(0) write(1) | rekey)*);
+system Both = Cells || traces((write(0) write(1) | write(2) | write(3) | write(4) | rekey)*);
 network Counters {
   process P(id: 0..5) { var count: 0..5 = 0; step up { count = (count + 1 + id % 2) % 5; } }
   init { for i in 0..5 { new P(i); } }
@@ -95,7 +95,8 @@ fn large_files_are_read_side_by_side_and_an_error_keeps_its_place() {
 fn random_compositions_get_the_same_answers_when_shared() {
     for seed in 0..20 {
         let rng = &mut Rng::with_seed(seed);
-        let automata: String = ["A", "B"].iter().map(|name| Plain::random(rng, 5, true).text(name)).collect();
+        let with_finals = |plain: Plain| Plain { finals: [&plain.finals[..], &plain.initial].concat(), ..plain };
+        let automata: String = ["A", "B"].iter().map(|name| with_finals(Plain::random(rng, 5, true)).text(name)).collect();
         assert_same_as_alone(&format!(
             "{automata} system S = hide(A || determinize(B), {{d}});
             check policy: perfect_security(S, high: {{a}});  check within: included(S, A);
@@ -107,7 +108,7 @@ fn random_compositions_get_the_same_answers_when_shared() {
 #[test]
 fn an_error_ends_the_checks_after_it_and_keeps_those_before() {
     let text = "system Fine = traces(h l);
-        system Faulty { event h; var n: 0..2 = 0; loop { n = n + 1; emit h; } }
+        system Faulty { event h, l; var n: 0..2 = 0; loop { n = n + 1; emit h; } }
         system Endless { event h, l; var n: u64 = 0; loop { n = n + 1; emit l; } }
         check first: noninference(Fine, high: {h});
         check second: noninference(Faulty, high: {h});

@@ -17,6 +17,17 @@ pub fn load(text: &str) -> Project {
     Project::load(&Request::text(text)).unwrap_or_else(|error| panic!("{error}\n{text}"))
 }
 
+/// `None` if the text is refused for one of these reasons.
+pub fn load_unless(text: &str, reasons: &[&str]) -> Option<Project> {
+    match Project::load(&Request::text(text)) {
+        Err(error) if reasons.iter().any(|reason| error.to_string().contains(reason)) => None,
+        loaded => Some(loaded.unwrap_or_else(|error| panic!("{error}\n{text}"))),
+    }
+}
+
+/// What the refusal of an empty check says.
+pub const COULD_NOT_FAIL: &str = "could not fail";
+
 pub fn pick<'a>(rng: &mut Rng, options: &[&'a str]) -> &'a str {
     options[rng.usize(..options.len())]
 }

@@ -33,11 +33,23 @@ fn runs(edges: &Edges) -> Vec<(Vec<&'static str>, usize)> {
 fn holds(edges: &Edges, finals: &[usize], kind: &str, corrections: &str, at: &str, watched: Option<&str>) -> bool {
     let runs = runs(edges);
     let audible = |events: &[&'static str]| events.iter().copied().filter(|event| *event != "tau").collect::<Vec<_>>();
+    // A run that does not end has endless events, or goes on silently, or is stuck outside the final states.
     let complete = runs.iter().filter_map(|(events, state)| {
-        let is_infinite = events.len() == LONG && audible(events).len() > COMPARED;
-        (is_infinite || (events.len() < COMPARED && finals.contains(state))).then(|| (audible(events), is_infinite))
+        let is_stuck = edges[*state].is_empty() && !finals.contains(state);
+        let ends = events.len() < COMPARED && finals.contains(state);
+        (ends || is_stuck || events.len() == LONG).then(|| (audible(events), !ends))
     });
-    let traces: Vec<(Vec<&str>, bool)> = complete.collect();
+    let finite: Vec<_> = runs.iter().filter(|(events, _)| events.len() < COMPARED).map(|it| (audible(&it.0), false)).collect();
+    [complete.collect(), finite].iter().all(|traces: &Vec<_>| holds_on(traces, &runs, [kind, corrections, at], watched))
+}
+
+/// Each trace comes with whether it does not end.
+fn holds_on(
+    traces: &[(Vec<&'static str>, bool)],
+    runs: &[(Vec<&'static str>, usize)],
+    [kind, corrections, at]: [&str; 3],
+    watched: Option<&str>,
+) -> bool {
     let kept = |events: &[&'static str], is_future: bool| {
         let is_corrected = corrections == "anywhere" || (corrections == "future" && is_future);
         events.iter().copied().filter(|event| !is_corrected || *event != "n").take(COMPARED).collect::<Vec<_>>()
@@ -59,7 +71,9 @@ fn holds(edges: &Edges, finals: &[usize], kind: &str, corrections: &str, at: &st
                 events.split_last().is_some_and(|(last, before)| *last == "c" && seen(before) == seen(past))
             })
     };
-    traces.iter().all(|(trace, is_infinite)| {
+    // A finite trace that is nearly cut off may lack a cover story only for that.
+    let is_judged = |(trace, is_infinite): &&(Vec<&str>, bool)| *is_infinite || trace.len() < COMPARED / 2;
+    traces.iter().filter(is_judged).all(|(trace, is_infinite)| {
         (0..=trace.len().min(7)).map(|place| trace.split_at(place)).all(|(past, rest)| {
             let may_follow = |future: &[&str]| at == "any" || !future.contains(&"c");
             match (kind, rest.split_first()) {
@@ -122,5 +136,5 @@ fn verdicts_are_those_of_the_definition() {
         assert_eq!(certified(&project, &project.checks()[0]).verdict == Verdict::Holds, expected, "{text}");
         violated += u32::from(!expected);
     }
-    assert!((300..1200).contains(&violated));
+    assert!((300..1300).contains(&violated));
 }

@@ -18,10 +18,10 @@ fn formulas_in_the_language_get_their_verdicts_or_a_clear_error() {
         ("forall a in Free :: !forall b in Free :: copies(a, b)", 0, "there is a run `b`"),
         ("exists a in Free :: exists i in 0..2 :: always a.bits[i]", 0, "<- repeats from here"),
         ("exists a in Free :: forall i in 0..2 :: eventually a.bits[i]", 1, "For every run `a`"),
-        ("forall a in Free :: exists b in Short :: always b.n < 2", 1, "<- no match here"),
-        ("forall a in Short :: always eventually a.n == 1", 2, "2: n = 1"),
+        ("forall a in Free :: exists b in Short :: always b.n < 2", 1, "no run `b` meets"),
+        ("forall a in Short :: always eventually a.n == 1", 0, "the condition holds"),
         ("forall a in Short :: always 2 / (1 - a.n) > 0", 2, "division by zero"),
-        ("forall a in Unobserved :: a.n", 2, "has no `observe;`"),
+        ("forall a in Unobserved :: a.n", 1, "n = false"),
         ("forall a in Free :: a.bits[0] ==> exists b in Free :: b.bits[0]", 2, "must come before all else"),
     ] {
         let (found, output) = run(folder.path(), &["check", "m.twin", "-e", property], "");

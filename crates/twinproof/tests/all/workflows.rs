@@ -96,7 +96,7 @@ fn a_proof_shows_its_invariant_and_says_whether_the_search_is_complete() {
         assert_in_order(&shown(&run(&with_loop(body), STUBBORN)), &["holds", reason]);
     }
     let unread = "workflow W { agents A; relation r(A); oracle o(x: A); forall x: A may { r += (x); } }";
-    assert_in_order(&shown(&run(unread, CAUSAL)), &["holds", "for an empty reason"]);
+    assert!(load(unread, CAUSAL).is_err_and(|error| error.to_string().contains("could not fail")));
 }
 
 #[test]

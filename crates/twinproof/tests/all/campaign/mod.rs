@@ -3,8 +3,10 @@
 //! Each test with `agree` in its name, here and beside the other generators, takes a few seeds. With
 //! `TWINPROOF_CAMPAIGN=SECONDS` it goes on with further ones for so long, and `--nocapture` shows its counts.
 
+mod definitions;
 mod events;
 mod programs;
+mod respelling;
 
 use std::collections::BTreeMap;
 use std::num::NonZeroUsize;
@@ -13,7 +15,20 @@ use std::time::{Duration, Instant};
 use twinproof::report::terminal;
 use twinproof::{Budget, Error, Limits, Outcome, Project, Request, Verdict};
 
-use crate::support::assert_certified;
+use crate::support::{COULD_NOT_FAIL, assert_certified};
+
+/// What any random model may be refused for.
+const REFUSALS: [&str; 9] = [
+    "has a fault",
+    COULD_NOT_FAIL,
+    "can follow this assignment",
+    "needs whole runs",
+    "needs finite data",
+    "has no use for an invariant",
+    "says nothing",
+    "give that no meaning",
+    "can end without any observation",
+];
 
 fn extra_seconds() -> u64 {
     std::env::var("TWINPROOF_CAMPAIGN").map_or(0, |seconds| seconds.parse().unwrap())
@@ -34,16 +49,20 @@ pub fn seeds(usual: u64) -> impl Iterator<Item = u64> {
 #[derive(Default)]
 pub struct Campaign {
     pub model: String,
+    /// What else its models may be refused for.
+    refusals: &'static [&'static str],
     /// For each pair, how often the first said no and yes, and how often one had no verdict.
     counts: BTreeMap<&'static str, [usize; 3]>,
 }
 
-/// A property, and whether it holds. A fault or an unknown verdict leaves that open.
+/// A property, and whether it holds. A refusal or an unknown verdict leaves that open.
 #[derive(Clone)]
 pub struct Answer {
-    property: String,
+    /// The model and the property.
+    case: String,
     pub outcome: Option<Outcome>,
     holds: Option<bool>,
+    refusal: Option<String>,
 }
 
 impl std::ops::Not for Answer {
@@ -56,24 +75,44 @@ impl std::ops::Not for Answer {
 
 impl Campaign {
     pub fn ask(&self, property: impl Into<String>) -> Answer {
-        self.ask_on(2, property.into())
+        let case = format!("{}\ncheck it: {};", self.model, property.into());
+        self.answer(&Request::text(&case), 2, case)
     }
 
-    fn ask_on(&self, threads: usize, property: String) -> Answer {
-        let case = format!("{}\ncheck it: {property};", self.model);
-        let project = Project::load(&Request::text(&case)).unwrap_or_else(|error| panic!("{error}\n{case}"));
+    fn answer(&self, request: &Request, threads: usize, case: String) -> Answer {
         let limits = Limits { time: patience(), threads: NonZeroUsize::new(threads), ..Limits::default() };
-        let budget = Budget::new(&limits);
-        let outcome = match project.run(&project.checks()[0], true, &budget) {
-            Ok(outcome) => Some(outcome).filter(|outcome| outcome.verdict != Verdict::Unknown),
-            Err(error @ Error::Input { .. }) if error.to_string().contains("has a fault") => None,
+        let decided = Project::load(request).and_then(|project| {
+            let (check, budget) = (&project.checks()[0], Budget::new(&limits));
+            let outcome = project.run(check, true, &budget)?;
+            // A certificate that the time cut short is the one excuse.
+            if outcome.verdict != Verdict::Unknown && (outcome.evidence.is_some() || budget.check().is_ok()) {
+                assert_certified(&project, check, outcome.verdict, outcome.evidence.as_ref());
+            }
+            Ok(Some(outcome).filter(|outcome| outcome.verdict != Verdict::Unknown))
+        });
+        let is_expected = |error: &Error| REFUSALS.iter().chain(self.refusals).any(|it| error.to_string().contains(it));
+        let (outcome, refusal) = match decided {
+            Ok(outcome) => (outcome, None),
+            Err(error @ Error::Input { .. }) if is_expected(&error) => (None, Some(error.to_string())),
             Err(error) => panic!("{error}\n{case}"),
         };
-        // A certificate that the time cut short is the one excuse.
-        if let Some(outcome) = outcome.as_ref().filter(|it| it.evidence.is_some() || budget.check().is_ok()) {
-            assert_certified(&project, &project.checks()[0], outcome.verdict, outcome.evidence.as_ref());
+        Answer { case, holds: outcome.as_ref().map(|outcome| outcome.verdict == Verdict::Holds), outcome, refusal }
+    }
+
+    /// Compares the verdict on a property with the one that is known to be right.
+    pub fn expect(&mut self, pair: &'static str, property: &str, holds: bool) {
+        let known = Answer { case: "the definition".into(), outcome: None, holds: Some(holds), refusal: None };
+        self.same(pair, &self.ask(property), &known);
+    }
+
+    /// Like [`Self::same`], and neither may be refused if the other has a verdict.
+    pub fn alike(&mut self, pair: &'static str, first: &Answer, second: &Answer) {
+        for [refused, other] in [[first, second], [second, first]] {
+            // A counterexample may come before a fault does.
+            let refusal = refused.refusal.as_ref().filter(|it| other.holds.is_some() && !it.contains("has a fault"));
+            assert!(refusal.is_none(), "{pair}: {}\n{}\n{}", refusal.unwrap(), refused.case, other.case);
         }
-        Answer { property, holds: outcome.as_ref().map(|outcome| outcome.verdict == Verdict::Holds), outcome }
+        self.same(pair, first, second);
     }
 
     pub fn implies(&mut self, pair: &'static str, first: &Answer, second: &Answer) {
@@ -86,28 +125,16 @@ impl Campaign {
 
     /// One thread must tell the story that two did.
     pub fn repeats(&mut self, pair: &'static str, answer: &Answer) {
-        let alone = self.ask_on(1, answer.property.clone());
+        let alone = self.answer(&Request::text(&answer.case), 1, answer.case.clone());
         if let (Some(two), Some(one)) = (&answer.outcome, &alone.outcome) {
-            assert_eq!(
-                terminal::sections(&two.story),
-                terminal::sections(&one.story),
-                "{}\n{}",
-                self.model,
-                answer.property
-            );
+            assert_eq!(terminal::sections(&two.story), terminal::sections(&one.story), "{}", answer.case);
         }
         self.same(pair, answer, &alone);
     }
 
     fn compare(&mut self, pair: &'static str, [first, second]: [&Answer; 2], fit: impl Fn(bool, bool) -> bool) {
         let both = first.holds.zip(second.holds);
-        assert!(
-            both.is_none_or(|(a, b)| fit(a, b)),
-            "{pair}: {both:?}\n{}\n{}\n{}",
-            self.model,
-            first.property,
-            second.property
-        );
+        assert!(both.is_none_or(|(a, b)| fit(a, b)), "{pair}: {both:?}\n{}\n{}", first.case, second.case);
         self.counts.entry(pair).or_default()[both.map_or(2, |(holds, _)| usize::from(holds))] += 1;
     }
 

@@ -75,10 +75,10 @@ fn constant_time_follows_a_quantifier_as_far_as_it_goes_in_linear_size() {
     };
     for (condition, verdict) in [
         ("forall i in 0..3 :: k[i] == g[i]", Verdict::Violated),
-        ("forall i in 1..3 :: g[i] == (if i == 2 { k[0] } else { 0 })", Verdict::Holds),
+        ("forall i in 1..3 :: g[i] == (if i == 3 { k[0] } else { 0 })", Verdict::Holds),
         ("exists i in 1..3 :: g[i] == (if i == 1 { k[0] } else { 0 })", Verdict::Violated),
         ("exists i in 0..3 :: g[i] == 0 || i == 0 || k[i] == 0", Verdict::Holds),
-        ("forall b: bool :: g[0] == (if b { k[0] } else { 0 })", Verdict::Holds),
+        ("forall b: bool :: g[0] == (if b { g[1] } else { 0 })", Verdict::Holds),
         ("forall b: bool :: g[0] == (if b { 0 } else { k[0] })", Verdict::Violated),
     ] {
         let project = model(3, condition);

@@ -135,7 +135,8 @@ fn certify_accepts_nothing_that_its_solver_has_not_confirmed() {
         assert_eq!(run(folder.path(), &["check", "m.twin", "--evidence", "e.json"], "").0, 0);
         let certify = start(folder.path(), &["certify", "m.twin", "--evidence", "e.json", "--solver", solver]);
         let (code, text) = finish(certify, folder.path());
-        assert!(code == Some(1) && text.starts_with("refused"), "{then}\n{text}");
+        let (wanted, word) = if version == "0.0.7" { (3, "unproved") } else { (1, "refused") };
+        assert!(code == Some(wanted) && text.starts_with(word), "{then}\n{text}");
     }
 }
 

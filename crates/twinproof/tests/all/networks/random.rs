@@ -165,7 +165,7 @@ fn ltl_and_ctl_agree_where_they_say_the_same() {
             0 => (format!("always {p}"), format!("!EF(!{p})")),
             1 => (format!("always ({p} ==> eventually {q})"), format!("AG({p} ==> AF({q}))")),
             2 => (format!("{p} until {q}"), format!("AU({p}, {q})")),
-            3 => (format!("{p} unless (next {q} && false)"), format!("AG({p})")),
+            3 => (format!("{p} unless ((next {q}) && false)"), format!("AG({p})")),
             _ => (format!("next always eventually {p}"), format!("!EX(EU(true, EG(!{p})))")),
         };
         let word = if seed % 3 == 0 { "exists" } else { "forall" };

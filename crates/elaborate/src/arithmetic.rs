@@ -8,7 +8,9 @@ use twinproof_model::{BinaryOp, Expr, ExprKind, Type, UnaryOp};
 use twinproof_source::{Diagnostic, Span};
 
 use crate::bounds::{Bounds, bounds, hull, known_value, lies_within, of_binary, of_unary};
-use crate::coerce::{cast, common_type, converted, exact, is_literal, is_made_of_literals, is_mask, is_sealed, wrapped};
+use crate::coerce::{
+    cast, common_type, converted, exact, is_literal, is_made_of_literals, is_mask, is_sealed, wrapped,
+};
 use crate::{Checked, Elaborator, Reported, all};
 
 /// An expression whose use is not known yet.

@@ -120,7 +120,7 @@ fn disagreement(name: &str, offers: &Offers, members: &[&System], span: Span) ->
     }
 
     let (widest, labels) = each().find(|(_, labels)| labels.len() == having.len())?;
-    let alone = labels.iter().find(|label| count(label) == 1)?;
+    let alone = labels.iter().filter(|label| count(label) == 1).min_by_key(|label| label.len())?;
     let error = Diagnostic::new(span, format!("`{widest}` has more values of `{name}` than the other members"));
     Some(error.note(format!("`{alone}` would happen without any of them")).help(format!(
         "to block it give another member the same type, or `event {alone};` in an automaton; to leave it free add the member `traces({alone}*)`"

@@ -4,7 +4,7 @@ use fixedbitset::FixedBitSet;
 use num_traits::{Signed, ToPrimitive};
 use twinproof_model::{
     Approximation, Automaton, Control, Domain, Edge, EventSet, Events, Expr, ExprKind, Graph, Label, Notion, Opacity,
-    System, SystemKind, Type, event_name,
+    System, SystemKind, Type, event_name, event_parts,
 };
 use twinproof_source::{Diagnostic, Span};
 use twinproof_syntax::ast;
@@ -154,7 +154,11 @@ impl<'a> Elaborator<'a, '_> {
                 written.span,
                 format!("the secret has the event `{stranger}`, and `{}` does not", plant.name()),
             );
-            return Err(self.report(error.suggest(stranger, plant.events().audible())));
+            let has_name = |label: &&Label| event_parts(label).into_iter().any(|part| event_name(part) == &**stranger);
+            return Err(self.report(match plant.events().audible().find(has_name) {
+                Some(label) => error.help(format!("a language names whole events, such as `{label}`")),
+                None => error.suggest(stranger, plant.events().audible()),
+            }));
         }
         let language = self.with_other_events(language, plant, arguments, written.span)?;
         let watcher = System::new(language.name(), SystemKind::Determinize(language.clone()));

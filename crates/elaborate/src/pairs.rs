@@ -23,6 +23,12 @@ impl<'a> Elaborator<'a, '_> {
         if !visible.iter().any(Expr::reads_state) {
             return self.fail(written.span, "no variable is visible, so nothing could leak");
         }
+        if !pairs.program().has(Instruction::is_observe) && !pairs.program().may_end(|_| false) {
+            let message = format!("`{}` has no `observe;` and never ends, so this could not fail", pairs.system.name());
+            return Err(
+                self.report(Diagnostic::new(written.span, message).help("put `observe;` wherever these are seen"))
+            );
+        }
         Ok(Property::Noninterference(Noninterference { pairs, visible }.into()))
     }
 

@@ -31,14 +31,17 @@ impl<'a> Elaborator<'a, '_> {
         let Some(program) = part.program().filter(|program| program.has_statements()) else { return Ok(()) };
         let mut scope = scope.reading(Subject::whole(part));
         scope.runs = vec![Subject::whole(part)].into();
-        let read = variables(&self.expr(written, &scope)?);
+        let read = self.expr(written, &scope)?.variables();
+        if read.is_empty() && given("input").is_none() {
+            return self.fail(written.span, "the secret is a constant, so this could not fail");
+        }
 
         let (place, what) = if given("input").is_none() {
             (overwritten(program, &read), "a secret is overwritten before it is first observed")
         } else {
             (computed(program, &read), "an input must be something that the program does not compute")
         };
-        let help = "for values at the start against what becomes of them, write `noninterference(P, secret: {...}, visible: {...})`, or name `old(x)` here";
+        let help = "a fresh input is written `x = any;`; for values at the start against what becomes of them, write `noninterference(P, secret: {...}, visible: {...})`, or name `old(x)` here";
         if let Some(place) = place {
             let error = Diagnostic::new(written.span, what).label(program.spans[place], "it gets its value here");
             return Err(self.report(error.help(help)));
@@ -46,19 +49,13 @@ impl<'a> Elaborator<'a, '_> {
         let output = given("output").filter(|_| template == "trace_noninterference");
         if let Some(output) = output.map(|output| self.expr(output, &scope)).transpose()?
             && whole_variables(&self.expr(written, &scope)?)
-                .is_some_and(|inputs| variables(&output).iter().all(|it| inputs.contains(it)))
+                .is_some_and(|inputs| output.variables().iter().all(|it| inputs.contains(it)))
         {
             let error = Diagnostic::new(output.span(), "the output is part of the input, so this could not fail");
             return Err(self.report(error.help(help)));
         }
         Ok(())
     }
-}
-
-fn variables(expr: &Expr) -> Vec<VarId> {
-    let mut read = Vec::new();
-    expr.for_each_variable(&mut |_, variable| read.push(variable));
-    read
 }
 
 /// Those of `x` or `[x, y]`.
@@ -81,23 +78,39 @@ fn is_free_choice(program: &Program, value: &Expr, depth: usize) -> bool {
     program.variables[variable].is_local && program.assignments(variable).all(is_free)
 }
 
-/// A place at which one of these variables gets a value that is no free choice. First values count from the number of
+/// A place at which one of these variables gets a value that is no free choice, or gets one only if other data
+/// says so. First values count from the number of
 /// variables on.
 fn computed(program: &Program, inputs: &[VarId]) -> Option<Location> {
     let (start, count) = (program.start(), program.variables.len());
     let is_input = |variable: VarId| inputs.contains(&variable) || inputs.contains(&(count + variable));
-    let reads_other = |value: &Expr| variables(value).into_iter().any(|variable| !is_input(variable));
+    let reads_other = |value: &Expr| value.variables().into_iter().any(|variable| !is_input(variable));
+    // A local that an input is copied from stands for it.
+    let mut sources = inputs.to_vec();
+    for at in (start..program.instructions.len()).filter(|at| program.assigns_any(*at, inputs)) {
+        sources.extend(program.instructions[at].expressions().last().and_then(whole_variables).into_iter().flatten());
+    }
     let equates = |condition: &Expr| {
         let ExprKind::Binary(BinaryOp::Equal, left, right) = condition.kind() else { return false };
-        let is_whole = |side: &Expr| whole_variables(side).is_some_and(|it| it.iter().any(|it| inputs.contains(it)));
-        is_whole(left) && reads_other(right) || is_whole(right) && reads_other(left)
+        let is_source = |variable: &VarId| sources.contains(variable) || is_input(*variable);
+        let is_whole = |side: &Expr| whole_variables(side).is_some_and(|it| it.iter().any(is_source));
+        let is_other = |side: &Expr| !side.variables().iter().all(is_source);
+        is_whole(left) && is_other(right) || is_whole(right) && is_other(left)
     };
+    let draws_other = |at: &Location| {
+        let target = program.instructions[*at].target();
+        target.is_some_and(|it| !program.variables[it.variable].is_local && !is_input(it.variable))
+    };
+    let by_others = program.influence(&[], program.locations_of(Instruction::is_choice).filter(draws_other));
+    let chosen = program.influence(&[], program.locations_of(|it| matches!(it, Instruction::Choose(_))));
     (0..program.instructions.len()).find(|at| match &program.instructions[*at] {
         Instruction::Assign { target, value, .. } if *at < start => is_input(target.variable) && reads_other(value),
+        _ if program.assigns_any(*at, inputs) && by_others.places[*at] => true,
         Instruction::Assign { target, value, .. } => {
-            inputs.contains(&target.variable) && !is_free_choice(program, value, 0)
+            let is_free = is_free_choice(program, value, 0) || value.is_closed() && chosen.places[*at];
+            inputs.contains(&target.variable) && !is_free
         }
-        Instruction::Assume { condition, .. } if *at > start => condition.conjuncts().into_iter().any(equates),
+        Instruction::Assume { condition, .. } => condition.conjuncts().into_iter().any(equates),
         _ => false,
     })
 }

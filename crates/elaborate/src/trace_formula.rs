@@ -130,7 +130,7 @@ impl<'a> Elaborator<'a, '_> {
                 let mut temporal = Temporal::default();
                 let body = this.temporal(written, &scope, &mut temporal)?;
                 let mut formula = TraceFormula::new(prefix, temporal.atoms, temporal.ltl, body, Ending::Stays);
-                formula.premises = temporal.premises;
+                (formula.premises, formula.needs_runs) = (temporal.premises, true);
                 Ok(formula)
             }
         })
@@ -194,9 +194,7 @@ impl<'a> Elaborator<'a, '_> {
             else {
                 return Ok(());
             };
-            let error = Diagnostic::new(program.spans[late], "no observation can follow this assignment");
-            let error = error.label(run.span, "this run would never show it, and the formula reads the variable");
-            return Err(self.report(error.help("to see the new value put `observe;` after it; otherwise take it out")));
+            return Err(self.report(twinproof_model::runs::unobserved(program.spans[late], run)));
         }
         let is_about_moments =
             formula.ltl.subformulas(formula.body).into_iter().any(|it| formula.ltl.operator(it).is_temporal());

@@ -245,7 +245,14 @@ impl Expr {
         is_changed.then(|| Self::new(kind, self.ty().clone(), self.span()))
     }
 
-    /// The same over other variables of the same parts.
+    /// The variables that it reads, of any part, each as often as it occurs.
+    pub fn variables(&self) -> Vec<VarId> {
+        let mut read = Vec::new();
+        self.for_each_variable(&mut |_, variable| read.push(variable));
+        read
+    }
+
+    /// The same expression over other variables of the same parts.
     pub fn renumbered(&self, number: &dyn Fn(VarId) -> VarId) -> Self {
         self.replaced(&|_, read| match *read.kind() {
             ExprKind::Variable { part, variable } if number(variable) != variable => {

@@ -118,6 +118,16 @@ impl Program {
         self.running(|_| false).difference(&is_followed).find(assigns)
     }
 
+    /// Whether a variable has assignments, and each run replaces all of it before it reads it.
+    pub fn is_replaced_unread(&self, variable: VarId) -> bool {
+        let replaces =
+            |it: &Instruction| it.target().is_some_and(|it| it.variable == variable && it.indices.is_empty());
+        let reads = |it: &Instruction| it.expressions().any(|expr| expr.reads_any(&[variable]));
+        let first = self.running(replaces);
+        first.ones().any(|at| replaces(&self.instructions[at]))
+            && !first.ones().chain(0..self.start()).any(|at| reads(&self.instructions[at]))
+    }
+
     pub fn assigns_any(&self, location: Location, variables: &[VarId]) -> bool {
         self.instructions[location].target().is_some_and(|target| variables.contains(&target.variable))
     }

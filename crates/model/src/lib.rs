@@ -13,6 +13,7 @@ mod flow;
 pub mod game;
 mod graph;
 mod halt;
+mod influence;
 mod interpreter;
 mod label;
 pub mod loops;

@@ -23,6 +23,8 @@ pub struct TraceFormula {
     pub hint: Option<Expr>,
     /// The left sides of its implications. No verdict depends on them.
     pub premises: Vec<Premise>,
+    /// It is refused if a system has no run, or has an assignment that no run shows. Other tools' formats allow both.
+    pub needs_runs: bool,
     /// Its alternations have no meaning if a run of a composition ends.
     pub(crate) needs_endless_runs: bool,
     /// The body without the demand that existential runs keep up, if only compositions may end.
@@ -79,7 +81,7 @@ impl TraceFormula {
 
     /// With [`Ending::Stays`], programs that can end need [`crate::runs::Draft`].
     pub fn new(prefix: Vec<Quantifier>, atoms: Vec<Expr>, ltl: Ltl, body: Formula, ending: Ending) -> Self {
-        let (hint, premises, needs_endless_runs, if_no_run_ends, with_skipping_runs) = Default::default();
+        let (hint, premises, needs_runs, needs_endless_runs, if_no_run_ends, with_skipping_runs) = Default::default();
         Self {
             prefix,
             atoms,
@@ -88,6 +90,7 @@ impl TraceFormula {
             ending,
             hint,
             premises,
+            needs_runs,
             needs_endless_runs,
             if_no_run_ends,
             with_skipping_runs,

@@ -62,7 +62,7 @@ impl EventType {
 
     /// The words of a pattern with stars, unless one could match a piece of a number or of an array.
     fn whole_words<'p>(&self, pieces: &'p [String]) -> Option<Vec<&'p str>> {
-        let has_array = self.parameters.iter().any(|ty| matches!(ty, Type::Array(..)));
+        let elements = || self.parameters.iter().filter(|ty| matches!(ty, Type::Array(..))).map(Type::scalar);
         let mut words = Vec::new();
         for (number, piece) in pieces.iter().enumerate() {
             let own: Vec<&str> = piece.split(PUNCTUATION).collect();
@@ -70,7 +70,8 @@ impl EventType {
                 let touches_star =
                     (position == 0 && number > 0) || (position + 1 == own.len() && number + 1 < pieces.len());
                 let is_digits = word.chars().all(|it| it.is_ascii_digit() || it == '-');
-                let may_be_element = has_array && (number > 0 || piece.contains('[')) && !self.name.contains(word);
+                let is_in_array = elements().any(|ty| is_value(ty, word) || touches_star && !ty.is_number());
+                let may_be_element = is_in_array && (number > 0 || piece.contains('[')) && !self.name.contains(word);
                 (!(touches_star && is_digits || may_be_element)).then(|| words.push(*word))?;
             }
         }

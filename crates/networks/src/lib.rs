@@ -24,6 +24,8 @@ use twinproof_model::Halt;
 use twinproof_model::network::{Claim, Goal};
 use twinproof_model::wording::no_initial_state;
 
+pub use vacuity::plainly_holds;
+
 use all_sizes::Outcome;
 use bounded::{Allowance, Answer, Coverage, search};
 
@@ -33,10 +35,8 @@ const FEW_STATES: usize = 20_000;
 const INVARIANT_EFFORT: u64 = 1 << 22;
 
 pub fn decide(claim: &Claim, wants_certificate: bool, budget: &Budget) -> Result<Finding, Halt> {
-    let network = &claim.network;
-    let is_finite = !(0..network.sorts.len()).any(|sort| network.grows(sort));
     let found = |verdict, witness| Finding { verdict, evidence: Some(Evidence::Network(witness)), notes: Vec::new() };
-    let answer = match claim.up_to.clone().or_else(|| is_finite.then(|| network.first_sizes())) {
+    let answer = match sizes(claim) {
         Some(sizes) => {
             let progress = &|steps| {
                 if let Goal::Invariant(_) = claim.goal {
@@ -56,12 +56,19 @@ pub fn decide(claim: &Claim, wants_certificate: bool, budget: &Budget) -> Result
     match answer {
         Answer::Violated(counterexample) => Ok(found(Verdict::Violated, Witness::Counterexample(counterexample))),
         Answer::Cleared(coverage) => {
-            let mut notes = remarks(claim, &coverage, is_finite);
+            let mut notes = remarks(claim, &coverage);
             let evidence = wants_certificate.then(|| certificate(claim, coverage, &mut notes, budget));
             Ok(Finding { verdict: Verdict::Holds, evidence: evidence.map(Evidence::Network), notes })
         }
         Answer::Cut => unreachable!("the search had no limit"),
     }
+}
+
+/// The bounds of a claim, or the sizes of a network that cannot grow.
+fn sizes(claim: &Claim) -> Option<Vec<u32>> {
+    let network = &claim.network;
+    let is_finite = !(0..network.sorts.len()).any(|sort| network.grows(sort));
+    claim.up_to.clone().or_else(|| is_finite.then(|| network.first_sizes()))
 }
 
 fn certificate(claim: &Claim, coverage: Coverage, notes: &mut Vec<String>, budget: &Budget) -> Witness {
@@ -74,7 +81,7 @@ fn certificate(claim: &Claim, coverage: Coverage, notes: &mut Vec<String>, budge
     Witness::Exhausted { sizes: coverage.sizes, up_to_renaming: coverage.is_reduced }
 }
 
-fn remarks(claim: &Claim, coverage: &Coverage, is_finite: bool) -> Vec<String> {
+fn remarks(claim: &Claim, coverage: &Coverage) -> Vec<String> {
     let renaming = if coverage.is_reduced { ", up to renaming" } else { "" };
     let topologies = coverage
         .topologies
@@ -84,7 +91,7 @@ fn remarks(claim: &Claim, coverage: &Coverage, is_finite: bool) -> Vec<String> {
         _ if !coverage.has_steps => format!("No step leads out of the initial states{renaming}."),
         states => format!("There are {} states{}{renaming}.", counted(states), topologies.unwrap_or_default()),
     }];
-    if claim.up_to.is_none() && !is_finite {
+    if sizes(claim).is_none() {
         notes.push(format!("The network never outgrows `{}`.", claim.network.show_sizes(&coverage.sizes)));
     }
     notes.extend(vacuity::as_searched(claim, coverage));

@@ -7,8 +7,9 @@ use twinproof_model::Expr;
 use twinproof_model::network::{Claim, Goal, Network, Origin, Statement};
 use twinproof_model::wording::never_happen;
 
+use crate::FEW_STATES;
 use crate::all_sizes::proof;
-use crate::bounded::Coverage;
+use crate::bounded::{Allowance, Answer, Coverage, search};
 
 /// The work for all proofs that a step never happens.
 const EFFORT: u64 = 1 << 16;
@@ -49,6 +50,15 @@ pub fn as_searched(claim: &Claim, coverage: &Coverage) -> Option<String> {
     };
     let missing = missing(network, &coverage.happened).into_iter().filter(|_| coverage.states > 0);
     never_happen(&scope, missing.map(|step| name(network, step)).collect())
+}
+
+/// Whether a small, fixed amount of work shows that a claim holds.
+pub fn plainly_holds(claim: &Claim, budget: &Budget) -> bool {
+    let allowance = Allowance { states: FEW_STATES, spared: 0, progress: &|_| {} };
+    match crate::sizes(claim) {
+        Some(sizes) => matches!(search(claim, &sizes, allowance, budget), Ok(Answer::Cleared(_))),
+        None => proof(claim, &budget.rationed(EFFORT)).is_ok(),
+    }
 }
 
 /// After a proof for all sizes. Each step that is not known to happen is made a fault, for a proof that there is none.

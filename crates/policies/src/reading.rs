@@ -75,7 +75,8 @@ impl Reading {
                 unknown => *unknown.insert(space.satisfies(state, secret)?),
             },
         };
-        Ok(Facts { is_final: phase.accepts == When::Final && space.is_final(state)?, is_secret })
+        let asks_if_final = phase.accepts == When::Final || phase.jumps.iter().any(|jump| jump.when == When::Final);
+        Ok(Facts { is_final: asks_if_final && space.is_final(state)?, is_secret })
     }
 
     /// The same for a state of this graph whose facts have been asked for.

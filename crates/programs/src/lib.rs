@@ -14,7 +14,7 @@ use twinproof_evidence::programs::{Refutation, Witness};
 use twinproof_evidence::{Evidence, Finding, Verdict};
 use twinproof_model::runs::{NEEDS_ALL_RUNS, no_run};
 use twinproof_model::wording::empty_reason;
-use twinproof_model::{Halt, TraceFormula};
+use twinproof_model::{Halt, Quantifier, TraceFormula};
 use twinproof_smt::Solver;
 use twinproof_source::Diagnostic;
 use twinproof_symbolic::{Problem, Unrolled, Unrolling};
@@ -72,7 +72,13 @@ fn witness(formula: &TraceFormula, wants_certificate: bool, budget: &Budget) -> 
             let no_faults = faults.into_iter().map(|proof| proof.or_else(settle)).collect::<Result<_, _>>()?;
             let certificate =
                 Witness::Certificate { proof, no_faults, alignment: Default::default(), differences: Vec::new() };
-            (certificate, vacuity(&formula, &problem, &solver).unwrap_or_default())
+            let empty = without_observation(&formula, &problem, &solver).unwrap_or_default();
+            if let Some(run) = empty.first().filter(|_| formula.needs_runs) {
+                return Err(Halt::Refused(no_run(run).into()));
+            }
+            let note =
+                |run: &Quantifier| empty_reason(&format!("no run of `{}` gets to an observation", run.system.name()));
+            (certificate, empty.into_iter().map(note).collect())
         }
     })
 }
@@ -95,9 +101,13 @@ fn require_whole_runs(formula: &TraceFormula, refutation: &Refutation) -> Result
     }
 }
 
-/// Names the universal runs that plainly make no observation.
-fn vacuity(formula: &TraceFormula, problem: &Problem, solver: &Solver) -> Result<Vec<String>, Halt> {
-    let mut notes = Vec::new();
+/// The universal runs that plainly make no observation.
+fn without_observation<'a>(
+    formula: &'a TraceFormula,
+    problem: &Problem,
+    solver: &Solver,
+) -> Result<Vec<&'a Quantifier>, Halt> {
+    let mut runs = Vec::new();
     for (number, run) in formula.prefix[..problem.universal].iter().enumerate() {
         if formula.prefix[..number].iter().any(|earlier| earlier.system.is(&run.system)) {
             continue;
@@ -105,9 +115,8 @@ fn vacuity(formula: &TraceFormula, problem: &Problem, solver: &Solver) -> Result
         let unrolling = Unrolling { open: 1, counted: 16 };
         let first = Unrolled::new(problem, number..number + 1, unrolling, &solver.terms).extend(solver)?;
         if solver.is_unsat(&[solver.terms.or(first.reached, first.looping)], 100_000)? {
-            let name = run.system.name();
-            notes.push(empty_reason(&format!("no run of `{name}` gets to an observation")));
+            runs.push(run);
         }
     }
-    Ok(notes)
+    Ok(runs)
 }

@@ -13,7 +13,14 @@ pub fn constant_time(claim: &ConstantTime, wants_certificate: bool, budget: &Bud
 }
 
 pub fn noninterference(claim: &Noninterference, wants_certificate: bool, budget: &Budget) -> Result<Finding, Halt> {
-    conclude(&claim.pairs, align(claim, wants_certificate, budget)?, wants_certificate, budget)
+    let witness = align(claim, wants_certificate, budget)?;
+    if let Some(place) = (!witness.has_runs()).then(|| claim.pairs.tying_assumption()).flatten() {
+        let message = "this `assume` ties a secret to what both runs share, and may cut off the pairs that leak";
+        let error = Diagnostic::new(claim.pairs.program().spans[place], message)
+            .help("to branch on the secret write `if`; to restrict the runs put the `assume` before all statements");
+        return Err(Halt::Refused(error.into()));
+    }
+    conclude(&claim.pairs, witness, wants_certificate, budget)
 }
 
 /// The observations, the second copy and the variables with `#` are not the user's.

@@ -55,5 +55,12 @@ pub fn tell(claim: &ConstantTime, evidence: Option<&Evidence>, sources: &Sources
     let mut table = starts(&claim.pairs, [first, second]);
     table.row(row).mark = Some(marks::DIFFERENCE.into());
     let text = source.text.lines().nth(line - 1).unwrap_or_default().trim();
-    Story::new(summary).with(Section::Listing(vec![format!("{line} | {text}")])).with(Section::Table(table))
+    let mut story =
+        Story::new(summary).with(Section::Listing(vec![format!("{line} | {text}")])).with(Section::Table(table));
+    if claim.pairs.secret.iter().all(|secret| first[*secret] == second[*secret]) {
+        story
+            .sections
+            .push(Section::Paragraph("The runs start alike, and each draws its own secret on the way.".into()));
+    }
+    story
 }

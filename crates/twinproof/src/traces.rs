@@ -42,6 +42,12 @@ fn may_count_far(program: &Program) -> bool {
 pub fn decide(formula: &TraceFormula, wants_certificate: bool, budget: &Budget) -> Result<Finding, Halt> {
     let finding = decide_as_read(formula, wants_certificate, budget)?;
     let speaks_of_all_runs = (finding.verdict == Verdict::Holds) == formula.prefix[0].universal;
+    if let Some(error) = (speaks_of_all_runs && formula.needs_runs)
+        .then(|| twinproof_vacuity::unseen::assignment(formula, budget))
+        .flatten()
+    {
+        return Err(Halt::Refused(error.into()));
+    }
     let Some(other) = formula.with_skipping_runs.as_ref().filter(|_| speaks_of_all_runs) else { return Ok(finding) };
     budget.establish("it is settled for the runs that make an observation, and some may end without one");
     if decide_as_read(other, false, budget)?.verdict == finding.verdict {

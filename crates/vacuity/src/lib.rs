@@ -7,6 +7,7 @@
 mod events;
 mod premises;
 mod program;
+pub mod unseen;
 mod workflow;
 
 use twinproof_budget::Budget;

@@ -22,8 +22,7 @@ pub fn notes(property: &Property, sources: &Sources, budget: &Budget) -> Vec<Str
         Property::Network(claim) if let Goal::Invariant(condition) = &claim.goal => {
             let holds = |denial: Expr| {
                 let probe = Claim { goal: Goal::Invariant(denial), ..Claim::clone(claim) };
-                twinproof_networks::decide(&probe, false, &budget.rationed(EFFORT))
-                    .is_ok_and(|it| it.verdict == Verdict::Holds)
+                twinproof_networks::plainly_holds(&probe, budget)
             };
             let each = denials(condition).into_iter().take(MOST_PREMISES);
             each.filter_map(|(span, denial)| holds(denial).then_some(span)).collect()

@@ -61,15 +61,7 @@ pub fn notes(name: &str, program: &Program, reading: Reading, sources: &Sources,
         visit => visit == Some(Visit::Stopped) || !matches!(site, Site::Assume(_)),
     });
     let suspects: Vec<&[Location]> = sites.iter().map(|(_, locations)| &locations[..]).collect();
-    let is_unused = match extent {
-        _ if suspects.is_empty() => Vec::new(),
-        Extent::Whole => vec![true; suspects.len()],
-        Extent::Listable => by_listing(program, &suspects, budget).unwrap_or_default(),
-        Extent::Wide => {
-            // Once a site resists, the runs that were tried are a poor guide, and no more work goes into the rest.
-            suspects.iter().take(MOST_PROOFS).map_while(|it| by_proof(program, it, budget).then_some(true)).collect()
-        }
-    };
+    let is_unused = confirmed(program, &suspects, extent, budget);
     let start = program.instructions.iter().position(|it| matches!(it, Instruction::Start { .. }));
     let has_started = start.is_some_and(|start| visits[start] == Visit::Passed);
     let place = |span: Span| format!("{}:{}", sources.get(span.file).name, sources.line(span));
@@ -86,6 +78,28 @@ pub fn notes(name: &str, program: &Program, reading: Reading, sources: &Sources,
     notes.dedup();
     notes.extend(crate::events_note(name, events));
     notes
+}
+
+/// For each site, whether it is shown that no run passes it.
+pub fn unused(program: &Program, sites: &[&[Location]], budget: &Budget) -> Vec<bool> {
+    let (visits, extent) = survey(program, sites, budget);
+    let is_suspect = |site: &&[Location]| site.iter().all(|location| visits[*location] != Visit::Passed);
+    let suspects: Vec<_> = sites.iter().copied().filter(is_suspect).collect();
+    let mut answers = confirmed(program, &suspects, extent, budget).into_iter();
+    sites.iter().map(|site| is_suspect(site) && answers.next() == Some(true)).collect()
+}
+
+/// The same for the first few of the sites that a survey has missed.
+fn confirmed(program: &Program, suspects: &[&[Location]], extent: Extent, budget: &Budget) -> Vec<bool> {
+    match extent {
+        _ if suspects.is_empty() => Vec::new(),
+        Extent::Whole => vec![true; suspects.len()],
+        Extent::Listable => by_listing(program, suspects, budget).unwrap_or_default(),
+        Extent::Wide => {
+            // Once a site resists, the runs that were tried are a poor guide, and no more work goes into the rest.
+            suspects.iter().take(MOST_PROOFS).map_while(|it| by_proof(program, it, budget).then_some(true)).collect()
+        }
+    }
 }
 
 /// The program with `signal(n, next)` after each instruction of the n-th site. Its events are silent, and it observes

@@ -73,7 +73,10 @@ impl Plain {
 
     fn paths(&self, length: usize) -> Vec<Vec<usize>> {
         let longer = |path: &Vec<usize>| {
-            self.successors[path[path.len() - 1]].iter().map(|next| [&path[..], &[*next]].concat()).collect::<Vec<_>>()
+            // An automaton's run stays in a state without a step, and a machine's is cut there.
+            let last = path[path.len() - 1];
+            let stays = (!self.is_machine && self.successors[last].is_empty()).then_some(&last);
+            self.successors[last].iter().chain(stays).map(|next| [&path[..], &[*next]].concat()).collect::<Vec<_>>()
         };
         let mut paths = (1..length)
             .fold(self.initial.iter().map(|state| vec![*state]).collect::<Vec<_>>(), |paths, _| {
@@ -253,7 +256,7 @@ fn a_certificate_proves_no_wrong_verdict_after_a_change_of_the_model_or_the_body
 }
 
 #[test]
-fn runs_that_are_cut_are_compared_for_as_long_as_they_last() {
+fn runs_that_end_stay_and_runs_that_are_cut_count_as_far_as_they_got() {
     for seed in 0..900 {
         let rng = &mut Rng::with_seed(seed);
         let successors = |rng: &mut Rng, _| (0..rng.u8(..3)).map(|_| rng.usize(..STATES)).collect();

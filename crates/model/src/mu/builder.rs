@@ -61,7 +61,7 @@ impl Builder {
     }
 
     pub fn event(&mut self, actor: usize, label: &Label) -> Selector {
-        self.actors[actor].selectors.insert_full((label.clone(), None)).0 as Selector
+        self.actors[actor].selectors.insert_full((crate::canonical(label).into(), None)).0 as Selector
     }
 
     /// A new selector, shown as `text`. Each costs a test for each event, so use it again where the set is the same.

@@ -52,7 +52,8 @@ pub struct Actor {
 impl Actor {
     /// The selectors that an event belongs to, rising.
     pub fn selectors_of(&self, label: &Label) -> Vec<Selector> {
-        let single = self.selectors.get_index_of(&(label.clone(), None)).map(|selector| selector as Selector);
+        let single =
+            self.selectors.get_index_of(&(crate::canonical(label).into(), None)).map(|selector| selector as Selector);
         let sets = self.sets.iter().filter(|(set, _)| set.contains(label)).map(|&(_, selector)| selector);
         let mut selectors: Vec<_> = sets.chain(single).collect();
         selectors.sort_unstable();

@@ -17,9 +17,10 @@ use twinproof_source::Span;
 pub use self::constant_time::ConstantTime;
 pub use self::noninterference::{Alignment, Noninterference, Verdicts};
 pub use self::sites::{Site, SiteKind};
+use crate::influence::Influence;
 use crate::program::{Instruction, Location};
 use crate::splice::{ONWARDS, Splice};
-use crate::{Expr, Program, System, VarId};
+use crate::{BinaryOp, Expr, ExprKind, Program, System, VarId};
 
 #[derive(Clone, Debug)]
 pub struct Pairs {
@@ -79,8 +80,12 @@ impl Pairs {
         loop {
             while let Some(at) = sources.pop() {
                 match &program.instructions[at] {
-                    Instruction::Assign { value, .. } if chooses_later => {
-                        value.for_each_variable(&mut |_, read| wanted.push((at, read)));
+                    // What picks the element to change is no part of its value, as in `s[i] = s[i] + 1`.
+                    Instruction::Assign { target, value, .. } if chooses_later => {
+                        let is_index = |read: &VarId| target.indices.iter().any(|index| index.reads_any(&[*read]));
+                        let reads_in_place = value.reads_any(&[target.variable]);
+                        let reads = value.variables().into_iter().filter(|read| !(reads_in_place && is_index(read)));
+                        wanted.extend(reads.map(|read| (at, read)));
                     }
                     Instruction::Havoc { .. } => own.insert(at),
                     _ => {}
@@ -111,7 +116,8 @@ impl Pairs {
         let early = (0..start).filter(is_restriction).chain(restrictions(start));
         let early = early.flat_map(|at| program.instructions[at].expressions()).chain(&self.public_at_start);
         let early: Vec<&Expr> = early.collect();
-        let starts_free = |id: &VarId| program.first_values().all(|(other, _)| other != *id);
+        let is_replaced = |id: &VarId| program.is_replaced_unread(*id);
+        let starts_free = |id: &VarId| program.first_values().all(|(other, _)| other != *id) && !is_replaced(id);
         let free: Vec<VarId> = self.secret.iter().copied().filter(starts_free).collect();
         let derived = dependents(program, &free, program.instructions.len());
         // One secret is enough to notice restrictions that no run meets.
@@ -123,7 +129,7 @@ impl Pairs {
             false => !derived.contains(id),
         };
         let never_differs = |id: &VarId| {
-            let sources = program.assignments(*id).chain([start]);
+            let sources = program.assignments(*id).chain((!is_replaced(id)).then_some(start));
             let last: Vec<Location> = sources.map(|at| restrictions(at).last().unwrap_or(at)).collect();
             let expand = |location, mut old: Instruction| match old {
                 Instruction::Observe { next } => {
@@ -140,6 +146,47 @@ impl Pairs {
             (*id, Noninterference { pairs, visible: vec![program.read(*id, self.span)] })
         };
         self.secret.iter().filter(is_in_doubt).map(never_differs).collect()
+    }
+
+    /// An `assume` after the start that ties a secret to what both runs share. It can cut off all pairs that would differ.
+    pub fn tying_assumption(&self) -> Option<Location> {
+        let (program, start) = (self.program(), self.program().start());
+        let mut later = program.locations_of(Instruction::may_cut).filter(|at| *at > start).peekable();
+        later.peek()?;
+        let (own, predecessors) = (self.own_choices(), program.predecessors());
+        let shared = program.locations_of(Instruction::is_choice).filter(|at| *at > start && !own[*at]);
+        let influences =
+            [program.influence(&self.secret, own.ones().filter(|at| *at > start)), program.influence(&[], shared)];
+        later.find(|at| {
+            // A value that has just been drawn has no past, and to narrow it alone only says what can be drawn.
+            let just_before = std::iter::successors(Some(*at), |at| match predecessors[*at][..] {
+                [before] if before < *at && before > start => Some(before),
+                _ => None,
+            });
+            let is_draw = |at: &Location| matches!(program.instructions[*at], Instruction::Havoc { .. });
+            let draws = just_before.take_while(|at| is_draw(at) || program.instructions[*at].may_cut()).filter(is_draw);
+            let draws: Vec<Location> = draws.collect();
+            let draw_of = |variable| draws.iter().find(|draw| program.assigns_any(**draw, &[variable]));
+            program.instructions[*at].expressions().flat_map(Expr::conjuncts).any(|condition| {
+                let reads = condition.variables();
+                let has_past = |it: &VarId| draw_of(*it).is_none() && influences.iter().any(|by| by.reaches(*it));
+                let depends_on = |side: usize| {
+                    let carries = |it: &VarId| {
+                        draw_of(*it).map_or(influences[side].reaches(*it), |draw| own[*draw] == (side == 0))
+                    };
+                    reads.iter().any(carries) || (influences[side].places[*at] && reads.iter().any(has_past))
+                };
+                depends_on(0) && depends_on(1) || self.equates_secret(condition, &influences[0])
+            })
+        })
+    }
+
+    /// Whether a condition gives a secret the value of something that is public.
+    fn equates_secret(&self, condition: &Expr, secret: &Influence) -> bool {
+        let ExprKind::Binary(BinaryOp::Equal, left, right) = condition.kind() else { return false };
+        let is_secret =
+            |side: &Expr| matches!(side.kind(), ExprKind::Variable { variable, .. } if self.secret.contains(variable));
+        is_secret(left) && !secret.reaches_any_of(right) || is_secret(right) && !secret.reaches_any_of(left)
     }
 }
 

@@ -1,11 +1,11 @@
 //! What every engine says of a formula that has no meaning on the runs that it finds.
 
-use twinproof_source::Diagnostic;
+use twinproof_source::{Diagnostic, Span};
 
 use crate::Quantifier;
 
 /// The help for a formula on runs that are cut or hang.
-pub const NEEDS_ALL_RUNS: &str = "to count such a run, let it end or be observed in each round; to pass over it, write `forall`s, then `exists`s, then a body without `eventually` and `until`";
+pub const NEEDS_ALL_RUNS: &str = "to count such a run, let it end or be observed in each round; to pass over it, start with `forall`, put any `exists` after that, and use no `eventually` or `until`";
 
 /// The error for a [`super::Misfit`].
 pub fn misfit(run: &Quantifier) -> Diagnostic {
@@ -21,4 +21,11 @@ pub fn no_run(run: &Quantifier) -> Diagnostic {
     let name = run.system.name();
     let error = Diagnostic::new(run.span, format!("no run of `{name}` gets to an observation, so this says nothing"));
     error.help("look for an `assume` that cannot hold, or a loop in front of the first `observe;`")
+}
+
+/// For an assignment that the formula would not see.
+pub fn unobserved(assignment: Span, run: &Quantifier) -> Diagnostic {
+    let error = Diagnostic::new(assignment, "no observation can follow this assignment");
+    let error = error.label(run.span, "this run would never show it, and the formula reads the variable");
+    error.help("to see the new value put `observe;` after it; otherwise take it out")
 }

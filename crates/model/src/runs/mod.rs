@@ -18,7 +18,7 @@ use twinproof_budget::Budget;
 use twinproof_source::Span;
 
 pub use self::ending::{Draft, Misfit};
-pub use self::errors::{NEEDS_ALL_RUNS, misfit, no_run};
+pub use self::errors::{NEEDS_ALL_RUNS, misfit, no_run, unobserved};
 pub use self::hangs::Hangs;
 use crate::program::{Instruction, Location};
 use crate::{

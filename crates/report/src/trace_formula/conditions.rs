@@ -86,7 +86,8 @@ fn spelt(expr: &Expr, formula: &TraceFormula) -> Option<String> {
         ExprKind::Variable { part, variable } => {
             let (owner, system) = owner(formula, *part)?;
             let SystemKind::Program(program) = system.kind() else { return None };
-            owner + &program.variables[*variable].name
+            let name = &program.variables[*variable].name;
+            name.strip_prefix("old(").map_or_else(|| format!("{owner}{name}"), |rest| format!("old({owner}{rest}"))
         }
         ExprKind::Call { part, function, arguments } if arguments.is_empty() && !function.name.is_empty() => {
             // Only a definition of a NuSMV model is sure to belong to a run.

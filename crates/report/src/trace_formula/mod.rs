@@ -67,6 +67,11 @@ pub fn tell(formula: &TraceFormula, finding: &Finding, sources: &Sources) -> Sto
     let mut story = Story::new(sentence(these + &what));
     story.sections.extend((!found.shown().is_empty()).then(|| Section::Table(side_by_side(&found, mark))));
     story.sections.extend(if others.is_empty() { reasons(&found, sources) } else { obstacle(&found, sources) });
+    if !holds && !given.is_empty() && others.iter().any(|run| !run.universal && run.ended.is_some()) {
+        let verb = if given.len() == 1 { "goes" } else { "all go" };
+        let rule = format!("To match, {} may not end while {} {verb} on.", names(others), names(given));
+        story.sections.push(Section::Paragraph(rule));
+    }
     story.sections.extend(finding.evidence.iter().filter_map(caveat).map(|text| Section::Paragraph(text.into())));
     story
 }

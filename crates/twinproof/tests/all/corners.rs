@@ -81,17 +81,16 @@ fn an_event_means_the_same_however_many_values_it_has() {
             (r#"noninference(P, high: {"*, true)"})"#, "violated"),
             (r#"noninference(P, high: {"send(*, ture)"})"#, "matches no event"),
             (r#"noninference(P, high: {"send(*,true)"})"#, "violated"),
-            (r#"noninference(P, high: {"send(0*"})"#, "matches no event"),
-            (r#"removal(P, visible: {"send(1*"}, confidential: {"send(*7, *"}, corrections: none)"#, "overlaps"),
+            (r#"removal(P, visible: {"send(1,*"}, confidential: {"send(*, true)"}, corrections: none)"#, "overlaps"),
             ("noninference(P || Q, high: {h})", "violated"),
             ("noninference(hide(P, !{send(1, true), l}), high: {send})", "violated"),
             ("removal(hide(P, send - send(1, true)), visible: {l}, confidential: {})", "`corrections:`"),
-            ("insertion(hide(P, {send}), visible: {l}, confidential: !{l})", "holds"),
+            ("insertion(hide(P, {send}), visible: {l}, confidential: !{l})", "no event is secret"),
             ("opacity(P, secret: Typo)", "sned"),
         ];
         assert_answers("m.twin", &model, &cases);
     }
-    let long = "system S { event block([u64; 4096]); }";
+    let long = "system S { event block([u64; 4096]), l; }";
     assert_answers("m.twin", long, &[(r#"noninference(S, high: {"block(*)"})"#, "holds")]);
 }
 

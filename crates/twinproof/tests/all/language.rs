@@ -157,7 +157,9 @@ fn a_typo_is_found_among_values_that_are_too_many_to_list() {
     let model = "enum Role { Admin, Guest }
         system S { event h(Role, [i32; 2], bool), l; emit h(Admin, [-1, 2], true); emit l; }";
     let check = |member: &str| format!("{model} check c: noninference(determinize(S || S), high: {{{member}}});");
-    for member in ["h(Admin, [-1, 2], true)", r#""h(*""#, r#""h(Ad*""#, r#""h(Admin,*,true)""#, r#""h(Admin,[-1,2],true)""#] {
+    for member in
+        ["h(Admin, [-1, 2], true)", r#""h(*""#, r#""h(Ad*""#, r#""h(Admin,*,true)""#, r#""h(Admin,[-1,2],true)""#]
+    {
         assert_eq!(verdicts(&check(member)), [Verdict::Violated], "{member}");
     }
     for member in [
@@ -197,7 +199,7 @@ fn each_mistake_has_one_error_that_names_its_cause() {
             "too many values",
         ),
         (
-            "automaton A { init s; } automaton B { init s; } check c: opacity(A || B, secret: {s});",
+            "automaton A { init s; event a; } automaton B { init s; } check c: opacity(A || B, secret: {s});",
             "more than one thing",
         ),
         (
@@ -206,7 +208,7 @@ fn each_mistake_has_one_error_that_names_its_cause() {
         ),
         (
             r#"system S { event h(u32); } check c: generalized_noninterference(S, high: {"h(1*"}, inputs: {h});"#,
-            "too many values",
+            "too many to list",
         ),
         (
             r#"system S { event h(u32), g(0..2); }

@@ -14,6 +14,7 @@ mod game_commands;
 mod guard;
 mod language;
 mod limits;
+mod meaning;
 mod monitor;
 mod mu_calculus;
 mod networks;

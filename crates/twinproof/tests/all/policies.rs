@@ -216,3 +216,41 @@ fn inclusion_compares_the_traces_that_end_in_final_states() {
         assert_eq!(length, expected, "{text}");
     }
 }
+
+/// The automaton as a program, which ends in a final state or is stuck.
+fn as_program(automaton: &Plain, name: &str) -> String {
+    let among =
+        |states: &[usize]| states.iter().map(|state| format!("at == {state} || ")).collect::<String>() + "false";
+    let step = |(source, event, target): &(usize, usize, usize)| {
+        format!("{{ assume at == {source}; at = {target}; emit {}; }} or ", EVENTS[*event])
+    };
+    let (steps, first, last) = (
+        automaton.transitions.iter().map(step).collect::<String>(),
+        among(&automaton.initial),
+        among(&automaton.finals),
+    );
+    format!(
+        "system {name} {{ event a, b, c, d; var at: 0..=9; assume {first}; loop {{ choose {steps} {{ assume {last}; break; }} }} }}"
+    )
+}
+
+#[test]
+fn inclusion_of_a_program_compares_its_unfinished_traces_too() {
+    let mut holding = 0;
+    for seed in 0..200 {
+        let rng = &mut Rng::with_seed(seed);
+        let left = Plain::random(rng, 5, false);
+        let right = Plain {
+            transitions: left.transitions.iter().copied().filter(|_| rng.u8(..10) > 0).collect(),
+            finals: left.finals.iter().copied().filter(|_| rng.u8(..6) > 0).collect(),
+            ..left.clone()
+        };
+        let (project, text) = with_check(&(as_program(&left, "A") + &right.text("B")), "included(A, B)");
+        let project = project.unwrap();
+        let expected =
+            [false, true].iter().all(|only_final| traces(&left, *only_final).is_subset(&traces(&right, *only_final)));
+        assert_eq!(certified(&project, &project.checks()[0]).verdict == Verdict::Holds, expected, "{text}");
+        holding += usize::from(expected);
+    }
+    assert!((40..160).contains(&holding), "{holding}");
+}

@@ -96,7 +96,8 @@ fn random_compositions_get_the_same_answers_when_shared() {
     for seed in 0..20 {
         let rng = &mut Rng::with_seed(seed);
         let with_finals = |plain: Plain| Plain { finals: [&plain.finals[..], &plain.initial].concat(), ..plain };
-        let automata: String = ["A", "B"].iter().map(|name| with_finals(Plain::random(rng, 5, true)).text(name)).collect();
+        let automata: String =
+            ["A", "B"].iter().map(|name| with_finals(Plain::random(rng, 5, true)).text(name)).collect();
         assert_same_as_alone(&format!(
             "{automata} system S = hide(A || determinize(B), {{d}});
             check policy: perfect_security(S, high: {{a}});  check within: included(S, A);

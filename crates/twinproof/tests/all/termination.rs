@@ -39,7 +39,8 @@ fn holds(edges: &Edges, finals: &[usize], kind: &str, corrections: &str, at: &st
         let ends = events.len() < COMPARED && finals.contains(state);
         (ends || is_stuck || events.len() == LONG).then(|| (audible(events), !ends))
     });
-    let finite: Vec<_> = runs.iter().filter(|(events, _)| events.len() < COMPARED).map(|it| (audible(&it.0), false)).collect();
+    let finite: Vec<_> =
+        runs.iter().filter(|(events, _)| events.len() < COMPARED).map(|it| (audible(&it.0), false)).collect();
     [complete.collect(), finite].iter().all(|traces: &Vec<_>| holds_on(traces, &runs, [kind, corrections, at], watched))
 }
 

@@ -21,7 +21,10 @@ enum Term {
     Third(Box<Term>),
     Table(Box<Term>),
     /// The third if the first is less than the second, else the fourth.
-    Pick { has_branch: bool, operands: Box<[Term; 4]> },
+    Pick {
+        has_branch: bool,
+        operands: Box<[Term; 4]>,
+    },
 }
 
 enum Statement {
@@ -87,7 +90,9 @@ impl Term {
             Term::Sum(both) => (both[0].value(run) + both[1].value(run)) % 4,
             Term::Third(whole) => whole.timed(run) / 3,
             Term::Table(index) => [3, 1, 1, 0][usize::from(index.timed(run))],
-            Term::Pick { has_branch: true, operands } => operands[3 - usize::from(run.tests(&operands[..2]))].value(run),
+            Term::Pick { has_branch: true, operands } => {
+                operands[3 - usize::from(run.tests(&operands[..2]))].value(run)
+            }
             Term::Pick { operands, .. } => {
                 let [a, b, c, d] = operands.each_ref().map(|operand| operand.value(run));
                 if a < b { c } else { d }
@@ -110,7 +115,10 @@ impl Run {
     }
 
     fn observations(&self) -> Vec<State> {
-        self.steps.iter().filter_map(|step| if let Step::Observed(state) = step { Some(*state) } else { None }).collect()
+        self.steps
+            .iter()
+            .filter_map(|step| if let Step::Observed(state) = step { Some(*state) } else { None })
+            .collect()
     }
 }
 
@@ -140,7 +148,9 @@ fn text(statements: &[Statement], depth: usize) -> String {
     let each = statements.iter().map(|statement| match statement {
         Statement::Assign(value) => format!("o = {}; ", value.text()),
         Statement::Any(variable) => format!("{} = any; ", NAMES[*variable]),
-        Statement::If([a, b], [then, other]) => format!("if {} < {} {} else {} ", a.text(), b.text(), inner(then), inner(other)),
+        Statement::If([a, b], [then, other]) => {
+            format!("if {} < {} {} else {} ", a.text(), b.text(), inner(then), inner(other))
+        }
         Statement::Choose([one, other]) => format!("choose {} or {} ", inner(one), inner(other)),
         Statement::Times(count, body) => format!("for i{depth} in 0..{} {} ", count.text(), inner(body)),
         Statement::Assume([a, b]) => format!("assume {} < {}; ", a.text(), b.text()),
@@ -160,8 +170,9 @@ fn execute(statements: &[Statement], runs: Vec<Run>) -> Option<Vec<Run>> {
 
 fn take(statement: &Statement, mut run: Run) -> Option<Vec<Run>> {
     let tie = |value| Step::Tie(std::ptr::from_ref(statement).addr(), value);
-    let chosen = |run: &Run, value, is_shared: bool| {
-        Run { steps: run.steps.iter().cloned().chain(is_shared.then(|| tie(value))).collect(), ..*run }
+    let chosen = |run: &Run, value, is_shared: bool| Run {
+        steps: run.steps.iter().cloned().chain(is_shared.then(|| tie(value))).collect(),
+        ..*run
     };
     match statement {
         Statement::Assign(value) => run.state[2] = value.value(&mut run),
@@ -175,12 +186,16 @@ fn take(statement: &Statement, mut run: Run) -> Option<Vec<Run>> {
         }
         Statement::If(sides, ways) => return execute(&ways[usize::from(!run.tests(sides))], vec![run]),
         Statement::Choose([one, other]) => {
-            return Some([execute(one, vec![chosen(&run, 0, true)])?, execute(other, vec![chosen(&run, 1, true)])?].concat());
+            return Some(
+                [execute(one, vec![chosen(&run, 0, true)])?, execute(other, vec![chosen(&run, 1, true)])?].concat(),
+            );
         }
         Statement::Times(count, body) => {
             let count = count.value(&mut run);
             return (0..=count).try_fold(vec![run], |mut runs, round| {
-                runs.iter_mut().filter(|run| !run.is_cut).for_each(|run| run.steps.push(Step::Timed((round < count).into())));
+                runs.iter_mut()
+                    .filter(|run| !run.is_cut)
+                    .for_each(|run| run.steps.push(Step::Timed((round < count).into())));
                 if round < count { execute(body, runs) } else { Some(runs) }
             });
         }
@@ -241,12 +256,14 @@ fn differ_in_sight(a: &Run, b: &Run) -> bool {
 #[test]
 fn claims_on_pairs_of_runs_agree_with_their_definitions() {
     let mut campaign = Campaign::default();
-    for seed in seeds(60) {
+    for seed in seeds(80) {
         let rng = &mut Rng::with_seed(seed);
         let statements = block(rng, 2, seed % 2 == 0, true);
         let Some((text, runs)) = program(&statements) else { continue };
         campaign.model = format!("system P {text}");
-        let never = |differ: fn(&Run, &Run) -> bool| !runs.iter().any(|a| runs.iter().any(|b| a.input == b.input && differ(a, b)));
+        let never = |differ: fn(&Run, &Run) -> bool| {
+            !runs.iter().any(|a| runs.iter().any(|b| a.input == b.input && differ(a, b)))
+        };
         campaign.expect("constant_time and its definition", "constant_time(P, secret: {h})", never(differ_in_time));
         let claim = "noninterference(P, secret: {h}, visible: {o})";
         campaign.expect("noninterference and its definition", claim, never(differ_in_sight));
@@ -315,8 +332,10 @@ impl Body {
 /// The prefix has, for each run, whether it is universal and the words that it ranges over.
 fn is_true(prefix: &[(bool, &BTreeSet<Word>)], chosen: &[&Word], body: &Body) -> bool {
     let Some((universal, words)) = prefix.get(chosen.len()) else {
-        let shortest = |universal| chosen.iter().zip(prefix).filter(move |(_, run)| run.0 == universal).map(|it| it.0.len()).min();
-        let keeps_up = shortest(true).zip(shortest(false)).is_none_or(|(universal, existential)| existential >= universal);
+        let shortest =
+            |universal| chosen.iter().zip(prefix).filter(move |(_, run)| run.0 == universal).map(|it| it.0.len()).min();
+        let keeps_up =
+            shortest(true).zip(shortest(false)).is_none_or(|(universal, existential)| existential >= universal);
         return keeps_up && body.holds(chosen, 0);
     };
     let mut each = words.iter().map(|word| is_true(prefix, &[chosen, &[word]].concat(), body));
@@ -354,7 +373,8 @@ fn formulas_on_runs_that_end_agree_with_their_definition() {
         let quantifier = |run: usize| {
             format!("{} r{run} in {} :: ", if run < foralls { "forall" } else { "exists" }, ["P", "Q"][systems[run]])
         };
-        let (formula, holds) = ((0..runs).map(quantifier).collect::<String>() + &body.text(), is_true(&prefix, &[], &body));
+        let (formula, holds) =
+            ((0..runs).map(quantifier).collect::<String>() + &body.text(), is_true(&prefix, &[], &body));
         campaign.model = format!("system P {p}\nsystem Q {q}");
         campaign.expect("listing and the definition", &formula, holds);
         campaign.expect("terms and the definition", &format!("hinted({formula}, invariant: true)"), holds);

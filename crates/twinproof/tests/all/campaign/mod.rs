@@ -18,7 +18,8 @@ use twinproof::{Budget, Error, Limits, Outcome, Project, Request, Verdict};
 use crate::support::{COULD_NOT_FAIL, assert_certified};
 
 /// What any random model may be refused for.
-const REFUSALS: [&str; 9] = [
+const REFUSALS: [&str; 10] = [
+    "ties a secret",
     "has a fault",
     COULD_NOT_FAIL,
     "can follow this assignment",
@@ -108,8 +109,10 @@ impl Campaign {
     /// Like [`Self::same`], and neither may be refused if the other has a verdict.
     pub fn alike(&mut self, pair: &'static str, first: &Answer, second: &Answer) {
         for [refused, other] in [[first, second], [second, first]] {
-            // A counterexample may come before a fault does.
-            let refusal = refused.refusal.as_ref().filter(|it| other.holds.is_some() && !it.contains("has a fault"));
+            // A counterexample may come before a fault does, and where runs end only `forall` may start an alternation.
+            let is_excused =
+                |refusal: &&String| ["has a fault", "give that no meaning"].iter().any(|it| refusal.contains(it));
+            let refusal = refused.refusal.as_ref().filter(|it| other.holds.is_some() && !is_excused(it));
             assert!(refusal.is_none(), "{pair}: {}\n{}\n{}", refusal.unwrap(), refused.case, other.case);
         }
         self.same(pair, first, second);

@@ -21,7 +21,8 @@ fn body_and_dual(rng: &mut Rng, runs: &[&str], depth: u32) -> [String; 2] {
             _ => [op, dual].map(|op| format!("({run}.x {op} {right})")),
         };
     }
-    let (kind, [p, not_p], [q, not_q]) = (rng.u8(..8), body_and_dual(rng, runs, depth - 1), body_and_dual(rng, runs, 0));
+    let (kind, [p, not_p], [q, not_q]) =
+        (rng.u8(..8), body_and_dual(rng, runs, depth - 1), body_and_dual(rng, runs, 0));
     let pair = match kind {
         0 | 1 => [format!("always {p}"), format!("eventually {not_p}")],
         2 => [format!("eventually {p}"), format!("always {not_p}")],
@@ -40,7 +41,9 @@ fn formula_and_dual(rng: &mut Rng) -> [String; 2] {
     let prefix: Vec<_> = runs.iter().map(|run| (rng.usize(..2), run, pick(rng, &["P", "P", "Q"]))).collect();
     let bodies = body_and_dual(rng, runs, 2);
     [0, 1].map(|side| {
-        let each = prefix.iter().map(|(kind, run, system)| format!("{} {run} in {system} :: ", ["forall", "exists"][kind ^ side]));
+        let each = prefix
+            .iter()
+            .map(|(kind, run, system)| format!("{} {run} in {system} :: ", ["forall", "exists"][kind ^ side]));
         each.collect::<String>() + &bodies[side]
     })
 }
@@ -63,16 +66,15 @@ fn a_formula_and_its_dual_agree() {
         campaign.model = format!("system P {}\nsystem Q {}", programs::small(rng), programs::small(rng));
         let [formula, dual] = formula_and_dual(rng);
         let (plain, denied) = (campaign.ask(&formula), campaign.ask(format!("!({formula})")));
-        campaign.alike("a formula and its negation", &plain, &!denied);
-        // An existential run must keep up, so an alternation is no plain dual where runs end. It is refused there.
-        campaign.same("a formula and its dual", &plain, &!campaign.ask(dual));
+        campaign.alike("a formula and its negation", &plain, &!denied.clone());
+        campaign.alike("a negation and the dual", &denied, &campaign.ask(dual));
     }
     campaign.finish();
 }
 
 #[test]
 fn a_template_and_its_expansion_agree() {
-    let mut campaign = Campaign::default();
+    let mut campaign = Campaign { refusals: &["a secret is overwritten"], ..Campaign::default() };
     for seed in seeds(40) {
         let rng = &mut Rng::with_seed(seed);
         let model = format!("system P {}\nsystem Q {}", programs::small(rng), programs::small(rng));
@@ -129,11 +131,13 @@ fn a_constant_and_its_text_agree() {
     let mut campaign = Campaign { refusals: &["error"], ..Campaign::default() };
     for seed in seeds(500) {
         let rng = &mut Rng::with_seed(seed);
-        let text = pick(rng, &["3", "200", "300", "!0", "!3", "1 << 7", "1 << 8", "0 - 1", "2 * 100", "255 as u8", "!0 << 4"]);
+        let text =
+            pick(rng, &["3", "200", "300", "!0", "!3", "1 << 7", "1 << 8", "0 - 1", "2 * 100", "255 as u8", "!0 << 4"]);
         let (w, r) = (pick(rng, &["255", "200", "128", "1"]), pick(rng, &["8", "3"]));
         campaign.model = format!("const K = {text}; system P {{ var w: u8 = {w}; var r: 0..=8 = {r}; }}");
         let condition = format!("{} {} {}", arithmetic(rng, 2), pick(rng, &["==", "<", ">="]), arithmetic(rng, 1));
-        let ask = |constant: &str| campaign.ask(format!("reachable(P, condition: {})", condition.replace('@', constant)));
+        let ask =
+            |constant: &str| campaign.ask(format!("reachable(P, condition: {})", condition.replace('@', constant)));
         let (named, spelt) = (ask("K"), ask(&format!("({text})")));
         campaign.alike("a constant and its text", &named, &spelt);
     }
@@ -156,17 +160,21 @@ fn a_narrow_and_a_wide_type_agree() {
     for seed in seeds(40) {
         let rng = &mut Rng::with_seed(seed);
         let automaton = Plain::random(rng, 5, true);
-        let set = pick(rng, &["{e}", "{e(1, true)}", r#"{"e(*,true)"}"#, r#"{"e(0, *)", "e(2,true)"}"#, "e - e(0, false)", "!{l}"]);
+        let set = pick(
+            rng,
+            &["{e}", "{e(1, true)}", r#"{"e(*,true)"}"#, r#"{"e(0, *)", "e(2,true)"}"#, "e - e(0, false)", "!{l}"],
+        );
         let property = [
             format!("noninference(P, high: {set})"),
             format!("opacity(P, secret: at == 1, observable: {set})"),
             format!("included(hide(P, {set}), traces((l | e(0, false) | e(2, true))*))"),
-            format!("noninference(P || traces((e(1, true) | l)*), high: {set})"),
-            format!("with a in P :: <a.{set}> true"),
+            format!("noninference(P || Echo, high: {set})"),
+            format!("with a in P :: <a.({set})> true"),
         ];
         let property = rng.choice(&property).unwrap();
         let [narrow, wide] = ["0..=2", pick(rng, &["u8", "0..=200000", "u32", "int"])].map(|ty| {
-            campaign.model = emitter(&automaton, ty);
+            campaign.model = emitter(&automaton, ty)
+                + &format!("system Echo {{ event e({ty}, bool); loop {{ emit e(1, true); }} }}");
             campaign.ask(property)
         });
         campaign.same("a narrow and a wide event", &narrow, &wide);
@@ -185,8 +193,8 @@ fn a_narrow_and_a_wide_type_agree() {
 
 #[test]
 fn a_file_and_its_export_agree() {
-    let mut campaign = Campaign::default();
-    for seed in seeds(24) {
+    let mut campaign = Campaign { refusals: &["matches no event", "has no events"], ..Campaign::default() };
+    for seed in seeds(50) {
         let rng = &mut Rng::with_seed(seed);
         let automaton = Plain::random(rng, 5, true);
         let (model, property) = match rng.bool() {
@@ -200,11 +208,12 @@ fn a_file_and_its_export_agree() {
         let (code, notes) = run(folder.path(), &["export", "m.twin", "-o", file], "");
         campaign.model = model;
         let original = campaign.ask(&property);
-        // What a format loses is said, and may change a verdict.
-        if code != 0 || notes.contains("no step") || notes.contains("silent event") {
+        // An event that no step uses can be lost, and matters only where it must be inserted.
+        let inserts = !["removal", "deletion", "noninference"].iter().any(|name| property.contains(name));
+        if code != 0 || notes.contains("silent event") || inserts && notes.contains("no step") {
             continue;
         }
-        let property = property.replace("(T,", if file == "t.twin" { "(T," } else { "(M," });
+        let property = property.replace("(T,", if file == "t.twin" { "(Exported," } else { "(M," });
         let request = Request { files: vec![folder.path().join(file)], property: Some(property), ..Request::default() };
         let exported = campaign.answer(&request, 2, file.into());
         campaign.same("a file and its export", &original, &exported);
@@ -222,9 +231,18 @@ fn a_system_alone_and_beside_an_idle_one_agree() {
         let (model, property) = match rng.u8(..5) {
             0 => (automaton.text("T"), random_policy(rng).0),
             1 => (automaton.text("T"), random_policy(rng).0.replace(')', ", termination: sensitive)")),
-            2 => (automaton.text("T"), format!("forall a in T :: exists b in T :: {} (a.s1 <==> !b.s1)", pick(rng, &["eventually", "next"]))),
-            3 => (emitter(&automaton, "0..=2").replace("system P", "system T"), "opacity(T, secret: at == 1, observable: {e})".into()),
-            _ => (format!("system T {}", programs::small(rng)), format!("reachable(T, condition: x == 2 && y == {})", rng.u8(..3))),
+            2 => (
+                automaton.text("T"),
+                format!("forall a in T :: exists b in T :: {} (a.s1 <==> !b.s1)", pick(rng, &["eventually", "next"])),
+            ),
+            3 => (
+                emitter(&automaton, "0..=2").replace("system P", "system T"),
+                "opacity(T, secret: at == 1, observable: {e})".into(),
+            ),
+            _ => (
+                format!("system T {}", programs::small(rng)),
+                format!("reachable(T, condition: x == 2 && y == {})", rng.u8(..3)),
+            ),
         };
         let beside = pick(rng, &["T || Idle", "Idle || T", "hide(T, {})"]);
         campaign.model = format!("{model}\n{idle}\nsystem Both = {beside};");

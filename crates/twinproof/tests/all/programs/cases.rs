@@ -104,12 +104,13 @@ fn a_large_monitor_and_a_large_table_end_with_the_budget() {
 }
 
 #[test]
-fn an_empty_reason_is_named_and_a_secret_must_be_able_to_differ() {
+fn a_check_that_could_not_fail_is_refused() {
     let project = load(
         "system P { var n: int; assume n < n; observe; }  check c: forall a in P :: always false;
          system K { var key: int = 0; if key > 0 { key = 1; } }  check d: constant_time(K, secret: {key});",
     );
-    assert!(certified(&project, &project.checks()[0]).notes[0].contains("no run of `P`"));
-    let error = project.run(&project.checks()[1], false, &Budget::unlimited()).unwrap_err().to_string();
-    assert!(error.contains("cannot differ"), "{error}");
+    for (check, cause) in project.checks().iter().zip(["no run of `P`", "cannot differ"]) {
+        let error = project.run(check, false, &Budget::unlimited()).unwrap_err().to_string();
+        assert!(error.contains(cause), "{error}");
+    }
 }

@@ -46,8 +46,8 @@ pub fn misfit(property: &Property) -> Option<&'static str> {
     match property {
         Property::Mu(formula) => {
             let mut all = formula.actors.iter().flat_map(|actor| machines(&actor.system));
-            all.any(|(_, it)| !it.inputs.is_empty())
-                .then_some("the mu-calculus cannot step through a model with `IVAR`")
+            all.any(|(_, it)| !it.inputs.is_empty() || !it.fairness.is_empty())
+                .then_some("the mu-calculus cannot step through a model with `IVAR` or fairness; write a trace formula")
         }
         Property::Opacity(opacity) => {
             let started =

@@ -4,15 +4,16 @@ use std::time::Instant;
 
 use twinproof_budget::Budget;
 use twinproof_evidence::{Evidence, Finding, Rejection, Verdict, replay, verify};
-use twinproof_model::{Check, Halt, Property, Reachability};
+use twinproof_model::{Check, Halt, Policy, Property, Reachability};
 use twinproof_report::{Outcome, diagnostics, tell};
+use twinproof_source::Diagnostic;
 
 use crate::{Error, Project, Solver, on_large_stack, reachability, traces};
 
 fn decide(property: &Property, wants_certificate: bool, budget: &Budget) -> Result<Finding, Halt> {
     budget.check()?;
     match property {
-        Property::Termination(policy) => twinproof_termination::decide(policy, wants_certificate, budget),
+        Property::Termination(policy) => decide_with_termination(policy, wants_certificate, budget),
         Property::Network(claim) => twinproof_networks::decide(claim, wants_certificate, budget),
         Property::Policy(_) | Property::Included(_) => twinproof_policies::decide(property, wants_certificate, budget),
         Property::Opacity(opacity) => crate::listing::decide(property, opacity, wants_certificate, budget),
@@ -28,6 +29,19 @@ fn decide(property: &Property, wants_certificate: bool, budget: &Budget) -> Resu
         },
         Property::ConstantTime(claim) => twinproof_programs::constant_time(claim, wants_certificate, budget),
         Property::Noninterference(claim) => twinproof_programs::noninterference(claim, wants_certificate, budget),
+    }
+}
+
+fn decide_with_termination(policy: &Policy, wants_certificate: bool, budget: &Budget) -> Result<Finding, Halt> {
+    let finding = twinproof_termination::decide(policy, wants_certificate, budget)?;
+    match (finding.verdict == Verdict::Holds).then(|| policy.ending_at_dead_ends()).flatten() {
+        Some(other) if twinproof_termination::decide(&other, false, budget)?.verdict != Verdict::Holds => {
+            let error =
+                Diagnostic::unplaced("the file marks no final states, and the verdict depends on where its runs end")
+                    .note("it holds if a run may end anywhere, and not if runs end only where they have no step");
+            Err(Halt::Refused(error.help("export the file as `.twin`, and list the states meant after `final`").into()))
+        }
+        _ => Ok(finding),
     }
 }
 
@@ -62,6 +76,9 @@ impl Project {
         };
         let Finding { verdict, evidence, mut notes } = finding;
         if speaks_of_all_runs(&check.property, verdict) {
+            if let Some(error) = twinproof_vacuity::without_start(&check.property, budget) {
+                return Err(self.explain(&Halt::Refused(error.into())));
+            }
             notes.extend(twinproof_vacuity::notes(&check.property, &self.sources, budget));
         }
         let (name, property) = (check.name.clone(), self.sources.text(check.span).to_owned());

@@ -11,9 +11,10 @@ pub mod unseen;
 mod workflow;
 
 use twinproof_budget::Budget;
+use twinproof_model::program::Instruction;
 use twinproof_model::wording::never_happen;
 use twinproof_model::{Property, Reachability, System, SystemKind, Target};
-use twinproof_source::Sources;
+use twinproof_source::{Diagnostic, Sources};
 
 use crate::program::Reading;
 
@@ -39,6 +40,25 @@ pub fn notes(property: &Property, sources: &Sources, budget: &Budget) -> Vec<Str
     let systems = distinct(systems.into_iter().map(System::original).map(unwrapped));
     let notes: Vec<_> = systems.into_iter().flat_map(|system| of_system(system, reading, sources, budget)).collect();
     [notes, premises::notes(property, sources, budget)].concat()
+}
+
+/// The error for a proof about the events of a program that cannot even start.
+pub fn without_start(property: &Property, budget: &Budget) -> Option<Diagnostic> {
+    let systems = match property {
+        Property::Policy(policy) | Property::Termination(policy) => vec![&policy.system],
+        Property::Opacity(opacity) => vec![&opacity.system],
+        Property::Mu(formula) => formula.actors.iter().map(|copy| &copy.system).collect(),
+        Property::Included([left, _]) => vec![left],
+        _ => return None,
+    };
+    distinct(systems.into_iter().flat_map(System::leaves).take(program::MOST_MEMBERS)).into_iter().find_map(|leaf| {
+        let program = leaf.program().filter(|program| program.has_statements())?;
+        let last = program.locations_of(Instruction::may_cut).take_while(|at| *at < program.start()).last()?;
+        (program::unused(program, &[&[last]], budget) == [true]).then(|| {
+            let message = format!("`{}` has no initial state, so this could not fail", leaf.name());
+            Diagnostic::new(program.spans[last], message).help("no first values meet all that is assumed of them")
+        })
+    })
 }
 
 fn distinct<'a>(systems: impl IntoIterator<Item = &'a System>) -> Vec<&'a System> {

@@ -106,3 +106,21 @@ fn with_sequels(
     finals.grow_and_insert(end as usize);
     Ok(Graph::from_transitions(steps.chain(last_steps.iter().copied()), unfolded.initial.clone(), finals))
 }
+
+impl crate::Policy {
+    /// An `.aut` file has no final states, so all count as final. This is the other reading, in which a run ends only
+    /// where it has no step, if that differs.
+    pub fn ending_at_dead_ends(&self) -> Option<Self> {
+        let system = self.system.with_parts(&mut |part| {
+            let automaton = part.automaton().filter(|it| it.names.is_none() && !it.is_generated)?;
+            let mut graph = Graph::clone(&automaton.graph);
+            graph.finals.clear();
+            graph.finals.extend(
+                automaton.graph.states().filter(|it| automaton.graph.edges(*it).is_empty()).map(|it| it as usize),
+            );
+            graph.finals.minimum()?;
+            Some(part.rewritten(SystemKind::Automaton(Automaton { graph: graph.into(), ..automaton.clone() }.into())))
+        })?;
+        Some(Self { system, ..self.clone() })
+    }
+}

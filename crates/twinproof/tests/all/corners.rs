@@ -158,7 +158,14 @@ fn inputs_and_fairness_count_or_the_property_is_refused() {
     ];
     assert_answers("m.smv", toggle, &cases);
     let fair = "MODULE main VAR x : boolean; FAIRNESS x";
-    assert_answers("m.smv", fair, &[("forall a in hide(M, {}) :: eventually a.x", "cannot be composed")]);
+    assert_answers(
+        "m.smv",
+        fair,
+        &[
+            ("forall a in hide(M, {}) :: eventually a.x", "cannot be composed"),
+            ("with a in M :: <a._> a.x", "or fairness"),
+        ],
+    );
 }
 
 #[test]

@@ -62,7 +62,7 @@ impl Term {
         let mut next = || Term::random(rng, depth.saturating_sub(1));
         match kind {
             6 | 7 => Term::Sum([next(), next()].into()),
-            8 => [Term::Third, Term::Table][usize::from(depth % 2 == 0)](next().into()),
+            8 => [Term::Third, Term::Table][usize::from(depth.is_multiple_of(2))](next().into()),
             9 | 10 => Term::Pick { has_branch: kind == 9, operands: [next(), next(), next(), next()].into() },
             0 => Term::Number(rng.u8(..4)),
             _ => Term::Variable([0, 1, 1, 2, 2][usize::from(kind) - 1]),

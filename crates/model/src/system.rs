@@ -16,6 +16,8 @@ pub struct Automaton {
     pub names: Option<Names>,
     /// Whether its numbers stand in no file, and so mean nothing to the user.
     pub is_generated: bool,
+    /// Whether its format is one of languages, so that without final states it has no word.
+    pub is_acceptor: bool,
     /// Whether its format tells observable events from the others.
     pub marks_observation: bool,
     /// What the file marks so.
@@ -28,12 +30,13 @@ pub struct Automaton {
 
 impl Automaton {
     pub fn new(graph: impl Into<Arc<Graph>>, events: Events, names: Option<Names>) -> Self {
-        let (is_generated, marks_observation, unobservable, controllable, event_bits) = Default::default();
+        let (is_generated, is_acceptor, marks_observation, unobservable, controllable, event_bits) = Default::default();
         Self {
             graph: graph.into(),
             events,
             names,
             is_generated,
+            is_acceptor,
             marks_observation,
             unobservable,
             controllable,
@@ -244,7 +247,7 @@ impl System {
     /// Whether `included` asks that its unfinished traces be traces of the other system too. It does where no author has
     /// marked the final states, unless each trace can be finished anyway.
     pub fn counts_unfinished_traces(&self) -> bool {
-        let is_unmarked = |leaf: &&System| leaf.automaton().is_none_or(|automaton| automaton.is_generated);
+        let is_unmarked = |leaf: &&System| leaf.automaton().is_none_or(|it| it.is_generated || it.graph.finals.is_clear() && !it.is_acceptor);
         let can_finish = |automaton: &Automaton| {
             let graph = &automaton.graph;
             let reversed = graph.transitions().map(|(source, edge)| (edge.target, Edge { target: source, ..edge }));

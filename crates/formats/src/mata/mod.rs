@@ -141,7 +141,7 @@ pub fn read_within(text: &str, budget: &Budget) -> Result<Automaton, FormatError
         named.transitions = transitions;
     }
     let event_bits = variables.map(|names| names.into_iter().map(str::to_owned).collect());
-    Ok(Automaton { event_bits, ..named.finish(states, budget)? })
+    Ok(Automaton { event_bits, is_acceptor: true, ..named.finish(states, budget)? })
 }
 
 #[cfg(test)]

@@ -206,7 +206,8 @@ fn inclusion_compares_the_traces_that_end_in_final_states() {
             };
         }
         let (project, text) = with_check(&(left.text("A") + &right.text("B")), "included(A, B)");
-        let expected = traces(&left, true).difference(&traces(&right, true)).map(Vec::len).min();
+        let is_marked = !left.finals.is_empty();
+        let expected = traces(&left, is_marked).difference(&traces(&right, is_marked)).map(Vec::len).min();
         let length = match project.and_then(|project| certified(&project, &project.checks()[0]).evidence) {
             Some(Evidence::Attack(attack)) => {
                 Some(attack.run.events().filter(|event| ***event != *EVENTS[TAU]).count())

@@ -6,6 +6,7 @@ mod kinds;
 mod schemas;
 #[cfg(target_os = "linux")]
 mod solvers;
+mod stored;
 
 use serde_json::Value;
 use twinproof::model::Property;

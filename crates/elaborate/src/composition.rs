@@ -51,20 +51,64 @@ impl Elaborator<'_, '_> {
         if let Some(known) = self.fitting.get(system) {
             return *known;
         }
-        let fits = match system.kind() {
-            SystemKind::Parallel(_) => {
-                let members = members(system);
-                let inner = members.iter().try_for_each(|member| self.require_fitting_members(member, span));
-                inner.and_then(|()| self.require_agreement(&members, span))
-            }
-            SystemKind::Hide(inner, _) | SystemKind::Determinize(inner) => self.require_fitting_members(inner, span),
-            _ => Ok(()),
-        };
+        let fits = self.require_fit_among(system, &|_| false, span);
         self.fitting.insert(system, fits);
         fits
     }
 
-    fn require_agreement(&mut self, members: &[&System], span: Span) -> Checked<()> {
+    /// `is_outside` tells the events that it shares with members of compositions around it.
+    fn require_fit_among(&mut self, system: &System, is_outside: &dyn Fn(&str) -> bool, span: Span) -> Checked<()> {
+        match system.kind() {
+            SystemKind::Parallel(_) => {
+                let members = members(system);
+                for (number, member) in members.iter().enumerate() {
+                    let others = || members[..number].iter().chain(&members[number + 1..]);
+                    self.require_fit_among(
+                        member,
+                        &|it| is_outside(it) || others().any(|other| other.has_event(it)),
+                        span,
+                    )?;
+                }
+                self.require_agreement(&members, is_outside, span)
+            }
+            SystemKind::Hide(inner, hidden) => {
+                self.require_fit_among(inner, &|it| !hidden.contains(it) && is_outside(it), span)
+            }
+            SystemKind::Determinize(inner) => self.require_fit_among(inner, is_outside, span),
+            _ => Ok(()),
+        }
+    }
+
+    /// Refuses to compare systems of which one has an event with values, and the other only its bare name.
+    pub fn require_same_shapes(&mut self, [left, right]: [&System; 2], span: Span) -> Checked<()> {
+        let has_values = |system: &System, name: &str| {
+            let is_valued = |label: &Label| label.len() > name.len() && event_name(label) == name;
+            system.unlisted_events().iter().any(|it| it == name) || system.events().audible().any(is_valued)
+        };
+        for [bare, valued] in [[left, right], [right, left]] {
+            // Two files may well use one name in two ways.
+            if bare
+                .automaton()
+                .is_none_or(|it| it.names.is_none() && !it.is_generated || it.is_acceptor || it.marks_observation)
+            {
+                continue;
+            }
+            let names =
+                bare.events().audible().filter(|label| event_name(label) == &***label && !valued.has_event(label));
+            if let Some(name) = names.into_iter().find(|name| has_values(valued, name) && !has_values(bare, name)) {
+                let error = Diagnostic::new(
+                    span,
+                    format!("`{name}` has values in `{}`, and none in `{}`", valued.name(), bare.name()),
+                );
+                return Err(self.report(
+                    error.help(format!("they would never match; list the values, as in `{name}(0) | {name}(1)`")),
+                ));
+            }
+        }
+        Ok(())
+    }
+
+    fn require_agreement(&mut self, members: &[&System], is_outside: &dyn Fn(&str) -> bool, span: Span) -> Checked<()> {
         let (samples, mut by_name) = (samples(members), IndexMap::<&str, Offers>::new());
         for (number, member) in members.iter().enumerate() {
             self.spend(member.events().count() as u64)?;
@@ -77,14 +121,20 @@ impl Elaborator<'_, '_> {
             }
         }
         let mut shared = by_name.iter().filter(|(_, offers)| offers.len() > 1);
-        match shared.find_map(|(name, offers)| disagreement(name, offers, members, span)) {
+        match shared.find_map(|(name, offers)| disagreement(name, offers, members, is_outside, span)) {
             Some(error) => Err(self.report(error)),
             None => Ok(()),
         }
     }
 }
 
-fn disagreement(name: &str, offers: &Offers, members: &[&System], span: Span) -> Option<Diagnostic> {
+fn disagreement(
+    name: &str,
+    offers: &Offers,
+    members: &[&System],
+    is_outside: &dyn Fn(&str) -> bool,
+    span: Span,
+) -> Option<Diagnostic> {
     let each = || offers.iter().map(|(member, labels)| (members[*member].name(), labels));
     let mut having = FxHashMap::<String, Numbered<usize>>::default();
     for (member, labels) in offers {
@@ -120,9 +170,10 @@ fn disagreement(name: &str, offers: &Offers, members: &[&System], span: Span) ->
     }
 
     let (widest, labels) = each().find(|(_, labels)| labels.len() == having.len())?;
-    let alone = labels.iter().filter(|label| count(label) == 1).min_by_key(|label| label.len())?;
+    let alone =
+        labels.iter().filter(|label| count(label) == 1 && !is_outside(label)).min_by_key(|label| label.len())?;
     let error = Diagnostic::new(span, format!("`{widest}` has more values of `{name}` than the other members"));
     Some(error.note(format!("`{alone}` would happen without any of them")).help(format!(
-        "to block it give another member the same type, or `event {alone};` in an automaton; to leave it free add the member `traces({alone}*)`"
+        "to block such values give another member the same type, or list them after `event` in an automaton; to leave them free add a member `system Free {{ event {name}(T); repeat {{ emit {name}(any); }} }}` with that type"
     )))
 }

@@ -29,6 +29,12 @@ impl<'a> Elaborator<'a, '_> {
                 self.report(Diagnostic::new(written.span, message).help("put `observe;` wherever these are seen"))
             );
         }
+        let is_look = |it: &Instruction| matches!(it, Instruction::Observe { .. } | Instruction::End);
+        let read: Vec<VarId> = visible.iter().flat_map(Expr::variables).collect();
+        if let Some(late) = pairs.program().assignment_after_last(is_look, &read) {
+            let error = Diagnostic::new(pairs.program().spans[late], "no observation can follow this assignment");
+            return Err(self.report(error.help("to see the new value put `observe;` after it; otherwise take it out")));
+        }
         Ok(Property::Noninterference(Noninterference { pairs, visible }.into()))
     }
 
@@ -91,8 +97,14 @@ impl<'a> Elaborator<'a, '_> {
     /// A secret that a shared choice sets to one constant or another would be the same in both runs.
     fn require_own_choice(&mut self, pairs: &Pairs, secret: VarId) -> Checked<()> {
         let program = pairs.program();
+        if program.assignments(secret).nth(1).is_none() {
+            return Ok(());
+        }
+        // Where a secret decides between them, they can differ.
+        let others: Vec<VarId> = pairs.secret.iter().copied().filter(|other| *other != secret).collect();
+        let decided = program.influence(&others, []).places;
         let constants = program.assignments(secret).filter_map(|at| match &program.instructions[at] {
-            Instruction::Assign { target, value, .. } if target.indices.is_empty() => {
+            Instruction::Assign { target, value, .. } if target.indices.is_empty() && !decided[at] => {
                 Some((known_value(value)?, program.spans[at]))
             }
             _ => None,
@@ -109,7 +121,7 @@ impl<'a> Elaborator<'a, '_> {
         );
         let error = error.label(constants[0].1, "it may decide between this value").label(*second, "and this");
         Err(self.report(error.help(format!(
-            "for a secret choice write `let c: bool = any; {name} = select(c, x, y);`; for a public one make `c` a `var` without a first value"
+            "for a secret choice write `let c: bool = any; {name} = select(c, x, y);`; if the choice is public, so is `{name}`: leave it out of the secrets"
         ))))
     }
 }

@@ -65,7 +65,9 @@ impl<'a> Elaborator<'a, '_> {
                         "mark the states in which a trace counts with `final`, or ask for a `weak_simulation`",
                     )));
                 }
-                Ok(Property::Included([left, right?]))
+                let right = right?;
+                self.require_same_shapes([&left, &right], span)?;
+                Ok(Property::Included([left, right]))
             }
             "reachable" => Ok(Property::Reachable(self.reachability(given, span, scope)?.into())),
             "unwinding" => self.unwinding(&arguments).map(Property::Mu),

@@ -102,12 +102,22 @@ fn computed(program: &Program, inputs: &[VarId]) -> Option<Location> {
         target.is_some_and(|it| !program.variables[it.variable].is_local && !is_input(it.variable))
     };
     let by_others = program.influence(&[], program.locations_of(Instruction::is_choice).filter(draws_other));
-    let chosen = program.influence(&[], program.locations_of(|it| matches!(it, Instruction::Choose(_))));
+    let chosen = program.influence(&[], program.locations_of(Instruction::is_choice).filter(|at| *at > start));
+    let is_tested = |at: Location| {
+        chosen.places[at] && program.instructions[at].expressions().any(|it| by_others.reaches_any_of(it))
+    };
+    let has_guard = program.locations_of(Instruction::may_cut).any(is_tested);
+    // A constant is one of the values to choose from, or what an input is reset to between its draws.
+    let may_be_constant = |at: Location, input: VarId| {
+        chosen.places[at] && !has_guard
+            || program.assignments(input).any(|other| program.instructions[other].is_choice()) && !chosen.places[at]
+    };
     (0..program.instructions.len()).find(|at| match &program.instructions[*at] {
         Instruction::Assign { target, value, .. } if *at < start => is_input(target.variable) && reads_other(value),
         _ if program.assigns_any(*at, inputs) && by_others.places[*at] => true,
         Instruction::Assign { target, value, .. } => {
-            let is_free = is_free_choice(program, value, 0) || value.is_closed() && chosen.places[*at];
+            let is_free =
+                is_free_choice(program, value, 0) || value.is_closed() && may_be_constant(*at, target.variable);
             inputs.contains(&target.variable) && !is_free
         }
         Instruction::Assume { condition, .. } => condition.conjuncts().into_iter().any(equates),
@@ -119,10 +129,20 @@ fn computed(program: &Program, inputs: &[VarId]) -> Option<Location> {
 fn overwritten(program: &Program, secrets: &[VarId]) -> Option<Location> {
     let starts_free = |secret: &&VarId| program.first_values().all(|(other, _)| other != **secret);
     let free: Vec<VarId> = secrets.iter().filter(starts_free).copied().collect();
-    program.running(Instruction::is_observe).ones().find(|at| match &program.instructions[*at] {
+    let computed = program.running(Instruction::is_observe).ones().find(|at| match &program.instructions[*at] {
         Instruction::Assign { target, value, .. } => {
             free.contains(&target.variable) && !is_free_choice(program, value, 0)
         }
         _ => false,
-    })
+    });
+    computed.or_else(|| secrets.iter().find_map(|secret| redrawn(program, *secret)))
+}
+
+/// A place at which a variable takes any value, after its last one was copied and never observed.
+fn redrawn(program: &Program, secret: VarId) -> Option<Location> {
+    let is_draw = |at: &Location| matches!(&program.instructions[*at], Instruction::Havoc { target, .. } if target.variable == secret && target.indices.is_empty());
+    let unobserved = program.after((0..program.instructions.len()).filter(is_draw), Instruction::is_observe);
+    let is_copy =
+        |at: &Location| program.instructions[*at].target().is_some() && program.instructions[*at].reads(secret);
+    program.after(unobserved.ones().filter(is_copy), Instruction::is_observe).ones().find(is_draw)
 }

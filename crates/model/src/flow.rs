@@ -22,6 +22,10 @@ impl Instruction {
         matches!(self, Instruction::Havoc { .. } | Instruction::Choose(_))
     }
 
+    pub fn reads(&self, variable: VarId) -> bool {
+        self.expressions().any(|expr| expr.reads_any(&[variable]))
+    }
+
     /// Whether it is an `assume` that may fail.
     pub fn may_cut(&self) -> bool {
         matches!(self, Instruction::Assume { condition, .. } if constant_truth(condition) != Some(true))
@@ -118,14 +122,16 @@ impl Program {
         self.running(|_| false).difference(&is_followed).find(assigns)
     }
 
-    /// Whether a variable has assignments, and each run replaces all of it before it reads it.
-    pub fn is_replaced_unread(&self, variable: VarId) -> bool {
-        let replaces =
-            |it: &Instruction| it.target().is_some_and(|it| it.variable == variable && it.indices.is_empty());
-        let reads = |it: &Instruction| it.expressions().any(|expr| expr.reads_any(&[variable]));
-        let first = self.running(replaces);
-        first.ones().any(|at| replaces(&self.instructions[at]))
-            && !first.ones().chain(0..self.start()).any(|at| reads(&self.instructions[at]))
+    /// Whether a run may assign to a variable, or to an element of it, before it has read it.
+    pub fn may_replace_unread(&self, variable: VarId) -> bool {
+        let is_unread_write = |at: Location| {
+            let instruction = &self.instructions[at];
+            matches!(instruction, Instruction::Assign { .. })
+                && self.assigns_any(at, &[variable])
+                && !instruction.reads(variable)
+        };
+        !self.instructions[..self.start()].iter().any(|it| it.reads(variable))
+            && self.running(|it| it.reads(variable)).ones().any(is_unread_write)
     }
 
     pub fn assigns_any(&self, location: Location, variables: &[VarId]) -> bool {

@@ -247,7 +247,9 @@ impl System {
     /// Whether `included` asks that its unfinished traces be traces of the other system too. It does where no author has
     /// marked the final states, unless each trace can be finished anyway.
     pub fn counts_unfinished_traces(&self) -> bool {
-        let is_unmarked = |leaf: &&System| leaf.automaton().is_none_or(|it| it.is_generated || it.graph.finals.is_clear() && !it.is_acceptor);
+        let is_unmarked = |leaf: &&System| {
+            leaf.automaton().is_none_or(|it| it.is_generated || it.graph.finals.is_clear() && !it.is_acceptor)
+        };
         let can_finish = |automaton: &Automaton| {
             let graph = &automaton.graph;
             let reversed = graph.transitions().map(|(source, edge)| (edge.target, Edge { target: source, ..edge }));

@@ -14,7 +14,7 @@ pub fn constant_time(claim: &ConstantTime, wants_certificate: bool, budget: &Bud
 
 pub fn noninterference(claim: &Noninterference, wants_certificate: bool, budget: &Budget) -> Result<Finding, Halt> {
     let witness = align(claim, wants_certificate, budget)?;
-    if let Some(place) = (!witness.has_runs()).then(|| claim.pairs.tying_assumption()).flatten() {
+    if let Some(place) = (!witness.has_runs()).then(|| claim.tying_assumption()).flatten() {
         let message = "this `assume` ties a secret to what both runs share, and may cut off the pairs that leak";
         let error = Diagnostic::new(claim.pairs.program().spans[place], message)
             .help("to branch on the secret write `if`; to restrict the runs put the `assume` before all statements");

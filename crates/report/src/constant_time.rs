@@ -5,7 +5,7 @@ use twinproof_evidence::programs::{Run, Witness};
 use twinproof_model::{ConstantTime, Site, SiteKind, Value};
 use twinproof_source::Sources;
 
-use crate::pairs::{beyond_declassified, secrets, starts};
+use crate::pairs::{beyond_declassified, drawn_later, secrets, starts};
 use crate::story::marks;
 use crate::{Section, Story, on_one_line};
 
@@ -57,10 +57,6 @@ pub fn tell(claim: &ConstantTime, evidence: Option<&Evidence>, sources: &Sources
     let text = source.text.lines().nth(line - 1).unwrap_or_default().trim();
     let mut story =
         Story::new(summary).with(Section::Listing(vec![format!("{line} | {text}")])).with(Section::Table(table));
-    if claim.pairs.secret.iter().all(|secret| first[*secret] == second[*secret]) {
-        story
-            .sections
-            .push(Section::Paragraph("The runs start alike, and each draws its own secret on the way.".into()));
-    }
+    story.sections.extend(drawn_later(&claim.pairs, [first, second]));
     story
 }

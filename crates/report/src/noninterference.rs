@@ -7,7 +7,7 @@ use twinproof_model::wording::in_prose;
 use twinproof_model::{Noninterference, Value, evaluate};
 use twinproof_source::Sources;
 
-use crate::pairs::{beyond_declassified, elements, quoted, secrets, starts};
+use crate::pairs::{beyond_declassified, drawn_later, elements, quoted, secrets, starts};
 use crate::story::marks;
 use crate::{Section, Story, Table};
 
@@ -21,8 +21,9 @@ pub fn tell(claim: &Noninterference, evidence: Option<&Evidence>, sources: &Sour
             let visible = in_prose(claim.visible.iter().map(|value| quoted(value, sources)));
             let when = if has_observe { "At each observation and at the end" } else { "At the end" };
             let (name, beyond) = (claim.pairs.system.name(), beyond_declassified(&claim.pairs, sources));
+            let events = if claim.pairs.program().has(Instruction::is_emit) { " Nor are its events." } else { "" };
             return Story::new(format!(
-                "{when} of `{name}`, an observer of {visible} learns nothing of {secret}{beyond}. Whether a run gets there, and when, is not covered."
+                "{when} of `{name}`, an observer of {visible} learns nothing of {secret}{beyond}. Whether a run gets there, and when, is not covered.{events}"
             ));
         }
     };
@@ -39,7 +40,10 @@ pub fn tell(claim: &Noninterference, evidence: Option<&Evidence>, sources: &Sour
     }
     table.mark_last(marks::DIFFERENCE);
     let verb = if differing.len() == 1 { "depends" } else { "depend" };
-    Story::new(format!("{} {verb} on {secret} {when}.", in_prose(differing))).with(Section::Table(table))
+    let mut story =
+        Story::new(format!("{} {verb} on {secret} {when}.", in_prose(differing))).with(Section::Table(table));
+    story.sections.extend(drawn_later(&claim.pairs, runs.map(|run| &run.states[0][..])));
+    story
 }
 
 fn add_differences(table: &mut Table, rows: Vec<[String; 3]>, when: &str) {

@@ -5,7 +5,7 @@ use twinproof_model::wording::{a_few, in_prose};
 use twinproof_model::{Expr, Numbered, Pairs, Type, Value};
 use twinproof_source::Sources;
 
-use crate::{Table, on_one_line};
+use crate::{Section, Table, on_one_line};
 
 pub fn quoted(value: &Expr, sources: &Sources) -> String {
     format!("`{}`", on_one_line(sources.text(value.span())))
@@ -29,6 +29,12 @@ pub fn beyond_declassified(pairs: &Pairs, sources: &Sources) -> String {
     } else {
         format!(", beyond what is declassified: {}", a_few(all.into_iter().collect()))
     }
+}
+
+/// What to say of a leak between runs whose secrets start alike.
+pub fn drawn_later(pairs: &Pairs, [first, second]: [&[Value]; 2]) -> Option<Section> {
+    let text = "The runs start alike. Each makes for itself the choices that a secret is assigned from.";
+    pairs.secret.iter().all(|secret| first[*secret] == second[*secret]).then(|| Section::Paragraph(text.into()))
 }
 
 /// The state variables of both runs at their start.

@@ -52,6 +52,9 @@ impl<'a> Elaborator<'a, '_> {
             Domain::Type(ty) => self.fail(ty.span, format!("expected `{} in System`", binding.name.text)),
         }));
         let systems = distinct.and(systems)?;
+        if let [left, right] = &systems[..] {
+            self.require_same_shapes([left, right], bindings[0].name.span)?;
+        }
         let (mut scope, mut copies, mut first_part) = (scope.clone(), Vec::new(), 0);
         for (binding, system) in bindings.iter().zip(&systems) {
             let copy = Subject { system: system.clone(), first_part };

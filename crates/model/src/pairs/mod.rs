@@ -7,6 +7,7 @@
 mod constant_time;
 mod noninterference;
 mod sites;
+mod ties;
 
 use std::sync::Arc;
 
@@ -17,10 +18,9 @@ use twinproof_source::Span;
 pub use self::constant_time::ConstantTime;
 pub use self::noninterference::{Alignment, Noninterference, Verdicts};
 pub use self::sites::{Site, SiteKind};
-use crate::influence::Influence;
 use crate::program::{Instruction, Location};
 use crate::splice::{ONWARDS, Splice};
-use crate::{BinaryOp, Expr, ExprKind, Program, System, VarId};
+use crate::{Expr, Program, System, VarId};
 
 #[derive(Clone, Debug)]
 pub struct Pairs {
@@ -101,7 +101,8 @@ impl Pairs {
     }
 
     /// For each secret of which the text does not show that it can differ, the claim that it never does. The secret is
-    /// looked at after the start and after each of its assignments, and the restrictions right behind those.
+    /// looked at after the start and after each of its assignments, and the restrictions right behind those. One
+    /// that may be replaced unread is looked at wherever it is read.
     pub fn doubts(&self) -> Vec<(VarId, Noninterference)> {
         let program = self.program();
         let is_restriction = |at: &Location| {
@@ -116,26 +117,31 @@ impl Pairs {
         let early = (0..start).filter(is_restriction).chain(restrictions(start));
         let early = early.flat_map(|at| program.instructions[at].expressions()).chain(&self.public_at_start);
         let early: Vec<&Expr> = early.collect();
-        let is_replaced = |id: &VarId| program.is_replaced_unread(*id);
-        let starts_free = |id: &VarId| program.first_values().all(|(other, _)| other != *id) && !is_replaced(id);
+        let has_no_first_value = |id: &VarId| program.first_values().all(|(other, _)| other != *id);
+        let is_replaced = |id: &VarId| has_no_first_value(id) && program.may_replace_unread(*id);
+        let starts_free = |id: &VarId| has_no_first_value(id) && !is_replaced(id);
         let free: Vec<VarId> = self.secret.iter().copied().filter(starts_free).collect();
-        let derived = dependents(program, &free, program.instructions.len());
+        let derived = program.influence(&free, []);
         // One secret is enough to notice restrictions that no run meets.
         let is_in_doubt = |id: &&VarId| match starts_free(id) {
             true => {
                 let tied = dependents(program, &[**id], start);
                 early.iter().any(|it| it.reads_any(&tied) || Some(*id) == free.first())
             }
-            false => !derived.contains(id),
+            false => !derived.reaches(**id),
         };
         let never_differs = |id: &VarId| {
-            let sources = program.assignments(*id).chain((!is_replaced(id)).then_some(start));
+            let sources = program.assignments(*id).chain([start]);
+            let is_replaced = is_replaced(id);
             let last: Vec<Location> = sources.map(|at| restrictions(at).last().unwrap_or(at)).collect();
             let expand = |location, mut old: Instruction| match old {
                 Instruction::Observe { next } => {
                     vec![Instruction::Assume { condition: Expr::truth(true, self.span), next }]
                 }
-                _ if last.contains(&location) => {
+                _ if is_replaced && location > start && old.reads(*id) => {
+                    vec![Instruction::Observe { next: ONWARDS }, old]
+                }
+                _ if !is_replaced && last.contains(&location) => {
                     let next = std::mem::replace(old.successors_mut()[0], ONWARDS);
                     vec![old, Instruction::Observe { next }]
                 }
@@ -146,47 +152,6 @@ impl Pairs {
             (*id, Noninterference { pairs, visible: vec![program.read(*id, self.span)] })
         };
         self.secret.iter().filter(is_in_doubt).map(never_differs).collect()
-    }
-
-    /// An `assume` after the start that ties a secret to what both runs share. It can cut off all pairs that would differ.
-    pub fn tying_assumption(&self) -> Option<Location> {
-        let (program, start) = (self.program(), self.program().start());
-        let mut later = program.locations_of(Instruction::may_cut).filter(|at| *at > start).peekable();
-        later.peek()?;
-        let (own, predecessors) = (self.own_choices(), program.predecessors());
-        let shared = program.locations_of(Instruction::is_choice).filter(|at| *at > start && !own[*at]);
-        let influences =
-            [program.influence(&self.secret, own.ones().filter(|at| *at > start)), program.influence(&[], shared)];
-        later.find(|at| {
-            // A value that has just been drawn has no past, and to narrow it alone only says what can be drawn.
-            let just_before = std::iter::successors(Some(*at), |at| match predecessors[*at][..] {
-                [before] if before < *at && before > start => Some(before),
-                _ => None,
-            });
-            let is_draw = |at: &Location| matches!(program.instructions[*at], Instruction::Havoc { .. });
-            let draws = just_before.take_while(|at| is_draw(at) || program.instructions[*at].may_cut()).filter(is_draw);
-            let draws: Vec<Location> = draws.collect();
-            let draw_of = |variable| draws.iter().find(|draw| program.assigns_any(**draw, &[variable]));
-            program.instructions[*at].expressions().flat_map(Expr::conjuncts).any(|condition| {
-                let reads = condition.variables();
-                let has_past = |it: &VarId| draw_of(*it).is_none() && influences.iter().any(|by| by.reaches(*it));
-                let depends_on = |side: usize| {
-                    let carries = |it: &VarId| {
-                        draw_of(*it).map_or(influences[side].reaches(*it), |draw| own[*draw] == (side == 0))
-                    };
-                    reads.iter().any(carries) || (influences[side].places[*at] && reads.iter().any(has_past))
-                };
-                depends_on(0) && depends_on(1) || self.equates_secret(condition, &influences[0])
-            })
-        })
-    }
-
-    /// Whether a condition gives a secret the value of something that is public.
-    fn equates_secret(&self, condition: &Expr, secret: &Influence) -> bool {
-        let ExprKind::Binary(BinaryOp::Equal, left, right) = condition.kind() else { return false };
-        let is_secret =
-            |side: &Expr| matches!(side.kind(), ExprKind::Variable { variable, .. } if self.secret.contains(variable));
-        is_secret(left) && !secret.reaches_any_of(right) || is_secret(right) && !secret.reaches_any_of(left)
     }
 }
 

@@ -65,11 +65,7 @@ impl Draft {
                 && program.has(Instruction::is_observe)
                 && program.may_end(|it| matches!(it, Instruction::Observe { .. } | Instruction::Choose(_)))
         };
-        let has_one_block = formula.prefix.iter().all(|run| run.universal == formula.prefix[0].universal);
-        if is_claim_on_each
-            || !has_one_block
-            || !formula.prefix.iter().filter_map(|run| run.system.program()).any(may_skip)
-        {
+        if is_claim_on_each || !formula.prefix.iter().filter_map(|run| run.system.program()).any(may_skip) {
             return None;
         }
         // The first values are numbered from the count of variables, which is about to grow.

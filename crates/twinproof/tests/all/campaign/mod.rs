@@ -18,7 +18,8 @@ use twinproof::{Budget, Error, Limits, Outcome, Project, Request, Verdict};
 use crate::support::{COULD_NOT_FAIL, assert_certified};
 
 /// What any random model may be refused for.
-const REFUSALS: [&str; 10] = [
+const REFUSALS: [&str; 11] = [
+    "part of the secret",
     "ties a secret",
     "has a fault",
     COULD_NOT_FAIL,

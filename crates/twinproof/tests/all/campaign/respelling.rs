@@ -233,7 +233,7 @@ fn a_system_alone_and_beside_an_idle_one_agree() {
             1 => (automaton.text("T"), random_policy(rng).0.replace(')', ", termination: sensitive)")),
             2 => (
                 automaton.text("T"),
-                format!("forall a in T :: exists b in T :: {} (a.s1 <==> !b.s1)", pick(rng, &["eventually", "next"])),
+                format!("forall a in T :: exists b in T :: {} (a.s0 <==> !b.s0)", pick(rng, &["eventually", "next"])),
             ),
             3 => (
                 emitter(&automaton, "0..=2").replace("system P", "system T"),

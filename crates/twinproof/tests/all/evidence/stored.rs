@@ -12,7 +12,10 @@ fn evidence_of_the_first_edition_opens_and_is_refused_where_a_definition_has_cha
     let lines: Vec<&str> = printed.lines().collect();
     assert!(code == 1 && lines[0] == "accepted  unchanged: holds", "{printed}");
     for (line, subject) in lines[1..].iter().zip(["trace formulas", "`constant_time`"]) {
-        assert!(line.starts_with("refused") && line.contains(&format!("definition of {subject} has changed")), "{line}");
+        assert!(
+            line.starts_with("refused") && line.contains(&format!("definition of {subject} has changed")),
+            "{line}"
+        );
     }
     assert_eq!(lines.len(), 3);
 }

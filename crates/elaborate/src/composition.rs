@@ -169,9 +169,10 @@ fn disagreement(
         );
     }
 
-    let (widest, labels) = each().find(|(_, labels)| labels.len() == having.len())?;
-    let alone =
-        labels.iter().filter(|label| count(label) == 1 && !is_outside(label)).min_by_key(|label| label.len())?;
+    let (member, labels) = offers.iter().find(|(_, labels)| labels.len() == having.len())?;
+    let (widest, leaves) = (members[*member].name(), members[*member].leaves());
+    let is_shared = |label: &str| is_outside(label) || leaves.iter().filter(|leaf| leaf.has_event(label)).count() > 1;
+    let alone = labels.iter().filter(|label| count(label) == 1 && !is_shared(label)).min_by_key(|label| label.len())?;
     let error = Diagnostic::new(span, format!("`{widest}` has more values of `{name}` than the other members"));
     Some(error.note(format!("`{alone}` would happen without any of them")).help(format!(
         "to block such values give another member the same type, or list them after `event` in an automaton; to leave them free add a member `system Free {{ event {name}(T); repeat {{ emit {name}(any); }} }}` with that type"

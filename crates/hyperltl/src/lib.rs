@@ -69,7 +69,8 @@ pub fn decide_by(
         Finding { verdict, evidence: certificate.map(|made| Evidence::Absence(made.into())), notes }
     };
     if let Some((run, shape)) = shapes.iter().find(|(_, shape)| !shape.has_run) {
-        if formula.needs_runs || formula.heeds_stopped_runs() && !shape.is_restricted {
+        if formula.needs_runs && run.system.machine().is_none() || formula.heeds_stopped_runs() && !shape.is_restricted
+        {
             return Err(Halt::Refused(runs::no_run(run).into()));
         }
         let kind = if shape.is_restricted { "fair run" } else { "run" };

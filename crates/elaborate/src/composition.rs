@@ -4,7 +4,7 @@
 use std::collections::BTreeSet;
 
 use indexmap::IndexMap;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use twinproof_model::{Label, Numbered, Pattern, System, SystemKind, canonical, event_name, event_parts, event_values};
 use twinproof_source::{Diagnostic, Span};
 
@@ -30,6 +30,12 @@ fn shape(label: &str) -> Vec<&'static str> {
         _ => "name",
     };
     event_values(label).iter().map(kind).collect()
+}
+
+fn names_with_values(system: &System) -> FxHashSet<&str> {
+    let listed =
+        system.events().audible().filter(|label| event_name(label) != &***label).map(|label| event_name(label));
+    listed.chain(system.unlisted_events().iter().map(String::as_str)).collect()
 }
 
 /// Labels that stand for all those of the members' unlisted events.
@@ -81,10 +87,6 @@ impl Elaborator<'_, '_> {
 
     /// Refuses to compare systems of which one has an event with values, and the other only its bare name.
     pub fn require_same_shapes(&mut self, [left, right]: [&System; 2], span: Span) -> Checked<()> {
-        let has_values = |system: &System, name: &str| {
-            let is_valued = |label: &Label| label.len() > name.len() && event_name(label) == name;
-            system.unlisted_events().iter().any(|it| it == name) || system.events().audible().any(is_valued)
-        };
         for [bare, valued] in [[left, right], [right, left]] {
             // Two files may well use one name in two ways.
             if bare
@@ -93,9 +95,10 @@ impl Elaborator<'_, '_> {
             {
                 continue;
             }
-            let names =
-                bare.events().audible().filter(|label| event_name(label) == &***label && !valued.has_event(label));
-            if let Some(name) = names.into_iter().find(|name| has_values(valued, name) && !has_values(bare, name)) {
+            let (theirs, own) = (names_with_values(valued), names_with_values(bare));
+            let is_odd =
+                |name: &&Label| theirs.contains(&***name) && !own.contains(&***name) && !valued.has_event(name);
+            if let Some(name) = bare.events().audible().find(is_odd) {
                 let error = Diagnostic::new(
                     span,
                     format!("`{name}` has values in `{}`, and none in `{}`", valued.name(), bare.name()),

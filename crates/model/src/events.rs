@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use indexmap::IndexMap;
-use rustc_hash::{FxBuildHasher, FxHashSet};
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use crate::label::evenly_spaced;
 use crate::{Label, TAU, canonical, event_name, event_parts};
@@ -13,30 +13,43 @@ pub const SILENT: u32 = 0;
 
 /// A numbering of events. It keeps the first spelling of each, under the canonical one.
 #[derive(Clone, Debug)]
-pub struct Events(IndexMap<Label, Label, FxBuildHasher>);
+pub struct Events {
+    spellings: IndexMap<Label, Label, FxBuildHasher>,
+    /// The other spellings that have been interned. Readers meet each many times, and respelling it is slow.
+    aliases: FxHashMap<Label, u32>,
+}
 
 impl Default for Events {
     fn default() -> Self {
-        Self(std::iter::once((TAU.into(), TAU.into())).collect())
+        Self { spellings: std::iter::once((TAU.into(), TAU.into())).collect(), aliases: FxHashMap::default() }
     }
 }
 
 impl Events {
     pub fn intern(&mut self, label: &str) -> u32 {
-        let key = canonical(label);
-        let known = self.0.get_index_of(&*key);
-        known.unwrap_or_else(|| {
-            let spelt = Label::from(label);
-            self.0.insert_full(if key == label { spelt.clone() } else { key.into() }, spelt).0
-        }) as u32
+        self.find_as_spelt(label).unwrap_or_else(|| {
+            let (key, spelt) = (canonical(label), Label::from(label));
+            if key == label {
+                return self.spellings.insert_full(spelt.clone(), spelt).0 as u32;
+            }
+            let entry = self.spellings.entry(key.into());
+            let event = entry.index() as u32;
+            entry.or_insert_with(|| spelt.clone());
+            self.aliases.insert(spelt, event);
+            event
+        })
     }
 
     pub fn find(&self, label: &str) -> Option<u32> {
-        self.0.get_index_of(&*canonical(label)).map(|event| event as u32)
+        self.find_as_spelt(label).or_else(|| self.find_as_spelt(&canonical(label)))
+    }
+
+    fn find_as_spelt(&self, label: &str) -> Option<u32> {
+        self.spellings.get_index_of(label).map(|event| event as u32).or_else(|| self.aliases.get(label).copied())
     }
 
     pub fn label(&self, event: u32) -> &Label {
-        &self.0[event as usize]
+        &self.spellings[event as usize]
     }
 
     /// A label as this table spells it, if it has the event.
@@ -46,12 +59,12 @@ impl Events {
 
     /// How many numbers are in use, the silent event's included.
     pub fn count(&self) -> usize {
-        self.0.len()
+        self.spellings.len()
     }
 
     /// All labels by number, the silent one first.
     pub fn labels(&self) -> impl Iterator<Item = &Label> + Clone {
-        self.0.values()
+        self.spellings.values()
     }
 
     /// All labels but the silent one.

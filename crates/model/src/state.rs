@@ -74,7 +74,11 @@ impl System {
                     let changes = network.changes(old.map(whole).as_deref(), &whole(values));
                     return changes.into_iter().map(|change| (String::new(), change)).collect();
                 }
+                // That a run has not ended goes without saying.
+                let own = self.original().program().map_or(values.len(), |it| it.state_variables().len());
                 let each = program.state_variables().iter().zip(values).enumerate();
+                let each = each
+                    .filter(|(id, (it, new))| *id < own || !it.name.contains("ended") || new != &&Value::Bool(false));
                 each.flat_map(|(id, (it, new))| it.ty.changes(&it.name, old.and_then(|old| old.get(id)), new)).collect()
             }
             (SystemKind::Parallel(members), State::Tuple(states)) => {

@@ -118,7 +118,8 @@ impl Pairs {
         let early = early.flat_map(|at| program.instructions[at].expressions()).chain(&self.public_at_start);
         let early: Vec<&Expr> = early.collect();
         let has_no_first_value = |id: &VarId| program.first_values().all(|(other, _)| other != *id);
-        let is_replaced = |id: &VarId| has_no_first_value(id) && program.may_replace_unread(*id);
+        let drawn = program.influence(&[], self.own_choices().ones().filter(|at| *at > start));
+        let is_replaced = |id: &VarId| has_no_first_value(id) && !drawn.reaches(*id) && program.may_replace_unread(*id);
         let starts_free = |id: &VarId| has_no_first_value(id) && !is_replaced(id);
         let free: Vec<VarId> = self.secret.iter().copied().filter(starts_free).collect();
         let derived = program.influence(&free, []);

@@ -54,13 +54,10 @@ fn unaffected(formula: &TraceFormula, secret: &Expr) -> Vec<Expr> {
 }
 
 fn affected(program: &Program, secret: &Expr) -> BTreeSet<VarId> {
-    let (mut found, mut pending) = (BTreeSet::new(), Vec::new());
-    secret.for_each_variable(&mut |_, variable| pending.push(variable));
+    let (mut found, mut pending) = (BTreeSet::new(), secret.variables());
     while let Some(variable) = pending.pop() {
         for instruction in program.instructions.iter().filter(|_| !found.contains(&variable)) {
-            let mut reads = false;
-            instruction.expressions().for_each(|expr| expr.for_each_variable(&mut |_, read| reads |= read == variable));
-            pending.extend(instruction.target().filter(|_| reads).map(|target| target.variable));
+            pending.extend(instruction.target().filter(|_| instruction.reads(variable)).map(|target| target.variable));
         }
         found.insert(variable);
     }

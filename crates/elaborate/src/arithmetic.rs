@@ -7,7 +7,7 @@
 use twinproof_model::{BinaryOp, Expr, ExprKind, Type, UnaryOp};
 use twinproof_source::{Diagnostic, Span};
 
-use crate::bounds::{Bounds, bounds, hull, known_value, lies_within, of_binary, of_unary};
+use crate::bounds::{Bounds, bounds, hull, lies_within, of_binary, of_unary};
 use crate::coerce::{
     cast, common_type, converted, exact, is_literal, is_made_of_literals, is_mask, is_sealed, wrapped,
 };
@@ -84,7 +84,7 @@ fn result_type(operand: &Type) -> Type {
 }
 
 fn is_power_of_two(expr: &Expr) -> bool {
-    known_value(expr).is_some_and(|value| value.is_power_of_two())
+    expr.known_value().is_some_and(|value| value.is_power_of_two())
 }
 
 impl Elaborator<'_, '_> {

@@ -1,14 +1,10 @@
 //! Bounds on a number that hold in every state, by interval arithmetic.
 
 use num_traits::ToPrimitive;
-use twinproof_model::{BinaryOp, Expr, ExprKind, Type, UnaryOp, Value, evaluate};
+use twinproof_model::{BinaryOp, Expr, ExprKind, Type, UnaryOp, Value};
 
 /// The least and the greatest value. `None` is no bound, or one past 128 bits.
 pub type Bounds = Option<(i128, i128)>;
-
-pub fn known_value(expr: &Expr) -> Option<Value> {
-    expr.is_closed().then(|| evaluate(expr, &[] as &[Value]).ok()).flatten()
-}
 
 pub fn lies_within(inner: Bounds, outer: &Type) -> bool {
     let both = inner.zip(outer.scalar().bounds());
@@ -23,7 +19,7 @@ pub fn hull(all: impl IntoIterator<Item = Bounds>) -> Bounds {
 pub fn bounds(expr: &Expr) -> Bounds {
     let exact = match expr.kind() {
         _ if !expr.ty().scalar().is_number() => None,
-        _ if expr.is_closed() => known_value(expr).as_ref().and_then(of_value),
+        _ if expr.is_closed() => expr.known_value().as_ref().and_then(of_value),
         ExprKind::Cast(inner) if !inner.ty().scalar().is_number() => inner.ty().bounds(),
         ExprKind::Cast(inner) | ExprKind::Repeat(inner) | ExprKind::Index(inner, _) => bounds(inner),
         ExprKind::Array(items) => hull(items.iter().map(bounds)),

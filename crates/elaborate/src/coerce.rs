@@ -6,7 +6,7 @@ use std::sync::Arc;
 use twinproof_model::{BinaryOp, Expr, ExprKind, Type, UnaryOp, Value};
 use twinproof_source::Diagnostic;
 
-use crate::bounds::{bounds, known_value, lies_within};
+use crate::bounds::{bounds, lies_within};
 use crate::{Checked, Elaborator};
 
 pub fn cast(expr: &Expr, ty: &Type) -> Expr {
@@ -101,7 +101,7 @@ fn recomputed(expr: &Expr, ty: &Type, convert: impl Fn(&Expr, &Type) -> Option<E
 /// An integer in a word, with the bits that do not fit lost.
 pub fn wrapped(expr: &Expr, word: &Type) -> Expr {
     let folded =
-        || Some(Expr::constant(Value::Int(word.wrap(known_value(expr)?.as_int().clone())), word.clone(), expr.span()));
+        || Some(Expr::constant(Value::Int(word.wrap(expr.known_value()?.as_int().clone())), word.clone(), expr.span()));
     converted(expr, word).or_else(folded).unwrap_or_else(|| cast(expr, word))
 }
 
@@ -125,7 +125,7 @@ pub fn converted(expr: &Expr, ty: &Type) -> Option<Expr> {
         ExprKind::Binary(BinaryOp::ShiftRight, bits, by) => !by.is_closed() && lies_within(bounds(bits), ty),
         _ => false,
     };
-    let whole = || match known_value(expr).filter(|_| ty.is_number()) {
+    let whole = || match expr.known_value().filter(|_| ty.is_number()) {
         Some(value) => Expr::constant(value, ty.clone(), expr.span()),
         None => cast(expr, ty),
     };
@@ -149,7 +149,7 @@ impl Elaborator<'_, '_> {
     pub fn coerce(&mut self, expr: &Expr, ty: &Type) -> Checked<Expr> {
         converted(expr, ty).ok_or_else(|| {
             let mismatch = Diagnostic::new(expr.span(), format!("expected `{ty}`, found `{}`", expr.ty()));
-            self.report(match known_value(expr) {
+            self.report(match expr.known_value() {
                 _ if !(ty.is_number() && expr.ty().is_number()) => mismatch,
                 Some(value) if expr.ty().is_integer() => {
                     Diagnostic::new(expr.span(), format!("the value {} is outside `{ty}`", value.as_int()))

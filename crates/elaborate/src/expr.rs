@@ -6,7 +6,6 @@ use twinproof_syntax::MAX_NESTING;
 use twinproof_syntax::ast::{self, Binder, Domain, Infix, Prefix};
 
 use crate::arithmetic::Operand;
-use crate::bounds::known_value;
 use crate::coerce::{cast, sealed};
 use crate::items::{ItemId, Kind, Meaning};
 use crate::network::is_open_sort;
@@ -209,7 +208,7 @@ impl<'a> Elaborator<'a, '_> {
     /// A declared value as it is read at `span`, where its program is this part of the state.
     pub fn value_of(&mut self, item: ItemId, part: usize, span: Span) -> Checked<Expr> {
         let Meaning::Value(value) = self.meaning(item)? else { unreachable!("the item is a value") };
-        self.refer(span, self.items.span(item), || match known_value(&value) {
+        self.refer(span, self.items.span(item), || match value.known_value() {
             Some(constant) => Some(format!("{} = {}", value.ty(), value.ty().show(&constant))),
             None => Some(value.ty().to_string()),
         });

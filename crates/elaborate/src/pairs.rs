@@ -1,12 +1,11 @@
 //! `constant_time` and `noninterference` of a program: which pairs of runs they are about.
 
 use twinproof_model::program::Instruction;
-use twinproof_model::{ConstantTime, Expr, ExprKind, Noninterference, Pairs, Program, Property, VarId};
+use twinproof_model::{ConstantTime, Expr, ExprKind, Noninterference, Pairs, Program, Property, VarId, runs};
 use twinproof_source::{Diagnostic, Span};
 use twinproof_syntax::ast;
 
 use crate::arguments::Arguments;
-use crate::bounds::known_value;
 use crate::scope::{Scope, Subject};
 use crate::{Checked, Elaborator, all};
 
@@ -32,8 +31,7 @@ impl<'a> Elaborator<'a, '_> {
         let is_look = |it: &Instruction| matches!(it, Instruction::Observe { .. } | Instruction::End);
         let read: Vec<VarId> = visible.iter().flat_map(Expr::variables).collect();
         if let Some(late) = pairs.program().assignment_after_last(is_look, &read) {
-            let error = Diagnostic::new(pairs.program().spans[late], "no observation can follow this assignment");
-            return Err(self.report(error.help("to see the new value put `observe;` after it; otherwise take it out")));
+            return Err(self.report(runs::unobserved(pairs.program().spans[late], None)));
         }
         Ok(Property::Noninterference(Noninterference { pairs, visible }.into()))
     }
@@ -105,7 +103,7 @@ impl<'a> Elaborator<'a, '_> {
         let decided = program.influence(&others, []).places;
         let constants = program.assignments(secret).filter_map(|at| match &program.instructions[at] {
             Instruction::Assign { target, value, .. } if target.indices.is_empty() && !decided[at] => {
-                Some((known_value(value)?, program.spans[at]))
+                Some((value.known_value()?, program.spans[at]))
             }
             _ => None,
         });

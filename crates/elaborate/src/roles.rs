@@ -31,7 +31,8 @@ impl<'a> Elaborator<'a, '_> {
         let Some(program) = part.program().filter(|program| program.has_statements()) else { return Ok(()) };
         let mut scope = scope.reading(Subject::whole(part));
         scope.runs = vec![Subject::whole(part)].into();
-        let read = self.expr(written, &scope)?.variables();
+        let value = self.expr(written, &scope)?;
+        let read = value.variables();
         if read.is_empty() && given("input").is_none() {
             return self.fail(written.span, "the secret is a constant, so this could not fail");
         }
@@ -48,8 +49,7 @@ impl<'a> Elaborator<'a, '_> {
         }
         let output = given("output").filter(|_| template == "trace_noninterference");
         if let Some(output) = output.map(|output| self.expr(output, &scope)).transpose()?
-            && whole_variables(&self.expr(written, &scope)?)
-                .is_some_and(|inputs| output.variables().iter().all(|it| inputs.contains(it)))
+            && whole_variables(&value).is_some_and(|inputs| output.variables().iter().all(|it| inputs.contains(it)))
         {
             let error = Diagnostic::new(output.span(), "the output is part of the input, so this could not fail");
             return Err(self.report(error.help(help)));
@@ -79,8 +79,7 @@ fn is_free_choice(program: &Program, value: &Expr, depth: usize) -> bool {
 }
 
 /// A place at which one of these variables gets a value that is no free choice, or gets one only if other data
-/// says so. First values count from the number of
-/// variables on.
+/// says so. First values count from the number of variables on.
 fn computed(program: &Program, inputs: &[VarId]) -> Option<Location> {
     let (start, count) = (program.start(), program.variables.len());
     let is_input = |variable: VarId| inputs.contains(&variable) || inputs.contains(&(count + variable));
@@ -127,8 +126,7 @@ fn computed(program: &Program, inputs: &[VarId]) -> Option<Location> {
 
 /// A place at which one of these variables loses the free value that it started with, before any observation.
 fn overwritten(program: &Program, secrets: &[VarId]) -> Option<Location> {
-    let starts_free = |secret: &&VarId| program.first_values().all(|(other, _)| other != **secret);
-    let free: Vec<VarId> = secrets.iter().filter(starts_free).copied().collect();
+    let free: Vec<VarId> = secrets.iter().copied().filter(|secret| !program.has_first_value(*secret)).collect();
     let computed = program.running(Instruction::is_observe).ones().find(|at| match &program.instructions[*at] {
         Instruction::Assign { target, value, .. } => {
             free.contains(&target.variable) && !is_free_choice(program, value, 0)

@@ -194,7 +194,7 @@ impl<'a> Elaborator<'a, '_> {
             else {
                 return Ok(());
             };
-            return Err(self.report(twinproof_model::runs::unobserved(program.spans[late], run)));
+            return Err(self.report(twinproof_model::runs::unobserved(program.spans[late], Some(run))));
         }
         let is_about_moments =
             formula.ltl.subformulas(formula.body).into_iter().any(|it| formula.ltl.operator(it).is_temporal());

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use fixedbitset::FixedBitSet;
 use twinproof_source::Span;
 
-use crate::{Numbered, Type, Value};
+use crate::{Numbered, Type, Value, evaluate};
 
 /// A position in [`crate::Program::variables`].
 pub type VarId = usize;
@@ -243,6 +243,11 @@ impl Expr {
             (*function, is_changed) = (Function::new(function.name.clone(), function.parameters.clone(), body), true);
         }
         is_changed.then(|| Self::new(kind, self.ty().clone(), self.span()))
+    }
+
+    /// Its value, if it is closed and has no fault.
+    pub fn known_value(&self) -> Option<Value> {
+        self.is_closed().then(|| evaluate(self, &[] as &[Value]).ok()).flatten()
     }
 
     /// The variables that it reads, of any part, each as often as it occurs.

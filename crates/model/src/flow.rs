@@ -3,10 +3,10 @@
 use fixedbitset::FixedBitSet;
 
 use crate::program::{Instruction, Location};
-use crate::{Expr, Program, Value, VarId, evaluate};
+use crate::{Expr, Program, VarId};
 
 fn constant_truth(condition: &Expr) -> Option<bool> {
-    condition.is_closed().then(|| evaluate(condition, &[] as &[Value]).ok()).flatten().map(|value| value.as_bool())
+    condition.known_value().map(|value| value.as_bool())
 }
 
 impl Instruction {

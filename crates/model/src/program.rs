@@ -188,6 +188,10 @@ impl Program {
         })
     }
 
+    pub fn has_first_value(&self, variable: VarId) -> bool {
+        self.first_values().any(|(other, _)| other == variable)
+    }
+
     pub fn read(&self, variable: VarId, span: Span) -> Expr {
         Expr::new(ExprKind::Variable { part: 0, variable }, self.variables[variable].ty.clone(), span)
     }

@@ -28,8 +28,7 @@ impl Reachability {
             let run = Quantifier::new(true, "a run", system.with_program(program.observed_throughout()), 0, span);
             return Self::Breach(Property::Traces(TraceFormula::always(vec![run], condition.negated())));
         }
-        let mut read = Vec::new();
-        condition.for_each_variable(&mut |_, variable| read.push(variable));
+        let read = condition.variables();
         let pausing = system.with_parts(&mut |part| {
             let program = part.program().filter(|program| program.has_statements())?;
             let ends = program.locations_of(|it| matches!(it, Instruction::End));

@@ -113,7 +113,7 @@ fn cause(network: &Network, taken: &Move) -> String {
 fn instance(mut condition: &Expr, state: &State) -> (Vec<String>, Vec<(Expr, bool)>) {
     let truth = |body: &Expr, arguments: &[Expr]| {
         let parameters = arguments.iter().map(|argument| argument.ty().clone()).collect();
-        let function = Function { name: String::new(), parameters, body: body.clone() }.into();
+        let function = Function::new(String::new(), parameters, body.clone());
         let call = ExprKind::Call { part: 0, function, arguments: arguments.to_vec() };
         evaluate(&Expr::new(call, Type::Bool, body.span()), &state[..]).ok().map(|truth| truth.as_bool())
     };

@@ -36,7 +36,7 @@ pub struct Runner<'a> {
 impl<'a> Runner<'a> {
     pub fn new(program: &'a Program, budget: &'a Budget) -> Self {
         let code = &program.instructions;
-        let mut is_junction: Vec<bool> = code.iter().map(is_choice).collect();
+        let mut is_junction: Vec<bool> = code.iter().map(Instruction::is_choice).collect();
         for (location, instruction) in code.iter().enumerate() {
             instruction.successors().into_iter().for_each(|next| is_junction[next] |= next <= location);
         }
@@ -87,7 +87,7 @@ impl<'a> Runner<'a> {
                 continue;
             } else if let Instruction::End = instruction {
                 endings.insert(step(END.into(), &now));
-            } else if is_choice(instruction) {
+            } else if instruction.is_choice() {
                 let choices = self.choices(&now, &mut is_exact, rng);
                 forks.push((now, choices));
             } else if program.step(&mut now, None).map_err(|fault| self.failure(fault, &now))? {
@@ -139,10 +139,6 @@ impl<'a> Runner<'a> {
         }
         hints
     }
-}
-
-pub fn is_choice(instruction: &Instruction) -> bool {
-    matches!(instruction, Instruction::Havoc { .. } | Instruction::Choose(_))
 }
 
 fn sample(ty: &Type, hints: &[i128], rng: &mut Rng) -> i128 {

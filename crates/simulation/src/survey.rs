@@ -6,7 +6,7 @@ use twinproof_budget::Budget;
 use twinproof_model::program::Location;
 use twinproof_model::{Program, Value};
 
-use crate::program::{Runner, is_choice};
+use crate::program::Runner;
 
 /// About how many instructions are run.
 const EFFORT: usize = 1 << 14;
@@ -46,7 +46,7 @@ pub fn survey(program: &Program, wanted: &[&[Location]], budget: &Budget) -> (Ve
             work += cost;
             if !seen.insert((location, program.live(location).map(|id| now.values[id].clone()).collect::<Vec<_>>())) {
                 continue;
-            } else if is_choice(&program.instructions[location]) {
+            } else if program.instructions[location].is_choice() {
                 let choices = runner.choices(&now, &mut is_exact, &mut rng);
                 work += cost * choices.len() / 8;
                 pending.extend((!choices.is_empty()).then_some((now, choices)));

@@ -33,7 +33,7 @@ pub fn assignment(formula: &TraceFormula, budget: &Budget) -> Option<Diagnostic>
         let last = program.before(program.locations_of(|it| matches!(it, Instruction::End)), Instruction::is_observe);
         let suspects = last.ones().filter(|at| *at > program.start() && program.assigns_any(*at, &read));
         let late = never_shown(program, &suspects.take(MOST_ASSIGNMENTS).collect::<Vec<_>>(), budget)?;
-        Some(runs::unobserved(program.spans[late], run))
+        Some(runs::unobserved(program.spans[late], Some(run)))
     })
 }
 

@@ -1,7 +1,5 @@
 //! A network's sorts, relations and processes as tables, and the expressions that read them.
 
-use std::sync::Arc;
-
 use twinproof_model::network::{Role, Variable, indexed, sort_type, table_type};
 use twinproof_model::{BinaryOp, Expr, ExprKind, Function, Type, VarId};
 use twinproof_source::{Diagnostic, Span};
@@ -88,7 +86,7 @@ impl<'a> Elaborator<'a, '_> {
         let indices =
             parameters.iter().enumerate().map(|(level, ty)| Expr::new(ExprKind::Bound(level), ty.clone(), name.span));
         let body = entry(0, table, Type::Bool, &indices.collect::<Vec<_>>(), name.span);
-        Ok(Meaning::Function(Arc::new(Function { name: name.text.clone(), parameters, body })))
+        Ok(Meaning::Function(Function::new(name.text.clone(), parameters, body)))
     }
 
     /// The variables that one declaration of a network stands for.

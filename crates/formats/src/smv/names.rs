@@ -220,7 +220,7 @@ impl<'m> Names<'m> {
             None => self.definitions.insert(key.clone(), None),
         };
         let (body, reads) = self.tracking(|this| this.inside(instance, term, Self::value))?;
-        let function = Arc::new(Function { name: name.into(), parameters: Vec::new(), body });
+        let function = Function::new(name.into(), Vec::new(), body);
         self.definitions.insert(key, Some((function.clone(), reads)));
         self.reads.add(reads);
         Ok(Some(function))

@@ -1,6 +1,6 @@
 //! NuSMV's constants, operators and built-in functions, in terms of the core's.
 
-use twinproof_model::{BigInt, BinaryOp, Expr, ExprKind, Function, Numbered, Type, UnaryOp, Value, evaluate};
+use twinproof_model::{BigInt, BinaryOp, Expr, ExprKind, Function, Numbered, Type, UnaryOp, Value};
 use twinproof_source::{Diagnostic, Span};
 
 use super::Read;
@@ -58,7 +58,7 @@ pub fn constant_integer(expr: &Expr) -> Read<i64> {
 
 /// The value of a constant integer or word.
 pub fn constant_number(expr: &Expr) -> Read<i64> {
-    let value = (expr.is_closed() && expr.ty().is_number()).then(|| evaluate(expr, &[] as &[Value]).ok()).flatten();
+    let value = expr.known_value().filter(|_| expr.ty().is_number());
     let number = value.and_then(|value| i64::try_from(value.as_int()).ok());
     number.ok_or_else(|| Diagnostic::new(expr.span(), "expected a constant integer of at most 64 bits"))
 }
@@ -143,7 +143,7 @@ fn sharing(operands: &[Expr], span: Span, formula: impl FnOnce(&[Expr]) -> Expr)
     let parameters: Vec<Type> = operands.iter().map(|operand| operand.ty().clone()).collect();
     let bound = parameters.iter().enumerate().map(|(level, ty)| Expr::new(ExprKind::Bound(level), ty.clone(), span));
     let body = formula(&bound.collect::<Vec<_>>());
-    let (ty, function) = (body.ty().clone(), Function { name: String::new(), parameters, body }.into());
+    let (ty, function) = (body.ty().clone(), Function::new(String::new(), parameters, body));
     Expr::new(ExprKind::Call { part: 0, function, arguments: operands.to_vec() }, ty, span)
 }
 

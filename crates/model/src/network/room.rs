@@ -38,9 +38,8 @@ impl Network {
     /// The room without which no way through a mutation fits. It starts if there is so much, and a way that needs more
     /// stops at the `new` that would pass the bound.
     pub(super) fn least_room(&self, mutation: &Mutation, sort: SortId) -> u32 {
-        let mut steps: Vec<(usize, Rise)> =
+        let steps: Vec<(usize, Rise)> =
             mutation.steps.iter().map(|step| (step.stage, self.rise(&step.body, sort))).collect();
-        steps.sort_by_key(|(stage, rise)| (*stage, rise.last));
         let stages = steps.chunk_by(|a, b| a.0 == b.0).map(|stage| {
             let sum = |floor: i64| stage.iter().map(|(_, it)| it.last.min(floor)).fold(0, i64::saturating_add);
             // At best, all other steps that make room come first.

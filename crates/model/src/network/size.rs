@@ -166,7 +166,7 @@ impl<'a> Sizer<'a> {
         let mut body = function.body.clone();
         self.resize(&mut body);
         let parameters = function.parameters.iter().map(|ty| self.ty(ty)).collect();
-        let sized = Arc::new(Function { name: function.name.clone(), parameters, body });
+        let sized = Function::new(function.name.clone(), parameters, body);
         self.functions.insert(Arc::as_ptr(function), sized.clone());
         sized
     }

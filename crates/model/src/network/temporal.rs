@@ -171,7 +171,7 @@ impl Writer<'_> {
         Ok(match formula {
             Temporal::Now(body) => {
                 let parameters = self.bound.iter().map(|value| value.ty().clone()).collect();
-                let function = Function { name: String::new(), parameters, body: body.clone() }.into();
+                let function = Function::new(String::new(), parameters, body.clone());
                 let call = ExprKind::Call { part: 0, function, arguments: self.bound.clone() };
                 // The variables of a member that is not live are not there to be read.
                 let live: Vec<Expr> = self.bound.iter().map(|value| self.network.is_live(value)).collect();

@@ -117,10 +117,10 @@ impl Pairs {
         let early = (0..start).filter(is_restriction).chain(restrictions(start));
         let early = early.flat_map(|at| program.instructions[at].expressions()).chain(&self.public_at_start);
         let early: Vec<&Expr> = early.collect();
-        let has_no_first_value = |id: &VarId| program.first_values().all(|(other, _)| other != *id);
         let drawn = program.influence(&[], self.own_choices().ones().filter(|at| *at > start));
-        let is_replaced = |id: &VarId| has_no_first_value(id) && !drawn.reaches(*id) && program.may_replace_unread(*id);
-        let starts_free = |id: &VarId| has_no_first_value(id) && !is_replaced(id);
+        let is_replaced =
+            |id: &VarId| !program.has_first_value(*id) && !drawn.reaches(*id) && program.may_replace_unread(*id);
+        let starts_free = |id: &VarId| !program.has_first_value(*id) && !is_replaced(id);
         let free: Vec<VarId> = self.secret.iter().copied().filter(starts_free).collect();
         let derived = program.influence(&free, []);
         // One secret is enough to notice restrictions that no run meets.

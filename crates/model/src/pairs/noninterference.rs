@@ -80,8 +80,7 @@ impl Noninterference {
         let both_at = |point: i64| both(at.relate(BinaryOp::Equal, &splice.number(point)));
         let only_if = |condition: Expr, then: Expr| condition.relate(BinaryOp::Implies, &then);
 
-        let is_public =
-            |id: &VarId| !self.pairs.secret.contains(id) && program.first_values().all(|(other, _)| other != *id);
+        let is_public = |id: &VarId| !self.pairs.secret.contains(id) && !program.has_first_value(*id);
         let public = (0..program.state_variables().len()).filter(is_public).map(|id| program.read(id, span));
         let public: Vec<Expr> = public.chain(self.pairs.public_at_start.iter().cloned()).collect();
         let (mut are_a_pair, mut overflows) = (vec![only_if(both_at(AT_START), all_agree(&public))], Vec::new());

@@ -2,7 +2,7 @@
 
 use twinproof_source::Span;
 
-use crate::{BinaryOp, Expr, ExprKind, Function, Type, Value, evaluate};
+use crate::{BinaryOp, Expr, ExprKind, Function, Type, Value};
 
 /// A place at which such an observer learns something.
 #[derive(Clone, Copy, Debug)]
@@ -29,8 +29,7 @@ fn called(body: &Expr, parameters: &[Type], arguments: Vec<Expr>) -> Expr {
 
 /// Compilers turn a division by such a number into shifts.
 fn is_constant_power_of_two(divisor: &Expr) -> bool {
-    let value = divisor.is_closed().then(|| evaluate(divisor, &[] as &[Value]).ok()).flatten();
-    value.is_some_and(|value| value.is_power_of_two())
+    divisor.known_value().is_some_and(|value| value.is_power_of_two())
 }
 
 /// What two runs must agree on, in order, for their evaluations to take the same time. `bound` has the types of the

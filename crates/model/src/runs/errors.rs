@@ -23,9 +23,11 @@ pub fn no_run(run: &Quantifier) -> Diagnostic {
     error.help("look for an `assume` that cannot hold, or a loop in front of the first `observe;`")
 }
 
-/// For an assignment that the formula would not see.
-pub fn unobserved(assignment: Span, run: &Quantifier) -> Diagnostic {
-    let error = Diagnostic::new(assignment, "no observation can follow this assignment");
-    let error = error.label(run.span, "this run would never show it, and the formula reads the variable");
+/// For an assignment that the property would not see. A formula names the run that it is in.
+pub fn unobserved(assignment: Span, run: Option<&Quantifier>) -> Diagnostic {
+    let mut error = Diagnostic::new(assignment, "no observation can follow this assignment");
+    if let Some(run) = run {
+        error = error.label(run.span, "this run would never show it, and the formula reads the variable");
+    }
     error.help("to see the new value put `observe;` after it; otherwise take it out")
 }

@@ -41,13 +41,10 @@ impl Program {
         splice.finish(self.events.clone(), expand).0
     }
 
-    /// The program observed at its start, at each event, at each `observe` and at its end.
+    /// A program without events, observed at its start, at each `observe` and at its end.
     pub(crate) fn observed_throughout(&self) -> Program {
-        let expand = |_, mut old: Instruction| match old {
-            Instruction::Start { next } | Instruction::Emit { next, .. } => {
-                *old.successors_mut()[0] = ONWARDS;
-                vec![old, Instruction::Observe { next }]
-            }
+        let expand = |_, old| match old {
+            Instruction::Start { next } => vec![Instruction::Start { next: ONWARDS }, Instruction::Observe { next }],
             Instruction::End => vec![OBSERVE, old],
             _ => vec![old],
         };

@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashSet;
 use twinproof_model::program::Variable;
-use twinproof_model::{BinaryOp, Constraint, Expr, ExprKind, Type, Value, VarId, evaluate, in_order_of_need};
+use twinproof_model::{BinaryOp, Constraint, Expr, ExprKind, Type, Value, VarId, in_order_of_need};
 use twinproof_source::Diagnostic;
 
 use crate::smv::Read;
@@ -107,19 +107,18 @@ impl<'m> Flattener<'m> {
         }
         let variable = self.names.variable(id, is_step, target.span);
         let (values, own) = (declaration.values.as_deref(), id + usize::from(is_step) * self.names.variables.len());
-        let constant = |expr: &Expr| expr.is_closed().then(|| evaluate(expr, &[] as &[Value]).ok()).flatten();
-        let allowed: FxHashSet<Value> = values.into_iter().flatten().filter_map(constant).collect();
+        let allowed: FxHashSet<Value> = values.into_iter().flatten().filter_map(Expr::known_value).collect();
         let circular = || Diagnostic::new(target.span, format!("`{name}` is assigned a value that depends on itself"));
         let takes = |names: &mut Names<'m>, value: &Expr| {
             if *variable.ty() == Type::Bool {
                 typing::no_integer(value)?;
             }
             let (value, span) = (convert(value, variable.ty())?, value.span());
-            if reads(&value, own) {
+            if value.reads_any(&[own]) {
                 return Err(circular());
             }
             let is_it = compare(BinaryOp::Equal, &variable, &value);
-            let Some(values) = values.filter(|_| !constant(&value).is_some_and(|value| allowed.contains(&value)))
+            let Some(values) = values.filter(|_| !value.known_value().is_some_and(|value| allowed.contains(&value)))
             else {
                 return Ok(is_it);
             };
@@ -177,16 +176,12 @@ impl<'m> Flattener<'m> {
     }
 }
 
-fn reads(expr: &Expr, variable: VarId) -> bool {
-    let mut found = false;
-    expr.for_each_variable(&mut |_, read| found |= read == variable);
-    found
-}
-
 /// Whether the condition of a `case` reads a variable, in the constraint that an assignment has become.
 fn guards_read(constraint: &Expr, variable: VarId) -> bool {
     match constraint.kind() {
-        ExprKind::If(guard, a, b) => reads(guard, variable) || guards_read(a, variable) || guards_read(b, variable),
+        ExprKind::If(guard, a, b) => {
+            guard.reads_any(&[variable]) || guards_read(a, variable) || guards_read(b, variable)
+        }
         ExprKind::Binary(BinaryOp::Or | BinaryOp::BitOr, a, b) => guards_read(a, variable) || guards_read(b, variable),
         _ => false,
     }

@@ -15,7 +15,7 @@ mod subsets;
 use twinproof_budget::{Budget, Stop};
 use twinproof_encoding::{Outline, Process, Query, distinct_systems, require_narrow};
 use twinproof_evidence::runs::{Runs, Search};
-use twinproof_evidence::{Evidence, Finding, Verdict};
+use twinproof_evidence::{Evidence, Finding, Rejection, Verdict};
 use twinproof_model::runs::{self, NEEDS_ALL_RUNS};
 use twinproof_model::wording::{empty_reason, no_certificate};
 use twinproof_model::{Halt, Quantifier, TraceFormula};
@@ -91,9 +91,11 @@ pub fn decide_by(
     }
     if let Some((run, stopping)) = first_stopping(&shapes).filter(|_| formula.heeds_stopped_runs()) {
         let found = runs.as_mut().ok_or_else(|| refusal(run, stopping, NEEDS_ALL_RUNS))?;
-        // A run that does not replay is reported where all are replayed.
-        if found.replay(formula, budget).is_ok() && found.search == Search::Stopping {
-            return Err(refusal(run, stopping, NEEDS_ALL_RUNS));
+        match found.replay(formula, budget) {
+            Ok(_) if found.search == Search::Stopping => return Err(refusal(run, stopping, NEEDS_ALL_RUNS)),
+            Err(Rejection::Stopped(stop)) => return Err(stop.into()),
+            // A run that does not replay is reported where all are replayed.
+            _ => {}
         }
     }
     if let Some(runs) = runs.as_mut().filter(|_| wants_certificate)

@@ -72,7 +72,11 @@ fn witness(formula: &TraceFormula, wants_certificate: bool, budget: &Budget) -> 
             let no_faults = faults.into_iter().map(|proof| proof.or_else(settle)).collect::<Result<_, _>>()?;
             let certificate =
                 Witness::Certificate { proof, no_faults, alignment: Default::default(), differences: Vec::new() };
-            let empty = without_observation(&formula, &problem, &solver).unwrap_or_default();
+            let empty = match without_observation(&formula, &problem, &solver) {
+                // A limit must not decide between a refusal and a verdict.
+                Err(halt @ Halt::Stopped(_)) if formula.needs_runs => return Err(halt),
+                empty => empty.unwrap_or_default(),
+            };
             if let Some(run) = empty.first().filter(|_| formula.needs_runs) {
                 return Err(Halt::Refused(no_run(run).into()));
             }

@@ -59,7 +59,10 @@ impl Project {
         budget: &Budget,
     ) -> Result<Outcome, Error> {
         let started = Instant::now();
-        let finding = match decide(&check.property, wants_certificate, budget) {
+        // This comes first, since a verdict may use up the time, and the probe would then find nothing.
+        let without_start = twinproof_vacuity::without_start(&check.property, budget);
+        let has_time = budget.check().map_err(Halt::from);
+        let finding = match has_time.and_then(|()| decide(&check.property, wants_certificate, budget)) {
             Ok(finding) => replayed(&check.property, finding, budget)?,
             Err(halt) => Err(halt),
         };
@@ -76,7 +79,7 @@ impl Project {
         };
         let Finding { verdict, evidence, mut notes } = finding;
         if speaks_of_all_runs(&check.property, verdict) {
-            if let Some(error) = twinproof_vacuity::without_start(&check.property, budget) {
+            if let Some(error) = without_start {
                 return Err(self.explain(&Halt::Refused(error.into())));
             }
             notes.extend(twinproof_vacuity::notes(&check.property, &self.sources, budget));

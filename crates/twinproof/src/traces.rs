@@ -40,12 +40,12 @@ fn may_count_far(program: &Program) -> bool {
 }
 
 pub fn decide(formula: &TraceFormula, wants_certificate: bool, budget: &Budget) -> Result<Finding, Halt> {
+    // This comes first, since a verdict may use up the time, and the probe would then find nothing.
+    let unseen = formula.needs_runs.then(|| twinproof_vacuity::unseen::assignment(formula, budget)).flatten();
+    budget.check()?;
     let finding = decide_as_read(formula, wants_certificate, budget)?;
     let speaks_of_all_runs = (finding.verdict == Verdict::Holds) == formula.prefix[0].universal;
-    if let Some(error) = (speaks_of_all_runs && formula.needs_runs)
-        .then(|| twinproof_vacuity::unseen::assignment(formula, budget))
-        .flatten()
-    {
+    if let Some(error) = unseen.filter(|_| speaks_of_all_runs) {
         return Err(Halt::Refused(error.into()));
     }
     let Some(other) = formula.with_skipping_runs.as_ref().filter(|_| speaks_of_all_runs) else { return Ok(finding) };

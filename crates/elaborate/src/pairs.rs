@@ -92,32 +92,37 @@ impl<'a> Elaborator<'a, '_> {
         ))
     }
 
-    /// A secret that a shared choice sets to one constant or another would be the same in both runs.
+    /// A secret that a shared choice sets to one public value or another would be the same in both runs.
     fn require_own_choice(&mut self, pairs: &Pairs, secret: VarId) -> Checked<()> {
         let program = pairs.program();
         if program.assignments(secret).nth(1).is_none() {
             return Ok(());
         }
+        let own = pairs.own_choices();
+        let is_shared = |at: &usize| program.instructions[*at].is_choice() && !own[*at];
+        let shared: Vec<_> = program.running(|_| false).ones().filter(is_shared).collect();
+        let Some(&choice) = shared.first() else { return Ok(()) };
         // Where a secret decides between them, they can differ.
         let others: Vec<VarId> = pairs.secret.iter().copied().filter(|other| *other != secret).collect();
         let decided = program.influence(&others, []).places;
-        let constants = program.assignments(secret).filter_map(|at| match &program.instructions[at] {
+        let (chosen, differing) = (program.influence(&[], shared).places, program.influence(&pairs.secret, own.ones()));
+        let values = program.assignments(secret).filter_map(|at| match &program.instructions[at] {
             Instruction::Assign { target, value, .. } if target.indices.is_empty() && !decided[at] => {
-                Some((value.known_value()?, program.spans[at]))
+                let known = value.known_value();
+                let is_public = known.is_some() || chosen[at] && !differing.reaches_any_of(value);
+                is_public.then_some((known, program.spans[at]))
             }
             _ => None,
         });
-        let constants: Vec<(_, Span)> = constants.collect();
-        let Some((_, second)) = constants.iter().find(|(value, _)| *value != constants[0].0) else { return Ok(()) };
-        let own = pairs.own_choices();
-        let shared = program.running(|_| false).ones().find(|at| program.instructions[*at].is_choice() && !own[*at]);
-        let Some(choice) = shared else { return Ok(()) };
+        let values: Vec<(_, Span)> = values.collect();
+        let may_be_other = |(value, _): &&(Option<_>, _)| value.is_none() || *value != values[0].0;
+        let Some((_, second)) = values.iter().skip(1).find(may_be_other) else { return Ok(()) };
         let name = &program.variables[secret].name;
         let error = Diagnostic::new(
             program.spans[choice],
             format!("it is unclear whether this choice is part of the secret `{name}`"),
         );
-        let error = error.label(constants[0].1, "it may decide between this value").label(*second, "and this");
+        let error = error.label(values[0].1, "it may decide between this value").label(*second, "and this");
         Err(self.report(error.help(format!(
             "for a secret choice write `let c: bool = any; {name} = select(c, x, y);`; if the choice is public, so is `{name}`: leave it out of the secrets"
         ))))

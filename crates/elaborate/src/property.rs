@@ -62,7 +62,7 @@ impl<'a> Elaborator<'a, '_> {
                         format!("`{}` has no final state, so this could not fail", left.name()),
                     );
                     return Err(self.report(error.help(
-                        "mark the states in which a trace counts with `final`, or ask for a `weak_simulation`",
+                        "mark the states in which a trace counts with `%Final`, or ask for a `weak_simulation`",
                     )));
                 }
                 let right = right?;

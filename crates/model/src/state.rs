@@ -77,8 +77,9 @@ impl System {
                 // That a run has not ended goes without saying.
                 let own = self.original().program().map_or(values.len(), |it| it.state_variables().len());
                 let each = program.state_variables().iter().zip(values).enumerate();
-                let each = each
-                    .filter(|(id, (it, new))| *id < own || !it.name.contains("ended") || new != &&Value::Bool(false));
+                let is_sign = |name: &str| matches!(name, "ended" | "(ended)");
+                let each =
+                    each.filter(|(id, (it, new))| *id < own || !is_sign(&it.name) || new != &&Value::Bool(false));
                 each.flat_map(|(id, (it, new))| it.ty.changes(&it.name, old.and_then(|old| old.get(id)), new)).collect()
             }
             (SystemKind::Parallel(members), State::Tuple(states)) => {

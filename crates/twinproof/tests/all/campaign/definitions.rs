@@ -381,3 +381,23 @@ fn formulas_on_runs_that_end_agree_with_their_definition() {
     }
     campaign.finish();
 }
+
+#[test]
+fn the_values_after_the_end_agree_with_the_last_observation() {
+    let mut campaign = Campaign::default();
+    for seed in seeds(30) {
+        let rng = &mut Rng::with_seed(seed);
+        // Each round shows what the one before has assigned, and nothing shows the last.
+        let step = Statement::Assign(Term::Sum([Term::Variable(2), Term::Number(1)].into()));
+        let mut statements = block(rng, 1, true, false);
+        statements.push(Statement::Times(Term::Number(2), vec![Statement::Observe, step]));
+        let Some((text, runs)) = program(&statements) else { continue };
+        campaign.model = format!("system P {text}");
+        for value in 0..4 {
+            let holds = runs.iter().all(|run| run.observations().last().unwrap()[2] != value);
+            let formula = format!("forall a in P :: always (a.ended ==> a.o != {value})");
+            campaign.expect("the last values and the definition", &formula, holds);
+        }
+    }
+    campaign.finish();
+}

@@ -3,10 +3,12 @@
 //! Each test with `agree` in its name, here and beside the other generators, takes a few seeds. With
 //! `TWINPROOF_CAMPAIGN=SECONDS` it goes on with further ones for so long, and `--nocapture` shows its counts.
 
+mod arithmetic;
 mod definitions;
 mod events;
 mod programs;
 mod respelling;
+mod room;
 
 use std::collections::BTreeMap;
 use std::num::NonZeroUsize;

@@ -4,9 +4,9 @@
 
 #![no_main]
 
-#[path = "../../crates/twinproof/src/cli/lsp/document.rs"]
+#[path = "../../crates/app/cli/src/lsp/document.rs"]
 mod document;
-#[path = "../../crates/twinproof/src/cli/uri.rs"]
+#[path = "../../crates/app/cli/src/uri.rs"]
 mod uri;
 mod words;
 

@@ -1,0 +1,183 @@
+//! Running a check: the choice of engine, the replay of what it finds, and the outcome.
+
+use std::time::Instant;
+
+use twinproof_budget::Budget;
+use twinproof_checker::{Evidence, Finding, Rejection, Verdict, replay, verify};
+use twinproof_model::{Check, Halt, Policy, Property, Reachability};
+use twinproof_report::{Outcome, diagnostics, tell};
+use twinproof_source::Diagnostic;
+
+use crate::{Error, Project, Solver, on_large_stack, reachability, traces};
+
+fn decide(property: &Property, wants_certificate: bool, budget: &Budget) -> Result<Finding, Halt> {
+    budget.check()?;
+    match property {
+        Property::Termination(policy) => decide_with_termination(policy, wants_certificate, budget),
+        Property::Network(claim) => twinproof_networks::decide(claim, wants_certificate, budget),
+        Property::Policy(_) | Property::Included(_) => twinproof_inclusion::decide(property, wants_certificate, budget),
+        Property::Opacity(opacity) => crate::listing::decide(property, opacity, wants_certificate, budget),
+        Property::Workflow(claim) => twinproof_first_order::workflows::decide(claim, budget),
+        Property::Mu(formula) => twinproof_mu_calculus::decide(formula, wants_certificate, budget),
+        Property::Traces(formula) => traces::decide(formula, wants_certificate, budget),
+        Property::Reachable(claim) => match &**claim {
+            Reachability::Target(system, target) => reachability::decide(system, target, budget),
+            Reachability::Breach(never) => {
+                let finding = decide(never, wants_certificate, budget)?;
+                Ok(Finding { verdict: finding.verdict.opposite(), ..finding })
+            }
+        },
+        Property::ConstantTime(claim) => twinproof_traces_smt::constant_time(claim, wants_certificate, budget),
+        Property::Noninterference(claim) => twinproof_traces_smt::noninterference(claim, wants_certificate, budget),
+    }
+}
+
+fn decide_with_termination(policy: &Policy, wants_certificate: bool, budget: &Budget) -> Result<Finding, Halt> {
+    let finding = twinproof_inclusion::termination::decide(policy, wants_certificate, budget)?;
+    match (finding.verdict == Verdict::Holds).then(|| policy.ending_at_dead_ends()).flatten() {
+        Some(other) if twinproof_inclusion::termination::decide(&other, false, budget)?.verdict != Verdict::Holds => {
+            let error =
+                Diagnostic::unplaced("the file marks no final states, and the verdict depends on where its runs end")
+                    .note("it holds if a run may end anywhere, and not if runs end only where they have no step");
+            Err(Halt::Refused(error.help("export the file as `.twin`, and list the states meant after `final`").into()))
+        }
+        _ => Ok(finding),
+    }
+}
+
+impl Project {
+    /// Decides one of [`Self::checks`]. A counterexample has been replayed on the model. A proof comes with a
+    /// certificate if one is wanted, which can take longer.
+    pub fn run(&self, check: &Check, wants_certificate: bool, budget: &Budget) -> Result<Outcome, Error> {
+        on_large_stack(|| self.run_on_this_stack(check, wants_certificate, budget))
+    }
+
+    pub(crate) fn run_on_this_stack(
+        &self,
+        check: &Check,
+        wants_certificate: bool,
+        budget: &Budget,
+    ) -> Result<Outcome, Error> {
+        let started = Instant::now();
+        // This comes first, since a verdict may use up the time, and the probe would then find nothing.
+        let without_start = twinproof_explore::vacuity::without_start(&check.property, budget);
+        let has_time = budget.check().map_err(Halt::from);
+        let finding = match has_time.and_then(|()| decide(&check.property, wants_certificate, budget)) {
+            Ok(finding) => replayed(&check.property, finding, budget)?,
+            Err(halt) => Err(halt),
+        };
+        let (story, finding) = match finding {
+            Ok(finding) => {
+                crate::unfinished::establish_verdict(finding.verdict, budget);
+                (tell(&check.property, &finding, &self.sources), finding)
+            }
+            Err(halt @ (Halt::Failed(_) | Halt::Refused(_) | Halt::Internal(_))) => return Err(self.explain(&halt)),
+            Err(halt) => {
+                let story = crate::unfinished::story(&halt, budget);
+                (story, Finding { verdict: Verdict::Unknown, evidence: None, notes: Vec::new() })
+            }
+        };
+        let Finding { verdict, evidence, mut notes } = finding;
+        if speaks_of_all_runs(&check.property, verdict) {
+            if let Some(error) = without_start {
+                return Err(self.explain(&Halt::Refused(error.into())));
+            }
+            notes.extend(twinproof_explore::vacuity::notes(&check.property, &self.sources, budget));
+        }
+        let (name, property) = (check.name.clone(), self.sources.text(check.span).to_owned());
+        let expected = if self.expected_violations.contains(&name) { Verdict::Violated } else { Verdict::Holds };
+        Ok(Outcome {
+            name,
+            property,
+            verdict,
+            expected,
+            seconds: started.elapsed().as_secs_f64(),
+            story,
+            notes,
+            evidence,
+        })
+    }
+
+    /// The verdict that the evidence establishes for a check, by the checker alone.
+    pub fn certify(&self, check: &Check, evidence: &Evidence, budget: &Budget) -> Result<Verdict, Rejection> {
+        self.certify_with(Solver::default(), check, evidence, budget)
+    }
+
+    /// The same, with this solver for the evidence that needs one.
+    pub fn certify_with(
+        &self,
+        solver: Solver,
+        check: &Check,
+        evidence: &Evidence,
+        budget: &Budget,
+    ) -> Result<Verdict, Rejection> {
+        on_large_stack(|| judged(solver, check, evidence, budget))
+    }
+
+    /// The error for work on this project's models that could not be finished.
+    pub fn explain(&self, halt: &Halt) -> Error {
+        match halt {
+            Halt::Failed(failure) => {
+                Error::Input { errors: vec![diagnostics::from_failure(failure)], sources: self.sources.clone() }
+            }
+            Halt::Refused(error) => Error::Input { errors: vec![(**error).clone()], sources: self.sources.clone() },
+            Halt::Stopped(stop) => Error::Stopped(*stop),
+            Halt::Internal(message) => Error::Internal(message.clone()),
+            other => Error::unfinished(other).into(),
+        }
+    }
+}
+
+pub(crate) fn judged(
+    solver: Solver,
+    check: &Check,
+    evidence: &Evidence,
+    budget: &Budget,
+) -> Result<Verdict, Rejection> {
+    let judgement = solver.serve(|| verify(&check.property, evidence, budget));
+    judgement.map_err(|rejection| budget.lack().map_or(rejection, |lack| Rejection::Unchecked(lack.to_owned())))
+}
+
+/// Whether a verdict would stand if the model had fewer runs, so that it may rest on a run that is missing.
+fn speaks_of_all_runs(property: &Property, verdict: Verdict) -> bool {
+    let asks_for_run = match property {
+        Property::Reachable(_) => true,
+        _ => property.trace_formula().is_some_and(|formula| !formula.prefix[0].universal),
+    };
+    verdict == if asks_for_run { Verdict::Violated } else { Verdict::Holds }
+}
+
+/// No violation is reported that the checker has not accepted.
+fn replayed(property: &Property, mut finding: Finding, budget: &Budget) -> Result<Result<Finding, Halt>, Error> {
+    // What `reachable` has to replay is the run that proves it.
+    let verdict = if matches!(property, Property::Reachable(_)) { finding.verdict.opposite() } else { finding.verdict };
+    let result = match (verdict, &mut finding.evidence) {
+        // The verdict was known before its certificate was, so it outlasts a limit.
+        (Verdict::Violated, Some(evidence @ Evidence::Absence(_))) => match replay(property, evidence, budget) {
+            Err(stop @ Rejection::Stopped(_)) => {
+                finding.notes.push(format!("There is a certificate, but {stop}."));
+                Ok(())
+            }
+            checked => checked,
+        },
+        (Verdict::Violated, Some(evidence)) | (_, Some(evidence @ Evidence::Runs(_))) => {
+            replay(property, evidence, budget)
+        }
+        // Runs that prove a negation are replayed like any others.
+        (_, Some(Evidence::Programs(witness))) if witness.has_runs() => witness.decides(property, budget).map(drop),
+        // That no run exists has a certificate only if one was wanted or cheap.
+        (Verdict::Violated, None) if matches!(property, Property::Traces(_)) => Ok(()),
+        (Verdict::Violated, None) => Err(Rejection::Invalid("there is none".into())),
+        _ => Ok(()),
+    };
+    match result {
+        Ok(()) => Ok(Ok(finding)),
+        Err(Rejection::Stopped(stop)) => {
+            budget.establish("a counterexample was found, and not yet replayed");
+            Ok(Err(stop.into()))
+        }
+        Err(Rejection::Invalid(reason) | Rejection::Unchecked(reason)) => {
+            Err(Error::Internal(format!("a counterexample does not replay: {reason}")))
+        }
+    }
+}

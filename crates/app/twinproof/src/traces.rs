@@ -1,0 +1,113 @@
+//! The choice between the two engines for trace formulas: one lists the states of finite systems, and the other reasons
+//! about the terms of programs.
+
+use std::sync::mpsc::channel;
+use std::time::Duration;
+
+use twinproof_budget::{Budget, threads};
+use twinproof_checker::{Finding, Verdict};
+use twinproof_model::program::{Instruction, Variable};
+use twinproof_model::{Halt, Program, SystemKind, TraceFormula, Type};
+use twinproof_source::Diagnostic;
+
+/// Where it is unclear whether the states can be listed, listing them has so long to itself.
+const HEAD_START: Duration = Duration::from_secs(1);
+/// A variable with more values may be what makes the states too many.
+const FEW_VALUES: u64 = 1 << 16;
+
+fn programs(formula: &TraceFormula) -> impl Iterator<Item = &Program> {
+    formula.prefix.iter().flat_map(|run| run.system.parts()).filter_map(|part| match part.kind() {
+        SystemKind::Program(program) if program.machine.is_none() => Some(&**program),
+        _ => None,
+    })
+}
+
+/// A state variable of type `int`, or a local one that takes any value.
+fn unbounded(program: &Program) -> Option<&Variable> {
+    let chosen = program.instructions.iter().filter_map(|instruction| match instruction {
+        Instruction::Havoc { target, .. } => Some(&program.variables[target.variable]),
+        _ => None,
+    });
+    program.state_variables().iter().chain(chosen).find(|variable| !variable.ty.is_finite())
+}
+
+/// Whether a loop changes a variable with many values.
+fn may_count_far(program: &Program) -> bool {
+    let is_wide = |ty: &Type| ty.cardinality().is_none_or(|count| count > FEW_VALUES);
+    let instructions = program.instructions.iter().enumerate();
+    let mut heads = instructions.flat_map(|(at, one)| one.successors().into_iter().filter(move |next| *next <= at));
+    heads.any(|head| program.live(head).any(|id| is_wide(&program.variables[id].ty)))
+}
+
+pub fn decide(formula: &TraceFormula, wants_certificate: bool, budget: &Budget) -> Result<Finding, Halt> {
+    // This comes first, since a verdict may use up the time, and the probe would then find nothing.
+    let unseen = formula.needs_runs.then(|| twinproof_explore::vacuity::unseen::assignment(formula, budget)).flatten();
+    budget.check()?;
+    let finding = decide_as_read(formula, wants_certificate, budget)?;
+    let speaks_of_all_runs = (finding.verdict == Verdict::Holds) == formula.prefix[0].universal;
+    if let Some(error) = unseen.filter(|_| speaks_of_all_runs) {
+        return Err(Halt::Refused(error.into()));
+    }
+    let Some(other) = formula.with_skipping_runs.as_ref().filter(|_| speaks_of_all_runs) else { return Ok(finding) };
+    budget.establish("it is settled for the runs that make an observation, and some may end without one");
+    if decide_as_read(other, false, budget)?.verdict == finding.verdict {
+        return Ok(finding);
+    }
+    let error = Diagnostic::new(
+        formula.prefix[0].span,
+        "a run can end without any observation, and the verdict depends on whether it counts",
+    );
+    let help = "to count it put `observe;` on its way, such as in an `else`; to leave it out put `assume false;` there";
+    Err(Halt::Refused(error.help(help).into()))
+}
+
+fn decide_as_read(formula: &TraceFormula, wants_certificate: bool, budget: &Budget) -> Result<Finding, Halt> {
+    let by_terms = |budget: &Budget| twinproof_traces_smt::decide(formula, wants_certificate, budget);
+    match (programs(formula).find_map(unbounded), formula.safety_form()) {
+        _ if formula.hint.is_some() => by_terms(budget),
+        (Some(_), Some(_)) => by_terms(budget),
+        (Some(Variable { name, ty, span, .. }), None) => {
+            let what = if name.is_empty() { "this value".to_owned() } else { format!("`{name}`") };
+            let error = Diagnostic::new(
+                formula.prefix[0].span,
+                format!("this formula needs finite data, and {what} is unbounded"),
+            );
+            let help =
+                "give it a range, or write `forall`s, then `exists`s, then a body without `eventually` and `until`";
+            Err(Halt::Refused(error.label(*span, format!("its type is `{ty}`")).help(help).into()))
+        }
+        (None, Some(_)) if programs(formula).next().is_some() => {
+            let (listing, reasoning, (has_ended, ending)) = (budget.child(), budget.child(), channel::<()>());
+            let (listing, reasoning, may_be_huge) = (&listing, &reasoning, programs(formula).any(may_count_far));
+            std::thread::scope(|scope| {
+                let rival = threads::spawn(scope, move || {
+                    _ = ending.recv_timeout(if may_be_huge { HEAD_START } else { Duration::MAX });
+                    reasoning.check()?;
+                    let found = by_terms(reasoning);
+                    if matches!(found, Ok(_) | Err(Halt::Failed(_) | Halt::Internal(_))) {
+                        listing.cancel();
+                    }
+                    found
+                });
+                let listed = twinproof_traces_bits::decide(formula, wants_certificate, listing);
+                let is_open = matches!(listed, Err(Halt::Unsupported(_) | Halt::Stopped(_)));
+                if !is_open {
+                    reasoning.cancel();
+                }
+                drop(has_ended);
+                match (listed, threads::join(rival)) {
+                    (Ok(listed), Ok(reasoned)) if listed.verdict != reasoned.verdict => Err(Halt::disagreement()),
+                    (_, Err(halt @ Halt::Internal(_))) => Err(halt),
+                    (listed, reasoned) => {
+                        if is_open {
+                            reasoned
+                        } else {
+                            listed
+                        }
+                    }
+                }
+            })
+        }
+        (None, _) => twinproof_traces_bits::decide(formula, wants_certificate, budget),
+    }
+}

@@ -1,0 +1,104 @@
+//! Decides claims about networks whose topology changes while they run: Scott's dynamic model checking.
+//!
+//! Given sizes are searched explicitly, on packed states with compiled steps and symmetry reduction. All sizes at once
+//! are proved on the first-order engine. Both must agree with [`twinproof_model::network::Interpreter`].
+
+mod all_sizes;
+mod bounded;
+mod branching;
+mod compile;
+mod growth;
+mod search;
+mod shard;
+mod space;
+mod symmetry;
+mod topologies;
+mod trace;
+mod vacuity;
+mod visited;
+
+use twinproof_budget::Budget;
+use twinproof_checker::network::Witness;
+use twinproof_checker::{Evidence, Finding, Verdict};
+use twinproof_model::Halt;
+use twinproof_model::network::{Claim, Goal};
+use twinproof_model::wording::no_initial_state;
+
+pub use vacuity::plainly_holds;
+
+use all_sizes::Outcome;
+use bounded::{Allowance, Answer, Coverage, search};
+
+/// The checker lists so many states in seconds. For more, an invariant is sought in their place.
+const FEW_STATES: usize = 20_000;
+/// How many checks of the budget that search may take.
+const INVARIANT_EFFORT: u64 = 1 << 22;
+
+pub fn decide(claim: &Claim, wants_certificate: bool, budget: &Budget) -> Result<Finding, Halt> {
+    let found = |verdict, witness| Finding { verdict, evidence: Some(Evidence::Network(witness)), notes: Vec::new() };
+    let answer = match sizes(claim) {
+        Some(sizes) => {
+            let progress = &|steps| {
+                if let Goal::Invariant(_) = claim.goal {
+                    budget.establish(format!("there is no violation within {steps} steps"));
+                }
+            };
+            search(claim, &sizes, Allowance { states: usize::MAX, spared: 0, progress }, budget)?
+        }
+        None => match all_sizes::decide(claim, budget)? {
+            Outcome::Proved(invariant, happened) => {
+                let notes = Vec::from_iter(vacuity::at_all_sizes(claim, &happened, budget));
+                return Ok(Finding { notes, ..found(Verdict::Holds, Witness::Invariant(invariant)) });
+            }
+            Outcome::Settled(answer) => answer,
+        },
+    };
+    match answer {
+        Answer::Violated(counterexample) => Ok(found(Verdict::Violated, Witness::Counterexample(counterexample))),
+        Answer::Cleared(coverage) => {
+            let mut notes = remarks(claim, &coverage);
+            let evidence = wants_certificate.then(|| certificate(claim, coverage, &mut notes, budget));
+            Ok(Finding { verdict: Verdict::Holds, evidence: evidence.map(Evidence::Network), notes })
+        }
+        Answer::Cut => unreachable!("the search had no limit"),
+    }
+}
+
+/// The bounds of a claim, or the sizes of a network that cannot grow.
+fn sizes(claim: &Claim) -> Option<Vec<u32>> {
+    let network = &claim.network;
+    let is_finite = !(0..network.sorts.len()).any(|sort| network.grows(sort));
+    claim.up_to.clone().or_else(|| is_finite.then(|| network.first_sizes()))
+}
+
+fn certificate(claim: &Claim, coverage: Coverage, notes: &mut Vec<String>, budget: &Budget) -> Witness {
+    if coverage.states > FEW_STATES {
+        match all_sizes::proof(claim, &budget.rationed(INVARIANT_EFFORT)) {
+            Ok(invariant) => return Witness::Invariant(invariant),
+            Err(_) => notes.push("`certify` will go through the states again, and far more slowly.".into()),
+        }
+    }
+    Witness::Exhausted { sizes: coverage.sizes, up_to_renaming: coverage.is_reduced }
+}
+
+fn remarks(claim: &Claim, coverage: &Coverage) -> Vec<String> {
+    let renaming = if coverage.is_reduced { ", up to renaming" } else { "" };
+    let topologies = coverage
+        .topologies
+        .map(|count| format!(" on {} topolog{}", counted(count), if count == 1 { "y" } else { "ies" }));
+    let mut notes = vec![match coverage.states {
+        0 => no_initial_state(&claim.network.name),
+        _ if !coverage.has_steps => format!("No step leads out of the initial states{renaming}."),
+        states => format!("There are {} states{}{renaming}.", counted(states), topologies.unwrap_or_default()),
+    }];
+    if sizes(claim).is_none() {
+        notes.push(format!("The network never outgrows `{}`.", claim.network.show_sizes(&coverage.sizes)));
+    }
+    notes.extend(vacuity::as_searched(claim, coverage));
+    notes
+}
+
+/// "6,698,326".
+fn counted(number: usize) -> String {
+    if number < 1000 { number.to_string() } else { format!("{},{:03}", counted(number / 1000), number % 1000) }
+}

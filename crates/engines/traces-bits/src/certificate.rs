@@ -1,0 +1,208 @@
+//! Writes the certificate that a query has no answer.
+//!
+//! It goes through the fixpoints a second time and keeps their sets. The search for the verdict cannot: sets that stay
+//! alive change the order of the variables, and with it the attack.
+
+use twinproof_bdd::{Bdd, Manager, Table};
+use twinproof_budget::{Budget, Stop};
+use twinproof_checker::absence::{
+    Certificate, Confinement, Duel, Fate, Layer, Peel, Proof, Set, Strategy, Subset, Survey,
+};
+use twinproof_checker::runs::Runs;
+use twinproof_encoding::{Automaton, Copy, Core, EMPTY, Encoded, Game, Process, Query, Whole};
+use twinproof_model::{Halt, State, TraceFormula};
+
+use crate::game::winning;
+use crate::paths::{Paths, Peeled};
+use crate::race::race;
+use crate::solve::Method;
+use crate::source::{Shape, Source, query};
+use crate::subsets::Exploration;
+
+/// What one step of a listed system costs the checker's plain interpreter, in the unit of the diagrams' work.
+const WORK_OF_A_STEP: u64 = 64;
+
+pub struct Maker<'a, 's> {
+    /// For each distinct system, and for each run.
+    pub surveys: &'a [(Source<'s>, Shape)],
+    pub sources: &'a [&'a (Source<'s>, Shape)],
+    pub methods: &'a [Method],
+    pub most_work: u64,
+    pub budget: &'a Budget,
+}
+
+/// The sets that go into one table.
+#[derive(Default)]
+struct Writer(Vec<Bdd>);
+
+impl Maker<'_, '_> {
+    /// Without a query, a system has no run. `given` are the runs of the first quantifiers.
+    pub fn certificate(&self, query: Option<&Query>, given: Option<&Runs>) -> Result<Certificate, Stop> {
+        let systems = self.surveys.iter().map(|(source, shape)| match source {
+            Source::Listed(listing) if listing.step_count() > self.most_work / WORK_OF_A_STEP => Err(Stop::Cancelled),
+            Source::Listed(listing) => Ok(Survey::Listed(listing.states())),
+            Source::Machine(machine) => survey(&machine.0, shape),
+        });
+        let systems = systems.collect::<Result<_, _>>()?;
+        Ok(Certificate { systems, proof: query.map(|query| self.proof(query, given)).transpose()? })
+    }
+
+    /// That no runs of the remaining quantifiers undo these.
+    pub fn beside(&self, runs: &Runs, formula: &TraceFormula) -> Result<Certificate, Halt> {
+        let asked = runs.remainder(formula);
+        let asked = asked.given_that(self.surveys.iter().any(|(_, shape)| shape.has_last_state));
+        Ok(self.certificate(Some(&query(&asked, self.sources, self.budget)?), Some(runs))?)
+    }
+
+    fn proof(&self, query: &Query, given: Option<&Runs>) -> Result<Proof, Stop> {
+        let states = |(source, _): &&(Source, Shape)| match source {
+            Source::Listed(listing) if given.is_some() => listing.states(),
+            _ => Vec::new(),
+        };
+        let listed: Vec<Vec<State>> = self.sources.iter().map(states).collect();
+        let (methods, budget) = (self.methods, self.budget);
+        let method = |method: usize, manager: &Manager| {
+            let mut encoded = query.encode(manager);
+            if let Some(lasso) = given.and_then(Runs::lasso) {
+                let listed: Vec<&[State]> = listed.iter().map(Vec::as_slice).collect();
+                query.pin(&mut encoded, lasso, &listed).expect("the runs are of these systems");
+            }
+            Writer::default().proof(query, &encoded, methods[method], budget)
+        };
+        race(query.blocks.len().min(methods.len()), method, self.most_work, budget)
+    }
+}
+
+fn survey(whole: &Whole, shape: &Shape) -> Result<Survey, Stop> {
+    let (process, manager, mut writer) = (&whole.process, whole.process.manager(), Writer::default());
+    let everywhere = manager.constant(true);
+    let is_harmless = whole.failing.is_false() && (whole.stuck.is_false() || shape.stopping.is_some());
+    let reached = writer.set(&if is_harmless { everywhere.clone() } else { process.reachable(&everywhere)? });
+    let fate = match shape.is_restricted.then(|| process.find_run(&everywhere)).transpose()? {
+        None => None,
+        Some(None) => Some(Fate::NoRun(writer.confinement(process, &everywhere, false)?.0)),
+        Some(Some(run)) => {
+            let nobody = Process::product(manager, []);
+            Some(Fate::Run(writer.strategy(&Game::new(&nobody, &everywhere, process), &manager.any(&run.states))?.0))
+        }
+    };
+    manager.check()?;
+    Ok(Survey::Machine { diagrams: Table::new(manager, &writer.0), reached, fate })
+}
+
+impl Writer {
+    fn set(&mut self, set: &Bdd) -> Set {
+        self.0.push(set.clone());
+        Set(self.0.len() as u32 - 1)
+    }
+
+    /// With the states that it leaves.
+    fn confinement(&mut self, process: &Process, within: &Bdd, is_finite: bool) -> Result<(Confinement, Bdd), Stop> {
+        let (reached, mut peels) = (process.reachable(within)?, Vec::new());
+        let mut note = |peeled: Peeled| match peeled {
+            Peeled::DeadEnds { rounds: 0 } => {}
+            Peeled::DeadEnds { rounds } => peels.push(Peel::DeadEnds(rounds)),
+            Peeled::Unjust { justice, rest } => peels.push(Peel::Unjust { justice, rest: self.set(rest) }),
+        };
+        let rest = match process.justice.iter().position(|justice| !justice.meets(&reached)) {
+            _ if is_finite => reached.clone(),
+            Some(justice) => {
+                let rest = within.manager().constant(false);
+                note(Peeled::Unjust { justice, rest: &rest });
+                rest
+            }
+            None => process.peel(&reached, &mut note)?,
+        };
+        Ok((Confinement { reached: self.set(&reached), peels }, rest))
+    }
+
+    /// With the pairs that it wins from.
+    fn strategy(&mut self, game: &Game, arena: &Bdd) -> Result<(Strategy, Bdd), Stop> {
+        let mut layers = Vec::new();
+        let won = winning(game, arena, Some(&mut layers))?;
+        let mut goal = |mut own: Vec<(Bdd, Option<usize>)>| {
+            own.dedup_by(|later, earlier| later.0 == earlier.0);
+            own.iter().map(|(set, waits)| Layer { set: self.set(set), waits: *waits }).collect()
+        };
+        let goals = layers.into_iter().map(&mut goal).collect();
+        Ok((Strategy { won: self.set(&won), goals }, won))
+    }
+
+    /// With the complement.
+    fn subsets(
+        &mut self,
+        source: &Process,
+        within: &Bdd,
+        automaton: &Automaton,
+        budget: &Budget,
+    ) -> Result<(Vec<Subset>, Automaton), Stop> {
+        let Exploration { subsets, beside, .. } = Exploration::new(source, within, automaton).finished()?;
+        let listed = subsets.trees.iter().zip(&beside).skip(EMPTY + 1).map(|(tree, beside)| Subset {
+            tree: tree.iter().map(|node| (self.set(&node.states), node.parent, node.awaited)).collect(),
+            beside: self.set(beside),
+        });
+        Ok((listed.collect(), subsets.complement(budget)?))
+    }
+
+    fn proof(mut self, query: &Query, encoded: &Encoded, method: Method, budget: &Budget) -> Result<Proof, Stop> {
+        let manager = encoded.runs[0].manager();
+        let (everywhere, mut complements) = (manager.constant(true), Vec::new());
+        let faultless =
+            self.set(&match query.faults(manager, &encoded.bits).iter().all(|(_, fault)| fault.is_false()) {
+                true => everywhere.clone(),
+                false => Process::product(manager, &encoded.runs).reachable(&everywhere)?,
+            });
+        let core = Core::new(query, encoded, |around, inner| {
+            let (listed, complement) = self.subsets(around, &everywhere, inner, budget)?;
+            complements.push(listed);
+            Ok(complement)
+        })?;
+        let (duel, process, within) = match core {
+            Core::Alone { process, .. } => (None, *process, everywhere),
+            Core::Duel { left, right } => {
+                let (duel, both, lasting) = self.duel(&left, *right, method, query.is_finite, budget)?;
+                (Some(duel), both, lasting)
+            }
+        };
+        let (confinement, _) = self.confinement(&process, &within, query.is_finite)?;
+        let numbers = query.copies.iter().map(|copy| match copy {
+            Copy::Machine(_) => Vec::new(),
+            Copy::Listed(view) => view
+                .classes
+                .iter()
+                .map(|class| view.rows.get(*class as usize).and_then(|row| row.last()).map_or(0, |last| *last as u32))
+                .collect(),
+        });
+        manager.check()?;
+        let diagrams = Table::new(manager, &self.0);
+        Ok(Proof { numbers: numbers.collect(), diagrams, faultless, complements, duel, confinement })
+    }
+
+    /// With the product of `left` and the complement of `right`, and the states of `left` that matter.
+    fn duel(
+        &mut self,
+        left: &Process,
+        mut right: Automaton,
+        method: Method,
+        is_finite: bool,
+        budget: &Budget,
+    ) -> Result<(Duel, Process, Bdd), Stop> {
+        let (manager, mut strategy) = (left.manager(), None);
+        let mut lasting = manager.constant(true);
+        let mut confinement = Confinement { reached: self.set(&lasting), peels: Vec::new() };
+        if method == Method::Game {
+            (confinement, lasting) = self.confinement(left, &lasting, is_finite)?;
+            let both = Process::product(manager, [left, &right.process]);
+            let reached = both.reachable(&lasting)?;
+            let hopeful = if is_finite { reached } else { both.fair_states(&reached)? };
+            let (found, won) = self.strategy(&Game::new(left, &lasting, &right.process), &hopeful)?;
+            let paired = right.process.initial.and_exists(&won, &manager.cube(&right.process.vars));
+            right.hopeful = if (&left.initial & &lasting).meets(&!paired) { hopeful } else { won.clone() };
+            right.accepting |= won;
+            strategy = Some(found);
+        }
+        let (subsets, rejecting) = self.subsets(left, &lasting, &right, budget)?;
+        let duel = Duel { lasting: confinement, strategy, hopeful: self.set(&right.hopeful), subsets };
+        Ok((duel, Process::product(manager, [left, &rejecting.process]), lasting))
+    }
+}

@@ -1,9 +1,10 @@
 //! One alternation of quantifiers, by counterexample-guided instantiation (Dutertre, 2015; Reynolds et al., 2015).
 
 use rustc_hash::FxHashSet;
+use twinproof_ir::{Model, Term};
 use twinproof_model::Halt;
 
-use crate::{Answer, Model, Solver, Term};
+use crate::{Answer, Solver};
 
 /// Asks whether, wherever a premise holds, some values of `choices` make `goal` true.
 #[derive(Clone)]

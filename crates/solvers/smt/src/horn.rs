@@ -2,13 +2,12 @@
 
 use std::fmt::Write;
 
+use twinproof_ir::{Parser, Sort, Term, symbol};
 use twinproof_model::Halt;
 use twinproof_source::sexp::Sexps;
 
-use crate::parse::Parser;
-use crate::print::symbol;
 use crate::process::Process;
-use crate::{Backend, Solver, Sort, Term};
+use crate::{Backend, Solver};
 
 /// Inlining would leave quantifiers in the solution.
 const OPTIONS: &str = "(set-logic HORN)(set-option :fp.xform.inline_linear false)\

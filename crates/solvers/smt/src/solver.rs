@@ -7,13 +7,12 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
 use twinproof_budget::{Budget, Stop};
+use twinproof_ir::{Lowering, Model, Node, Op, Parser, Scalars, Sort, Term, Terms, symbol};
 use twinproof_model::Halt;
 use twinproof_source::sexp::Sexps;
 
-use crate::parse::Parser;
-use crate::print::symbol;
+use crate::Backend;
 use crate::process::Process;
-use crate::{Backend, Model, Node, Op, Sort, Term, Terms};
 
 /// An effort that only the budget limits. Other efforts are in Z3's own steps, some millions to a second, so that
 /// what is given up does not depend on the clock.
@@ -86,6 +85,11 @@ impl Solver {
             work: Cell::new(0),
             failures: Cell::new(0),
         }
+    }
+
+    /// Lowers expressions over these parts of a state into its terms.
+    pub fn lowering<'a>(&'a self, parts: &'a [&'a [Scalars]]) -> Lowering<'a> {
+        Lowering::new(&self.terms, &self.budget, parts)
     }
 
     /// What its questions have cost, in the unit of efforts.

@@ -2,9 +2,9 @@
 
 use fastrand::Rng;
 use twinproof_budget::{Budget, Limits, Stop};
+use twinproof_ir::{Sort, Term, Terms, WORD_OPS};
 use twinproof_model::Halt;
 
-use crate::words::WORD_OPS;
 use crate::*;
 
 const WORD: Sort = Sort::Bits(3);

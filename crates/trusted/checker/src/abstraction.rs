@@ -6,8 +6,9 @@ use std::rc::Rc;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use twinproof_budget::Budget;
+use twinproof_ir::Term;
 use twinproof_model::{Domain, Opacity, Run, Value};
-use twinproof_smt::{Solver, Term, UNLIMITED};
+use twinproof_smt::{Solver, UNLIMITED};
 use twinproof_symbolic::Problem;
 use twinproof_symbolic::plant::{Abstraction, Attacker, Observer, Plant, Scale};
 

@@ -3,13 +3,13 @@
 //! The loop must have one silent round, which adds constants to integers. Its tests must be linear inequalities. Those
 //! are convex, so they hold in all of `n` rounds if they hold in the first and in the last.
 
+use twinproof_ir::{Scalars, Sort, Term, sort_of};
 use twinproof_model::program::{Instruction, Location};
 use twinproof_model::{Halt, Type};
-use twinproof_smt::{Sort, Term};
 
+use crate::Choice;
 use crate::advance::Execution;
 use crate::guards::Bundle;
-use crate::{Choice, Evaluator, Scalars, sort_of};
 use twinproof_model::loops::Loop;
 
 /// One round from any values of what the loop assigns.
@@ -66,18 +66,18 @@ impl Execution<'_> {
         let (mut tests, mut choices) = (Vec::new(), Vec::new());
         for &(at, successor) in places {
             let parts = [&values[..]];
-            let (mut evaluator, mut assigned) = (Evaluator::new(self.solver, &parts), None);
+            let (mut lowering, mut assigned) = (self.solver.lowering(&parts), None);
             match &program.instructions[at] {
                 Instruction::Assign { target, value, .. } if target.indices.is_empty() => {
-                    assigned = Some((target.variable, evaluator.value(value)?));
+                    assigned = Some((target.variable, lowering.value(value)?));
                 }
                 Instruction::Assume { condition, .. } | Instruction::Branch { condition, .. } => {
-                    tests.push(terms.equal(evaluator.scalar(condition)?, terms.truth(successor == 0)));
+                    tests.push(terms.equal(lowering.scalar(condition)?, terms.truth(successor == 0)));
                 }
                 Instruction::Choose(_) => choices.push(([terms.integer(successor)].into(), Type::Int)),
                 _ => return Ok(None),
             }
-            tests.push(terms.not(evaluator.fault()));
+            tests.push(terms.not(lowering.fault()));
             assigned.into_iter().for_each(|(id, value)| values[id] = value);
         }
         let test = terms.all(tests);

@@ -7,13 +7,13 @@ use std::collections::{BTreeMap, BTreeSet};
 use rustc_hash::FxHashMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use twinproof_ir::{Scalars, Term, variables, well_typed};
 use twinproof_model::program::{Instruction, Location};
 use twinproof_model::{Halt, Type};
-use twinproof_smt::{Solver, Term};
+use twinproof_smt::Solver;
 
 use crate::guards::{Bundle, Guards};
-use crate::values::variables;
-use crate::{Evaluator, Machine, Paths, Scalars, well_typed};
+use crate::{Machine, Paths};
 
 /// How many rounds a silent loop may make each time that it is entered. A loop that only counts needs none, and paths
 /// that start at the head of a loop get one more.
@@ -140,9 +140,9 @@ impl Execution<'_> {
     fn outcomes(&mut self, at: Location, bundle: &Bundle) -> Result<(Vec<Term>, Option<Scalars>), Halt> {
         let (terms, program, mut guard) = (&self.solver.terms, &self.machine.program, self.guards.term(bundle.guard));
         let parts = [&bundle.values[..]];
-        let (mut evaluator, once) = (Evaluator::new(self.solver, &parts), terms.integer(1));
+        let (mut lowering, once) = (self.solver.lowering(&parts), terms.integer(1));
         let (tests, value) = match &program.instructions[at] {
-            Instruction::Assign { value, .. } => (vec![Term::TRUE], Some(evaluator.value(value)?)),
+            Instruction::Assign { value, .. } => (vec![Term::TRUE], Some(lowering.value(value)?)),
             Instruction::Havoc { target, .. } => {
                 let value = self.choice(at, &target.ty);
                 self.result.choices.push(Choice {
@@ -169,10 +169,10 @@ impl Execution<'_> {
                 ([tests, vec![others]].concat(), None)
             }
             Instruction::Assume { condition, .. } | Instruction::Branch { condition, .. } => {
-                let test = evaluator.scalar(condition)?;
+                let test = lowering.scalar(condition)?;
                 (vec![test, terms.not(test)], None)
             }
-            Instruction::Emit { values, .. } => evaluator.values(values).map(|_| (vec![Term::TRUE], None))?,
+            Instruction::Emit { values, .. } => lowering.values(values).map(|_| (vec![Term::TRUE], None))?,
             Instruction::Start { .. } | Instruction::Observe { .. } | Instruction::Declassify { .. } => {
                 (vec![Term::TRUE], None)
             }
@@ -184,8 +184,8 @@ impl Execution<'_> {
         let stored = program.instructions[at]
             .target()
             .zip(value)
-            .map(|(target, value)| evaluator.stored(target, &program.variables[target.variable].ty, &value));
-        self.result.fault = terms.or(self.result.fault, terms.and(guard, evaluator.fault()));
+            .map(|(target, value)| lowering.stored(target, &program.variables[target.variable].ty, &value));
+        self.result.fault = terms.or(self.result.fault, terms.and(guard, lowering.fault()));
         Ok((tests, stored.transpose()?))
     }
 

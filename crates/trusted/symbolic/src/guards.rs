@@ -2,11 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use twinproof_ir::{Scalars, Term, Terms, choose};
 use twinproof_model::VarId;
-use twinproof_smt::{Term, Terms};
-
-use crate::Scalars;
-use crate::values::choose;
 
 /// A node of [`Guards`], and the variables on the paths that it stands for.
 #[derive(Clone)]

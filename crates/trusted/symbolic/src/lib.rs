@@ -6,24 +6,19 @@
 mod accelerate;
 mod advance;
 mod automaton;
-mod evaluate;
 mod guards;
 mod machine;
 mod monitor;
 mod notation;
-mod numbers;
 pub mod plant;
 mod problem;
 mod product;
 mod unrolled;
-mod values;
 
 pub use advance::{Advance, Choice, Unrolling};
-pub use evaluate::Evaluator;
 pub use machine::{Machine, Paths, Pauses};
 pub use monitor::Monitor;
 pub use notation::{Notation, scalar_names};
 pub use problem::{Aim, Observed, Problem};
 pub use product::{Generic, Move, Pace, Position, Reply, Turn};
 pub use unrolled::{Layer, Unrolled, Watch};
-pub use values::{Scalars, constants, read_value, sort_of, well_typed};

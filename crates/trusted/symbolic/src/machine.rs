@@ -4,13 +4,11 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use twinproof_ir::{Scalars, Term, Terms, choose, constants, variables, well_typed};
 use twinproof_model::loops::{self, Loop};
 use twinproof_model::program::{Instruction, Location};
 use twinproof_model::{Halt, Program};
-use twinproof_smt::{Solver, Term, Terms};
-
-use crate::values::{choose, variables};
-use crate::{Evaluator, Scalars, constants, well_typed};
+use twinproof_smt::Solver;
 
 /// Every scalar of an array is a term of its own.
 const MAX_SCALARS: usize = 1 << 16;
@@ -90,7 +88,7 @@ impl Machine {
     /// The tests that can end the silent loop whose head the paths are at, on their values.
     pub fn loop_tests(&self, solver: &Solver, head: Location, values: &[Scalars]) -> Result<Vec<Term>, Halt> {
         let tests = self.silent_loop(head).map_or(&[][..], |found| &found.tests);
-        tests.iter().map(|test| Evaluator::new(solver, &[values]).scalar(test)).collect()
+        tests.iter().map(|test| solver.lowering(&[values]).scalar(test)).collect()
     }
 
     /// Where every run starts.
@@ -122,12 +120,12 @@ impl Machine {
     /// False if no instruction has a fault on these values, which are to be [any](Self::any_values).
     pub(crate) fn may_have_fault(&self, solver: &Solver, values: &[Scalars]) -> bool {
         let parts = [values];
-        let mut evaluator = Evaluator::new(solver, &parts);
+        let mut lowering = solver.lowering(&parts);
         let is_risky = |instruction: &Instruction| {
             instruction.target().is_some_and(|target| !target.indices.is_empty())
-                || instruction.expressions().any(|expr| evaluator.value(expr).is_err())
+                || instruction.expressions().any(|expr| lowering.value(expr).is_err())
         };
-        self.program.instructions.iter().any(is_risky) || evaluator.fault() != Term::FALSE
+        self.program.instructions.iter().any(is_risky) || lowering.fault() != Term::FALSE
     }
 
     /// The scalars of the variables that matter where the paths are.
@@ -140,7 +138,7 @@ impl Machine {
         let Instruction::Emit { event: Some(event), values, .. } = &self.program.instructions[paths.location] else {
             return Ok(None);
         };
-        Ok(Some((*event, Evaluator::new(solver, &[&paths.values]).values(values)?)))
+        Ok(Some((*event, solver.lowering(&[&paths.values]).values(values)?)))
     }
 
     /// Steps over the instruction at which paths have paused.

@@ -4,9 +4,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use twinproof_budget::Budget;
+use twinproof_ir::{Term, Terms};
 use twinproof_model::ltl::{Formula, Ltl, Operator};
 use twinproof_model::{Halt, Numbered};
-use twinproof_smt::{Term, Terms};
 
 const MAX_SIZE: usize = 1 << 12;
 

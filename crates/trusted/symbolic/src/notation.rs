@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use num_traits::{One, Signed, Zero};
 use rustc_hash::FxHashMap;
+use twinproof_ir::{Linear, Node, Op, Sort, Term, Terms, WordOp};
 use twinproof_model::{BigInt, Type, Value};
-use twinproof_smt::{Linear, Node, Op, Sort, Term, Terms, WordOp};
 
 /// A formula with more parts than this says nothing to a person.
 const MAX_PARTS: usize = 24;

@@ -3,12 +3,13 @@
 use std::sync::Arc;
 
 use twinproof_budget::Budget;
+use twinproof_ir::{Scalars, Term, constants};
 use twinproof_model::ltl::{Formula, Ltl};
 use twinproof_model::{Ending, Expr, Halt, SystemKind, TraceFormula, Value};
-use twinproof_smt::{Solver, Term};
+use twinproof_smt::Solver;
 
 use crate::automaton::as_program;
-use crate::{Evaluator, Layer, Machine, Monitor, Pauses, Scalars, constants};
+use crate::{Layer, Machine, Monitor, Pauses};
 
 #[derive(Clone)]
 pub struct Problem {
@@ -86,7 +87,7 @@ impl Problem {
         };
         let states = universal[seen].states.iter().chain(&existential[seen].states);
         let parts: Vec<&[Scalars]> = states.map(Vec::as_slice).collect();
-        Ok(solver.terms.all(Evaluator::new(solver, &parts).values(&ended)?.concat()))
+        Ok(solver.terms.all(solver.lowering(&parts).values(&ended)?.concat()))
     }
 
     /// That no existential runs answer these universal ones.
@@ -134,7 +135,7 @@ impl Problem {
     pub fn observe(&self, solver: &Solver, states: &[Vec<Scalars>], seen: usize) -> Result<(Vec<Term>, Term), Halt> {
         let parts = self.parts(solver, states, seen);
         let parts: Vec<&[Scalars]> = parts.iter().map(Vec::as_slice).collect();
-        let mut evaluator = Evaluator::new(solver, &parts);
-        Ok((evaluator.values(&self.atoms)?.concat(), evaluator.fault()))
+        let mut lowering = solver.lowering(&parts);
+        Ok((lowering.values(&self.atoms)?.concat(), lowering.fault()))
     }
 }

@@ -6,9 +6,10 @@
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use twinproof_ir::{Term, Terms};
 use twinproof_model::Halt;
 use twinproof_model::program::Location;
-use twinproof_smt::{Solver, Term, Terms};
+use twinproof_smt::Solver;
 
 use crate::{Aim, Paths, Problem, Unrolling};
 

@@ -2,10 +2,11 @@
 
 use std::ops::Range;
 
+use twinproof_ir::{Scalars, Term, Terms};
 use twinproof_model::Halt;
-use twinproof_smt::{Solver, Term, Terms};
+use twinproof_smt::Solver;
 
-use crate::{Choice, Paths, Problem, Scalars, Unrolling};
+use crate::{Choice, Paths, Problem, Unrolling};
 
 /// Some of the runs of a problem, up to their latest observation.
 pub struct Unrolled<'a> {

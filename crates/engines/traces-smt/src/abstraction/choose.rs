@@ -2,9 +2,9 @@
 
 use num_integer::Integer;
 use num_traits::ToPrimitive;
+use twinproof_ir::{Node, Op, Sort, Term, Terms, WordOp};
 use twinproof_model::program::Instruction;
 use twinproof_model::{BigInt, Domain, Halt, Numbered, Type, Value};
-use twinproof_smt::{Node, Op, Sort, Term, Terms, WordOp};
 use twinproof_symbolic::plant::{Abstraction, Plant, Scale};
 
 use crate::abstraction::extremes;

@@ -6,8 +6,9 @@
 use std::rc::Rc;
 
 use twinproof_checker::abstraction::{Attack, Exclusion, Illustration};
+use twinproof_ir::Term;
 use twinproof_model::{Domain, Halt, Notion};
-use twinproof_smt::{Answer, Solution, Term};
+use twinproof_smt::{Answer, Solution};
 use twinproof_symbolic::plant::{Abstraction, Attacker, Letter, Plant, Replayed};
 
 use crate::abstraction::choose::{self, Lesson, atoms};
@@ -48,7 +49,7 @@ impl Case {
         let (exclusion, states, learnt): (_, Vec<Vec<_>>, _) =
             if plant.exhausts(&self.letters, self.side, ROUNDS, EFFORT)? {
                 let (runs, frontiers, _) = plant.follow(&self.letters, ROUNDS)?;
-                let values = |(guard, at): (Term, twinproof_smt::Substitution)| (guard, at.apply_all(&plant.state));
+                let values = |(guard, at): (Term, twinproof_ir::Substitution)| (guard, at.apply_all(&plant.state));
                 let states = frontiers.iter().map(|frontier| runs.states(frontier).into_iter().map(values).collect());
                 (Exclusion::Exhaustive { rounds: ROUNDS }, states.collect(), Vec::new())
             } else if let Some(estimates) = self.estimates()? {

@@ -1,9 +1,9 @@
 //! The least and the greatest value that an event can carry inside the secret, and outside it. A value beyond one of
 //! them tells on which side the system is, so the classes of values should end there.
 
+use twinproof_ir::Term;
 use twinproof_model::Halt;
 use twinproof_model::program::Instruction;
-use twinproof_smt::Term;
 use twinproof_symbolic::plant::Plant;
 
 /// Extremes are looked for within so much of 0, and for so many moves.

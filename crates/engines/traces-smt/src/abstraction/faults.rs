@@ -1,7 +1,8 @@
 //! Looking for a run that reaches a fault, which is an error in the model and comes before any verdict.
 
+use twinproof_ir::Term;
 use twinproof_model::Halt;
-use twinproof_smt::{Answer, Solution, Term};
+use twinproof_smt::{Answer, Solution};
 use twinproof_symbolic::plant::{Place, Plant};
 
 use crate::abstraction::hunt::Unfolding;

@@ -3,8 +3,9 @@
 //! Each innocent explanation that turns up is generalised to a rule, and the next run must escape all rules so far. A
 //! rule that follows the real run's own choices covers many observations at once, so such rules are tried first.
 
+use twinproof_ir::{Sort, Term};
 use twinproof_model::{Halt, Value};
-use twinproof_smt::{Alternation, Answer, Sort, Term};
+use twinproof_smt::{Alternation, Answer};
 use twinproof_symbolic::plant::{Frontier, Plant, Runs};
 
 use crate::abstraction::EFFORT;

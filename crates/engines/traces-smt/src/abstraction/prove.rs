@@ -4,8 +4,9 @@ use std::collections::BTreeSet;
 
 use crate::{Answer, prove, race};
 use twinproof_checker::programs::Proof;
+use twinproof_ir::Term;
 use twinproof_model::{BinaryOp, Expr, ExprKind, Halt, Notion, Program, SystemKind, TraceFormula, Type, VarId};
-use twinproof_smt::{Solver, Term};
+use twinproof_smt::Solver;
 use twinproof_symbolic::Problem;
 use twinproof_symbolic::plant::Plant;
 

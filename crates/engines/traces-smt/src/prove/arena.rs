@@ -1,7 +1,8 @@
 //! The positions of the game under one way of aligning the runs' loops.
 
+use twinproof_ir::Term;
 use twinproof_model::{Halt, Numbered};
-use twinproof_smt::{Solver, Term};
+use twinproof_smt::Solver;
 use twinproof_symbolic::{Generic, Pace, Position, Problem, Reply, Turn, Unrolling};
 
 const MAX_POSITIONS: usize = 2000;

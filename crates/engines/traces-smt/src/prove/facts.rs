@@ -4,8 +4,9 @@
 use std::collections::BTreeSet;
 
 use num_traits::Zero;
+use twinproof_ir::{Linear, Model, Sort, Term, Terms};
 use twinproof_model::{Expr, Halt};
-use twinproof_smt::{Answer, Linear, Model, Sort, Term, Terms};
+use twinproof_smt::Answer;
 
 use super::arena::Arena;
 use super::guesses;

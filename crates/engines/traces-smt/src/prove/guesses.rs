@@ -2,9 +2,9 @@
 
 use std::ops::Range;
 
+use twinproof_ir::{Op, Scalars, Sort, Term};
 use twinproof_model::{BinaryOp, Expr, ExprKind, Halt, Numbered};
-use twinproof_smt::{Op, Sort, Term};
-use twinproof_symbolic::{Aim, Evaluator, Scalars};
+use twinproof_symbolic::Aim;
 
 use super::arena::Arena;
 
@@ -17,7 +17,7 @@ fn read(arena: &Arena, place: usize, conditions: &[Expr]) -> Result<Vec<Term>, H
     let states: Vec<_> = arena.places[place].generic.runs.iter().map(|paths| paths.values.clone()).collect();
     let parts = arena.problem.parts(arena.solver, &states, arena.positions[place].seen);
     let parts: Vec<&[Scalars]> = parts.iter().map(Vec::as_slice).collect();
-    Ok(Evaluator::new(arena.solver, &parts).values(conditions)?.concat())
+    Ok(arena.solver.lowering(&parts).values(conditions)?.concat())
 }
 
 /// The pairs of variables with one name and type, from two ranges of runs. A name may end in a prime.

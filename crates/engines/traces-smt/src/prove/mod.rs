@@ -10,8 +10,9 @@ mod guesses;
 mod shrink;
 
 use twinproof_checker::programs::Proof;
+use twinproof_ir::Term;
 use twinproof_model::{Expr, Halt, Numbered};
-use twinproof_smt::{Clause, Horn, Solution, Solver, Term};
+use twinproof_smt::{Clause, Horn, Solution, Solver};
 use twinproof_symbolic::Problem;
 
 use self::arena::{Arena, Schedule};

@@ -5,8 +5,9 @@
 use std::collections::{BTreeMap, VecDeque};
 
 use twinproof_checker::programs::{Proof, Region};
+use twinproof_ir::{Model, Op, Sort, Term, Terms};
 use twinproof_model::{BigInt, Halt};
-use twinproof_smt::{Alternation, Answer, Model, Op, Sort, Term, Terms, Validity};
+use twinproof_smt::{Alternation, Answer, Validity};
 
 use super::arena::{Arena, Place};
 

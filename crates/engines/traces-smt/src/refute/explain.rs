@@ -3,9 +3,10 @@
 
 use num_traits::Signed;
 use twinproof_checker::programs::{Explanation, answers};
+use twinproof_ir::{Model, Scalars, Sort, Term};
 use twinproof_model::{BigInt, Expr, ExprKind, Halt, Type, conditions, replace_conditions};
-use twinproof_smt::{Answer, Model, Solver, Sort, Term};
-use twinproof_symbolic::{Evaluator, Problem, Scalars, Unrolled, Unrolling};
+use twinproof_smt::{Answer, Solver};
+use twinproof_symbolic::{Problem, Unrolled, Unrolling};
 
 use super::search::runs_in;
 
@@ -30,14 +31,14 @@ pub(super) fn explain(
     let (first_own, stand_ins) = (parts.len() - last.states.len(), parts.len());
     parts.push(conditions.iter().map(|_| Scalars::from([terms.fresh(Sort::Bool)])).collect());
     let (free, parts) = (parts[stand_ins].concat(), parts.iter().map(Vec::as_slice).collect::<Vec<_>>());
-    let (mut evaluator, mut numbers) = (Evaluator::new(solver, &parts), 0..);
+    let (mut lowering, mut numbers) = (solver.lowering(&parts), 0..);
     let mut stand_in = |condition: &Expr| {
         let variable = numbers.next().expect("they do not end");
         Expr::new(ExprKind::Variable { part: stand_ins, variable }, Type::Bool, condition.span())
     };
     let atoms: Vec<Expr> = against.atoms.iter().map(|atom| replace_conditions(atom, &mut stand_in)).collect();
-    let survives = watch.step(against, &evaluator.values(&atoms)?.concat(), terms);
-    let actual = evaluator.values(&conditions)?.concat();
+    let survives = watch.step(against, &lowering.values(&atoms)?.concat(), terms);
+    let actual = lowering.values(&conditions)?.concat();
 
     // What the existential runs cannot influence is no part of their conflict.
     let (open, fixed): (Vec<usize>, Vec<usize>) = (0..conditions.len()).partition(|number| {
@@ -65,7 +66,7 @@ pub(super) fn explain(
             open.iter().find(|one| !met.contains(one)).map(|one| conditions[*one].kind())
             && a.ty().is_integer()
         {
-            let gap = terms.subtract(evaluator.scalar(a)?, evaluator.scalar(b)?);
+            let gap = terms.subtract(lowering.scalar(a)?, lowering.scalar(b)?);
             closest = nearer(closest, if met.is_empty() { arrives } else { meeting(&met) }, gap, solver)?;
         }
         explanation.conflict = open.clone();

@@ -7,8 +7,9 @@
 use std::collections::BTreeMap;
 
 use rustc_hash::{FxHashMap, FxHashSet};
+use twinproof_ir::{Model, Op, Sort, Term};
 use twinproof_model::Halt;
-use twinproof_smt::{Alternation, Model, Op, Solver, Sort, Term, Validity};
+use twinproof_smt::{Alternation, Solver, Validity};
 use twinproof_symbolic::{Unrolled, Watch};
 
 const MAX_INSTANCES: usize = 2000;

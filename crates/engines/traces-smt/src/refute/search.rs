@@ -4,8 +4,9 @@ use std::collections::VecDeque;
 
 use num_traits::Signed;
 use twinproof_checker::programs::{Bounded, Choices, Proof, Refutation, Run, atoms_on};
+use twinproof_ir::{Model, Sort, Term, WordOp};
 use twinproof_model::Halt;
-use twinproof_smt::{self as smt, Alternation, Model, Solver, Sort, Term, Validity, WordOp};
+use twinproof_smt::{self as smt, Alternation, Solver, Validity};
 use twinproof_symbolic::{Aim, Problem, Unrolled, Unrolling, Watch};
 
 use super::exclude::{Exclusion, exclude};

@@ -1,10 +1,11 @@
-//! Proofs that a [`Problem`] meets its aim. Their terms are in SMT-LIB, as [`twinproof_smt::Terms::text`] writes it.
+//! Proofs that a [`Problem`] meets its aim. Their terms are in SMT-LIB, as [`twinproof_ir::Terms::text`] writes it.
 
 use rustc_hash::FxHashMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use twinproof_ir::{Sort, Term};
 use twinproof_model::Halt;
-use twinproof_smt::{Answer, Solver, Sort, Term, UNLIMITED};
+use twinproof_smt::{Answer, Solver, UNLIMITED};
 use twinproof_symbolic::{Aim, Pace, Position, Problem, Unrolled, Unrolling, Watch};
 
 use crate::{Rejection, invalid, require};

@@ -3,10 +3,10 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use twinproof_budget::Budget;
+use twinproof_ir::{Model, read_value};
 use twinproof_model::program::{Configuration, Instruction};
 use twinproof_model::{Failure, Halt, Program, Value};
-use twinproof_smt::Model;
-use twinproof_symbolic::{Choice, read_value};
+use twinproof_symbolic::Choice;
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[schemars(rename = "ProgramRun")]

@@ -5,8 +5,8 @@
 use num_traits::{Euclid, ToPrimitive};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use twinproof_ir::{Model, Sort, Term, WordOp};
 use twinproof_model::{BigInt, Domain, Type};
-use twinproof_smt::{Model, Sort, Term, WordOp};
 
 use crate::plant::{Letter, Plant};
 

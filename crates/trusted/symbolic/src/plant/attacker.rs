@@ -7,8 +7,9 @@ use std::collections::BTreeSet;
 use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
+use twinproof_ir::Term;
 use twinproof_model::{Domain, Halt};
-use twinproof_smt::{Answer, Term};
+use twinproof_smt::Answer;
 
 use crate::plant::{Abstraction, Class, Letter, Plant};
 

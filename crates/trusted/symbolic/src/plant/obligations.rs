@@ -1,7 +1,8 @@
 //! What over-approximations must satisfy, as Horn clauses. A solution is found by any means, and checked here.
 
+use twinproof_ir::Term;
 use twinproof_model::Halt;
-use twinproof_smt::{Clause, Horn, Term};
+use twinproof_smt::{Clause, Horn};
 
 use crate::plant::{Frontier, Letter, Move, Place, Plant, Runs};
 

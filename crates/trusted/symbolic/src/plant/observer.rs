@@ -4,8 +4,8 @@
 
 use std::rc::Rc;
 
+use twinproof_ir::Term;
 use twinproof_model::{Halt, Notion, Numbered};
-use twinproof_smt::Term;
 
 use crate::plant::attacker::too_large;
 use crate::plant::{Attacker, Class, Estimate, Letter};

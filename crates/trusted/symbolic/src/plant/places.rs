@@ -2,12 +2,13 @@
 //!
 //! A variable of the program is the same term at every place, so a formula over them is one over any state.
 
-use crate::{Choice, Evaluator, Machine, Paths, Pauses, Unrolling, constants, scalar_names, sort_of};
+use crate::{Choice, Machine, Paths, Pauses, Unrolling, scalar_names};
 use rustc_hash::FxHashMap;
 use twinproof_budget::Budget;
+use twinproof_ir::{Substitution, Term, Terms, constants, sort_of};
 use twinproof_model::program::{Instruction, Location};
 use twinproof_model::{Expr, Halt, Numbered, Opacity, Type, Value};
-use twinproof_smt::{Solver, Substitution, Term, Terms};
+use twinproof_smt::Solver;
 
 use crate::plant::Watched;
 
@@ -90,7 +91,7 @@ impl Plant {
 
     /// The scalars of an expression that the program may evaluate at a location. Any location serves a state formula.
     pub fn read(&self, expr: &Expr, location: Location) -> Result<Vec<Term>, Halt> {
-        Ok(Evaluator::new(&self.solver, &[&self.anywhere(location).values]).value(expr)?.to_vec())
+        Ok(self.solver.lowering(&[&self.anywhere(location).values]).value(expr)?.to_vec())
     }
 
     fn name_parameters(&mut self) {
@@ -138,11 +139,11 @@ impl Plant {
             });
         }
         let (is_state, parts) = (at.is_some_and(|(_, is_state)| is_state), [&from.values[..]]);
-        let mut evaluator = Evaluator::new(&self.solver, &parts);
+        let mut lowering = self.solver.lowering(&parts);
         if is_state {
-            evaluator.scalar(&self.watched.opacity.secret)?;
+            lowering.scalar(&self.watched.opacity.secret)?;
         }
-        let (fault, typed) = (terms.or(advance.fault, evaluator.fault()), from.guard);
+        let (fault, typed) = (terms.or(advance.fault, lowering.fault()), from.guard);
         Ok(Place { is_state, variables, typed, unknowns: advance.variables, moves, fault, choices: advance.choices })
     }
 

@@ -5,9 +5,9 @@
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
-use crate::read_value;
+use twinproof_ir::read_value;
+use twinproof_ir::{Model, Sort, Substitution, Term};
 use twinproof_model::{Halt, Value};
-use twinproof_smt::{Model, Sort, Substitution, Term};
 
 use crate::plant::{Move, Plant};
 

@@ -7,8 +7,9 @@ use twinproof::model::program::{Configuration, Instruction};
 use twinproof::model::{Fault, Halt, Program, SystemKind, TraceFormula, Value};
 use twinproof::{Budget, Error, Limits, Project, Request, Verdict};
 use twinproof_checker::programs::{Choices, Run, atoms_on};
-use twinproof_smt::{Solver, Sort};
-use twinproof_symbolic::{Problem, Unrolled, Unrolling, read_value};
+use twinproof_ir::{Sort, read_value};
+use twinproof_smt::Solver;
+use twinproof_symbolic::{Problem, Unrolled, Unrolling};
 
 use super::random;
 use crate::campaign::{patience, seeds};

@@ -3,9 +3,9 @@
 use rustc_hash::FxHashMap;
 use twinproof_budget::Budget;
 use twinproof_checker::programs::{Proof, Region};
+use twinproof_ir::{Term, Terms};
 use twinproof_model::program::{Instruction, Location};
 use twinproof_model::{Program, SystemKind, TraceFormula};
-use twinproof_smt::{Term, Terms};
 use twinproof_source::Sources;
 use twinproof_symbolic::{Notation, Problem, scalar_names};
 

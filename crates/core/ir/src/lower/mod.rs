@@ -1,15 +1,18 @@
 //! Expressions as terms, with the conditions under which they have a fault. It follows `model`'s evaluation.
 
+mod numbers;
+pub mod values;
+
 use num_traits::ToPrimitive;
+use twinproof_budget::Budget;
 use twinproof_model::program::Target;
 use twinproof_model::{BinaryOp, Expr, ExprKind, Halt, Type};
-use twinproof_smt::{Solver, Sort, Term, Terms};
 
-use crate::values::choose;
-use crate::{Scalars, constants};
+use crate::choose;
+use crate::{Scalars, Sort, Term, Terms, constants};
 
-pub struct Evaluator<'a> {
-    solver: &'a Solver,
+pub struct Lowering<'a> {
+    budget: &'a Budget,
     pub(crate) terms: &'a Terms,
     /// The variables of each part. An automaton has two: its state, and whether that is final.
     parts: &'a [&'a [Scalars]],
@@ -19,9 +22,9 @@ pub struct Evaluator<'a> {
     faults: Vec<Term>,
 }
 
-impl<'a> Evaluator<'a> {
-    pub fn new(solver: &'a Solver, parts: &'a [&'a [Scalars]]) -> Self {
-        Self { solver, terms: &solver.terms, parts, bound: Vec::new(), when: Term::TRUE, faults: Vec::new() }
+impl<'a> Lowering<'a> {
+    pub fn new(terms: &'a Terms, budget: &'a Budget, parts: &'a [&'a [Scalars]]) -> Self {
+        Self { budget, terms, parts, bound: Vec::new(), when: Term::TRUE, faults: Vec::new() }
     }
 
     /// When one of the evaluations so far has a fault. Their values then mean nothing.
@@ -29,7 +32,7 @@ impl<'a> Evaluator<'a> {
         self.terms.any(self.faults.iter().copied())
     }
 
-    pub(crate) fn require(&mut self, condition: Term) {
+    pub fn require(&mut self, condition: Term) {
         self.faults.push(self.terms.and(self.when, self.terms.not(condition)));
     }
 
@@ -39,7 +42,7 @@ impl<'a> Evaluator<'a> {
     }
 
     pub fn value(&mut self, expr: &Expr) -> Result<Scalars, Halt> {
-        self.solver.budget.check()?;
+        self.budget.check()?;
         let (terms, one) = (self.terms, |term: Term| Scalars::from([term]));
         Ok(match expr.kind() {
             ExprKind::Constant(value) => constants(terms, value, expr.ty()),
@@ -93,7 +96,7 @@ impl<'a> Evaluator<'a> {
             }
             ExprKind::Call { part, function, arguments } => {
                 let bound = self.values(arguments)?;
-                let mut inner = Evaluator { parts: &self.parts[*part..], bound, faults: Vec::new(), ..*self };
+                let mut inner = Lowering { parts: &self.parts[*part..], bound, faults: Vec::new(), ..*self };
                 let result = inner.value(&function.body)?;
                 self.faults.append(&mut inner.faults);
                 result
@@ -137,12 +140,12 @@ impl<'a> Evaluator<'a> {
         let (low, high) = terms.bounds(at).unwrap_or((0, last));
         let possible = (low.max(0)..=high.min(last)).filter_map(|place| place.to_usize());
         // Where the index comes from a table, each comparison goes through all of that.
-        let is_at = |place: usize| self.solver.budget.check().map(|()| (place, terms.equal(at, terms.integer(place))));
+        let is_at = |place: usize| self.budget.check().map(|()| (place, terms.equal(at, terms.integer(place))));
         Ok(possible.map(is_at).collect::<Result<_, _>>()?)
     }
 
     /// The whole of the target's variable, which has this type, once the target has the value.
-    pub(crate) fn stored(&mut self, target: &Target, mut ty: &Type, value: &Scalars) -> Result<Scalars, Halt> {
+    pub fn stored(&mut self, target: &Target, mut ty: &Type, value: &Scalars) -> Result<Scalars, Halt> {
         let (terms, mut places) = (self.terms, vec![(0, Term::TRUE)]);
         for index in &target.indices {
             let (inner, Type::Array(element, _)) = (self.places(index, ty)?, ty) else { unreachable!("an array") };

@@ -42,7 +42,7 @@ impl Terms {
     }
 
     /// The term with other operands.
-    pub(crate) fn rebuild(&self, term: Term, image: impl Fn(Term) -> Term) -> Term {
+    pub fn rebuild(&self, term: Term, image: impl Fn(Term) -> Term) -> Term {
         match &*self.node(term) {
             Node::Constant(_) | Node::Variable(_) => term,
             Node::Apply(op, operands) => self.apply(*op, &operands.iter().map(|a| image(*a)).collect::<Vec<_>>()),

@@ -201,7 +201,7 @@ impl Terms {
         self.linear(integer).parts.iter().all(|(part, _)| self.operands_of(Op::If, *part).is_none())
     }
 
-    pub(crate) fn bounds_of(&self, node: &Node) -> Bounds {
+    pub fn bounds_of(&self, node: &Node) -> Bounds {
         let divisor = |term: Term| self.value(term)?.to_i128().filter(|divisor| *divisor > 0);
         match node {
             Node::Constant(value) => value.to_i128().map(|value| (value, value)),

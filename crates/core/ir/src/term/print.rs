@@ -7,7 +7,7 @@ use num_traits::{One, Signed, Zero};
 use rustc_hash::FxHashMap;
 use twinproof_budget::{Budget, Stop};
 
-use crate::words::WORD_OPS;
+use crate::WORD_OPS;
 use crate::{Node, Op, Sort, Term, Terms};
 
 /// How deep terms nest before `let` takes over.
@@ -24,7 +24,7 @@ impl fmt::Display for Sort {
 }
 
 /// What the solver knows a variable as.
-pub(crate) fn symbol(variable: Term) -> String {
+pub fn symbol(variable: Term) -> String {
     format!("v{}", variable.0)
 }
 
@@ -39,12 +39,12 @@ impl Terms {
     }
 
     /// For the solver. `whole` joins the texts of the roots.
-    pub(crate) fn printed(&self, roots: &[Term], for_solver: bool, whole: impl Fn(&[String]) -> String) -> String {
+    pub fn printed(&self, roots: &[Term], for_solver: bool, whole: impl Fn(&[String]) -> String) -> String {
         self.printed_while(roots, for_solver, whole, |_| Ok(())).expect("nothing stops it")
     }
 
     /// The same for a question, which can have millions of terms.
-    pub(crate) fn printed_within(
+    pub fn printed_within(
         &self,
         roots: &[Term],
         budget: &Budget,

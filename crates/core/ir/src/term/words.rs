@@ -25,7 +25,7 @@ pub enum WordOp {
 }
 
 /// Their names in SMT-LIB.
-pub(crate) const WORD_OPS: [(WordOp, &str); 15] = [
+pub const WORD_OPS: [(WordOp, &str); 15] = [
     (WordOp::Add, "bvadd"),
     (WordOp::Subtract, "bvsub"),
     (WordOp::Multiply, "bvmul"),

@@ -1,12 +1,11 @@
 //! Model-based projection (Bjørner and Janota, 2015) by choosing a term for each variable, as in counterexample-guided
 //! instantiation (Reynolds et al., 2015). Any choice is sound, and a value is always one, so this is all heuristics.
 
+use crate::{Model, Node, Op, Sort, Term, Terms, WordOp};
 use num_bigint::BigInt;
 use num_traits::{One, Signed};
 use rustc_hash::{FxHashMap, FxHashSet};
 use twinproof_budget::{Budget, Stop};
-
-use crate::{Model, Node, Op, Sort, Term, Terms, WordOp};
 
 /// How far from a bound to look for a value that also meets the conditions on remainders.
 const MAX_OFFSET: i32 = 8;

@@ -4,7 +4,7 @@ use num_bigint::BigInt;
 use rustc_hash::FxHashMap;
 use twinproof_source::sexp::{Sexp, Sexps};
 
-use crate::words::WORD_OPS;
+use crate::WORD_OPS;
 use crate::{Node, Sort, Term, Terms, WordOp};
 
 /// How deep a term may nest, a chain of `let` aside.
@@ -13,7 +13,7 @@ const MAX_WIDTH: u32 = 128;
 /// How many bits a product may have, with one for each variable. A few lines of `let` could square without end.
 const MAX_WEIGHT: u64 = 1 << 16;
 
-pub(crate) struct Parser<'a> {
+pub struct Parser<'a> {
     terms: &'a Terms,
     /// For each name, its meanings, the innermost last.
     names: FxHashMap<String, Vec<Term>>,

@@ -1,9 +1,8 @@
 //! The operators on scalars, as terms.
 
 use twinproof_model::{BigInt, BinaryOp, Expr, ExprKind, Halt, MAX_SHIFT, Type, UnaryOp};
-use twinproof_smt::{Sort, Term, WordOp};
 
-use crate::{Evaluator, well_typed};
+use crate::{Lowering, Sort, Term, WordOp, well_typed};
 
 /// Squaring in a loop would otherwise fill the memory in one step.
 const MAX_CONSTANT_BITS: u64 = 1 << 16;
@@ -15,8 +14,8 @@ fn is_signed(ty: &Type) -> bool {
     matches!(ty, Type::Word { signed: true, .. })
 }
 
-impl Evaluator<'_> {
-    pub(crate) fn unary(&self, op: UnaryOp, a: Term) -> Term {
+impl Lowering<'_> {
+    pub fn unary(&self, op: UnaryOp, a: Term) -> Term {
         let (terms, sort) = (self.terms, self.terms.sort(a));
         let minuend = || terms.constant(if op == UnaryOp::Not { -1 } else { 0 }, sort);
         match sort {
@@ -27,7 +26,7 @@ impl Evaluator<'_> {
     }
 
     /// All but equality and the operators that may leave out an operand.
-    pub(crate) fn binary(&mut self, op: BinaryOp, [left, right]: [Operand; 2]) -> Result<Term, Halt> {
+    pub fn binary(&mut self, op: BinaryOp, [left, right]: [Operand; 2]) -> Result<Term, Halt> {
         let (terms, a, b, ty) = (self.terms, left.0, right.0, left.1.ty());
         let by_sign = |signed, unsigned| if is_signed(ty) { signed } else { unsigned };
         let less = |a, b| match terms.sort(a) {
@@ -147,7 +146,7 @@ impl Evaluator<'_> {
         terms.subtract(terms.natural(word), terms.ite(self.is_negative(word, signed), whole, terms.integer(0)))
     }
 
-    pub(crate) fn cast(&mut self, scalar: Term, from: &Type, to: &Type) -> Term {
+    pub fn cast(&mut self, scalar: Term, from: &Type, to: &Type) -> Term {
         let terms = self.terms;
         let number = match terms.sort(scalar) {
             _ if *to == Type::Bool => return scalar,

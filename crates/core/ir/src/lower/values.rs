@@ -2,8 +2,8 @@
 
 use std::rc::Rc;
 
+use crate::{Model, Sort, Term, Terms};
 use twinproof_model::{Type, Value};
-use twinproof_smt::{Model, Sort, Term, Terms};
 
 /// The scalars of a value, in order.
 pub type Scalars = Rc<[Term]>;
@@ -26,7 +26,7 @@ pub fn constants(terms: &Terms, value: &Value, ty: &Type) -> Scalars {
 }
 
 /// Variables for a value of this type. The name must not be in use for another value.
-pub(crate) fn variables(terms: &Terms, name: &str, ty: &Type) -> Scalars {
+pub fn variables(terms: &Terms, name: &str, ty: &Type) -> Scalars {
     match ty {
         Type::Array(..) => {
             (0..ty.scalar_count()).map(|at| terms.variable(format!("{name}_{at}"), sort_of(ty))).collect()
@@ -54,7 +54,7 @@ pub fn read_value(model: &Model, scalars: &[Term], ty: &Type) -> Value {
     }
 }
 
-pub(crate) fn choose(terms: &Terms, condition: Term, then: &Scalars, otherwise: &Scalars) -> Scalars {
+pub fn choose(terms: &Terms, condition: Term, then: &Scalars, otherwise: &Scalars) -> Scalars {
     if Rc::ptr_eq(then, otherwise) {
         return then.clone();
     }

@@ -1,5 +1,13 @@
 //! The table of terms. Equal terms are one term, and operands come before what is built from them.
 
+pub mod integers;
+mod logic;
+pub mod parse;
+pub mod print;
+pub mod project;
+pub mod substitution;
+pub mod words;
+
 use std::cell::RefCell;
 use std::rc::Rc;
 
@@ -89,7 +97,7 @@ impl Node {
 }
 
 impl Terms {
-    pub(crate) fn intern(&self, node: Node, sort: Sort) -> Term {
+    pub fn intern(&self, node: Node, sort: Sort) -> Term {
         let bounds = if sort == Sort::Int { self.bounds_of(&node) } else { None };
         let mut table = self.0.borrow_mut();
         let (position, is_new) = table.nodes.insert_full((Rc::new(node), sort));
@@ -166,7 +174,7 @@ impl Terms {
     }
 
     /// The terms that the roots are built from, each after its operands. Those that are `known` are not entered.
-    pub(crate) fn below(&self, roots: &[Term], known: impl Fn(Term) -> bool) -> Vec<Term> {
+    pub fn below(&self, roots: &[Term], known: impl Fn(Term) -> bool) -> Vec<Term> {
         let (mut found, mut pending) = (FxHashSet::default(), roots.to_vec());
         while let Some(term) = pending.pop() {
             if !known(term) && found.insert(term) {

@@ -49,7 +49,7 @@ fn lists(opacity: &Opacity, ration: u64, budget: &Budget) -> Result<bool, Halt> 
     if ration > RATIONS[0] && program.instructions.iter().any(|each| chosen(each) > (ration as f64).log2()) {
         return Ok(false);
     }
-    match Space::new(&opacity.system, &budget.rationed(ration)) {
+    match Space::new(&opacity.system, &budget.with_fuel(ration)) {
         Ok(_) => Ok(true),
         Err(Halt::Stopped(Stop::Cancelled | Stop::Capacity) | Halt::Unsupported(_)) => {
             Ok(budget.check().map(|()| false)?)

@@ -3,7 +3,7 @@
 use std::sync::mpsc::{Receiver, Sender, channel};
 use std::sync::{Arc, Mutex, PoisonError, RwLock};
 
-use twinproof_budget::{Budget, Crew, Limits, Stop, threads};
+use twinproof_budget::{Budget, Limits, Pool, Stop, threads};
 use twinproof_model::Check;
 
 use crate::{Error, Ledger};
@@ -54,13 +54,13 @@ pub fn side_by_side<'a, T: Send>(
     mut follow: impl FnMut(&Running<'a, T>) -> Result<(), Error>,
 ) -> Result<(), Error> {
     let subjects: Vec<_> = checks.iter().map(|check| check.property.subjects()).collect();
-    let (crew, jobs) = (Crew::new(subjects.concat()), jobs.min(checks.len()));
+    let (pool, jobs) = (Pool::new(subjects.concat()), jobs.min(checks.len()));
     let (started, running) = channel();
     let (line, machine) = (Mutex::new(Line { next: 0, started: Some(started) }), RwLock::new(()));
     let line = || line.lock().unwrap_or_else(PoisonError::into_inner);
     let start = || {
         let (mut line, (done, ended)) = (line(), channel());
-        let (position, check, budget) = (line.next, *checks.get(line.next)?, Budget::in_crew(limits, &crew));
+        let (position, check, budget) = (line.next, *checks.get(line.next)?, Budget::in_pool(limits, &pool));
         let running = Running { check, position, budget: budget.clone(), ledger: ledger.clone(), ended };
         line.started.as_ref()?.send(running).ok()?;
         line.next += 1;
@@ -73,24 +73,24 @@ pub fn side_by_side<'a, T: Send>(
     };
     let work = |position, budget: &Budget| (work(position, budget), twinproof_smt::end_process()).0;
     let do_next = || {
-        let beside_others = (machine.read(), crew.join());
+        let beside_others = (machine.read(), pool.join());
         let (position, budget, done) = start()?;
         let is_open = ledger.result(position).is_none();
         let mut result = is_open.then(|| work(position, &budget));
         drop(beside_others);
         if budget.check() == Err(Stop::Memory)
             && matches!(&result, Some(Ok(result)) if is_cut_short(position, result))
-            && (crew.clear() || jobs > 1)
+            && (pool.clear() || jobs > 1)
         {
             // Waiting for the others is no overrun.
             ledger.end(position);
             let _alone = machine.write();
-            crew.clear();
+            pool.clear();
             result = Some(work(position, &restart(position)?));
         }
         let stored = |result: Result<T, Error>| result.map(|result| *ledger.result(position) = Some(result));
         _ = done.send(result.map_or(Ok(()), stored));
-        crew.release(&subjects[position]);
+        pool.release(&subjects[position]);
         ledger.end(position);
         Some(())
     };

@@ -96,7 +96,9 @@ fn decide_as_read(formula: &TraceFormula, wants_certificate: bool, budget: &Budg
                 }
                 drop(has_ended);
                 match (listed, threads::join(rival)) {
-                    (Ok(listed), Ok(reasoned)) if listed.verdict != reasoned.verdict => Err(Halt::disagreement()),
+                    (Ok(listed), Ok(reasoned)) if listed.verdict != reasoned.verdict => {
+                        Err(twinproof_budget::Setback::disagreement())
+                    }
                     (_, Err(halt @ Halt::Internal(_))) => Err(halt),
                     (listed, reasoned) => {
                         if is_open {

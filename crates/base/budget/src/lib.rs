@@ -3,21 +3,24 @@
 //! A watchdog thread reads the clock and the memory in use, so that [`Budget::check`] is a load or two and can sit in
 //! hot loops.
 
-mod crew;
 mod memory;
 mod overrun;
+mod pool;
+mod portfolio;
 mod steps;
 pub mod threads;
 mod watchdog;
+pub mod work;
 
 use std::num::NonZeroUsize;
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::thread;
 use std::time::{Duration, Instant};
 
-pub use crew::{Crew, Subject};
 pub use memory::{CHILD_MEMORY, fit_allocator_to};
+pub use pool::{Pool, Subject};
+pub use portfolio::{Method, Portfolio, Setback, Standing};
 pub use watchdog::make_room;
 
 /// Why work ended without an answer.
@@ -64,15 +67,17 @@ pub struct Budget(Arc<Account>);
 struct Account {
     stop: OnceLock<Stop>,
     parent: Option<Budget>,
-    /// How many more checks pass, if they are counted.
-    ration: Option<AtomicU64>,
+    /// The work that is left, if it is limited.
+    fuel: Option<AtomicU64>,
+    /// In a portfolio, how many methods have a thread.
+    rivals: Option<Arc<AtomicUsize>>,
     started: Instant,
     /// When it was halted from outside.
     halted: OnceLock<Instant>,
     deadline: Option<Instant>,
     memory: Option<u64>,
     threads: usize,
-    crew: Option<Arc<Crew>>,
+    pool: Option<Arc<Pool>>,
     facts: Arc<Facts>,
 }
 
@@ -90,12 +95,12 @@ impl Budget {
     }
 
     /// The same for one of several checks that have these limits.
-    pub fn in_crew(limits: &Limits, crew: &Arc<Crew>) -> Self {
-        Self::watched(limits, Some(crew.clone()))
+    pub fn in_pool(limits: &Limits, pool: &Arc<Pool>) -> Self {
+        Self::watched(limits, Some(pool.clone()))
     }
 
-    fn watched(limits: &Limits, crew: Option<Arc<Crew>>) -> Self {
-        let budget = Self::unwatched(limits, limits.thread_count(), crew);
+    fn watched(limits: &Limits, pool: Option<Arc<Pool>>) -> Self {
+        let budget = Self::unwatched(limits, limits.thread_count(), pool);
         watchdog::watch(&budget, limits);
         budget
     }
@@ -110,40 +115,42 @@ impl Budget {
         Self::with_threads(Limits::default().thread_count())
     }
 
-    fn unwatched(limits: &Limits, threads: usize, crew: Option<Arc<Crew>>) -> Self {
+    fn unwatched(limits: &Limits, threads: usize, pool: Option<Arc<Pool>>) -> Self {
         let started = Instant::now();
         Self(Arc::new(Account {
             stop: OnceLock::new(),
             parent: None,
-            ration: None,
+            fuel: None,
+            rivals: None,
             started,
             halted: OnceLock::new(),
             deadline: limits.time.and_then(|time| started.checked_add(time)),
             memory: limits.memory,
             threads,
-            crew,
+            pool,
             facts: Arc::default(),
         }))
     }
 
     /// A budget that ends with this one, and that can be cancelled alone.
     pub fn child(&self) -> Self {
-        self.child_with(None)
+        self.child_with(None, None)
     }
 
-    /// A child that is cancelled after so many checks. It bounds work on one thread without a clock.
-    pub fn rationed(&self, checks: u64) -> Self {
-        self.child_with(Some(checks.into()))
+    /// A child that is cancelled after so much [work]. It has one thread, so that this is always at the same point.
+    pub fn with_fuel(&self, work: u64) -> Self {
+        self.child_with(Some(work), None)
     }
 
-    fn child_with(&self, ration: Option<AtomicU64>) -> Self {
-        let (parent, crew, facts) = (Some(self.clone()), self.0.crew.clone(), self.0.facts.clone());
+    fn child_with(&self, fuel: Option<u64>, rivals: Option<Arc<AtomicUsize>>) -> Self {
+        let (parent, pool, facts) = (Some(self.clone()), self.0.pool.clone(), self.0.facts.clone());
         Self(Arc::new(Account {
             stop: OnceLock::new(),
             halted: OnceLock::new(),
             parent,
-            ration,
-            crew,
+            fuel: fuel.map(AtomicU64::new),
+            rivals,
+            pool,
             facts,
             ..*self.0
         }))
@@ -160,14 +167,31 @@ impl Budget {
         self.0.halted.get_or_init(Instant::now);
     }
 
-    /// Whether work may go on.
+    /// Whether work may go on. It counts as one unit of [work].
     #[inline]
     pub fn check(&self) -> Result<(), Stop> {
+        self.spend(1)
+    }
+
+    /// The same after so much work.
+    #[inline]
+    pub fn spend(&self, work: u64) -> Result<(), Stop> {
+        work::add(work);
+        self.burn(work)
+    }
+
+    /// Whether work may go on, for loops that wait and whose rounds depend on timing.
+    pub fn status(&self) -> Result<(), Stop> {
+        self.burn(0)
+    }
+
+    #[inline]
+    fn burn(&self, work: u64) -> Result<(), Stop> {
         let mut account = &*self.0;
         loop {
             if let Some(&stop) = account.stop.get() {
                 return Err(stop);
-            } else if account.ration.as_ref().is_some_and(|left| left.fetch_sub(1, Ordering::Relaxed) == 0) {
+            } else if account.fuel.as_ref().is_some_and(|left| left.fetch_sub(work, Ordering::Relaxed) < work) {
                 return Err(*account.stop.get_or_init(|| Stop::Cancelled));
             }
             match &account.parent {
@@ -177,18 +201,19 @@ impl Budget {
         }
     }
 
-    /// How many threads may work now. That grows as other checks end, so long work should ask again.
+    /// How many threads may work now. That grows as other checks and methods end, so long work should ask again.
     pub fn threads(&self) -> usize {
-        (self.most_threads() / self.0.crew.as_ref().map_or(1, |crew| crew.working())).max(1)
+        let Account { fuel, parent, rivals, threads, pool, .. } = &*self.0;
+        let others = rivals.as_ref().map_or(0, |running| running.load(Ordering::Relaxed).saturating_sub(1));
+        match parent {
+            _ if fuel.is_some() => 1,
+            Some(parent) => parent.threads().saturating_sub(others).max(1),
+            None => (threads / pool.as_ref().map_or(1, |pool| pool.working())).max(1),
+        }
     }
 
-    /// The same once all other checks have ended.
-    pub fn most_threads(&self) -> usize {
-        if self.is_rationed() { 1 } else { self.0.threads }
-    }
-
-    fn is_rationed(&self) -> bool {
-        self.0.ration.is_some() || self.0.parent.as_ref().is_some_and(Self::is_rationed)
+    fn has_fuel(&self) -> bool {
+        self.0.fuel.is_some() || self.0.parent.as_ref().is_some_and(Self::has_fuel)
     }
 
     /// The time since the clock was started.
@@ -204,7 +229,9 @@ impl Budget {
     /// Records what is known so far, such as "no attack within 40 observations". It is shown as progress, and with an
     /// `unknown` verdict, so it must be true whenever the work stops.
     pub fn establish(&self, fact: impl Into<String>) {
-        *self.fact() = Some(fact.into());
+        let fact = fact.into();
+        tracing::info!("{fact}");
+        *self.fact() = Some(fact);
     }
 
     /// The last fact given to [`Self::establish`] on this budget or a relative.
@@ -252,9 +279,9 @@ mod tests {
     }
 
     #[test]
-    fn a_ration_ends_only_the_child() {
+    fn fuel_ends_only_the_child() {
         let parent = Budget::unlimited();
-        let child = parent.rationed(2);
+        let child = parent.with_fuel(2);
         assert_eq!([(); 4].map(|()| child.check()), [Ok(()), Ok(()), Err(Stop::Cancelled), Err(Stop::Cancelled)]);
         assert_eq!(parent.check(), Ok(()));
     }

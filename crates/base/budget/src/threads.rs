@@ -7,6 +7,7 @@ use std::thread::{self, Scope, ScopedJoinHandle};
 
 use crossbeam_channel::unbounded;
 
+use crate::work::{add, apart};
 use crate::{Budget, Stop};
 
 /// Room for the deepest nesting that the language allows. Only what is used is paid for.
@@ -45,8 +46,10 @@ impl Budget {
             return (first(), second());
         }
         thread::scope(|scope| {
-            let second = spawn(scope, second);
-            (first(), join(second))
+            let second = spawn(scope, || apart(None, second));
+            let (first, (second, work)) = (first(), join(second));
+            add(work);
+            (first, second)
         })
     }
 
@@ -68,7 +71,7 @@ impl Budget {
             // The helpers end when these are dropped.
             let (mut channels, mut helpers) = (None, 0);
             loop {
-                self.check()?;
+                self.status()?;
                 let threads = self.threads();
                 while prepared - taken < 1 + JOBS_PER_HELPER * (threads - 1) {
                     let mut job = spare.pop().unwrap_or_default();
@@ -85,7 +88,7 @@ impl Budget {
                 // Waking another thread for the only job would take longer than most jobs do.
                 let mut next = fresh.pop_if(|_| prepared - taken == 1).map(|(_, job)| job).map(|mut job| {
                     work(&mut job);
-                    job
+                    (job, 0)
                 });
                 if next.is_none() {
                     let ((post, posted), (deliver, delivered)) =
@@ -96,8 +99,9 @@ impl Budget {
                         spawn(scope, move || {
                             let mut work = None;
                             posted.iter().try_for_each(|(number, mut job)| {
-                                let attempt = AssertUnwindSafe(|| work.get_or_insert_with(worker)(&mut job));
-                                deliver.send(catch_unwind(attempt).map(|()| (number, job))).ok()
+                                let attempt =
+                                    AssertUnwindSafe(|| apart(None, || work.get_or_insert_with(worker)(&mut job)));
+                                deliver.send(catch_unwind(attempt).map(|((), cost)| (number, (job, cost)))).ok()
                             })
                         });
                         helpers += 1;
@@ -106,13 +110,15 @@ impl Budget {
                     next = done.remove(&taken);
                     if next.is_none() {
                         let own = posted.try_recv().ok().map(|(number, mut job)| {
-                            work(&mut job);
-                            (number, job)
+                            let ((), cost) = apart(None, || work(&mut job));
+                            (number, (job, cost))
                         });
                         done.extend(own.or_else(|| delivered.recv().ok().map(opened)));
                     }
                 }
-                if let Some(mut job) = next {
+                if let Some((mut job, cost)) = next {
+                    // Work counts in the order of the jobs, whichever thread did it.
+                    add(cost);
                     take_in(state, &mut job)?;
                     taken += 1;
                     spare.push(job);

@@ -1,7 +1,7 @@
 //! The ways in which running a model can end without an answer.
 
 use num_bigint::BigInt;
-use twinproof_budget::Stop;
+use twinproof_budget::{Setback, Standing, Stop};
 use twinproof_source::{Diagnostic, Span};
 
 use crate::expr::MAX_SHIFT;
@@ -67,9 +67,20 @@ impl From<Fault> for Halt {
     }
 }
 
-impl Halt {
-    /// For a proof and a counterexample of one claim.
-    pub fn disagreement() -> Self {
+impl Setback for Halt {
+    fn standing(&self) -> Standing {
+        match self {
+            Halt::Stopped(_) | Halt::Unsupported(_) => Standing::Open,
+            Halt::Failed(_) | Halt::Refused(_) => Standing::Contested,
+            Halt::Internal(_) => Standing::Final,
+        }
+    }
+
+    fn is_stop(&self) -> bool {
+        matches!(self, Halt::Stopped(_))
+    }
+
+    fn disagreement() -> Self {
         Halt::Internal("one method proves the claim, and another refutes it".into())
     }
 }

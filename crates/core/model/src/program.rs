@@ -3,6 +3,7 @@
 //! A run starts at location 0 and sets up the variables until it reaches [`Instruction::Start`]. The configurations
 //! right after that are the initial states.
 
+use std::collections::BTreeMap;
 use std::sync::{Arc, OnceLock};
 
 use twinproof_source::Span;
@@ -28,9 +29,20 @@ pub struct Program {
     pub machine: Option<crate::Machine>,
     /// The sized network that it was made from, if it was.
     pub network: Option<Box<crate::network::Network>>,
+    /// Which of its runs are looked at, if not all.
+    pub sample: Option<Sample>,
     state_variables: usize,
     /// Found on first use, since for a NuSMV model it grows with the square of its variables.
     live_locals: OnceLock<Vec<Vec<VarId>>>,
+}
+
+/// Some of the runs of a program. They have the same states, so an attack on them may be one on the program.
+#[derive(Clone, Debug, Default)]
+pub struct Sample {
+    /// For some choices of a value, the values that are tried.
+    pub values: BTreeMap<Location, Vec<Value>>,
+    /// Exploring may end with so many states.
+    pub states: Option<usize>,
 }
 
 #[derive(Clone, Debug)]
@@ -176,7 +188,17 @@ impl Program {
         let (instructions, spans): (Vec<_>, _) = code.into_iter().unzip();
         let state_variables = variables.iter().take_while(|variable| !variable.is_local).count();
         let live_locals = OnceLock::new();
-        Self { variables, events, instructions, spans, machine: None, network: None, state_variables, live_locals }
+        Self {
+            variables,
+            events,
+            instructions,
+            spans,
+            machine: None,
+            network: None,
+            sample: None,
+            state_variables,
+            live_locals,
+        }
     }
 
     /// The variables that are declared with a value, each with that.
@@ -218,10 +240,16 @@ impl Program {
         self.configuration(0, &[])
     }
 
+    /// The values that the [sample](Self::sample) has for the choice at a location, if it leaves out any.
+    pub fn sampled(&self, location: Location) -> Option<&[Value]> {
+        Some(self.sample.as_ref()?.values.get(&location)?)
+    }
+
     /// How many ways there are to go on from a location, or why they cannot be listed.
     pub fn choices(&self, location: Location) -> Result<u64, Halt> {
         match &self.instructions[location] {
             Instruction::Choose(branches) => Ok(branches.len() as u64),
+            Instruction::Havoc { .. } if let Some(values) = self.sampled(location) => Ok(values.len() as u64),
             Instruction::Havoc { target, .. } => target.ty.cardinality().ok_or_else(|| {
                 let name = &self.variables[target.variable].name;
                 Halt::Unsupported(format!(

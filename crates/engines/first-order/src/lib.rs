@@ -20,11 +20,9 @@ mod trim;
 mod unrolling;
 pub mod workflows;
 
-use std::thread;
-use std::time::{Duration, Instant};
-
-use twinproof_budget::{Budget, Stop, threads};
+use twinproof_budget::{Budget, Portfolio, Standing, Stop};
 use twinproof_checker::first_order::Invariant;
+use twinproof_model::Halt;
 use twinproof_model::first_order::{Run, TransitionSystem};
 
 use attack::AttackSearch;
@@ -80,87 +78,54 @@ enum Progress<T> {
 
 /// Looks for an invariant and for a counterexample at once.
 pub fn solve(system: &TransitionSystem, budget: &Budget) -> Outcome {
-    let (graph, race) = (Graph::new(system), budget.child());
-    let (mut search, mut attack) = (ProofSearch::new(&graph, Method::Both, &race), AttackSearch::new(&graph, &race));
-    let (proof, run) = alternate(&mut search, &mut attack, budget).unwrap_or_else(|| {
-        thread::scope(|scope| {
-            let run = threads::spawn(scope, || finish(|| attack.turn(), &race));
-            (finish(|| search.turn(), &race), threads::join(run))
-        })
+    let graph = Graph::new(system);
+    let (mut beyond_universal, mut cleared) = (false, None);
+    let exhausted = || Halt::Unsupported("it has come to its end".into());
+    let invariants = twinproof_budget::Method::new("first-order invariants", |budget| {
+        let mut search = ProofSearch::new(&graph, Method::Both, budget);
+        let invariant = finish(|| search.turn())?;
+        beyond_universal = invariant.is_none();
+        invariant.map(Outcome::Safe).ok_or_else(exhausted)
     });
-    match (proof, run) {
-        (Ok(Some(_)), Ok(Some(_))) => Outcome::Disagreement,
-        (_, Ok(Some(run))) => Outcome::Unsafe(run),
-        (Ok(Some(invariant)), _) => Outcome::Safe(invariant),
-        (proof, run) => Outcome::Unknown(Unknown {
-            beyond_universal: proof.is_ok(),
-            cleared: attack.cleared(),
-            stop: proof.err().or(run.err()),
-        }),
-    }
+    let attacks = twinproof_budget::Method::new("bounded model checking", |budget| {
+        let mut search = AttackSearch::new(&graph, budget);
+        let run = finish(|| search.turn());
+        cleared = search.cleared();
+        run?.map(Outcome::Unsafe).ok_or_else(exhausted)
+    });
+    let judge = |outcome: &Outcome| (matches!(outcome, Outcome::Safe(_)), Standing::Final);
+    Portfolio::of([invariants, attacks]).run(judge, budget).unwrap_or_else(|halt| match halt {
+        Halt::Internal(_) => Outcome::Disagreement,
+        Halt::Stopped(stop) => Outcome::Unknown(Unknown { beyond_universal, cleared, stop: Some(stop) }),
+        _ => Outcome::Unknown(Unknown { beyond_universal, cleared, stop: None }),
+    })
 }
 
 /// Looks for a universal invariant only. `None` means that universal formulas cannot prove the system safe.
 pub fn prove(system: &TransitionSystem, method: Method, budget: &Budget) -> Result<Option<Invariant>, Stop> {
     let graph = Graph::new(system);
     let mut search = ProofSearch::new(&graph, method, budget);
-    finish(|| search.turn(), &budget.child())
+    finish(|| search.turn())
 }
 
 /// Looks for a counterexample only. `None` means that there is none within the limits on size.
 pub fn refute(system: &TransitionSystem, budget: &Budget) -> Result<Option<Run>, Stop> {
     let graph = Graph::new(system);
     let mut search = AttackSearch::new(&graph, budget);
-    finish(|| search.turn(), &budget.child())
+    finish(|| search.turn())
 }
 
 type Ending<T> = Result<Option<T>, Stop>;
 
-impl<T> Progress<T> {
-    fn ending(turn: Result<Self, Stop>) -> Option<Ending<T>> {
-        match turn {
-            Ok(Self::Found(found)) => Some(Ok(Some(found))),
-            Ok(Self::Exhausted) => Some(Ok(None)),
-            Ok(Self::Continuing) => None,
-            Err(stop) => Some(Err(stop)),
-        }
-    }
-}
-
-/// Runs a search to its end, and ends the race if it succeeds.
-fn finish<T>(mut turn: impl FnMut() -> Result<Progress<T>, Stop>, race: &Budget) -> Ending<T> {
+/// Runs a search to its end.
+fn finish<T>(mut turn: impl FnMut() -> Result<Progress<T>, Stop>) -> Ending<T> {
     loop {
-        if let Some(ending) = Progress::ending(turn()) {
-            if matches!(ending, Ok(Some(_))) {
-                race.cancel();
-            }
-            return ending;
+        match turn()? {
+            Progress::Found(found) => return Ok(Some(found)),
+            Progress::Exhausted => return Ok(None),
+            Progress::Continuing => {}
         }
     }
-}
-
-/// Shares one thread between the two searches. `None` as soon as both could have their own.
-fn alternate(
-    search: &mut ProofSearch,
-    attack: &mut AttackSearch,
-    budget: &Budget,
-) -> Option<(Ending<Invariant>, Ending<Run>)> {
-    let (mut proof, mut run) = (None, None);
-    let (mut proving, mut attacking) = (Duration::ZERO, Duration::ZERO);
-    while !matches!((&proof, &run), (Some(Ok(Some(_))), _) | (_, Some(Ok(Some(_)))) | (Some(_), Some(_))) {
-        if proof.is_none() && run.is_none() && budget.threads() > 1 {
-            return None;
-        }
-        let start = Instant::now();
-        if run.is_some() || (proof.is_none() && proving <= attacking) {
-            proof = Progress::ending(search.turn());
-            proving += start.elapsed();
-        } else {
-            run = Progress::ending(attack.turn());
-            attacking += start.elapsed();
-        }
-    }
-    Some((proof.unwrap_or(Err(Stop::Cancelled)), run.unwrap_or(Err(Stop::Cancelled))))
 }
 
 struct ProofSearch<'a> {

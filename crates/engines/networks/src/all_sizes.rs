@@ -1,20 +1,21 @@
 //! A claim for all sizes: an invariant is sought on the first-order engine while attacks are sought on growing sizes.
 
 use std::collections::BTreeSet;
-use std::sync::mpsc::{RecvTimeoutError, channel};
-use std::thread;
 
-use twinproof_budget::{Budget, threads};
+use twinproof_budget::{Budget, Method, Portfolio, Standing};
 use twinproof_checker::first_order::Invariant;
-use twinproof_first_order::{Method, prove};
+use twinproof_first_order::{self as first_order, prove};
 use twinproof_model::Halt;
 use twinproof_model::network::{Claim, Goal, Origin};
 
-use crate::bounded::Answer;
+use crate::bounded::{Allowance, Answer, search};
 use crate::growth::Growth;
 
 /// The work that the growing sizes get before a proof is tried. Most attacks need no more.
 const HEAD_START: usize = 1 << 12;
+/// The work that a search of given sizes gets before a proof is tried, and how much faster it goes after that.
+const BOUNDED_HEAD_START: u64 = 1 << 19;
+const BOUNDED_SHARE: u64 = 8;
 
 pub enum Outcome {
     /// It has been through the checker. The steps are some that are known to happen.
@@ -23,38 +24,47 @@ pub enum Outcome {
     Settled(Answer),
 }
 
+fn race(methods: [Method<Outcome, Halt>; 2], budget: &Budget) -> Result<Outcome, Halt> {
+    let judge = |outcome: &Outcome| match outcome {
+        Outcome::Settled(Answer::Violated(_)) => (false, Standing::Final),
+        _ => (true, Standing::Contested),
+    };
+    Portfolio::of(methods).impatient().run(judge, budget)
+}
+
 pub fn decide(claim: &Claim, budget: &Budget) -> Result<Outcome, Halt> {
-    let (mut growth, race) = (Growth::new(claim), budget.child());
-    match growth.run(HEAD_START, 0, budget) {
+    let mut growth = Growth::new(claim);
+    match growth.run(HEAD_START, budget) {
         Ok(Answer::Cut) | Err(Halt::Unsupported(_)) => {}
         answer => return answer.map(Outcome::Settled),
     }
-    // How much more the race finds depends on timing.
-    let happened = growth.happened.clone();
-    let mut attack = |spared| growth.run(usize::MAX, spared, &race);
-    let (proof, answer) = thread::scope(|scope| {
-        if budget.most_threads() == 1 {
-            let proof = within_half_the_time(budget, |half| proof(claim, half));
-            let answer = if proof.is_ok() { Ok(Answer::Cut) } else { attack(0) };
-            return (proof, answer);
-        }
-        let prover = threads::spawn(scope, || proof(claim, &race).inspect(|_| race.cancel()));
-        let answer = attack(1);
-        if !matches!(answer, Err(Halt::Unsupported(_))) {
-            race.cancel();
-        }
-        (threads::join(prover), answer)
+    // How much more the search finds depends on timing.
+    let (happened, mut no_proof) = (growth.happened.clone(), None);
+    let growing =
+        Method::new("explicit search of growing sizes", |budget| growth.run(usize::MAX, budget).map(Outcome::Settled));
+    let proving = Method::new("first-order invariants", |budget| {
+        let found = proof(claim, budget).inspect_err(|halt| no_proof = Some(halt.clone()));
+        found.map(|invariant| Outcome::Proved(invariant, happened))
     });
-    match (proof, answer) {
-        (Ok(_), Ok(Answer::Violated(_))) => Err(Halt::disagreement()),
-        (Err(halt @ Halt::Internal(_)), _) => Err(halt),
-        (Ok(invariant), _) => Ok(Outcome::Proved(invariant, happened)),
-        (_, Ok(answer)) => Ok(Outcome::Settled(answer)),
-        (Err(no_proof), Err(halt)) => {
-            growth.establish(if let Halt::Unsupported(why) = &no_proof { Some(why) } else { None }, budget);
-            Err(halt)
-        }
-    }
+    race([growing, proving], budget).map_err(|halt| {
+        growth.establish(if let Some(Halt::Unsupported(why)) = &no_proof { Some(why) } else { None }, budget);
+        halt
+    })
+}
+
+/// The same within sizes. What holds for all sizes holds within them.
+pub fn decide_within(claim: &Claim, sizes: &[u32], budget: &Budget) -> Result<Outcome, Halt> {
+    let explicit = Method::new("explicit search", |budget| {
+        let progress = &|steps| {
+            if let Goal::Invariant(_) = claim.goal {
+                budget.establish(format!("there is no violation within {steps} steps"));
+            }
+        };
+        search(claim, sizes, Allowance { states: usize::MAX, progress }, budget).map(Outcome::Settled)
+    });
+    let proving =
+        Method::new("first-order invariants", |budget| Ok(Outcome::Proved(proof(claim, budget)?, BTreeSet::new())));
+    race([explicit, proving.after(BOUNDED_HEAD_START).slowed(BOUNDED_SHARE)], budget)
 }
 
 pub fn proof(claim: &Claim, budget: &Budget) -> Result<Invariant, Halt> {
@@ -64,23 +74,9 @@ pub fn proof(claim: &Claim, budget: &Budget) -> Result<Invariant, Halt> {
     let system = claim.network.first_order(claim.schedule, condition);
     let system = system.map_err(|why| Halt::Unsupported(format!("no proof for all sizes was tried, because {why}")))?;
     let beyond = || Halt::Unsupported("no invariant made of `forall` formulas proves it for all sizes".into());
-    let invariant = prove(&system, Method::Both, budget)?.ok_or_else(beyond)?;
+    let invariant = prove(&system, first_order::Method::Both, budget)?.ok_or_else(beyond)?;
     match invariant.gap(&system, budget)? {
         None => Ok(invariant),
         Some(gap) => Err(gap.in_found_invariant(&system)),
     }
-}
-
-/// With one thread, the proof must leave the attacks some time.
-fn within_half_the_time<T>(budget: &Budget, work: impl FnOnce(&Budget) -> T) -> T {
-    let (half, (done, waiting)) = (budget.child(), channel::<()>());
-    if let Some(time) = budget.remaining() {
-        let half = half.clone();
-        thread::spawn(move || {
-            (waiting.recv_timeout(time / 2) == Err(RecvTimeoutError::Timeout)).then(|| half.cancel())
-        });
-    }
-    let result = work(&half);
-    drop(done);
-    result
 }

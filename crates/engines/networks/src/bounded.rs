@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use twinproof_budget::{Budget, Subject};
+use twinproof_budget::{Budget, Subject, work};
 use twinproof_checker::network::Counterexample;
 use twinproof_model::network::{Claim, Goal, Interpreter, Origin};
 use twinproof_model::{Halt, evaluate};
@@ -18,8 +18,6 @@ use crate::visited::Visited;
 #[derive(Clone, Copy)]
 pub struct Allowance<'a> {
     pub states: usize,
-    /// How many of the budget's threads are left to other work.
-    pub spared: usize,
     /// It is told how many steps no violation is within.
     pub progress: &'a dyn Fn(usize),
 }
@@ -54,7 +52,7 @@ pub fn search(claim: &Claim, sizes: &[u32], allowance: Allowance, budget: &Budge
     // With symmetry, a quantifier is taken to have the faults of all its instances, and no run may really reach those.
     match attempt(claim.symmetry)? {
         Some(answer) => Ok(answer),
-        None => attempt(false)?.ok_or_else(crate::compile::past_64_bits),
+        None => attempt(false)?.ok_or_else(twinproof_explicit::packed::too_large),
     }
 }
 
@@ -67,14 +65,16 @@ fn attempt(
 ) -> Result<Option<Answer>, Halt> {
     let (claim, network, fits) = (space.claim, &space.claim.network, |visited: &Visited| visited.covers(space));
     // Where the invariant fails, the search runs as it would alone, and so finds the same run.
-    if let Some(visited) = shared.and_then(|subject| budget.recall(subject, fits))
+    if let Some((visited, cost)) = shared.and_then(|subject| budget.recall(subject, fits))
         && visited.coverage.states <= allowance.states
-        && visited.satisfies(space, budget)?
+        && work::apart(None, || visited.satisfies(space, budget)).0?
     {
+        work::add(cost);
         return Ok(Some(Answer::Cleared(visited.coverage.clone())));
     }
+    let before = work::done();
     let (mut search, sizes) = (Search::new(space, budget), claim.up_to.clone().unwrap_or_default());
-    let (defect, state) = match search.run(allowance.states, allowance.spared, allowance.progress)? {
+    let (defect, state) = match search.run(allowance.states, allowance.progress)? {
         End::Cut => return Ok(Some(Answer::Cut)),
         End::Found(defect, state) => (defect, state),
         End::Complete => {
@@ -91,13 +91,14 @@ fn attempt(
                 states: search.state_count(),
                 is_reduced: space.symmetry.is_some(),
                 actions: space.machine.action_count(),
-                tight: (0..network.sorts.len()).filter(|sort| search.lacked_room(*sort)).collect(),
+                tight: (0..network.sorts.len()).filter(|sort| search.record.lacks_room[*sort]).collect(),
                 has_steps: search.depth() > 1,
                 topologies,
                 happened,
             };
             if let Some(subject) = shared {
-                budget.keep(subject, fits, Arc::new(Visited::new(space, coverage.clone(), search.into_shards())));
+                let visited = Visited::new(space, coverage.clone(), search.into_states());
+                budget.keep(subject, fits, Arc::new(visited), work::done() - before);
             }
             return Ok(Some(Answer::Cleared(coverage)));
         }

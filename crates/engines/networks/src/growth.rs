@@ -53,7 +53,7 @@ impl<'a> Growth<'a> {
     }
 
     /// Goes on until so much work has been done in all. [`Answer::Cleared`] then holds for all sizes.
-    pub fn run(&mut self, work: usize, spared: usize, budget: &Budget) -> Result<Answer, Halt> {
+    pub fn run(&mut self, work: usize, budget: &Budget) -> Result<Answer, Halt> {
         while self.work < work {
             let Some(Reverse((cost, sizes))) = self.pending.pop() else {
                 return Err(Halt::Unsupported(
@@ -61,7 +61,7 @@ impl<'a> Growth<'a> {
                 ));
             };
             let states = cost.saturating_mul(PATIENCE).max(LEAST_ALLOWANCE);
-            match search(self.claim, &sizes, Allowance { states, spared, progress: &|_| {} }, budget) {
+            match search(self.claim, &sizes, Allowance { states, progress: &|_| {} }, budget) {
                 Ok(Answer::Cut) => {
                     self.work += states;
                     self.pending.push(Reverse((states, sizes)));

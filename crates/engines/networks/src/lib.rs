@@ -6,10 +6,9 @@
 mod all_sizes;
 mod bounded;
 mod branching;
-mod compile;
 mod growth;
+mod machine;
 mod search;
-mod shard;
 mod space;
 mod symmetry;
 mod topologies;
@@ -21,13 +20,13 @@ use twinproof_budget::Budget;
 use twinproof_checker::network::Witness;
 use twinproof_checker::{Evidence, Finding, Verdict};
 use twinproof_model::Halt;
-use twinproof_model::network::{Claim, Goal};
+use twinproof_model::network::Claim;
 use twinproof_model::wording::no_initial_state;
 
 pub use vacuity::plainly_holds;
 
 use all_sizes::Outcome;
-use bounded::{Allowance, Answer, Coverage, search};
+use bounded::{Answer, Coverage};
 
 /// The checker lists so many states in seconds. For more, an invariant is sought in their place.
 const FEW_STATES: usize = 20_000;
@@ -36,22 +35,17 @@ const INVARIANT_EFFORT: u64 = 1 << 22;
 
 pub fn decide(claim: &Claim, wants_certificate: bool, budget: &Budget) -> Result<Finding, Halt> {
     let found = |verdict, witness| Finding { verdict, evidence: Some(Evidence::Network(witness)), notes: Vec::new() };
-    let answer = match sizes(claim) {
-        Some(sizes) => {
-            let progress = &|steps| {
-                if let Goal::Invariant(_) = claim.goal {
-                    budget.establish(format!("there is no violation within {steps} steps"));
-                }
-            };
-            search(claim, &sizes, Allowance { states: usize::MAX, spared: 0, progress }, budget)?
+    let outcome = match sizes(claim) {
+        Some(sizes) => all_sizes::decide_within(claim, &sizes, budget)?,
+        None => all_sizes::decide(claim, budget)?,
+    };
+    let answer = match outcome {
+        Outcome::Proved(invariant, happened) => {
+            let scope = claim.up_to.as_ref().map(|_| "It holds for all sizes, and so within these.".to_owned());
+            let notes = scope.into_iter().chain(vacuity::at_all_sizes(claim, &happened, budget)).collect();
+            return Ok(Finding { notes, ..found(Verdict::Holds, Witness::Invariant(invariant)) });
         }
-        None => match all_sizes::decide(claim, budget)? {
-            Outcome::Proved(invariant, happened) => {
-                let notes = Vec::from_iter(vacuity::at_all_sizes(claim, &happened, budget));
-                return Ok(Finding { notes, ..found(Verdict::Holds, Witness::Invariant(invariant)) });
-            }
-            Outcome::Settled(answer) => answer,
-        },
+        Outcome::Settled(answer) => answer,
     };
     match answer {
         Answer::Violated(counterexample) => Ok(found(Verdict::Violated, Witness::Counterexample(counterexample))),
@@ -73,7 +67,7 @@ fn sizes(claim: &Claim) -> Option<Vec<u32>> {
 
 fn certificate(claim: &Claim, coverage: Coverage, notes: &mut Vec<String>, budget: &Budget) -> Witness {
     if coverage.states > FEW_STATES {
-        match all_sizes::proof(claim, &budget.rationed(INVARIANT_EFFORT)) {
+        match all_sizes::proof(claim, &budget.with_fuel(INVARIANT_EFFORT)) {
             Ok(invariant) => return Witness::Invariant(invariant),
             Err(_) => notes.push("`certify` will go through the states again, and far more slowly.".into()),
         }

@@ -7,12 +7,13 @@ use twinproof_budget::Budget;
 use twinproof_checker::network::{Counterexample, Culprit};
 use twinproof_explicit::StateTable;
 use twinproof_explicit::ltl::Buchi;
+use twinproof_explicit::packed::{Abort, too_large};
 use twinproof_model::ltl::Ltl;
 use twinproof_model::network::{Instance, Interpreter, Origin, Requirement, State};
 use twinproof_model::{Graph, GraphBuilder, Halt, Value, evaluate};
 
 use crate::branching::{Play, refute};
-use crate::compile::{Abort, Grounder, Scratch, Term};
+use crate::machine::{Scratch, Test};
 use crate::search::Search;
 use crate::space::Space;
 use crate::symmetry::Colouring;
@@ -29,7 +30,7 @@ pub fn check(
     let (network, layout) = (&space.claim.network, &space.machine.layout);
     let (mut kept, blank) = (vec![0; layout.width], (0..network.variables.len()).map(|id| network.blank(id)));
     for (id, _) in network.topology().into_iter().enumerate().filter(|(_, stays)| *stays) {
-        layout.cells[layout.range(id)].iter().for_each(|cell| kept[cell.word as usize] |= cell.mask << cell.shift);
+        layout.mark(id, &mut kept);
     }
     let blank = layout.encode(&blank.collect::<Vec<_>>())?;
     let mut judge =
@@ -57,7 +58,7 @@ pub fn check(
             }
         }
     }
-    happened.extend(space.machine.happened(&judge.scratch));
+    happened.extend(space.machine.happened(&judge.scratch.record));
     Ok(Ok(seen.count()))
 }
 
@@ -65,7 +66,7 @@ struct Judge<'a> {
     space: &'a Space<'a>,
     requirement: &'a Requirement,
     /// By the values of the prefix, each with its atoms compiled.
-    instances: FxHashMap<Vec<Value>, (Instance, Vec<Term>)>,
+    instances: FxHashMap<Vec<Value>, (Instance, Vec<Test>)>,
     scratch: Scratch,
     budget: &'a Budget,
 }
@@ -117,7 +118,7 @@ impl Judge<'_> {
             match machine.successors(state, true, scratch, self.budget, &mut |next| successors.extend_from_slice(next))
             {
                 Err(Abort::Stopped(stop)) => return Err(stop.into()),
-                Err(Abort::Fault) => return Err(failure(interpreter.process_moves(&space.decode(state)))),
+                Err(Abort::Fault(_)) => return Err(failure(interpreter.process_moves(&space.decode(state)))),
                 Ok(()) if successors.is_empty() => graph.push(0, stuck.len() as u32),
                 Ok(()) => {}
             }
@@ -135,8 +136,7 @@ impl Judge<'_> {
         let (space, budget, graph) = (self.space, self.budget, &frozen.graph);
         if !self.instances.contains_key(values) {
             let instance = self.requirement.instance(&space.claim.network, values)?;
-            let mut grounder = Grounder::new(&space.machine.layout, space.symmetry.is_some(), budget);
-            let atoms = instance.atoms.iter().map(|atom| grounder.term(atom)).collect::<Result<_, _>>()?;
+            let atoms = space.tests(&instance.atoms, budget)?;
             self.instances.insert(values.to_vec(), (instance, atoms));
         }
         let (instance, atoms) = &self.instances[values];
@@ -146,7 +146,7 @@ impl Judge<'_> {
             atoms[atom].holds(state).ok_or_else(|| failure(plain()))
         };
         // A fault in a condition is an error in the model wherever it is, whether or not the search would come by.
-        for atom in (0..atoms.len()).filter(|atom| atoms[*atom].may_fault) {
+        for atom in (0..atoms.len()).filter(|atom| atoms[*atom].may_fail()) {
             graph.states().try_for_each(|state| holds(state, atom).map(drop))?;
         }
         if self.requirement.is_branching {
@@ -162,5 +162,5 @@ impl Judge<'_> {
 
 /// Why the machine gave up, given what the plain interpreter made of the same work.
 fn failure<T>(plain: Result<T, Halt>) -> Halt {
-    plain.err().unwrap_or_else(crate::compile::past_64_bits)
+    plain.err().unwrap_or_else(too_large)
 }

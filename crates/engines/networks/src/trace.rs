@@ -3,10 +3,10 @@
 use rustc_hash::FxHashSet;
 use twinproof_budget::{Budget, Stop};
 use twinproof_checker::network::{Run, Step};
+use twinproof_explicit::packed::too_large;
 use twinproof_model::network::{Interpreter, Move, Network};
 use twinproof_model::{Failure, Halt};
 
-use crate::compile::past_64_bits;
 use crate::search::Search;
 use crate::space::Space;
 use crate::symmetry::Colouring;
@@ -89,7 +89,7 @@ impl Space<'_> {
 /// What went wrong at the end of a run, given what the plain interpreter made of the same work.
 pub fn explain<T>(network: &Network, run: &Run, plain: Result<T, Halt>) -> Halt {
     match plain {
-        Ok(_) => past_64_bits(),
+        Ok(_) => too_large(),
         Err(Halt::Failed(failure)) => {
             let trace = run.steps.iter().map(|step| network.label(&step.taken).into()).collect();
             let facts = network.facts(run.end());

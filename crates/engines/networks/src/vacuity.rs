@@ -54,16 +54,16 @@ pub fn as_searched(claim: &Claim, coverage: &Coverage) -> Option<String> {
 
 /// Whether a small, fixed amount of work shows that a claim holds.
 pub fn plainly_holds(claim: &Claim, budget: &Budget) -> bool {
-    let allowance = Allowance { states: FEW_STATES, spared: 0, progress: &|_| {} };
+    let allowance = Allowance { states: FEW_STATES, progress: &|_| {} };
     match crate::sizes(claim) {
         Some(sizes) => matches!(search(claim, &sizes, allowance, budget), Ok(Answer::Cleared(_))),
-        None => proof(claim, &budget.rationed(EFFORT)).is_ok(),
+        None => proof(claim, &budget.with_fuel(EFFORT)).is_ok(),
     }
 }
 
 /// After a proof for all sizes. Each step that is not known to happen is made a fault, for a proof that there is none.
 pub fn at_all_sizes(claim: &Claim, happened: &BTreeSet<Origin>, budget: &Budget) -> Option<String> {
-    let (network, ration) = (&claim.network, budget.rationed(EFFORT));
+    let (network, ration) = (&claim.network, budget.with_fuel(EFFORT));
     let never = |step: &Origin| {
         let mut probe = Claim { goal: Goal::Invariant(Expr::truth(true, network.span)), ..claim.clone() };
         probe.network.identity = Default::default();

@@ -1,10 +1,10 @@
 //! The states of a finished search, which spare other invariants of the same network their own.
 
 use twinproof_budget::{Budget, Stop};
+use twinproof_explicit::StateTable;
 use twinproof_model::network::Schedule;
 
 use crate::bounded::Coverage;
-use crate::shard::Shard;
 use crate::space::Space;
 use crate::symmetry::Domains;
 
@@ -16,12 +16,12 @@ pub struct Visited {
     schedule: Schedule,
     /// They decide how states are packed, and which are left out.
     domains: Domains,
-    shards: Vec<Shard>,
+    states: StateTable,
 }
 
 impl Visited {
-    pub fn new(space: &Space, coverage: Coverage, shards: Vec<Shard>) -> Self {
-        Self { coverage, schedule: space.claim.schedule, domains: space.domains.clone(), shards }
+    pub fn new(space: &Space, coverage: Coverage, states: StateTable) -> Self {
+        Self { coverage, schedule: space.claim.schedule, domains: space.domains.clone(), states }
     }
 
     /// Whether a search of this space of the same network would store the same states.
@@ -33,13 +33,11 @@ impl Visited {
     /// Whether the invariant of such a space holds in all states, without a fault.
     pub fn satisfies(&self, space: &Space, budget: &Budget) -> Result<bool, Stop> {
         let mut holds = true;
-        let test = |shards: std::ops::Range<usize>, holds: &mut bool| {
-            let mut states =
-                self.shards[shards].iter().flat_map(|shard| shard.states(0..shard.count()).chunks(space.width()));
+        let test = |numbers, holds: &mut bool| {
+            let mut states = self.states.range(numbers).chunks(space.width());
             *holds = states.all(|state| budget.check().is_ok() && space.invariant.holds(state) == Some(true));
         };
-        let shards_per_job = (SHARE * self.shards.len()).div_ceil(self.coverage.states.max(1));
-        budget.in_ranges(self.shards.len(), shards_per_job, test, |_, all| {
+        budget.in_ranges(self.states.count(), SHARE, test, |_, all| {
             holds &= *all;
             budget.check()
         })?;

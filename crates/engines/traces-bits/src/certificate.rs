@@ -27,7 +27,7 @@ pub struct Maker<'a, 's> {
     pub surveys: &'a [(Source<'s>, Shape)],
     pub sources: &'a [&'a (Source<'s>, Shape)],
     pub methods: &'a [Method],
-    pub most_work: u64,
+    pub fuel: Option<u64>,
     pub budget: &'a Budget,
 }
 
@@ -39,7 +39,11 @@ impl Maker<'_, '_> {
     /// Without a query, a system has no run. `given` are the runs of the first quantifiers.
     pub fn certificate(&self, query: Option<&Query>, given: Option<&Runs>) -> Result<Certificate, Stop> {
         let systems = self.surveys.iter().map(|(source, shape)| match source {
-            Source::Listed(listing) if listing.step_count() > self.most_work / WORK_OF_A_STEP => Err(Stop::Cancelled),
+            Source::Listed(listing)
+                if self.fuel.is_some_and(|fuel| listing.step_count() > 2 * fuel / WORK_OF_A_STEP) =>
+            {
+                Err(Stop::Cancelled)
+            }
             Source::Listed(listing) => Ok(Survey::Listed(listing.states())),
             Source::Machine(machine) => survey(&machine.0, shape),
         });
@@ -60,16 +64,19 @@ impl Maker<'_, '_> {
             _ => Vec::new(),
         };
         let listed: Vec<Vec<State>> = self.sources.iter().map(states).collect();
-        let (methods, budget) = (self.methods, self.budget);
-        let method = |method: usize, manager: &Manager| {
+        let methods = &self.methods[..query.blocks.len().min(self.methods.len())];
+        let method = |method, manager: &Manager, budget: &Budget| {
             let mut encoded = query.encode(manager);
             if let Some(lasso) = given.and_then(Runs::lasso) {
                 let listed: Vec<&[State]> = listed.iter().map(Vec::as_slice).collect();
                 query.pin(&mut encoded, lasso, &listed).expect("the runs are of these systems");
             }
-            Writer::default().proof(query, &encoded, methods[method], budget)
+            Writer::default().proof(query, &encoded, method, budget)
         };
-        race(query.blocks.len().min(methods.len()), method, self.most_work, budget)
+        race(methods, method, |_| true, self.fuel, self.budget).map_err(|halt| match halt {
+            Halt::Stopped(stop) => stop,
+            _ => unreachable!("only a limit ends it"),
+        })
     }
 }
 

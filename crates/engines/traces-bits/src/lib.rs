@@ -27,7 +27,7 @@ pub use crate::solve::Method;
 use crate::source::{Shape, Source, Stopping, Witness, lines, query, realize, shown};
 
 /// The work that is spent on the certificate of a violation if nobody asked for one.
-const AFFORDABLE_WORK: u64 = 1 << 21;
+const AFFORDABLE_WORK: u64 = 1 << 20;
 
 /// Gives [`Halt::Unsupported`] at once if a program's data is unbounded or too wide to list.
 pub fn decide(formula: &TraceFormula, wants_certificate: bool, budget: &Budget) -> Result<Finding, Halt> {
@@ -53,8 +53,8 @@ pub fn decide_by(
         .map(|(system, outline)| Source::survey(system, formula, outline.as_ref(), budget));
     let surveys = surveys.collect::<Result<Vec<_>, _>>()?;
     let sources: Vec<&(Source, Shape)> = positions.iter().map(|position| &surveys[*position]).collect();
-    let most_work = if wants_certificate { u64::MAX } else { AFFORDABLE_WORK };
-    let maker = Maker { surveys: &surveys, sources: &sources, methods, most_work, budget };
+    let fuel = (!wants_certificate).then_some(AFFORDABLE_WORK);
+    let maker = Maker { surveys: &surveys, sources: &sources, methods, fuel, budget };
 
     let mut notes = Vec::new();
     let shapes: Vec<_> = formula.prefix.iter().zip(sources.iter().map(|(_, shape)| shape)).collect();
@@ -171,7 +171,7 @@ fn refuse_faults(query: &Query, sources: &[&(Source, Shape)], budget: &Budget) -
     if !query.formula.atoms.iter().any(|atom| atom.can_fail()) {
         return Ok(());
     }
-    let manager = &race::manager(budget);
+    let manager = &twinproof_bdd::Manager::new(budget);
     let encoded = query.encode(manager);
     let all = Process::product(manager, &encoded.runs);
     for (atom, fault) in query.faults(manager, &encoded.bits) {

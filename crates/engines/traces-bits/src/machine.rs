@@ -13,7 +13,7 @@ pub struct Machine<'a>(pub Whole<'a>);
 impl<'a> Machine<'a> {
     /// Fails if a run reaches a fault.
     pub fn survey(system: &System, outline: &'a Outline<'a>, budget: &Budget) -> Result<(Self, Shape), Halt> {
-        let manager = &crate::race::manager(budget);
+        let manager = &twinproof_bdd::Manager::new(budget);
         let machine = Self(Whole::new(outline, manager));
         machine.refuse_faults(system)?;
         let Whole { ref process, ref stuck, is_restricted, .. } = machine.0;

@@ -1,8 +1,5 @@
 //! Answers a query. The methods differ in how they decide its outermost alternation.
 
-use std::sync::atomic::AtomicBool;
-use std::sync::atomic::Ordering::Relaxed;
-
 use twinproof_bdd::{Bdd, Manager, Var};
 use twinproof_budget::{Budget, Stop};
 use twinproof_encoding::{Automaton, Core, Encoded, Game, Process, Query};
@@ -28,15 +25,12 @@ pub enum Method {
 
 /// Runs of the first block that make the rest true, if there are any.
 pub fn solve(query: &Query, methods: &[Method], budget: &Budget) -> Result<Option<Witness>, Halt> {
-    let answers = [(); 2].map(|()| AtomicBool::new(false));
-    let method = |method: usize, manager: &Manager| {
+    let method = |method, manager: &Manager, budget: &Budget| {
         let encoded = query.encode(manager);
-        let path = search(query, &encoded, methods[method], budget)?;
-        answers[usize::from(path.is_some())].store(true, Relaxed);
+        let path = search(query, &encoded, method, budget)?;
         path.map(|path| Witness::read(&path, &encoded.bits[query.blocks[0].clone()])).transpose()
     };
-    let best = race(query.blocks.len().min(methods.len()), method, u64::MAX, budget)?;
-    if answers.iter().all(|given| given.load(Relaxed)) { Err(Halt::disagreement()) } else { Ok(best) }
+    race(&methods[..query.blocks.len().min(methods.len())], method, Option::is_none, None, budget)
 }
 
 fn search(query: &Query, encoded: &Encoded, method: Method, budget: &Budget) -> Result<Option<Path>, Stop> {

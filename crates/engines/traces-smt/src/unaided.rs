@@ -10,12 +10,10 @@ use twinproof_symbolic::Problem;
 /// About two thousand questions.
 const WORK: u64 = 2_000_000;
 
-/// To be called when the search for proofs has failed. Finite runs that end may yet be seen in full.
-pub fn limit_rival(problem: &Problem, solver: &Solver) {
+/// Whether it has gone far enough. Finite runs that end may yet be seen in full.
+pub fn gives_up(problem: &Problem, solver: &Solver) -> bool {
     let mut universal = problem.machines[..problem.universal].iter();
-    if solver.budget.lack().is_some() && !universal.any(|machine| may_be_exhausted(&machine.program)) {
-        solver.meter.limit(WORK);
-    }
+    solver.work() > WORK && solver.budget.lack().is_some() && !universal.any(|it| may_be_exhausted(&it.program))
 }
 
 fn may_be_exhausted(program: &Program) -> bool {

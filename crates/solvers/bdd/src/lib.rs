@@ -17,16 +17,13 @@ use std::ops::{BitAnd, BitAndAssign, BitOr, BitOrAssign, BitXor, Not};
 use std::rc::Rc;
 
 use rustc_hash::FxHashSet;
-use twinproof_budget::Stop;
+use twinproof_budget::{Budget, Stop};
 
 use crate::store::{FALSE, Ref, Store, TRUE};
 pub use crate::table::Table;
 
 /// Variables come in pairs: an even one for a bit of a state, and the next odd one for that bit a step later.
 pub type Var = u32;
-
-/// Is told the work done so far, every so often, and may end it.
-pub type Meter = Box<dyn FnMut(u64) -> Result<(), Stop>>;
 
 #[derive(Clone)]
 pub struct Manager(Rc<RefCell<Store>>);
@@ -38,8 +35,17 @@ pub struct Bdd {
 }
 
 impl Manager {
-    pub fn new(meter: Meter) -> Self {
-        Self(Rc::new(RefCell::new(Store::new(meter))))
+    pub fn new(budget: &Budget) -> Self {
+        Self(Rc::new(RefCell::new(Store::new(budget.clone()))))
+    }
+
+    pub fn budget(&self) -> Budget {
+        self.0.borrow().budget.clone()
+    }
+
+    /// Ends its work, for a caller that could not finish a diagram.
+    pub fn stop(&self, stop: Stop) {
+        self.0.borrow_mut().stop.get_or_insert(stop);
     }
 
     /// Whether all results so far are right.

@@ -1,9 +1,9 @@
 //! The table of nodes, with complemented edges as in Brace, Rudell and Bryant's package, and its garbage collection.
 
 use fixedbitset::FixedBitSet;
-use twinproof_budget::Stop;
+use twinproof_budget::{Budget, Stop};
 
-use crate::{Meter, Var};
+use crate::Var;
 
 /// Twice the number of a node, plus one for its negation.
 pub type Ref = u32;
@@ -17,6 +17,8 @@ pub const FREE: Var = Var::MAX;
 const FIRST_CAPACITY: usize = 1 << 12;
 const FIRST_COLLECTION: usize = 1 << 16;
 const MAX_NODES: usize = 1 << 29;
+/// So many operations take about one unit of a budget's work.
+const OPERATIONS_PER_UNIT: u64 = 2;
 const MAX_CACHE: usize = 1 << 21;
 
 /// The `high` edge is never complemented.
@@ -50,7 +52,9 @@ pub struct Store {
     pub is_unwinding: bool,
     pub stop: Option<Stop>,
     pub work: u64,
-    pub meter: Meter,
+    pub budget: Budget,
+    /// The units of work that the budget has been told of.
+    spent: u64,
     /// The work and the size after the last reordering.
     pub sifted: (u64, usize),
     /// How many times the wait for the next one is doubled.
@@ -64,7 +68,7 @@ pub fn hash(a: u32, b: u32, c: u32) -> usize {
 }
 
 impl Store {
-    pub fn new(meter: Meter) -> Self {
+    pub fn new(budget: Budget) -> Self {
         Self {
             nodes: vec![Node { var: 0, low: TRUE, high: TRUE, next: 0 }],
             handles: vec![0],
@@ -79,7 +83,8 @@ impl Store {
             is_unwinding: false,
             stop: None,
             work: 0,
-            meter,
+            budget,
+            spent: 0,
             sifted: (0, 0),
             patience: 0,
         }
@@ -187,7 +192,9 @@ impl Store {
 
     pub fn poll(&mut self) {
         if self.stop.is_none() {
-            self.stop = if self.used > MAX_NODES { Some(Stop::Capacity) } else { (self.meter)(self.work).err() };
+            let units = self.work / OPERATIONS_PER_UNIT;
+            let stop = self.budget.spend(units - std::mem::replace(&mut self.spent, units)).err();
+            self.stop = if self.used > MAX_NODES { Some(Stop::Capacity) } else { stop };
         }
     }
 

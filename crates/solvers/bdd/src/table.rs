@@ -5,7 +5,9 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::store::{Ref, TRUE};
-use crate::{Bdd, Manager, Meter, Var};
+use twinproof_budget::Budget;
+
+use crate::{Bdd, Manager, Var};
 
 /// Binary decision diagrams. An edge is 0 for true, or twice the position of a node counted from 1, plus 1 if it is
 /// negated.
@@ -43,8 +45,8 @@ impl Table {
 
     /// A manager with the diagrams, whose variables take their places in this order as they are added. `None` if the
     /// table is not well formed.
-    pub fn load(&self, meter: Meter) -> Option<(Manager, Vec<Bdd>)> {
-        let manager = Manager::new(meter);
+    pub fn load(&self, budget: &Budget) -> Option<(Manager, Vec<Bdd>)> {
+        let manager = Manager::new(budget);
         let mut store = manager.0.borrow_mut();
         store.level.resize(2 * self.order.len() + 2, u32::MAX);
         for (place, &var) in (0..).zip(&self.order) {

@@ -1,13 +1,14 @@
 //! Diagrams against truth tables.
 
 use fastrand::Rng;
+use twinproof_budget::Budget;
 
 use super::*;
 
 #[test]
 fn operations_agree_with_truth_tables_through_collections_and_sifting() {
     for seed in 0..40 {
-        let (rng, manager) = (&mut Rng::with_seed(seed), Manager::new(Box::new(|_| Ok(()))));
+        let (rng, manager) = (&mut Rng::with_seed(seed), Manager::new(&Budget::unlimited()));
         let vars = manager.add_pairs(7);
         let table =
             |truth: &dyn Fn(u32) -> bool| (0..128).filter(|row| truth(*row)).map(|row| 1u128 << row).sum::<u128>();
@@ -40,12 +41,12 @@ fn operations_agree_with_truth_tables_through_collections_and_sifting() {
 }
 
 #[test]
-fn a_bad_order_is_mended_and_a_meter_stops_the_work() {
+fn a_bad_order_is_mended_and_a_budget_stops_the_work() {
     let equal = |manager: &Manager| {
         let vars = manager.add_pairs(48);
         (0..24).fold(manager.constant(true), |all, n| all & manager.var(vars[n]).iff(&manager.var(vars[24 + n])))
     };
-    let within = |most| Manager::new(Box::new(move |work| if work > most { Err(Stop::Timeout) } else { Ok(()) }));
+    let within = |most| Manager::new(&Budget::unlimited().with_fuel(most));
     assert!((72..100_000).contains(&equal(&within(1 << 26)).size()));
-    assert_eq!(equal(&within(1000)).solution(), Err(Stop::Timeout));
+    assert_eq!(equal(&within(1000)).solution(), Err(Stop::Cancelled));
 }

@@ -3,27 +3,30 @@
 //! [`Space`] is the way in. It must agree with [`twinproof_model::Interpreter`], which defines what it computes.
 
 mod bitmap;
-mod compile;
 mod exploration;
 pub mod inclusion;
 mod index;
 pub mod ltl;
+pub mod packed;
 mod part;
 mod path;
 mod product;
 mod program;
 mod reduce;
 mod rows;
+mod search;
 mod space;
 mod steps;
 mod subsets;
 mod table;
 
 pub use bitmap::Bitmap;
-pub use index::{GROUP, mix};
+pub use index::mix;
 pub use path::{Path, shortest_path, spell};
+pub use program::Compiled;
 pub use reduce::{Equivalence, Quotient, reduce, reduce_branching};
 pub use rows::Rows;
+pub use search::{Batch, Frontier};
 pub use space::Space;
 pub use steps::{Steps, Unfolding};
 pub use subsets::{SetId, Subsets, determinize};

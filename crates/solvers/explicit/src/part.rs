@@ -8,7 +8,7 @@ use twinproof_model::{
     Automaton, Events, Failure, Graph, GraphBuilder, Halt, MAX_INDEX, SILENT, State, System, SystemKind, Value, VarId,
 };
 
-use crate::program::{Packing, explore};
+use crate::program::{Compiled, explore};
 use crate::{SetId, Space, StateTable, Subsets, determinize};
 
 #[derive(Clone)]
@@ -23,7 +23,7 @@ pub struct Part {
 /// What the states of the graph stand for.
 enum Names {
     Automaton(Arc<Automaton>),
-    Program(Packing, StateTable),
+    Program(Box<Compiled>, StateTable),
     /// A state past the list is the empty set.
     Sets(Box<(Space, Subsets, Vec<SetId>)>),
 }
@@ -48,10 +48,10 @@ impl Part {
                 sound(automaton.graph.clone(), automaton.events.clone(), Names::Automaton(automaton.clone()))
             }
             SystemKind::Program(program) => {
-                let (graph, found, packing) = explore(program, system.events(), alone, budget)?;
+                let (graph, found, compiled) = explore(program, system.events(), alone, budget)?;
                 Self {
                     failures: found.failures,
-                    ..sound(Arc::new(graph), found.events, Names::Program(packing, found.states))
+                    ..sound(Arc::new(graph), found.events, Names::Program(compiled.into(), found.frontier.states))
                 }
             }
             SystemKind::Determinize(inner) => {
@@ -84,7 +84,7 @@ impl Part {
     pub fn state(&self, state: u32) -> State {
         match &*self.names {
             Names::Automaton(automaton) => automaton.state(state),
-            Names::Program(packing, states) => packing.state(states.get(state)),
+            Names::Program(compiled, states) => compiled.state(states.get(state)),
             Names::Sets(names) => {
                 let (space, subsets, sets) = &**names;
                 let members = sets.get(state as usize).into_iter().flat_map(|set| subsets.members(*set));
@@ -94,7 +94,7 @@ impl Part {
     }
 
     pub fn variable(&self, state: u32, variable: VarId) -> Value {
-        let Names::Program(packing, states) = &*self.names else { unreachable!("only programs have variables") };
-        packing.variable(states.get(state), variable)
+        let Names::Program(compiled, states) = &*self.names else { unreachable!("only programs have variables") };
+        compiled.variable(states.get(state), variable)
     }
 }

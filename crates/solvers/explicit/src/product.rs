@@ -144,14 +144,14 @@ impl Product {
     }
 
     pub fn intern(&mut self, states: &[u32]) -> Result<u32, Stop> {
-        let mut tuple = vec![0; self.exploration.states.width()];
+        let mut tuple = vec![0; self.exploration.frontier.states.width()];
         self.rules.fields.iter().zip(states).for_each(|(field, state)| field.set(&mut tuple, *state));
-        Ok(self.exploration.states.intern(&tuple)?.0)
+        Ok(self.exploration.frontier.states.intern(&tuple)?.0)
     }
 
     #[inline]
     pub fn state_of(&self, state: u32, part: usize) -> u32 {
-        self.rules.fields[part].get(self.exploration.states.get(state))
+        self.rules.fields[part].get(self.exploration.frontier.states.get(state))
     }
 
     /// Explores until it has about so many states and edges. Gives the graph if that was all of it, and only once.
@@ -173,7 +173,7 @@ impl Product {
             self.exploration.advance(states + more as usize, expander, |_| {}, budget)?;
         }
         (self.rows, self.edges) = Default::default();
-        Ok(Some(self.exploration.finish(Vec::new())))
+        Ok(Some(self.exploration.finish(Vec::new())?))
     }
 
     #[inline]
@@ -181,7 +181,7 @@ impl Product {
         if self.exploration.closed().states().contains(&state) {
             return Ok(self.exploration.closed().edges(state));
         } else if entry(&mut self.rows, state, (NONE, NONE)).0 == NONE {
-            let (start, states) = (self.edges.len(), &mut self.exploration.states);
+            let (start, states) = (self.edges.len(), &mut self.exploration.frontier.states);
             self.successors.clear();
             self.rules.expand(states.get(state), parts, &mut self.successors, budget)?;
             for (label, tuple) in self.successors.labels.iter().zip(self.successors.targets.chunks(states.width())) {

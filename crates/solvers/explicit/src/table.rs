@@ -72,7 +72,7 @@ impl StateTable {
         let batch = WORDS_PER_CHECK.next_multiple_of(self.width);
         for states in states.chunks(batch) {
             if states.len() == batch {
-                budget.check()?;
+                budget.status()?;
             }
             self.intern_more(states, numbers)?;
         }

@@ -7,6 +7,8 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use twinproof_budget::{Budget, Stop};
 
+const WORK_PER_WIRE: u64 = 5;
+
 /// Something to compute with truth values in: a circuit, or many concrete runs side by side.
 pub trait Logic {
     type Bit: Copy + Eq + Not<Output = Self::Bit>;
@@ -73,6 +75,7 @@ pub struct Circuit {
     selections: FxHashMap<[Bit; 3], Bit>,
     clause: Vec<Lit>,
     solution: Vec<lbool>,
+    counted: u64,
 }
 
 impl Circuit {
@@ -81,7 +84,16 @@ impl Circuit {
         let truth = Bit(Lit::new(solver.new_var_default(), true));
         solver.add_clause_reuse(&mut vec![truth.0]);
         let (conjunctions, selections) = Default::default();
-        Self { solver, sparse: false, truth, conjunctions, selections, clause: Vec::new(), solution: Vec::new() }
+        Self {
+            solver,
+            sparse: false,
+            truth,
+            conjunctions,
+            selections,
+            clause: Vec::new(),
+            solution: Vec::new(),
+            counted: 0,
+        }
     }
 
     /// A circuit whose solver branches on no gate, so that a free bit is true only if something forces it.
@@ -131,6 +143,12 @@ impl Circuit {
     /// Whether `assumption` had a part in the failure that was just found.
     pub fn blames(&self, assumption: Bit) -> bool {
         self.solver.unsat_core_contains_lit(!assumption.0)
+    }
+
+    /// Counts the wires that were added since it was last asked as work.
+    pub fn count_growth(&mut self) -> Result<(), Stop> {
+        let size = self.size();
+        self.solver.cb().budget.spend(WORK_PER_WIRE * (size - std::mem::replace(&mut self.counted, size)))
     }
 
     /// The number of wires.

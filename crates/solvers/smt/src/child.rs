@@ -75,7 +75,7 @@ fn watch(watched: &Weak<Mutex<Watched>>) {
             system.process(id).map_or(0, sysinfo::Process::memory)
         });
         let mut watched = lock(&watched);
-        if watched.budget.as_ref().is_some_and(|budget| budget.check().is_err()) {
+        if watched.budget.as_ref().is_some_and(|budget| budget.status().is_err()) {
             watched.end();
         } else if resident.is_some() && watched.resident.is_some() {
             watched.account(resident);

@@ -16,4 +16,4 @@ mod tests;
 pub use alternation::{Alternation, Validity};
 pub use backend::Backend;
 pub use horn::{Clause, Horn, Solution};
-pub use solver::{Answer, Meter, Solver, UNLIMITED, end_process};
+pub use solver::{Answer, Solver, UNLIMITED, end_process};

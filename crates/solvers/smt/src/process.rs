@@ -58,11 +58,11 @@ impl Process {
             self.input.write_all(format!("{commands}(echo \"{done}\")\n").as_bytes()).ok()?;
             read_up_to(&done, self.output.by_ref().take(MAX_ANSWER_BYTES))
         });
-        if answer.is_none() && budget.check().is_ok() {
+        if answer.is_none() && budget.status().is_ok() {
             // Ctrl-C can reach the child before it reaches the budget.
             thread::sleep(2 * WATCH_PERIOD);
         }
-        budget.check()?;
+        budget.status()?;
         Ok(answer)
     }
 }

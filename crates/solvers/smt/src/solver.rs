@@ -2,12 +2,10 @@
 
 use std::cell::{Cell, RefCell};
 use std::fmt::Write;
-use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
 use twinproof_budget::{Budget, Stop};
-use twinproof_ir::{Lowering, Model, Node, Op, Parser, Scalars, Sort, Term, Terms, symbol};
+use twinproof_ir::{Environment, Lowering, Model, Node, Op, Parser, Sort, Term, Terms, symbol};
 use twinproof_model::Halt;
 use twinproof_source::sexp::Sexps;
 
@@ -48,27 +46,10 @@ impl Answer {
     }
 }
 
-/// How much [work](Solver::work) each of the solvers that share it may do. Rivals use it to be judged without a clock.
-#[derive(Clone)]
-pub struct Meter(Arc<AtomicU64>);
-
-impl Default for Meter {
-    fn default() -> Self {
-        Self(Arc::new(AtomicU64::new(u64::MAX)))
-    }
-}
-
-impl Meter {
-    pub fn limit(&self, work: u64) {
-        self.0.fetch_min(work, Ordering::Relaxed);
-    }
-}
-
 /// The solver starts at the first question that simplification does not answer.
 pub struct Solver {
     pub terms: Terms,
     pub budget: Budget,
-    pub meter: Meter,
     pub(crate) backend: Backend,
     work: Cell<u64>,
     failures: Cell<usize>,
@@ -76,19 +57,12 @@ pub struct Solver {
 
 impl Solver {
     pub fn new(budget: &Budget) -> Self {
-        let (terms, meter) = (Terms::default(), Meter::default());
-        Self {
-            terms,
-            budget: budget.clone(),
-            meter,
-            backend: Backend::current(),
-            work: Cell::new(0),
-            failures: Cell::new(0),
-        }
+        let terms = Terms::default();
+        Self { terms, budget: budget.clone(), backend: Backend::current(), work: Cell::new(0), failures: Cell::new(0) }
     }
 
     /// Lowers expressions over these parts of a state into its terms.
-    pub fn lowering<'a>(&'a self, parts: &'a [&'a [Scalars]]) -> Lowering<'a> {
+    pub fn lowering<'a>(&'a self, parts: &'a dyn Environment) -> Lowering<'a> {
         Lowering::new(&self.terms, &self.budget, parts)
     }
 
@@ -159,7 +133,8 @@ impl Solver {
         let [before, answer, after] = lines[..] else { return Ok(None) };
         let steps = |line: &str| line.strip_prefix("(:rlimit ")?.strip_suffix(')')?.parse::<u64>().ok();
         let Some((before, after)) = steps(before).zip(steps(after)) else { return Ok(None) };
-        self.work.update(|work| work.saturating_add(after.saturating_sub(before)));
+        // The answer stands even if it took the last of the fuel.
+        _ = self.spend(after.saturating_sub(before));
         Ok(Some(answer.to_owned()))
     }
 
@@ -198,8 +173,12 @@ impl Solver {
     }
 
     pub(crate) fn count_question(&self) -> Result<(), Stop> {
-        self.work.update(|work| work.saturating_add(WORK_OF_ASKING));
-        if self.work() > self.meter.0.load(Ordering::Relaxed) { Err(Stop::Cancelled) } else { self.budget.check() }
+        self.spend(WORK_OF_ASKING)
+    }
+
+    fn spend(&self, steps: u64) -> Result<(), Stop> {
+        self.work.update(|work| work.saturating_add(steps));
+        self.budget.spend(steps)
     }
 
     fn count_failure(&self) -> Result<(), Halt> {

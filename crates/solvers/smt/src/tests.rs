@@ -133,7 +133,7 @@ fn a_projection_ends_with_its_budget() {
     let terms = Terms::default();
     let chain = [0; 50].map(|_| terms.fresh(Sort::Int));
     let formula = terms.all(chain.windows(2).map(|pair| terms.equal(pair[0], pair[1])));
-    let project = |checks| terms.project(formula, &chain, &terms.model([]), &Budget::unlimited().rationed(checks));
+    let project = |checks| terms.project(formula, &chain, &terms.model([]), &Budget::unlimited().with_fuel(checks));
     assert!(project(10).is_err() && project(1000).is_ok());
 }
 

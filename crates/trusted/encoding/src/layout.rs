@@ -4,10 +4,9 @@
 //! Blocks that are read together are drawn to each other, as in the FORCE heuristic of Aloul, Markov and Sakallah.
 
 use twinproof_bdd::{Bdd, Manager, Var};
+use twinproof_bits::Number;
 use twinproof_budget::Stop;
 use twinproof_model::{Numbered, Type};
-
-use crate::number::Number;
 
 /// Wider fields must alternate with those that they are compared to.
 const NARROW_BITS: usize = 4;
@@ -133,7 +132,7 @@ impl Bits {
     }
 
     /// The value of a field, now or with `when` 1 a step later.
-    pub fn number(&self, manager: &Manager, fields: &[Field], field: usize, when: Var) -> Number {
+    pub fn number<'m>(&self, manager: &'m Manager, fields: &[Field], field: usize, when: Var) -> Number<'m, Manager> {
         let stored = Number::unsigned(
             manager,
             self.0[field].iter().map(|var| if when == 0 { manager.var(*var) } else { manager.var(*var).renamed() }),

@@ -6,7 +6,6 @@ mod compile;
 mod layout;
 mod machine;
 mod nesting;
-mod number;
 mod pin;
 mod process;
 mod query;

@@ -3,7 +3,7 @@
 use twinproof_bdd::{Bdd, Manager, Var};
 use twinproof_model::{BinaryOp, Constraint, Expr, ExprKind, Machine, Program, Type, Value, VarId};
 
-use crate::compile::{Compiler, Data, Feature};
+use crate::compile::{Feature, conditions};
 use crate::layout::{Bits, Field, Tie};
 use crate::process::Process;
 use crate::reading::{Read, Reader};
@@ -139,16 +139,20 @@ impl<'a> Cone<'a> {
     pub fn process(&self, manager: &Manager, bits: &Bits) -> (Process, [Bdd; 3]) {
         let (machine, count) = (self.outline.machine, self.is_kept.len());
         self.parameters().flat_map(|id| &bits.0[id]).for_each(|var| manager.make_rigid(*var));
-        let features = |_, feature: &Feature, ty: &Type| {
+        let features = |_, feature: &Feature, _| {
             let Feature::Variable(id) = feature else { return None };
-            Some(Data::assemble(ty, &mut || bits.number(manager, &self.fields, id % count, (id / count) as Var)))
+            Some((bits.number(manager, &self.fields, id % count, (id / count) as Var), &self.fields[id % count]))
         };
-        let mut compiler = Compiler::new(manager, &features);
+        let kept = machine.initial.iter().chain(&machine.steps).filter(|constraint| self.keeps(constraint));
+        let all = kept
+            .map(|constraint| &constraint.condition)
+            .chain(self.definitions.iter().copied())
+            .chain(&machine.fairness);
+        let mut compiled = conditions(manager, &features, all).into_iter();
         let mut faults = [(); 3].map(|()| manager.constant(false));
         let [initial, steps] = [(&machine.initial, 0), (&machine.steps, 1)].map(|(constraints, when)| {
             let mut conjuncts: Vec<Bdd> = (0..count).map(|id| self.is_valid(manager, bits, id, when)).collect();
-            for constraint in constraints.iter().filter(|constraint| self.keeps(constraint)) {
-                let (holds, fault) = compiler.condition(&constraint.condition);
+            for (constraint, (holds, fault)) in constraints.iter().filter(|it| self.keeps(it)).zip(&mut compiled) {
                 match constraint.sets {
                     Some(id) => conjuncts[id] &= holds | &fault,
                     None => conjuncts.push(holds | &fault),
@@ -167,13 +171,12 @@ impl<'a> Cone<'a> {
             placed.into_iter().map(|(_, conjunct)| conjunct).collect::<Vec<_>>()
         });
         let (mut initial, mut steps) = (manager.all(&initial), steps);
-        for (vars, body) in bits.0[count..].iter().zip(&self.definitions) {
-            let agrees = manager.var(vars[0]).iff(&compiler.condition(body).0);
+        for (vars, (body, _)) in bits.0[count..].iter().zip(&mut compiled) {
+            let agrees = manager.var(vars[0]).iff(&body);
             steps.push(agrees.renamed());
             initial &= agrees;
         }
-        let (justice, failing): (Vec<_>, Vec<_>) =
-            machine.fairness.iter().map(|condition| compiler.condition(condition)).unzip();
+        let (justice, failing): (Vec<_>, Vec<_>) = compiled.unzip();
         faults[2] = manager.any(&failing);
         (Process::new(bits.vars(), initial, steps, justice), faults)
     }

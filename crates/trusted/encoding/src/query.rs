@@ -8,7 +8,7 @@ use twinproof_bdd::{Bdd, Manager, Var};
 use twinproof_model::ltl::{Formula, Ltl, Operator};
 use twinproof_model::{BinaryOp, Expr, ExprKind, System, TraceFormula, Type, UnaryOp};
 
-use crate::compile::{Compiler, Data, Feature};
+use crate::compile::{self, Feature};
 use crate::layout::{Bits, Field, Layout, Tie};
 use crate::machine::{Cone, Outline};
 use crate::process::Process;
@@ -253,16 +253,11 @@ impl<'a> Query<'a> {
 
     /// Where each condition holds, and where it is a fault.
     fn conditions(&self, manager: &Manager, bits: &[Bits], conditions: &[&Expr]) -> Vec<(Bdd, Bdd)> {
-        let features = |part: usize, feature: &Feature, ty: &Type| {
-            let run = self.formula.run_of(part).0;
-            let Some(&first) = self.places.get(&(part, feature.clone())) else {
-                return (*feature == Feature::Final).then(|| Data::Truth(manager.constant(false)));
-            };
-            let mut fields = (first..).map(|field| bits[run].number(manager, self.copies[run].fields(), field, 0));
-            Some(Data::assemble(ty, &mut || fields.next().expect("there is no last")))
+        let features = |part: usize, feature: &Feature, scalar: usize| {
+            let (run, field) = (self.formula.run_of(part).0, self.places.get(&(part, feature.clone()))? + scalar);
+            Some((bits[run].number(manager, self.copies[run].fields(), field, 0), &self.copies[run].fields()[field]))
         };
-        let mut compiler = Compiler::new(manager, &features);
-        conditions.iter().map(|condition| compiler.condition(condition)).collect()
+        compile::conditions(manager, &features, conditions.iter().copied())
     }
 
     pub fn encode(&self, manager: &Manager) -> Encoded {

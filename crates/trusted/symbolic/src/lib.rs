@@ -16,7 +16,7 @@ mod product;
 mod unrolled;
 
 pub use advance::{Advance, Choice, Unrolling};
-pub use machine::{Machine, Paths, Pauses};
+pub use machine::{Machine, Paths};
 pub use monitor::Monitor;
 pub use notation::{Notation, scalar_names};
 pub use problem::{Aim, Observed, Problem};

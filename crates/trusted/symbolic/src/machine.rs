@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use twinproof_ir::{Scalars, Term, Terms, choose, constants, variables, well_typed};
+use twinproof_ir::{Pauses, Scalars, Term, Terms, choose, constants, variables, well_typed};
 use twinproof_model::loops::{self, Loop};
 use twinproof_model::program::{Instruction, Location};
 use twinproof_model::{Halt, Program};
@@ -12,15 +12,6 @@ use twinproof_smt::Solver;
 
 /// Every scalar of an array is a term of its own.
 const MAX_SCALARS: usize = 1 << 16;
-
-/// Where [`Machine::advance`] stops.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Pauses {
-    /// At `observe`, as trace formulas read a program.
-    Observations,
-    /// At the start and at `emit`, as an event system reads it.
-    Events,
-}
 
 pub struct Machine {
     pub program: Arc<Program>,
@@ -138,7 +129,7 @@ impl Machine {
         let Instruction::Emit { event: Some(event), values, .. } = &self.program.instructions[paths.location] else {
             return Ok(None);
         };
-        Ok(Some((*event, solver.lowering(&[&paths.values]).values(values)?)))
+        Ok(Some((*event, solver.lowering(&[&paths.values[..]]).values(values)?)))
     }
 
     /// Steps over the instruction at which paths have paused.

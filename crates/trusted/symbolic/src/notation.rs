@@ -161,6 +161,7 @@ impl Notation<'_> {
             Op::Multiply => right("*"),
             Op::Divide => right("/"),
             Op::Modulo => right("%"),
+            Op::Integer(_) | Op::Table | Op::Load | Op::Store => unreachable!("SMT-LIB terms have no {op:?}"),
             Op::Natural => format!("({} as int)", self.show_within(operands[0])),
             Op::Truncate(width) => format!("({} as u{width})", self.show_within(operands[0])),
             Op::Word(op) => beside(match op {

@@ -3,13 +3,13 @@
 use std::sync::Arc;
 
 use twinproof_budget::Budget;
-use twinproof_ir::{Scalars, Term, constants};
+use twinproof_ir::{Pauses, Scalars, Term, constants};
 use twinproof_model::ltl::{Formula, Ltl};
 use twinproof_model::{Ending, Expr, Halt, SystemKind, TraceFormula, Value};
 use twinproof_smt::Solver;
 
 use crate::automaton::as_program;
-use crate::{Layer, Machine, Monitor, Pauses};
+use crate::{Layer, Machine, Monitor};
 
 #[derive(Clone)]
 pub struct Problem {

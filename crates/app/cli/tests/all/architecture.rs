@@ -41,7 +41,8 @@ fn data_flows_one_way() {
     let mut trusted = vec!["checker"];
     while let Some(name) = trusted.pop() {
         assert!(
-            ["checker", "model", "ir", "source", "budget", "sat", "smt", "symbolic", "bdd", "encoding"].contains(&name),
+            ["checker", "model", "ir", "bits", "source", "budget", "sat", "smt", "symbolic", "bdd", "encoding"]
+                .contains(&name),
             "the checker depends on `{name}`"
         );
         trusted.extend(crates[name].iter().map(String::as_str).filter(|used| crates.contains_key(*used)));

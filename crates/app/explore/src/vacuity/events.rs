@@ -14,7 +14,7 @@ pub fn unused(system: &System, budget: &Budget) -> Option<Vec<String>> {
     if system.automata().iter().map(|automaton| automaton.graph.edge_count()).sum::<usize>() > left {
         return None;
     }
-    let mut space = Space::new(system, &budget.rationed(left as u64)).ok()?;
+    let mut space = Space::new(system, &budget.with_fuel(left as u64)).ok()?;
     let (mut names, initial) = (Numbered::default(), space.initial().to_vec());
     let name_of: Vec<usize> =
         space.events().labels().map(|it| names.insert_full(event_name(it).to_owned()).0).collect();

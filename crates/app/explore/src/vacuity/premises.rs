@@ -11,7 +11,7 @@ use crate::vacuity::program::is_proved;
 
 const MOST_PREMISES: usize = 4;
 /// The checks of the budget that one search may take.
-const EFFORT: u64 = 1 << 14;
+const EFFORT: u64 = 1 << 20;
 
 pub fn notes(property: &Property, sources: &Sources, budget: &Budget) -> Vec<String> {
     let never: Vec<Span> = match property {
@@ -42,7 +42,7 @@ fn is_never_true(formula: &TraceFormula, premise: &Premise, budget: &Budget) -> 
     let probe = TraceFormula::new(prefix, vec![premise.condition.clone()], ltl, body, formula.ending);
     let programs = || probe.prefix.iter().flat_map(|run| run.system.parts()).filter_map(|part| part.program());
     if programs().all(|program| program.state_variables().iter().all(|variable| variable.ty.is_finite()))
-        && let Ok(finding) = twinproof_traces_bits::decide(&probe, false, &budget.rationed(EFFORT))
+        && let Ok(finding) = twinproof_traces_bits::decide(&probe, false, &budget.with_fuel(EFFORT))
     {
         return finding.verdict == Verdict::Holds;
     }

@@ -139,7 +139,8 @@ fn by_listing(program: &Program, sites: &[&[Location]], budget: &Budget) -> Opti
     let late: Vec<&[Location]> = sites.iter().map(|site| if is_early(site) { &[] } else { *site }).collect();
     let events = (0..sites.len()).map(|site| EventType { name: site.to_string(), parameters: Vec::new() }).collect();
     let signal = |site, next| Instruction::Emit { event: Some(site), values: Vec::new(), next };
-    let mut space = Space::new(&instrumented(program, &late, events, signal), &budget.rationed(LISTING_EFFORT)).ok()?;
+    let mut space =
+        Space::new(&instrumented(program, &late, events, signal), &budget.with_fuel(LISTING_EFFORT)).ok()?;
     let graph = space.explore().ok()?;
     let is_unused = |(number, site): (usize, &&[Location])| match space.events().find(&number.to_string()) {
         Some(label) if !is_early(site) => graph.transitions().all(|(_, edge)| edge.label != label),

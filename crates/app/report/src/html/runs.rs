@@ -139,7 +139,7 @@ fn observations(program: &Program, run: &programs::Run, budget: &Budget) -> Opti
             places.push(next);
         }
     };
-    let budget = budget.rationed(MOST_INSTRUCTIONS);
+    let budget = budget.with_fuel(MOST_INSTRUCTIONS);
     let states = programs::Run::follow(program, &run.choices, run.states.len(), &budget, visit).ok()??;
     Some(places.into_iter().zip(states).map(|(at, values)| State::Program { at, values }).collect())
 }

@@ -39,7 +39,7 @@ pub fn stepper(claim: &ConstantTime, leak: &Leak, sources: &Sources, budget: &Bu
         }
         observed += usize::from(matches!(both.instructions[now.location], Instruction::Observe { .. }));
     };
-    Run::follow(both, &leak.run.choices, leak.run.states.len(), &budget.rationed(MOST_INSTRUCTIONS), visit).ok()??;
+    Run::follow(both, &leak.run.choices, leak.run.states.len(), &budget.with_fuel(MOST_INSTRUCTIONS), visit).ok()??;
     // What follows the test only reports it.
     stops.truncate(1 + stops.iter().rposition(|(span, _)| *span == leak.site.span)?);
 

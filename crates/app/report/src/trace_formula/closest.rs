@@ -35,7 +35,7 @@ pub fn search(formula: &TraceFormula, given: &[Vec<State>]) -> Option<Closest> {
     if others.iter().any(|run| run.universal || run.system.machine().is_some()) {
         return None;
     }
-    let budget = Budget::unlimited().rationed(EFFORT);
+    let budget = Budget::unlimited().with_fuel(EFFORT);
     let observed: Vec<_> = others.iter().map(|run| formula.observed(&run.system)).collect();
     let mut systems: Vec<_> = observed.iter().map(|it| Interpreter::new(&it.system, &budget)).collect();
     let mut layers: Vec<Vec<Candidate>> = Vec::new();

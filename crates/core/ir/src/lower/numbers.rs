@@ -2,7 +2,7 @@
 
 use twinproof_model::{BigInt, BinaryOp, Expr, ExprKind, Halt, MAX_SHIFT, Type, UnaryOp};
 
-use crate::{Lowering, Sort, Term, WordOp, well_typed};
+use crate::{Dialect, Lowering, Sort, Term, WordOp, well_typed};
 
 /// Squaring in a loop would otherwise fill the memory in one step.
 const MAX_CONSTANT_BITS: u64 = 1 << 16;
@@ -21,7 +21,7 @@ impl Lowering<'_> {
         match sort {
             Sort::Bool => terms.not(a),
             Sort::Int => terms.subtract(minuend(), a),
-            Sort::Bits(_) => terms.word(WordOp::Subtract, minuend(), a),
+            _ => terms.word(WordOp::Subtract, minuend(), a),
         }
     }
 
@@ -32,7 +32,7 @@ impl Lowering<'_> {
         let less = |a, b| match terms.sort(a) {
             Sort::Bool => terms.and(terms.not(a), b),
             Sort::Int => terms.less(a, b),
-            Sort::Bits(_) => terms.word(by_sign(WordOp::SignedLess, WordOp::Less), a, b),
+            _ => terms.word(by_sign(WordOp::SignedLess, WordOp::Less), a, b),
         };
         if matches!(op, BinaryOp::Divide | BinaryOp::Remainder) {
             self.require(terms.not(terms.equal(b, terms.constant(0, terms.sort(b)))));
@@ -94,6 +94,9 @@ impl Lowering<'_> {
         {
             return Ok(terms.modulo(number, terms.integer(modulus)));
         }
+        if self.dialect != Dialect::Smt {
+            return Ok(terms.on_bits(op, a, b));
+        }
         let Some(((a0, a1), (b0, b1))) = self.bounds(left).zip(self.bounds(right)) else {
             return Err(Halt::Unsupported("`&`, `|` and `^` need a range or a machine word here, not `int`".into()));
         };
@@ -119,6 +122,9 @@ impl Lowering<'_> {
         }
         if leftwards {
             self.require(terms.at_most(by, terms.integer(MAX_SHIFT)));
+        }
+        if self.dialect != Dialect::Smt {
+            return Ok(terms.on_bits(if leftwards { WordOp::ShiftLeft } else { WordOp::ShiftRight }, a, by));
         }
         let limit = i128::from(MAX_SHIFT);
         let Some((low, high)) = self.bounds((by, right.1)).filter(|(_, high)| leftwards || *high <= limit) else {
@@ -152,7 +158,7 @@ impl Lowering<'_> {
             _ if *to == Type::Bool => return scalar,
             Sort::Bool => terms.ite(scalar, terms.integer(1), terms.integer(0)),
             Sort::Int => scalar,
-            Sort::Bits(_) => self.integer(scalar, is_signed(from)),
+            _ => self.integer(scalar, is_signed(from)),
         };
         if let Type::Word { bits, .. } = to {
             return terms.truncate(number, *bits);

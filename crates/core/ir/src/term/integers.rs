@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use num_bigint::BigInt;
 use num_integer::Integer;
 use num_traits::{Euclid, One, Signed, ToPrimitive, Zero};
-use twinproof_model::MAX_PRODUCT_BITS;
+use twinproof_model::{MAX_PRODUCT_BITS, MAX_SHIFT};
 
 use crate::term::Bounds;
 use crate::{Node, Op, Sort, Term, Terms, WordOp};
@@ -131,7 +131,32 @@ impl Terms {
         (self.sum(whole), self.sum(rest))
     }
 
+    /// See [`Op::Integer`]. A distance counts as at least 0, and to the left as at most [`MAX_SHIFT`].
+    pub fn on_bits(&self, op: WordOp, a: Term, b: Term) -> Term {
+        let Some((x, y)) = self.value(a).zip(self.value(b)) else {
+            return self.intern(Node::Apply(Op::Integer(op), vec![a, b]), Sort::Int);
+        };
+        let distance = y.to_u32().unwrap_or(if y.is_negative() { 0 } else { u32::MAX });
+        self.integer(match op {
+            WordOp::And => x & y,
+            WordOp::Or => x | y,
+            WordOp::Xor => x ^ y,
+            WordOp::ShiftLeft => x << distance.min(MAX_SHIFT),
+            WordOp::ShiftRight => x >> distance,
+            _ => unreachable!("{op:?} is no operation on the bits of integers"),
+        })
+    }
+
+    /// The value of a constant integer that fits in 128 bits.
+    pub fn small(&self, integer: Term) -> Option<i128> {
+        let (low, _) = self.bounds(integer).filter(|(low, high)| low == high)?;
+        matches!(*self.node(integer), Node::Constant(_)).then_some(low)
+    }
+
     pub fn at_most(&self, a: Term, b: Term) -> Term {
+        if let Some((a, b)) = self.small(a).zip(self.small(b)) {
+            return self.truth(a <= b);
+        }
         self.at_most_zero(self.linear(a).plus(&self.linear(b), &-BigInt::one()))
     }
 
@@ -219,6 +244,10 @@ impl Terms {
                 (Op::Modulo, &[_, b]) => divisor(b).map(|b| (0, b - 1)),
                 (Op::Divide, &[a, b]) => {
                     self.bounds(a).zip(divisor(b)).map(|((low, high), b)| (low.div_euclid(b), high.div_euclid(b)))
+                }
+                (Op::Load, &[memory, _]) => self.bounds(memory),
+                (Op::Table, items) => {
+                    items.iter().map(|item| self.bounds(*item)).reduce(|a, b| Some((a?.0.min(b?.0), a?.1.max(b?.1))))?
                 }
                 (Op::Natural, &[a]) => Some((0, 2i128.checked_pow(self.width(a))? - 1)),
                 _ => None,

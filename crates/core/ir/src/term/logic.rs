@@ -64,6 +64,7 @@ impl Terms {
         let (a, b) = (a.min(b), a.max(b));
         match self.sort(a) {
             _ if a == b => Term::TRUE,
+            Sort::Int if self.small(a).is_some() && self.small(b).is_some() => Term::FALSE,
             Sort::Int => self.is_zero(self.linear(a).plus(&self.linear(b), &(-1).into())),
             _ if a == Term::TRUE => b,
             _ if a == Term::FALSE => self.not(b),

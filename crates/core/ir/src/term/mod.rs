@@ -2,6 +2,7 @@
 
 pub mod integers;
 mod logic;
+pub mod memories;
 pub mod parse;
 pub mod print;
 pub mod project;
@@ -16,7 +17,7 @@ use num_traits::Euclid;
 use rustc_hash::FxHashSet;
 use twinproof_model::Numbered;
 
-use crate::{Linear, WordOp};
+use crate::{Element, Linear, WordOp};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Sort {
@@ -24,6 +25,8 @@ pub enum Sort {
     Int,
     /// A word of so many bits.
     Bits(u32),
+    /// Its positions are integers from 0.
+    Memory(Element),
 }
 
 /// It has a meaning only in the [`Terms`] that made it.
@@ -63,9 +66,15 @@ pub enum Op {
     Natural,
     /// The low bits of an integer or a word. A shorter word is filled up with zeros.
     Truncate(u32),
+    /// `And`, `Or`, `Xor`, `ShiftLeft` or `ShiftRight` on integers in two's complement. SMT-LIB has none of these.
+    Integer(WordOp),
+    /// The memory of its operands.
+    Table,
+    Load,
+    Store,
 }
 
-/// The least and the greatest value that an integer term can have.
+/// The least and the greatest value that an integer term can have, or the integers in a memory.
 pub(crate) type Bounds = Option<(i128, i128)>;
 
 /// Clones share the table. All constructors simplify, and all but [`Terms::multiply`] fold constants in full.
@@ -98,7 +107,7 @@ impl Node {
 
 impl Terms {
     pub fn intern(&self, node: Node, sort: Sort) -> Term {
-        let bounds = if sort == Sort::Int { self.bounds_of(&node) } else { None };
+        let bounds = if sort.element() == Sort::Int { self.bounds_of(&node) } else { None };
         let mut table = self.0.borrow_mut();
         let (position, is_new) = table.nodes.insert_full((Rc::new(node), sort));
         table.bounds.extend(is_new.then_some(bounds));
@@ -141,6 +150,13 @@ impl Terms {
         self.intern(Node::Variable(name.into()), sort)
     }
 
+    /// The same for a variable that can only take values within these bounds, if it is an integer or holds some.
+    pub fn variable_within(&self, name: impl Into<String>, sort: Sort, bounds: Bounds) -> Term {
+        let variable = self.variable(name, sort);
+        self.0.borrow_mut().bounds[variable.0 as usize] = bounds.filter(|_| sort.element() == Sort::Int);
+        variable
+    }
+
     /// A variable that is in no term yet. Other names must not start with `?`.
     pub fn fresh(&self, sort: Sort) -> Term {
         self.variable(format!("?{}", self.count()), sort)
@@ -169,6 +185,10 @@ impl Terms {
             (Op::Word(op), &[a, b]) => self.word(op, a, b),
             (Op::Natural, &[a]) => self.natural(a),
             (Op::Truncate(width), &[a]) => self.truncate(a, width),
+            (Op::Integer(op), &[a, b]) => self.on_bits(op, a, b),
+            (Op::Table, [_, ..]) => self.table(operands),
+            (Op::Load, &[memory, position]) => self.load(memory, position),
+            (Op::Store, &[memory, position, value]) => self.store(memory, position, value),
             _ => unreachable!("{op:?} does not take {} operands", operands.len()),
         }
     }

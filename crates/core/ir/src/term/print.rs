@@ -19,6 +19,7 @@ impl fmt::Display for Sort {
             Sort::Bool => write!(f, "Bool"),
             Sort::Int => write!(f, "Int"),
             Sort::Bits(width) => write!(f, "(_ BitVec {width})"),
+            Sort::Memory(_) => write!(f, "(Array Int {})", self.element()),
         }
     }
 }
@@ -93,6 +94,7 @@ impl Terms {
             (Node::Constant(value), Sort::Bool) => return value.is_one().to_string(),
             (Node::Constant(value), Sort::Int) => return numeral(value),
             (Node::Constant(value), Sort::Bits(width)) => return format!("(_ bv{value} {width})"),
+            (Node::Constant(_), Sort::Memory(_)) => unreachable!("a known memory is a table"),
             (Node::Variable(name), _) => return name.clone(),
             (Node::Sum(sum), _) => {
                 let multiple = |(part, times): &(Term, BigInt)| match times.is_one() {
@@ -113,6 +115,10 @@ impl Terms {
             (Op::Truncate(to), Sort::Bits(from)) => &format!("(_ zero_extend {})", to - from),
             (Op::Truncate(to), _) => &format!("(_ int2bv {to})"),
             (Op::Word(op), _) => WORD_OPS.iter().find(|(listed, _)| *listed == op).expect("all are listed").1,
+            (Op::Integer(op), _) => &format!("int.{op:?}"),
+            (Op::Table, _) => "table",
+            (Op::Load, _) => "select",
+            (Op::Store, _) => "store",
             (Op::Natural, _) => "bv2nat",
             (Op::Not, _) => "not",
             (Op::And, _) => "and",

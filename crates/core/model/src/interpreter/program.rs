@@ -25,6 +25,9 @@ impl Interpreter {
                     continue;
                 }
                 Instruction::Havoc { .. } | Instruction::Choose(_) if !is_new(&current) => continue,
+                Instruction::Havoc { .. } if let Some(values) = program.sampled(location) => {
+                    Box::new(values.iter().cloned())
+                }
                 Instruction::Havoc { target, .. } => {
                     program.choices(location)?;
                     Box::new(target.ty.values().into_iter().flatten())

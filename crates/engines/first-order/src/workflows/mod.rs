@@ -3,7 +3,7 @@
 mod remarks;
 
 use crate::{Outcome, Unknown, solve};
-use twinproof_budget::{Budget, Stop};
+use twinproof_budget::{Budget, Setback, Stop};
 use twinproof_checker::first_order::{Content, Invariant, Leak, Witness};
 use twinproof_checker::{Evidence, Finding, Verdict};
 use twinproof_model::Halt;

@@ -2,7 +2,7 @@
 
 mod lasso;
 
-use twinproof_budget::Budget;
+use twinproof_budget::{Budget, Setback};
 use twinproof_checker::attack::{Attack, Change};
 use twinproof_checker::termination::{Certificate, CompleteAttack};
 use twinproof_checker::{Evidence, Finding, Verdict};

@@ -8,8 +8,6 @@ use rustc_hash::FxHashMap;
 use twinproof_model::network::{Claim, Goal, Mutation, Network, Role, Statement, indexed};
 use twinproof_model::{BinaryOp, Expr, ExprKind, Function, Type, Value, VarId, evaluate};
 
-use crate::compile::{limits, scalars};
-
 /// Larger sets of data cost more to order than they are likely to save.
 const MAX_DATA_VALUES: u64 = 64;
 
@@ -69,7 +67,7 @@ impl Domains {
     }
 
     /// Whether no symmetry changes this value of a variable.
-    pub fn fixes(&self, variable: VarId, scalars: &[i64]) -> bool {
+    pub fn fixes(&self, variable: VarId, scalars: &[i128]) -> bool {
         let (entry, indices) = self.of_variable[variable].split_last().expect("there is an entry");
         entry.is_none() && (indices.iter().all(Option::is_none) || scalars.iter().all(|it| *it == scalars[0]))
     }
@@ -150,7 +148,8 @@ impl<'a> Flows<'a> {
     }
 
     fn class(&mut self, ty: &Type) -> Class {
-        if matches!(ty, Type::Bool | Type::Array(..)) {
+        // A cell holds a word without its sign.
+        if matches!(ty, Type::Bool | Type::Array(..) | Type::Word { signed: true, .. }) {
             return RIGID;
         }
         let (low, high) = limits(ty);
@@ -219,8 +218,12 @@ impl<'a> Flows<'a> {
         let is_array = matches!(expr.ty(), Type::Array(..));
         let (operands, start) = match expr.kind() {
             _ if expr.is_closed() => {
-                let value =
-                    evaluate(expr, &[] as &[Value]).ok().and_then(|value| scalars(&value)).filter(|_| !is_array);
+                let value = evaluate(expr, &[] as &[Value])
+                    .ok()
+                    .and_then(|value| {
+                        value.try_scalars()?.into_iter().map(|it| it.try_into().ok()).collect::<Option<Vec<i64>>>()
+                    })
+                    .filter(|_| !is_array);
                 return value.map_or(RIGID, |value| self.constant(value[0]));
             }
             _ if let Some((variable, depth)) = self.part(expr) => {
@@ -274,4 +277,9 @@ impl<'a> Flows<'a> {
         self.functions.insert(std::ptr::from_ref(function), classes.clone());
         classes
     }
+}
+
+/// The least and greatest value of a scalar type, as far as they fit in 64 bits.
+fn limits(ty: &Type) -> (i64, i64) {
+    ty.bounds().map_or((i64::MIN, i64::MAX), |(low, high)| (low as i64, high.try_into().unwrap_or(i64::MAX)))
 }

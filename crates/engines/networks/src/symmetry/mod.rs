@@ -9,10 +9,9 @@ mod domains;
 use std::ops::Range;
 
 pub use domains::Domains;
+use twinproof_explicit::packed::{Cell, Layout};
 use twinproof_model::network::Network;
 use twinproof_model::{Type, VarId};
-
-use crate::compile::{Cell, Layout};
 
 /// An *element* is one value of one domain. They are numbered through all domains.
 pub struct Symmetry {
@@ -136,7 +135,8 @@ impl Symmetry {
             let moves = self.indices[site.indices.clone()].iter();
             let cell = self.cells
                 [moves.fold(site.base, |at, &(index, stride)| at + renamed[index as usize] as usize * stride as usize)];
-            result[cell.word as usize] |= cell.bits(entry.element.map_or(entry.value, |element| renamed[element]));
+            result[cell.word as usize] |=
+                cell.bits(entry.element.map_or(entry.value, |element| renamed[element]).into());
         }
         result
     }
@@ -173,7 +173,7 @@ impl Symmetry {
         order.clear();
         order.extend(0..count as u32);
         for (number, site) in self.sites.iter().enumerate() {
-            let value = site.cell.get(state);
+            let value = site.cell.get(state) as i64;
             let element = site.domain.and_then(|domain| self.element(domain, value));
             if element.is_none() && value == site.cell.low {
                 continue;

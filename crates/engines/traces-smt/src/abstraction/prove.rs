@@ -23,8 +23,7 @@ pub fn cover(plant: &Plant, side: usize, work: u64) -> Result<Option<Proof>, Hal
     let (problem, hints) = (Problem::new(&formula, budget)?, unaffected(&formula, &plant.watched.secrets[side]));
     // Attacks and faults are looked for, and explained, in the user's own program.
     let unless_spent = |found: Result<Option<Proof>, Halt>| found.or_else(|_| budget.check().map(|()| None));
-    let solver = Solver::new(budget);
-    solver.meter.limit(work);
+    let solver = Solver::new(&budget.with_fuel(work));
     let inductive = unless_spent(prove(&problem, &hints, &solver))?;
     if inductive.is_some() || !ends_soon(plant)? {
         return Ok(inductive);

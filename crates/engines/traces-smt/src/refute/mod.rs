@@ -8,6 +8,7 @@ mod explain;
 mod matching;
 mod search;
 
+use twinproof_budget::Stop;
 use twinproof_model::Halt;
 use twinproof_smt::Solver;
 use twinproof_symbolic::{Aim, Problem, Unrolling};
@@ -43,6 +44,9 @@ fn take_turns(problem: &Problem, effort: u32, solver: &Solver) -> Result<Option<
     let (mut searches, mut most_rounds) = (vec![(0, start(FIRST_ROUNDS, FIRST_ROUNDS))], FIRST_ROUNDS);
     let mut best = (0, 0);
     while let Some((work, search)) = searches.iter_mut().min_by_key(|(work, _)| *work) {
+        if crate::unaided::gives_up(problem, solver) {
+            return Err(Stop::Cancelled.into());
+        }
         let cost = || solver.work() + solver.terms.count() as u64;
         let (before, step) = (cost(), search.step()?);
         *work += cost() - before + search.depth() as u64;

@@ -56,8 +56,7 @@ pub struct Sets {
 
 impl Sets {
     pub fn load(table: &Table, budget: &Budget) -> Result<Self, Rejection> {
-        let budget = budget.clone();
-        let loaded = table.load(Box::new(move |_| budget.check()));
+        let loaded = table.load(budget);
         loaded
             .map(|(manager, roots)| Self { manager, roots })
             .ok_or_else(|| invalid("its diagrams are not well formed"))

@@ -106,7 +106,7 @@ impl Plant {
         let (terms, sort) = (self.terms(), self.terms().sort(scalar));
         let number = match sort {
             _ if modulus == 1 => return Term::TRUE,
-            Sort::Int => scalar,
+            Sort::Int | Sort::Memory(_) => scalar,
             Sort::Bool => terms.ite(scalar, terms.integer(1), terms.integer(0)),
             Sort::Bits(width) if modulus.is_power_of_two() && modulus.ilog2() <= width => {
                 let low_bits = terms.word(WordOp::And, scalar, terms.constant(modulus - 1, sort));

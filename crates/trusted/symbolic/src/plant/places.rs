@@ -2,10 +2,10 @@
 //!
 //! A variable of the program is the same term at every place, so a formula over them is one over any state.
 
-use crate::{Choice, Machine, Paths, Pauses, Unrolling, scalar_names};
+use crate::{Choice, Machine, Paths, Unrolling, scalar_names};
 use rustc_hash::FxHashMap;
 use twinproof_budget::Budget;
-use twinproof_ir::{Substitution, Term, Terms, constants, sort_of};
+use twinproof_ir::{Pauses, Substitution, Term, Terms, constants, sort_of};
 use twinproof_model::program::{Instruction, Location};
 use twinproof_model::{Expr, Halt, Numbered, Opacity, Type, Value};
 use twinproof_smt::Solver;
@@ -91,7 +91,7 @@ impl Plant {
 
     /// The scalars of an expression that the program may evaluate at a location. Any location serves a state formula.
     pub fn read(&self, expr: &Expr, location: Location) -> Result<Vec<Term>, Halt> {
-        Ok(self.solver.lowering(&[&self.anywhere(location).values]).value(expr)?.to_vec())
+        Ok(self.solver.lowering(&[&self.anywhere(location).values[..]]).value(expr)?.to_vec())
     }
 
     fn name_parameters(&mut self) {

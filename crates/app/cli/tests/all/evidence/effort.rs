@@ -30,7 +30,7 @@ fn one_step_of_a_workflow_can_be_stopped() {
         let evidence = serde_json::from_str(&text.replace(r#""sizes":[1]"#, r#""sizes":[20]"#)).unwrap();
         let verify = |budget: Budget| twinproof::evidence::verify(&check.property, &evidence, &budget);
         assert_eq!(verify(Budget::unlimited()), Ok(Verdict::Violated));
-        assert!(matches!(verify(Budget::unlimited().rationed(1000)), Err(Rejection::Stopped(_))));
+        assert!(matches!(verify(Budget::unlimited().with_fuel(1000)), Err(Rejection::Stopped(_))));
     }
 }
 

@@ -97,7 +97,7 @@ fn a_large_monitor_and_a_large_table_end_with_the_budget() {
         rules.join(" && ")
     ));
     let (formula, short) =
-        (project.checks()[0].property.trace_formula().unwrap(), || Budget::unlimited().rationed(500));
+        (project.checks()[0].property.trace_formula().unwrap(), || Budget::unlimited().with_fuel(500));
     assert!(Problem::new(formula, &short()).is_err());
     let (problem, solver) = (Problem::new(formula, &Budget::unlimited()).unwrap(), Solver::new(&short()));
     assert!(Unrolled::new(&problem, 0..1, Unrolling { open: 0, counted: 0 }, &solver.terms).extend(&solver).is_err());

@@ -32,7 +32,7 @@ struct Reader<'a> {
 }
 
 pub fn relation(property: &Property, certificate: &Certificate, budget: &Budget) -> Vec<Section> {
-    let Some((table, is_whole)) = table(property, &budget.rationed(EFFORT)).ok().flatten() else {
+    let Some((table, is_whole)) = table(property, &budget.with_fuel(EFFORT)).ok().flatten() else {
         let count = certificate.states.iter().map(Vec::len).sum::<usize>();
         return vec![Section::Paragraph(format!(
             "The proof relates {count} states, all of which `--evidence` writes."

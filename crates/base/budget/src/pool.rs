@@ -5,9 +5,9 @@ use std::collections::HashMap;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 
-use crate::{Budget, Stop, watchdog};
+use crate::{Budget, Stop, watchdog, work};
 
-/// A model, by the address at which it stays for as long as the crew works.
+/// A model, by the address at which it stays for as long as the pool works.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Subject(usize);
 
@@ -18,7 +18,7 @@ impl Subject {
 }
 
 #[derive(Debug, Default)]
-pub struct Crew {
+pub struct Pool {
     working: AtomicUsize,
     shelves: Mutex<HashMap<Subject, Shelf>>,
     changed: Condvar,
@@ -29,7 +29,8 @@ struct Shelf {
     /// The checks of the subject, and those that have not ended.
     checks: usize,
     users: usize,
-    results: Vec<Arc<dyn Any + Send + Sync>>,
+    /// Each with the work that it took.
+    results: Vec<(Arc<dyn Any + Send + Sync>, u64)>,
     is_claimed: bool,
 }
 
@@ -42,16 +43,16 @@ impl<F: FnMut()> Drop for Finally<F> {
     }
 }
 
-impl Crew {
+impl Pool {
     /// A subject is listed once for each check that is about it. Nothing is kept of any other.
     pub fn new(subjects: impl IntoIterator<Item = Subject>) -> Arc<Self> {
-        let crew = Self::default();
+        let pool = Self::default();
         for subject in subjects {
-            let mut shelves = crew.shelves();
+            let mut shelves = pool.shelves();
             let shelf = shelves.entry(subject).or_default();
             (shelf.checks, shelf.users) = (shelf.checks + 1, shelf.users + 1);
         }
-        Arc::new(crew)
+        Arc::new(pool)
     }
 
     /// Counts the caller among those who divide the threads, until the result is dropped.
@@ -86,31 +87,32 @@ impl Crew {
 }
 
 impl Shelf {
-    fn find<T: Any + Send + Sync>(&self, fits: impl Fn(&T) -> bool) -> Option<Arc<T>> {
-        self.results.iter().filter_map(|result| result.clone().downcast().ok()).find(|result| fits(result))
+    fn find<T: Any + Send + Sync>(&self, fits: impl Fn(&T) -> bool) -> Option<(Arc<T>, u64)> {
+        let mut typed = self.results.iter().filter_map(|(result, work)| Some((result.clone().downcast().ok()?, *work)));
+        typed.find(|(result, _)| fits(result))
     }
 }
 
 /// A result may be shared only if no caller can tell it from the one that it would have worked out.
 impl Budget {
-    /// How many checks of the crew are about the subject, those that have ended included.
+    /// How many checks of the pool are about the subject, those that have ended included.
     pub fn checks_of(&self, subject: Subject) -> usize {
-        self.shelving().and_then(|crew| Some(crew.shelves().get(&subject)?.checks)).unwrap_or(1)
+        self.shelving().and_then(|pool| Some(pool.shelves().get(&subject)?.checks)).unwrap_or(1)
     }
 
-    /// A result that another check has kept.
-    pub fn recall<T: Any + Send + Sync>(&self, subject: Subject, fits: impl Fn(&T) -> bool) -> Option<Arc<T>> {
+    /// A result that another check has kept, and the work that it took. Whoever uses it counts that as their own.
+    pub fn recall<T: Any + Send + Sync>(&self, subject: Subject, fits: impl Fn(&T) -> bool) -> Option<(Arc<T>, u64)> {
         self.shelving()?.shelves().get(&subject)?.find(fits)
     }
 
     /// Keeps a result for other checks of the subject, unless one that `fits` is there.
-    pub fn keep<T: Any + Send + Sync>(&self, subject: Subject, fits: impl Fn(&T) -> bool, result: Arc<T>) {
-        if let Some(crew) = self.shelving()
-            && let Some(shelf) = crew.shelves().get_mut(&subject)
+    pub fn keep<T: Any + Send + Sync>(&self, subject: Subject, fits: impl Fn(&T) -> bool, result: Arc<T>, work: u64) {
+        if let Some(pool) = self.shelving()
+            && let Some(shelf) = pool.shelves().get_mut(&subject)
             && shelf.users > 1
             && shelf.find(fits).is_none()
         {
-            shelf.results.push(result);
+            shelf.results.push((result, work));
         }
     }
 
@@ -121,30 +123,33 @@ impl Budget {
         fits: impl Fn(&T) -> bool,
         make: impl FnOnce() -> Result<T, E>,
     ) -> Result<Arc<T>, E> {
-        let Some(crew) = self.shelving() else { return make().map(Arc::new) };
-        let mut shelves = crew.shelves();
+        let Some(pool) = self.shelving() else { return make().map(Arc::new) };
+        let mut shelves = pool.shelves();
         while let Some(shelf) = shelves.get_mut(&subject) {
-            if let Some(result) = shelf.find(&fits) {
+            if let Some((result, work)) = shelf.find(&fits) {
+                drop(shelves);
+                work::add(work);
                 return Ok(result);
             } else if !std::mem::replace(&mut shelf.is_claimed, true) {
                 break;
             }
-            self.check()?;
-            crew.working.fetch_sub(1, Ordering::Relaxed);
-            shelves = crew.changed.wait_timeout(shelves, watchdog::PERIOD).unwrap_or_else(PoisonError::into_inner).0;
-            crew.working.fetch_add(1, Ordering::Relaxed);
+            self.status()?;
+            pool.working.fetch_sub(1, Ordering::Relaxed);
+            shelves = pool.changed.wait_timeout(shelves, watchdog::PERIOD).unwrap_or_else(PoisonError::into_inner).0;
+            pool.working.fetch_add(1, Ordering::Relaxed);
         }
         drop(shelves);
         let _unclaim = Finally(|| {
-            crew.shelves().entry(subject).and_modify(|shelf| shelf.is_claimed = false);
-            crew.changed.notify_all();
+            pool.shelves().entry(subject).and_modify(|shelf| shelf.is_claimed = false);
+            pool.changed.notify_all();
         });
-        make().map(Arc::new).inspect(|result| self.keep(subject, &fits, result.clone()))
+        let before = work::done();
+        make().map(Arc::new).inspect(|result| self.keep(subject, &fits, result.clone(), work::done() - before))
     }
 
-    /// A ration measures work, which a shared result would hide.
-    fn shelving(&self) -> Option<&Crew> {
-        self.0.crew.as_deref().filter(|_| !self.is_rationed())
+    /// Fuel must run out at the same point on every run.
+    fn shelving(&self) -> Option<&Pool> {
+        self.0.pool.as_deref().filter(|_| !self.has_fuel())
     }
 }
 
@@ -157,33 +162,33 @@ mod tests {
     fn a_result_is_made_once_and_freed_with_its_last_user() {
         let (model, other) = (Arc::new(0), Arc::new(0));
         let (subject, made) = (Subject::of(&model), AtomicUsize::new(0));
-        let crew = Crew::new([subject; 4]);
+        let pool = Pool::new([subject; 4]);
         let get = |budget: &Budget, subject| {
             budget.shared(subject, |_| true, || Ok::<_, Stop>(made.fetch_add(1, Ordering::Relaxed))).unwrap()
         };
-        let budget = Budget::in_crew(&Limits::default(), &crew);
+        let budget = Budget::in_pool(&Limits::default(), &pool);
         std::thread::scope(|scope| {
             for _ in 0..4 {
                 scope.spawn(|| {
-                    let _working = crew.join();
+                    let _working = pool.join();
                     assert_eq!(*get(&budget, subject), 0);
                 });
             }
         });
-        assert_eq!(*get(&budget.rationed(9).child(), subject), 1);
+        assert_eq!(*get(&budget.with_fuel(9).child(), subject), 1);
         assert_eq!([(); 2].map(|()| *get(&budget, Subject::of(&other))), [2, 3]);
         let kept = Arc::downgrade(&get(&budget, subject));
-        crew.release(&[subject; 3]);
+        pool.release(&[subject; 3]);
         assert!(kept.upgrade().is_some() && budget.checks_of(subject) == 4);
-        crew.release(&[subject]);
+        pool.release(&[subject]);
         assert!(kept.upgrade().is_none());
     }
 
     #[test]
     fn threads_are_divided_among_those_at_work() {
-        let crew = Crew::new([]);
-        let budget = Budget::in_crew(&Limits { threads: 6.try_into().ok(), ..Limits::default() }, &crew);
-        let mut working = vec![crew.join(), crew.join()];
+        let pool = Pool::new([]);
+        let budget = Budget::in_pool(&Limits { threads: 6.try_into().ok(), ..Limits::default() }, &pool);
+        let mut working = vec![pool.join(), pool.join()];
         assert_eq!(budget.threads(), 3);
         working.pop();
         assert_eq!(budget.threads(), 6);

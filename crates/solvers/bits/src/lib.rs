@@ -1,0 +1,138 @@
+//! The back end that turns terms into bits, for decision diagrams and for the SAT solver alike.
+
+mod gates;
+mod number;
+
+use std::rc::Rc;
+
+pub use gates::Gates;
+pub use number::Number;
+use rustc_hash::FxHashMap;
+use twinproof_ir::{Linear, Node, Op, Term, Terms, WordOp};
+use twinproof_model::{BigInt, MAX_SHIFT};
+
+/// A truth value is the number 0 or 1, and a word has no sign. Memories must be tables.
+pub struct Blaster<'g, G: Gates> {
+    gates: &'g G,
+    terms: Terms,
+    known: FxHashMap<Term, Rc<Number<'g, G>>>,
+}
+
+impl<'g, G: Gates> Blaster<'g, G> {
+    pub fn new(gates: &'g G, terms: &Terms) -> Self {
+        Self { gates, terms: terms.clone(), known: FxHashMap::default() }
+    }
+
+    /// The bits of a formula. `variable` is asked once for those of each variable.
+    pub fn formula(&mut self, formula: Term, variable: &mut dyn FnMut(Term) -> Number<'g, G>) -> G::Bit {
+        self.number(formula, variable).bit(0).clone()
+    }
+
+    pub fn number(&mut self, root: Term, variable: &mut dyn FnMut(Term) -> Number<'g, G>) -> Rc<Number<'g, G>> {
+        for term in self.terms.below(&[root], |term| self.known.contains_key(&term)) {
+            let number = match &*self.terms.node(term) {
+                Node::Variable(_) => variable(term),
+                Node::Constant(value) => Number::constant(self.gates, value),
+                Node::Apply(Op::Table, _) => continue,
+                // A sum that is only compared is never added up.
+                Node::Sum(_) if term != root => continue,
+                _ if !self.gates.may_go_on() => Number::constant(self.gates, &BigInt::ZERO),
+                Node::Sum(sum) => self.sum(sum),
+                Node::Apply(op, operands) => self.apply(*op, operands),
+            };
+            self.known.insert(term, number.into());
+        }
+        self.known[&root].clone()
+    }
+
+    /// The bits of a variable, if it has been met.
+    pub fn known(&self, variable: Term) -> Option<&Number<'g, G>> {
+        self.known.get(&variable).map(Rc::as_ref)
+    }
+
+    fn operand(&mut self, term: Term) -> Rc<Number<'g, G>> {
+        if !self.known.contains_key(&term) {
+            self.known.insert(term, self.sum(&self.terms.linear(term)).into());
+        }
+        self.known[&term].clone()
+    }
+
+    fn sum(&self, sum: &Linear) -> Number<'g, G> {
+        sum.parts.iter().fold(Number::constant(self.gates, &sum.constant), |sum, (part, times)| {
+            match i8::try_from(times) {
+                Ok(1) => sum.plus(&self.known[part]),
+                Ok(-1) => sum.minus(&self.known[part]),
+                _ => sum.plus(&self.known[part].times(&sum.like(times.clone()), None)),
+            }
+        })
+    }
+
+    fn apply(&mut self, op: Op, operands: &[Term]) -> Number<'g, G> {
+        let gates = self.gates;
+        let truth = |bit| Number::unsigned(gates, [bit]);
+        if let Op::IsZero | Op::AtMostZero = op {
+            let sum = self.terms.linear(operands[0]);
+            let (left, right) = sum.split(|part| sum.parts.iter().any(|it| it.0 == part && it.1 > BigInt::ZERO));
+            let (left, right) = (self.sum(&left), self.sum(&right.times(&(-1).into())));
+            return truth(if op == Op::IsZero { left.equals(&right) } else { gates.not(&right.is_less(&left)) });
+        } else if op == Op::Load {
+            let items = self.terms.operands_of(Op::Table, operands[0]).expect("memories are tables");
+            let (position, first) = (self.operand(operands[1]), Number::clone(&self.operand(items[0])));
+            let pick = |rest, (at, item): (usize, &Term)| {
+                Number::select(&position.equals(&position.like(at)), &self.operand(*item), &rest)
+            };
+            return items.iter().enumerate().skip(1).fold(first, pick);
+        }
+        let numbers: Vec<_> = operands.iter().map(|operand| self.operand(*operand)).collect();
+        match (op, &numbers[..]) {
+            (Op::Not, [a]) => truth(gates.not(a.bit(0))),
+            (Op::And, all) => truth(all.iter().fold(gates.constant(true), |all, one| gates.and(&all, one.bit(0)))),
+            (Op::If, [test, then, otherwise]) => Number::select(test.bit(0), then, otherwise),
+            (Op::Equal, [a, b]) => truth(a.equals(b)),
+            (Op::Multiply, [a, b]) => a.times(b, None),
+            (Op::Divide | Op::Modulo, [a, b]) => {
+                let (quotient, remainder) = a.divided(b, true);
+                Number::select(&b.equals(&b.like(0)), b, if op == Op::Divide { &quotient } else { &remainder })
+            }
+            (Op::Natural, [a]) => Number::clone(a),
+            (Op::Truncate(width), [a]) => a.wrapped(width, false),
+            (Op::Integer(op), [a, b]) => self.on_bits(op, a, b, MAX_SHIFT),
+            (Op::Word(op), [a, b]) => self.on_words(op, a, b, self.terms.width(operands[0])),
+            _ => unreachable!("{op:?} gives no scalar"),
+        }
+    }
+
+    fn on_bits(&self, op: WordOp, a: &Number<'g, G>, b: &Number<'g, G>, longest_shift: u32) -> Number<'g, G> {
+        let gates = self.gates;
+        match op {
+            WordOp::And => a.bitwise(b, |a, b| gates.and(a, b)),
+            WordOp::Or => a.bitwise(b, |a, b| gates.select(a, &gates.constant(true), b)),
+            WordOp::Xor => a.bitwise(b, |a, b| gates.xor(a, b)),
+            WordOp::ShiftLeft => a.shifted(b, true, Some(longest_shift as usize)),
+            _ => a.shifted(b, false, None),
+        }
+    }
+
+    fn on_words(&self, op: WordOp, a: &Number<'g, G>, b: &Number<'g, G>, width: u32) -> Number<'g, G> {
+        let signed = |word: &Number<'g, G>| word.wrapped(width, true);
+        let divided = |a: &Number<'g, G>, b: &Number<'g, G>| {
+            let ((quotient, remainder), is_zero) = (a.divided(b, false), b.equals(&b.like(0)));
+            match op {
+                WordOp::Remainder | WordOp::SignedRemainder => Number::select(&is_zero, a, &remainder),
+                _ => Number::select(&is_zero, &Number::select(a.is_negative(), &a.like(1), &a.like(-1)), &quotient),
+            }
+        };
+        let exact = match op {
+            WordOp::Less => Number::unsigned(self.gates, [a.is_less(b)]),
+            WordOp::SignedLess => Number::unsigned(self.gates, [signed(a).is_less(&signed(b))]),
+            WordOp::Add => a.plus(b),
+            WordOp::Subtract => a.minus(b),
+            WordOp::Multiply => a.times(b, Some(width)),
+            WordOp::Divide | WordOp::Remainder => divided(a, b),
+            WordOp::SignedDivide | WordOp::SignedRemainder => divided(&signed(a), &signed(b)),
+            WordOp::SignedShiftRight => signed(a).shifted(b, false, None),
+            _ => self.on_bits(op, a, b, width),
+        };
+        exact.wrapped(width, false)
+    }
+}

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::SystemTime;
 
+use twinproof::evidence::Obligation;
 use twinproof::report::json::{Entry, EvidenceFile};
 use twinproof::report::{printable, terminal};
 use twinproof::{Batch, Budget, Check, Error, Evidence, Ledger, Project, Rejection, Solver, Verdict, files};
@@ -16,6 +17,9 @@ use crate::options::{Models, Resources};
 use crate::series::{self, Follow, Series};
 use crate::{Exit, guard, output, restart};
 
+/// How much of a check's name goes into the names of its files.
+const MAX_STEM: usize = 64;
+
 #[derive(clap::Args)]
 pub struct Arguments {
     #[command(flatten)]
@@ -25,9 +29,21 @@ pub struct Arguments {
     /// The file that `check --evidence` wrote
     #[arg(long, value_name = "FILE")]
     evidence: PathBuf,
-    /// The SMT solver, for evidence about unbounded data
-    #[arg(long, default_value = "z3")]
-    solver: SolverName,
+    /// The SMT solver, for evidence about unbounded data (Z3 by default) and for first-order invariants (none by default)
+    #[arg(long)]
+    solver: Option<SolverName>,
+    /// Also write each of the solver's obligations into this folder, as an SMT-LIB file
+    #[arg(long, value_name = "DIR")]
+    emit: Option<PathBuf>,
+}
+
+impl Arguments {
+    fn solver(&self) -> Option<Solver> {
+        self.solver.map(|name| match name {
+            SolverName::Z3 => Solver::Z3,
+            SolverName::Cvc5 => Solver::Cvc5,
+        })
+    }
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -53,12 +69,17 @@ pub fn run(arguments: &Arguments) -> Result<Exit, Error> {
     let checks: HashMap<&str, _> = project.checks().iter().map(|check| (check.name.as_str(), check)).collect();
     let mut series =
         Claims { arguments, file, project, entries: Vec::new(), claims: Vec::new(), places: Vec::new(), began };
-    for entry in file.checks.iter().filter(|entry| only.is_empty() || only.contains(&entry.name)) {
+    // After a restart, the files have been written.
+    let folder = arguments.emit.as_deref().filter(|_| before.is_none());
+    folder.map(output::create_folder).transpose()?;
+    for (position, entry) in file.checks.iter().enumerate().filter(|(_, it)| only.is_empty() || only.contains(&it.name))
+    {
         let known = match (checks.get(entry.name.as_str()), &entry.evidence) {
             (None, _) => Some(Err(Rejection::Invalid("there is no such check".into()))),
             (_, None) if entry.verdict == Verdict::Unknown => Some(Ok(Verdict::Unknown)),
             (_, None) => Some(Err(Rejection::Unchecked("the verdict has no certificate".into()))),
             (Some(check), Some(evidence)) => {
+                folder.map(|folder| series.emit(folder, position, check, evidence)).transpose()?;
                 series.claims.push((check, evidence));
                 series.places.push(series.entries.len());
                 None
@@ -91,6 +112,43 @@ struct Claims<'a> {
 }
 
 impl Claims<'_> {
+    /// Writes the obligations of the entry at this position of the evidence file.
+    fn emit(&self, folder: &Path, position: usize, check: &Check, evidence: &Evidence) -> Result<(), Error> {
+        let name = printable(&check.name);
+        let budget = self.arguments.resources.budget();
+        let solver = self.arguments.solver().unwrap_or_default();
+        let list = || self.project.obligations(solver, check, evidence, &budget);
+        let obligations = match guard::phase("listing obligations", &budget, list) {
+            Ok(obligations) => obligations,
+            Err(Rejection::Stopped(stop)) => return Err(Error::Stopped(stop)),
+            Err(reason) => return output::say(&format!("no files  {name}: {}\n", printable(&reason.to_string()))),
+        };
+        // The position keeps apart the checks whose names come out alike.
+        let plain = |letter: char| if letter.is_ascii_alphanumeric() { letter } else { '_' };
+        let stem: String = check.name.chars().take(MAX_STEM).map(plain).collect();
+        let stem = format!("{}-{stem}", position + 1);
+        let count = obligations.len();
+        let evidence_path = self.arguments.evidence.canonicalize().ok();
+        for (number, Obligation { duty, script }) in (1..).zip(&obligations) {
+            let path = folder.join(format!("{stem}-{number}.smt2"));
+            let is_evidence = evidence_path.is_some() && path.canonicalize().ok() == evidence_path;
+            output::require_free(&path, is_evidence || self.project.has_read(&path))?;
+            output::write_file(&path, None, |out| {
+                writeln!(out, "; Check {name}, obligation {number} of {count}. The answer must be unsat.")?;
+                write!(out, "; Duty: {}.\n(set-info :smt-lib-version 2.6)\n{script}", printable(duty))
+            })?;
+        }
+        let files = folder.join(format!("{stem}-*.smt2"));
+        output::say(&match count {
+            0 => format!("no files  {name}: its evidence has no obligations for a solver\n"),
+            _ => format!(
+                "wrote     {name}: {count} obligation{} as {}\n",
+                if count == 1 { "" } else { "s" },
+                printable(&files.to_string_lossy())
+            ),
+        })
+    }
+
     /// Prints the entries between a claim, or the end, and the claim before it.
     fn show_before(&self, position: usize) -> Result<(), Error> {
         let start = position.checked_sub(1).map_or(0, |before| self.places[before] + 1);
@@ -111,13 +169,9 @@ impl Series for Claims<'_> {
     }
 
     fn work(&self, ledger: &Arc<Ledger<Judgement>>, alone: bool, follow: &mut Follow<Judgement>) -> Result<(), Error> {
-        let solver = match self.arguments.solver {
-            SolverName::Z3 => Solver::Z3,
-            SolverName::Cvc5 => Solver::Cvc5,
-        };
         let limits = self.arguments.resources.limits();
         let batch = Batch { limits, jobs: alone.then_some(NonZeroUsize::MIN), ..Batch::default() };
-        self.project.certify_into(ledger, solver, &self.claims, &batch, follow)
+        self.project.certify_into(ledger, self.arguments.solver(), &self.claims, &batch, follow)
     }
 
     fn unfinished(&self, _: usize, stop: Stop, _: &Budget) -> Judgement {

@@ -134,6 +134,10 @@ pub fn require_distinct(options: &[(&str, &Option<PathBuf>)]) -> Result<(), Erro
     Ok(())
 }
 
+pub fn create_folder(path: &Path) -> Result<(), Error> {
+    std::fs::create_dir_all(path).map_err(|error| unwritable(path, error))
+}
+
 fn unwritable(path: &Path, reason: impl Display) -> Error {
     Error::usage(format!("cannot write `{}`: {reason}", path.display()))
 }

@@ -72,10 +72,10 @@ impl Project {
         )
     }
 
-    /// [`Self::certify_with`] for many checks, in the way of [`Self::run_each`].
+    /// [`Self::certify_with`] for many checks, or [`Self::certify`] without a solver, in the way of [`Self::run_each`].
     pub fn certify_each<'a>(
         &self,
-        solver: Solver,
+        solver: impl Into<Option<Solver>>,
         claims: &[(&'a Check, &Evidence)],
         batch: &Batch,
         follow: impl FnMut(&Running<'a, Result<Verdict, Rejection>>) -> Result<(), Error>,
@@ -87,11 +87,12 @@ impl Project {
     pub fn certify_into<'a>(
         &self,
         ledger: &Arc<Ledger<Result<Verdict, Rejection>>>,
-        solver: Solver,
+        solver: impl Into<Option<Solver>>,
         claims: &[(&'a Check, &Evidence)],
         batch: &Batch,
         follow: impl FnMut(&Running<'a, Result<Verdict, Rejection>>) -> Result<(), Error>,
     ) -> Result<(), Error> {
+        let solver = solver.into();
         let certify = |position: usize, budget: &Budget| {
             let (check, evidence) = claims[position];
             Ok(judged(solver, check, evidence, budget))

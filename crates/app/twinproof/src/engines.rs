@@ -98,12 +98,13 @@ impl Project {
         })
     }
 
-    /// The verdict that the evidence establishes for a check, by the checker alone.
+    /// The verdict that the evidence establishes for a check, by the checker alone. It uses Z3 for evidence about
+    /// unbounded data, and its own prover for first-order invariants.
     pub fn certify(&self, check: &Check, evidence: &Evidence, budget: &Budget) -> Result<Verdict, Rejection> {
-        self.certify_with(Solver::default(), check, evidence, budget)
+        on_large_stack(|| judged(None, check, evidence, budget))
     }
 
-    /// The same, with this solver for the evidence that needs one.
+    /// The same, with this solver for both.
     pub fn certify_with(
         &self,
         solver: Solver,
@@ -111,7 +112,19 @@ impl Project {
         evidence: &Evidence,
         budget: &Budget,
     ) -> Result<Verdict, Rejection> {
-        on_large_stack(|| judged(solver, check, evidence, budget))
+        on_large_stack(|| judged(Some(solver), check, evidence, budget))
+    }
+
+    /// What [`Self::certify_with`] asks the solver, for any other to answer. Only a level of certification needs this
+    /// solver meanwhile.
+    pub fn obligations(
+        &self,
+        solver: Solver,
+        check: &Check,
+        evidence: &Evidence,
+        budget: &Budget,
+    ) -> Result<Vec<twinproof_checker::Obligation>, Rejection> {
+        on_large_stack(|| solver.serve(|| twinproof_checker::obligations(&check.property, evidence, budget)))
     }
 
     /// The error for work on this project's models that could not be finished.
@@ -129,12 +142,13 @@ impl Project {
 }
 
 pub(crate) fn judged(
-    solver: Solver,
+    solver: Option<Solver>,
     check: &Check,
     evidence: &Evidence,
     budget: &Budget,
 ) -> Result<Verdict, Rejection> {
-    let judgement = solver.serve(|| verify(&check.property, evidence, budget));
+    let judge = || verify(&check.property, evidence, budget);
+    let judgement = solver.map_or_else(judge, |solver| solver.serve(judge));
     judgement.map_err(|rejection| budget.lack().map_or(rejection, |lack| Rejection::Unchecked(lack.to_owned())))
 }
 

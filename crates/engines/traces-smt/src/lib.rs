@@ -4,6 +4,8 @@
 //! no fault is a problem of the same kind, and is needed before anything holds.
 
 pub mod abstraction;
+pub mod alternation;
+pub mod horn;
 mod pairs;
 mod prove;
 mod race;

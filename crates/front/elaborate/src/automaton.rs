@@ -2,12 +2,12 @@
 
 use fixedbitset::FixedBitSet;
 use twinproof_budget::Stop;
-use twinproof_explicit::{Equivalence, determinize, reduce};
-use twinproof_model::{Automaton, Edge, Events, Graph, Halt, Names, Numbered, SILENT, System, SystemKind};
+use twinproof_model::{Automaton, Edge, Events, Graph, Names, Numbered, SILENT, System, SystemKind};
 use twinproof_source::{Diagnostic, Span};
 use twinproof_syntax::ast::{self, Regex};
 
 use crate::items::Kind;
+use crate::minimal::minimal;
 use crate::scope::Scope;
 use crate::{Checked, Elaborator, all};
 
@@ -69,14 +69,11 @@ impl<'a> Elaborator<'a, '_> {
         let mut finals = FixedBitSet::with_capacity(nfa.states as usize);
         finals.insert(end as usize);
         let graph = Graph::from_transitions(nfa.transitions.iter().copied(), Vec::new(), finals);
-        let minimal = determinize(&mut &graph, &[start], MAX_TRACES_STATES, self.budget)
-            .and_then(|(graph, ..)| Ok(reduce(&graph, Equivalence::Strong, true, self.budget)?.graph));
-        let minimal = minimal.or_else(|halt| match halt {
-            Halt::Stopped(Stop::Capacity) => {
+        let minimal = minimal(&graph, start, MAX_TRACES_STATES, self.budget).or_else(|stop| match stop {
+            Stop::Capacity => {
                 self.fail(span, format!("the automaton of this expression has more than {MAX_TRACES_STATES} states"))
             }
-            Halt::Stopped(stop) => Err(self.stopped(stop)),
-            halt => self.fail(span, format!("the automaton of this expression was not built: {halt}")),
+            stop => Err(self.stopped(stop)),
         })?;
         let transitions = minimal.transitions().map(|(source, edge)| (source, Edge { label: edge.label - 1, ..edge }));
         let graph = Graph::from_transitions(transitions, minimal.initial.clone(), minimal.finals.clone());

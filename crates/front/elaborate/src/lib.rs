@@ -17,6 +17,7 @@ mod first_order;
 mod foreign;
 mod items;
 mod labels;
+mod minimal;
 mod misspelling;
 mod mu;
 mod network;

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 thread_local! {
-    static CURRENT: Cell<Backend> = const { Cell::new(Backend::Z3) };
+    static CURRENT: Cell<Option<Backend>> = const { Cell::new(None) };
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -26,6 +26,8 @@ pub(crate) struct Installation {
     pub arguments: &'static [&'static str],
     /// The first commands.
     pub prelude: &'static str,
+    /// The options for quantifiers over uninterpreted sorts.
+    pub for_quantifiers: &'static str,
 }
 
 /// Without `set-logic`, Z3 picks its methods by the formula.
@@ -36,6 +38,7 @@ const Z3: Installation = Installation {
     variable: "TWINPROOF_Z3",
     arguments: &["-in"],
     prelude: "",
+    for_quantifiers: "",
 };
 
 const CVC5: Installation = Installation {
@@ -45,18 +48,20 @@ const CVC5: Installation = Installation {
     variable: "TWINPROOF_CVC5",
     arguments: &["--lang=smt2", "--incremental"],
     prelude: "(set-option :print-success false)(set-option :produce-models true)(set-logic ALL)",
+    for_quantifiers: "(set-option :print-success false)(set-option :finite-model-find true)",
 };
 
 impl Backend {
     /// Has this solver answer the questions that `work` asks on this thread.
     pub fn serve<T>(self, work: impl FnOnce() -> T) -> T {
-        let before = CURRENT.replace(self);
+        let before = CURRENT.replace(Some(self));
         let result = work();
         CURRENT.set(before);
         result
     }
 
-    pub(crate) fn current() -> Self {
+    /// The solver that [serves](Self::serve) this thread, if one was named.
+    pub fn chosen() -> Option<Self> {
         CURRENT.get()
     }
 

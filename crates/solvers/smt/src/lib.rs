@@ -1,19 +1,15 @@
 //! The only door to an SMT solver.
 //!
-//! [`Solver`] asks Z3 or cvc5, in a child process, about formulas without quantifiers and about Horn clauses.
-//! [`Alternation`] decides one alternation of quantifiers on top of that, and its answers can be checked by one plain
-//! query.
+//! [`Solver`] asks Z3 or cvc5, in a child process, about formulas without quantifiers. What evidence rests on is an
+//! [`Obligation`], which can also be written out for any other solver.
 
-mod alternation;
 mod backend;
 mod child;
-mod horn;
+mod obligation;
 mod process;
 mod solver;
-#[cfg(test)]
-mod tests;
 
-pub use alternation::{Alternation, Validity};
 pub use backend::Backend;
-pub use horn::{Clause, Horn, Solution};
+pub use obligation::{Obligation, Script, Status, list_obligations};
+pub use process::Process;
 pub use solver::{Answer, Meter, Solver, UNLIMITED, end_process};

@@ -15,7 +15,7 @@ const LARGE_PAGES: &str = "glibc.malloc.hugetlb=1:glibc.malloc.top_pad=33554432"
 /// A longer answer counts as a crash.
 const MAX_ANSWER_BYTES: u64 = 1 << 25;
 
-pub(crate) struct Process {
+pub struct Process {
     pub backend: Backend,
     child: Supervised,
     input: ChildStdin,
@@ -25,7 +25,7 @@ pub(crate) struct Process {
 }
 
 impl Process {
-    pub fn start(backend: Backend, budget: &Budget) -> Result<Self, Halt> {
+    pub(crate) fn start(backend: Backend, budget: &Budget) -> Result<Self, Halt> {
         let own @ Installation { name, version: wanted, how_to_get_it, variable, .. } = backend.installation();
         let path = own.program();
         let unusable = |why: String| {

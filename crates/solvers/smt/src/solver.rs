@@ -6,13 +6,13 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
+use rustc_hash::FxHashSet;
 use twinproof_budget::{Budget, Stop};
 use twinproof_ir::{Lowering, Model, Node, Op, Parser, Scalars, Sort, Term, Terms, symbol};
 use twinproof_model::Halt;
 use twinproof_source::sexp::Sexps;
 
-use crate::Backend;
-use crate::process::Process;
+use crate::{Backend, Process, Script};
 
 /// An effort that only the budget limits. Other efforts are in Z3's own steps, some millions to a second, so that
 /// what is given up does not depend on the clock.
@@ -69,6 +69,10 @@ pub struct Solver {
     pub terms: Terms,
     pub budget: Budget,
     pub meter: Meter,
+    /// Whether the lemmas behind an encoding are proved as it is built. Engines take them for granted.
+    pub proves_lemmas: bool,
+    /// The denials of those that have been, in pairs.
+    pub proved: RefCell<FxHashSet<[Term; 2]>>,
     pub(crate) backend: Backend,
     work: Cell<u64>,
     failures: Cell<usize>,
@@ -81,10 +85,22 @@ impl Solver {
             terms,
             budget: budget.clone(),
             meter,
-            backend: Backend::current(),
+            backend: Backend::chosen().unwrap_or_default(),
+            proves_lemmas: false,
+            proved: RefCell::default(),
             work: Cell::new(0),
             failures: Cell::new(0),
         }
+    }
+
+    pub fn for_checker(budget: &Budget) -> Self {
+        Self { proves_lemmas: true, ..Self::new(budget) }
+    }
+
+    /// A process for a question that needs another logic than the thread's.
+    pub fn own_process(&self) -> Result<Process, Halt> {
+        self.count_question()?;
+        Process::start(self.backend, &self.budget)
     }
 
     /// Lowers expressions over these parts of a state into its terms.
@@ -127,7 +143,9 @@ impl Solver {
 
     fn consult(&self, process: &mut Process, formula: Term, effort: u32) -> Result<Option<Answer>, Halt> {
         let (terms, variables) = (&self.terms, self.terms.variables(&[formula]));
-        let Some(answer) = self.check(process, &self.script(formula, effort)?)? else { return Ok(None) };
+        let Script { logic, commands } = self.script(&[formula])?;
+        let script = format!("(push 1){commands}{}{}", self.limits(effort), self.backend.check_sat(logic == "QF_BV"));
+        let Some(answer) = self.check(process, &script)? else { return Ok(None) };
         let symbols = variables.iter().map(|variable| symbol(*variable)).collect::<Vec<_>>().join(" ");
         let values = if answer == "sat" { format!("(get-value ({symbols}))") } else { String::new() };
         let Some(values) = process.ask(&format!("{}{values}(pop 1)", self.limits(UNLIMITED)), &self.budget)? else {
@@ -150,7 +168,7 @@ impl Solver {
     }
 
     /// The answer to a script that ends with a check. Its work is counted.
-    pub(crate) fn check(&self, process: &mut Process, script: &str) -> Result<Option<String>, Halt> {
+    pub fn check(&self, process: &mut Process, script: &str) -> Result<Option<String>, Halt> {
         if self.backend == Backend::Cvc5 {
             return process.ask(script, &self.budget);
         }
@@ -163,11 +181,11 @@ impl Solver {
         Ok(Some(answer.to_owned()))
     }
 
-    fn script(&self, formula: Term, effort: u32) -> Result<String, Stop> {
+    pub(crate) fn script(&self, formulas: &[Term]) -> Result<Script, Stop> {
         self.budget.check()?;
-        let (terms, mut script) = (&self.terms, String::from("(push 1)"));
-        let (mut bounded, mut has_integers, mut has_words) = (vec![formula], false, false);
-        for (step, term) in terms.subterms(&[formula]).into_iter().enumerate() {
+        let (terms, mut script) = (&self.terms, String::new());
+        let (mut bounded, mut has_integers, mut has_words) = (formulas.to_vec(), false, false);
+        for (step, term) in terms.subterms(formulas).into_iter().enumerate() {
             self.budget.check_at(step)?;
             has_integers |= terms.sort(term) == Sort::Int;
             has_words |= matches!(terms.sort(term), Sort::Bits(_));
@@ -182,18 +200,18 @@ impl Solver {
             let lemmas = bounded.iter().zip(texts).filter_map(|(term, text)| {
                 let (low, high) = terms.bounds(*term)?;
                 let [low, high] = [low, high].map(|bound| terms.printed(&[terms.integer(bound)], true, |t| t.concat()));
-                Some(format!(" (<= {low} {text} {high})"))
+                Some(format!("(<= {low} {text} {high})"))
             });
+            let parts: Vec<String> = texts[..formulas.len()].iter().cloned().chain(lemmas).collect();
             // The standard's `and` takes at least two operands.
-            let lemmas: String = lemmas.collect();
-            if lemmas.is_empty() { texts[0].clone() } else { format!("(and {}{lemmas})", texts[0]) }
+            if let [only] = &parts[..] { only.clone() } else { format!("(and {})", parts.join(" ")) }
         })?;
-        let check = self.backend.check_sat(has_words && !has_integers);
-        Ok(script + &format!("(assert {assertion}){}{check}", self.limits(effort)))
+        let logic = if has_words && !has_integers { "QF_BV" } else { "ALL" };
+        Ok(Script { logic, commands: script + &format!("(assert {assertion})") })
     }
 
     /// The time limit is for the case that this process is killed and cannot kill its child.
-    pub(crate) fn limits(&self, effort: u32) -> String {
+    pub fn limits(&self, effort: u32) -> String {
         self.backend.limits(effort, self.budget.remaining().map(|left| left.saturating_add(Duration::from_secs(1))))
     }
 

@@ -90,7 +90,7 @@ pub struct Belief {
 
 impl Witness {
     pub fn decides(&self, opacity: &Opacity, budget: &Budget) -> Result<Verdict, Rejection> {
-        let plant = Plant::new(opacity, budget)?;
+        let plant = Plant::with_solver(opacity, Solver::for_checker(budget))?;
         match self {
             Witness::Attack(attack) => attack.reveals(&plant).map(|()| Verdict::Violated),
             Witness::Cover(cover) => cover.hides(&plant).map(|()| Verdict::Holds),
@@ -129,7 +129,7 @@ impl Cover {
         for (side, proof) in self.proofs.iter().enumerate() {
             proof.proves(
                 &Problem::new(&plant.watched.cover_formula(side), &plant.solver.budget)?,
-                &Solver::new(&plant.solver.budget),
+                &Solver::for_checker(&plant.solver.budget),
             )?;
         }
         Ok(())

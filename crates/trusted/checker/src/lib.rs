@@ -23,6 +23,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use twinproof_budget::Budget;
 use twinproof_model::{Halt, Property, Reachability};
+pub use twinproof_smt::Obligation;
+use twinproof_smt::{Backend, Status, list_obligations};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
@@ -115,6 +117,24 @@ fn require(condition: bool, reason: &str) -> Result<(), Rejection> {
 
 fn invalid(reason: &str) -> Rejection {
     Rejection::Invalid(reason.to_owned())
+}
+
+/// Rejects the evidence unless an obligation is proved. The reason is for one that is refuted.
+fn confirm(status: Status, reason: &str) -> Result<(), Rejection> {
+    require(status != Status::Open, "the solver could not confirm one of its steps")?;
+    require(status == Status::Proved, reason)
+}
+
+/// What [`verify`] would ask an SMT solver. None of it is asked, so this says nothing of the verdict.
+pub fn obligations(property: &Property, evidence: &Evidence, budget: &Budget) -> Result<Vec<Obligation>, Rejection> {
+    let (Evidence::Programs(_)
+    | Evidence::Abstraction(_)
+    | Evidence::FirstOrder(first_order::Witness { content: first_order::Content::Invariant(_), .. })
+    | Evidence::Network(network::Witness::Invariant(_))) = evidence
+    else {
+        return Ok(Vec::new());
+    };
+    Backend::chosen().unwrap_or_default().serve(|| list_obligations(|| verify(property, evidence, budget).map(drop)))
 }
 
 /// The verdict that the evidence establishes for the property.

@@ -69,10 +69,7 @@ impl Machine {
     /// Runs paths, no two of which may share a run. The names of the new variables start with `name`, which must
     /// differ from that of every other advance that they meet in a formula.
     pub fn advance(&self, solver: &Solver, from: &[Paths], unrolling: Unrolling, name: &str) -> Result<Advance, Halt> {
-        let (ended, fault) = (Term::FALSE, Term::FALSE);
-        let result = Advance { paused: vec![], looping: vec![], ended, fault, variables: vec![], choices: vec![] };
-        let (guards, queue, visits) = (Guards::new(&solver.terms), BTreeMap::new(), FxHashMap::default());
-        let mut run = Execution { machine: self, solver, guards, result, name, queue, visits };
+        let mut run = Execution::new(self, solver, name);
         for paths in from {
             let bundle = run.guards.narrowed(Bundle { guard: Guards::ROOT, values: paths.values.clone() }, paths.guard);
             run.queue.entry((paths.location, None)).or_default().extend(bundle);
@@ -113,14 +110,28 @@ impl Machine {
     }
 }
 
-impl Execution<'_> {
+impl<'a> Execution<'a> {
+    pub fn new(machine: &'a Machine, solver: &'a Solver, name: &'a str) -> Self {
+        let never = Term::FALSE;
+        let result =
+            Advance { paused: vec![], looping: vec![], ended: never, fault: never, variables: vec![], choices: vec![] };
+        let guards = Guards::new(&solver.terms);
+        Self { machine, solver, guards, result, name, queue: BTreeMap::new(), visits: FxHashMap::default() }
+    }
+
+    /// Runs one instruction on the values, and tells when each successor is taken.
+    pub fn apply(&mut self, at: Location, bundle: &mut Bundle) -> Result<Vec<Term>, Halt> {
+        let (tests, stored) = self.outcomes(at, bundle)?;
+        if let Some((target, value)) = self.machine.program.instructions[at].target().zip(stored) {
+            bundle.values[target.variable] = value;
+        }
+        Ok(tests)
+    }
+
     /// Runs one instruction and queues what comes of it, but for the successor with the number `kept`.
     pub fn execute(&mut self, at: Location, mut bundle: Bundle, kept: Option<usize>) -> Result<Option<Bundle>, Halt> {
         let instruction = &self.machine.program.instructions[at];
-        let (tests, stored) = self.outcomes(at, &bundle)?;
-        if let Some((target, value)) = instruction.target().zip(stored) {
-            bundle.values[target.variable] = value;
-        }
+        let tests = self.apply(at, &mut bundle)?;
         // The last successor gets the values themselves, so straight code copies none.
         let (mut rest, successors) = (None, instruction.successors());
         let copies = std::iter::repeat_n(bundle, successors.len());

@@ -15,10 +15,12 @@ mod problem;
 mod product;
 mod unrolled;
 
+pub use accelerate::Acceleration;
 pub use advance::{Advance, Choice, Unrolling};
 pub use machine::{Machine, Paths, Pauses};
 pub use monitor::Monitor;
 pub use notation::{Notation, scalar_names};
+pub use plant::obligations::{Clause, Horn};
 pub use problem::{Aim, Observed, Problem};
 pub use product::{Generic, Move, Pace, Position, Reply, Turn};
 pub use unrolled::{Layer, Unrolled, Watch};

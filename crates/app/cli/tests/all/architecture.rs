@@ -38,6 +38,8 @@ fn data_flows_one_way() {
     assert_eq!(users("serde_json"), ["cli", "report"], "only the outermost crates know JSON");
     assert_eq!(users("report"), ["twinproof"]);
 
+    assert!(!users("explicit").contains(&"elaborate"), "the checker trusts the systems that are elaborated");
+
     let mut trusted = vec!["checker"];
     while let Some(name) = trusted.pop() {
         assert!(

@@ -29,6 +29,7 @@ mod spaces;
 mod stories;
 mod support;
 mod termination;
+mod terms;
 mod trace_formulas;
 mod trying_out;
 mod vacuity;

@@ -8,12 +8,13 @@ use std::rc::Rc;
 use twinproof_checker::abstraction::{Attack, Exclusion, Illustration};
 use twinproof_ir::Term;
 use twinproof_model::{Domain, Halt, Notion};
-use twinproof_smt::{Answer, Solution};
+use twinproof_smt::Answer;
 use twinproof_symbolic::plant::{Abstraction, Attacker, Letter, Plant, Replayed};
 
 use crate::abstraction::choose::{self, Lesson, atoms};
 use crate::abstraction::hunt::Suspect;
 use crate::abstraction::{EFFORT, HORN_EFFORT};
+use crate::horn::{Solution, solve_horn};
 
 /// How many unobservable cycles in a row one question covers.
 const ROUNDS: usize = 8;
@@ -94,7 +95,7 @@ impl Case {
         for clause in &mut narrowed.clauses {
             clause.guard = terms.and(clause.guard, clause.from.map_or(Term::TRUE, |from| coarse[from]));
         }
-        let Solution::Found(finer) = plant.solver.solve_horn(&narrowed, HORN_EFFORT)? else { return Ok(None) };
+        let Solution::Found(finer) = solve_horn(&plant.solver, &narrowed, HORN_EFFORT)? else { return Ok(None) };
         let refined: Vec<Term> = coarse.iter().zip(finer).map(|(coarse, finer)| terms.and(*coarse, finer)).collect();
         Ok(plant.solves(&refined, &horn, EFFORT)?.then_some(refined))
     }

@@ -2,11 +2,12 @@
 
 use twinproof_ir::Term;
 use twinproof_model::Halt;
-use twinproof_smt::{Answer, Solution};
+use twinproof_smt::Answer;
 use twinproof_symbolic::plant::{Place, Plant};
 
 use crate::abstraction::hunt::Unfolding;
 use crate::abstraction::{EFFORT, HORN_EFFORT};
+use crate::horn::{Solution, solve_horn};
 
 /// How many unobservable cycles in a row, and how many observed events, the runs of each search have.
 const SHORT: &[(usize, usize)] = &[(2, 4)];
@@ -32,7 +33,7 @@ pub fn invariants(plant: &Plant, is_bad: impl Fn(&Place) -> Term, effort: u32) -
     if plant.solves(&anything, &horn, EFFORT)? {
         return Ok(Some(anything));
     }
-    let Solution::Found(found) = plant.solver.solve_horn(&horn, effort)? else { return Ok(None) };
+    let Solution::Found(found) = solve_horn(&plant.solver, &horn, effort)? else { return Ok(None) };
     Ok(plant.solves(&found, &horn, EFFORT)?.then_some(found))
 }
 

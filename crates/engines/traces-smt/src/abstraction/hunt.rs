@@ -5,10 +5,11 @@
 
 use twinproof_ir::{Sort, Term};
 use twinproof_model::{Halt, Value};
-use twinproof_smt::{Alternation, Answer};
+use twinproof_smt::Answer;
 use twinproof_symbolic::plant::{Frontier, Plant, Runs};
 
 use crate::abstraction::EFFORT;
+use crate::alternation::Alternation;
 
 /// For [`twinproof_symbolic::plant::Watched::replay`].
 pub type Suspect = (Vec<Value>, usize);

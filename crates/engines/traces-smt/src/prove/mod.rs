@@ -12,11 +12,12 @@ mod shrink;
 use twinproof_checker::programs::Proof;
 use twinproof_ir::Term;
 use twinproof_model::{Expr, Halt, Numbered};
-use twinproof_smt::{Clause, Horn, Solution, Solver};
-use twinproof_symbolic::Problem;
+use twinproof_smt::Solver;
+use twinproof_symbolic::{Clause, Horn, Problem};
 
 use self::arena::{Arena, Schedule};
 use self::shrink::{Patience, shrink};
+use crate::horn::{Solution, solve_horn};
 
 /// The effort for each question, and the factor on other limits, in each round of attempts.
 const ROUNDS: [(u32, usize); 3] = [(200_000, 1), (2_000_000, 4), (20_000_000, 16)];
@@ -96,7 +97,7 @@ fn horn(arena: &Arena, facts: &[Term], effort: u32) -> Result<Solution, Halt> {
             }
         }
     }
-    Ok(match arena.solver.solve_horn(&horn, effort)? {
+    Ok(match solve_horn(arena.solver, &horn, effort)? {
         Solution::Found(found) => Solution::Found(found.iter().zip(facts).map(|(a, b)| terms.and(*a, *b)).collect()),
         other => other,
     })

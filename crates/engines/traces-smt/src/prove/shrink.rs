@@ -7,9 +7,10 @@ use std::collections::{BTreeMap, VecDeque};
 use twinproof_checker::programs::{Proof, Region};
 use twinproof_ir::{Model, Op, Sort, Term, Terms};
 use twinproof_model::{BigInt, Halt};
-use twinproof_smt::{Alternation, Answer, Validity};
+use twinproof_smt::Answer;
 
 use super::arena::{Arena, Place};
+use crate::alternation::{Alternation, Validity};
 
 const MAX_INSTANCES: usize = 64;
 /// Longer cubes are not searched for literals to drop.

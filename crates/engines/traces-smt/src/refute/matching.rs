@@ -9,8 +9,10 @@ use std::collections::BTreeMap;
 use rustc_hash::{FxHashMap, FxHashSet};
 use twinproof_ir::{Model, Op, Sort, Term};
 use twinproof_model::Halt;
-use twinproof_smt::{Alternation, Solver, Validity};
+use twinproof_smt::Solver;
 use twinproof_symbolic::{Unrolled, Watch};
+
+use crate::alternation::{Alternation, Validity};
 
 const MAX_INSTANCES: usize = 2000;
 

@@ -6,13 +6,14 @@ use num_traits::Signed;
 use twinproof_checker::programs::{Bounded, Choices, Proof, Refutation, Run, atoms_on};
 use twinproof_ir::{Model, Sort, Term, WordOp};
 use twinproof_model::Halt;
-use twinproof_smt::{self as smt, Alternation, Solver, Validity};
+use twinproof_smt::{self as smt, Solver};
 use twinproof_symbolic::{Aim, Problem, Unrolled, Unrolling, Watch};
 
 use super::exclude::{Exclusion, exclude};
 use super::explain::explain;
 use super::matching::{Matched, Matching};
 use crate::Answer;
+use crate::alternation::{Alternation, Validity};
 
 /// A counterexample's choices are tried within these bounds, in turn.
 const SMALL: [u32; 4] = [2, 20, 200, 20_000];

@@ -7,6 +7,7 @@ use twinproof_budget::{Budget, Stop};
 use twinproof_model::Halt;
 use twinproof_model::first_order::{Formula, Location, Structure, TransitionSystem, Vocabulary};
 use twinproof_sat::{Answer, Model, Prover};
+use twinproof_smt::Backend;
 
 use crate::Rejection;
 
@@ -45,13 +46,17 @@ impl Invariant {
         Self { locations: system.locations.iter().zip(formulas).map(both).collect() }
     }
 
-    /// Accepts exactly if this proves `system` safe for all sizes of its sorts.
+    /// Accepts exactly if this proves `system` safe for all sizes of its sorts. If an SMT solver was chosen, it takes the
+    /// place of the prover, which the engines use too.
     pub fn check(&self, system: &TransitionSystem, budget: &Budget) -> Result<(), Rejection> {
         let vocabulary = &system.vocabulary;
         if self.locations.len() != system.locations.len()
             || !self.locations.iter().flatten().all(|formula| vocabulary.is_state_formula(formula))
         {
             return Err(Rejection::Invalid("the invariant is not about this model".to_owned()));
+        }
+        if Backend::chosen().is_some() {
+            return super::smtlib::check(self, system, budget);
         }
         self.gap(system, budget)?.map_or(Ok(()), |gap| Err(Rejection::Invalid(gap.describe(system))))
     }

@@ -3,6 +3,7 @@
 mod invariant;
 mod leak;
 mod run;
+mod smtlib;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};

@@ -94,7 +94,7 @@ impl Witness {
                 for ((_, never_differs), found) in doubts.iter().zip(differences) {
                     found.refutes(&never_differs.formulas(&found.alignment).necessary, budget)?;
                 }
-                let (problem, solver) = (Problem::new(&formula, budget)?, Solver::new(budget));
+                let (problem, solver) = (Problem::new(&formula, budget)?, Solver::for_checker(budget));
                 let problems = problem.fault_problems(&solver)?;
                 require(problems.len() == no_faults.len(), "it does not show that the model has no fault")?;
                 problems.iter().zip(no_faults).try_for_each(|(problem, proof)| proof.proves(problem, &solver))?;
@@ -107,7 +107,7 @@ impl Witness {
 
 impl Refutation {
     fn refutes(&self, formula: &TraceFormula, budget: &Budget) -> Result<(), Rejection> {
-        let (problem, solver) = (&Problem::new(formula, budget)?, &Solver::new(budget));
+        let (problem, solver) = (&Problem::new(formula, budget)?, &Solver::for_checker(budget));
         require(
             formula.may_stop_before(self.observations).is_none(),
             "a run may be cut or hang before the body fails",

@@ -5,10 +5,10 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use twinproof_ir::{Sort, Term};
 use twinproof_model::Halt;
-use twinproof_smt::{Answer, Solver, UNLIMITED};
+use twinproof_smt::{Solver, UNLIMITED};
 use twinproof_symbolic::{Aim, Pace, Position, Problem, Unrolled, Unrolling, Watch};
 
-use crate::{Rejection, invalid, require};
+use crate::{Rejection, confirm, invalid, require};
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
@@ -43,12 +43,21 @@ pub struct Region {
     pub strategy: String,
 }
 
-fn exclude(solver: &Solver, formulas: &[Term], otherwise: &str) -> Result<(), Rejection> {
-    match solver.solve(formulas, UNLIMITED)? {
-        Answer::Unsat => Ok(()),
-        Answer::Sat(_) => Err(invalid(otherwise)),
-        Answer::Unknown => Err(invalid("the solver could not confirm one of its steps")),
-    }
+/// The obligation that the formulas cannot hold together, at a `place` of a proof.
+fn exclude(
+    problem: &Problem,
+    solver: &Solver,
+    place: &str,
+    formulas: &[Term],
+    otherwise: &str,
+) -> Result<(), Rejection> {
+    let aim = match problem.aim {
+        Aim::Keep => "the formula holds",
+        Aim::NoFault => "there is no fault",
+        Aim::Break { .. } => "the counterexample has no answer",
+    };
+    let duty = format!("in the proof that {aim}, {place}, it cannot be that {otherwise}");
+    confirm(solver.discharge(&duty, formulas, UNLIMITED)?, otherwise)
 }
 
 /// Terms of these sorts, over no other variables than those `known`.
@@ -81,7 +90,14 @@ impl Proof {
             (Proof::Bounded(Bounded { unrolling, .. }), &Aim::Break { observations, .. }) => {
                 let mut runs = Unrolled::new(problem, 0..problem.universal, *unrolling, &solver.terms);
                 let (all, looping, _) = answers(problem, &mut runs, observations, solver)?;
-                exclude(solver, &[solver.terms.or(all, looping)], "an existential run may answer its runs")
+                let place = "over all observations";
+                exclude(
+                    problem,
+                    solver,
+                    place,
+                    &[solver.terms.or(all, looping)],
+                    "an existential run may answer its runs",
+                )
             }
             (Proof::Bounded(bounded), _) => bounded.proves(problem, solver),
         }
@@ -113,24 +129,25 @@ impl Bounded {
         let mut existential = Unrolled::new(problem, problem.universal..problem.machines.len(), self.reach, terms);
         let if_asked = |fault| if let Aim::NoFault = problem.aim { fault } else { Term::FALSE };
         for seen in 0.. {
+            let place = format!("at observation {}", seen + 1);
+            let exclude = |formulas: &[Term], otherwise| exclude(problem, solver, &place, formulas, otherwise);
             let (before, layer) = (universal.reached(seen, terms), universal.extend(solver)?);
-            exclude(solver, &[before, layer.looping], "a loop goes round more often than it was unrolled")?;
-            exclude(solver, &[before, if_asked(layer.fault)], "a run has a fault")?;
+            exclude(&[before, layer.looping], "a loop goes round more often than it was unrolled")?;
+            exclude(&[before, if_asked(layer.fault)], "a run has a fault")?;
             let Some(strategy) = self.strategies.get(seen) else {
-                exclude(solver, &[before, layer.reached], "the runs make more observations than it covers")?;
+                exclude(&[before, layer.reached], "the runs make more observations than it covers")?;
                 break;
             };
             let reply = existential.extend(solver)?;
             let (atoms, fault) = problem.observe(solver, &[layer.states, reply.states].concat(), seen)?;
             goal = terms.all([goal, reply.reached, watch.step(problem, &atoms, terms), terms.not(if_asked(fault))]);
             let played = played_out(solver, goal, &existential.variables(), strategy, &universal.variables())?;
-            exclude(solver, &[before, layer.reached, terms.not(played)], "its strategy lets the body fail")?;
+            exclude(&[before, layer.reached, terms.not(played)], "its strategy lets the body fail")?;
             if self.settles && seen + 1 == self.strategies.len() {
                 let is_settled = problem.is_settled(solver, &universal.layers, &existential.layers)?;
                 let is_settled =
                     played_out(solver, is_settled, &existential.variables(), strategy, &universal.variables())?;
                 return exclude(
-                    solver,
                     &[before, layer.reached, terms.not(is_settled)],
                     "a run goes on past its last observation",
                 );
@@ -149,8 +166,14 @@ fn is_closed(regions: &[Region], problem: &Problem, solver: &Solver) -> Result<(
         require(claims.insert(position, (generic, both[0], both[1])).is_none(), "it has two invariants for one place")?;
     }
     let (start, invariant, _) = claims.get(&problem.start()).ok_or_else(|| invalid("it leaves out the start"))?;
-    exclude(solver, &[start.typed, terms.not(*invariant)], "its invariant does not hold at the start")?;
-    for Region { position, pace, strategy, .. } in regions {
+    exclude(
+        problem,
+        solver,
+        "in the first region",
+        &[start.typed, terms.not(*invariant)],
+        "its invariant does not hold at the start",
+    )?;
+    for (number, Region { position, pace, strategy, .. }) in regions.iter().enumerate() {
         let (generic, invariant, rank) = &claims[position];
         let turn = problem.turn(solver, position, pace, *rank)?;
         let goal = turn.goal(terms, |reply| match claims.get(&reply.to) {
@@ -159,7 +182,14 @@ fn is_closed(regions: &[Region], problem: &Problem, solver: &Solver) -> Result<(
         });
         let played =
             played_out(solver, goal, &turn.choices, strategy, &[&generic.parameters[..], &turn.variables].concat())?;
-        exclude(solver, &[generic.typed, *invariant, terms.not(played)], "its invariant is not inductive")?;
+        let place = format!("in region {}", number + 1);
+        exclude(
+            problem,
+            solver,
+            &place,
+            &[generic.typed, *invariant, terms.not(played)],
+            "its invariant is not inductive",
+        )?;
     }
     Ok(())
 }

@@ -113,6 +113,9 @@ impl Attacker {
     fn ask(&mut self, formulas: &[Term]) -> Result<Answer, Halt> {
         self.questions = self.questions.checked_sub(1).ok_or_else(too_large)?;
         let answer = self.plant.solver.solve(formulas, EFFORT)?;
+        if answer.is_unsat() {
+            self.plant.solver.list("the attacker's monitor leaves out only what cannot happen", formulas)?;
+        }
         self.is_best &= !matches!(answer, Answer::Unknown);
         Ok(answer)
     }

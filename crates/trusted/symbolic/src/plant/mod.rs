@@ -8,7 +8,7 @@ mod abstraction;
 mod attacker;
 mod cover;
 mod labels;
-mod obligations;
+pub(crate) mod obligations;
 mod observer;
 mod places;
 mod replay;

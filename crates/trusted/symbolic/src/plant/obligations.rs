@@ -2,12 +2,27 @@
 
 use twinproof_ir::Term;
 use twinproof_model::Halt;
-use twinproof_smt::{Clause, Horn};
+use twinproof_smt::Status;
 
 use crate::plant::{Frontier, Letter, Move, Place, Plant, Runs};
 
 /// How many clauses one question to the solver covers.
 const BATCH: usize = 64;
+
+#[derive(Default)]
+pub struct Horn {
+    /// The parameters of each unknown predicate.
+    pub predicates: Vec<Vec<Term>>,
+    pub clauses: Vec<Clause>,
+}
+
+/// Where the predicate `from` holds of its own parameters and the guard holds, the predicate `to` holds of these
+/// arguments. No `from` is true, and no `to` is false.
+pub struct Clause {
+    pub from: Option<usize>,
+    pub guard: Term,
+    pub to: Option<(usize, Vec<Term>)>,
+}
 
 impl Plant {
     fn clauses(&self, copies: usize) -> Horn {
@@ -67,8 +82,9 @@ impl Plant {
             let goal = to.as_ref().map(|(to, values)| terms.instance(formulas[*to], &horn.predicates[*to], values));
             terms.all([from.map_or(Term::TRUE, |from| formulas[from]), *guard, terms.not(goal.unwrap_or(Term::FALSE))])
         };
-        for batch in horn.clauses.chunks(BATCH) {
-            if !self.solver.is_unsat(&[terms.any(batch.iter().map(fails))], effort)? {
+        for (number, batch) in horn.clauses.chunks(BATCH).enumerate() {
+            let duty = format!("the invariants of the program's places are inductive and safe, part {}", number + 1);
+            if self.solver.discharge(&duty, &[terms.any(batch.iter().map(fails))], effort)? != Status::Proved {
                 return Ok(false);
             }
         }
@@ -97,6 +113,8 @@ impl Plant {
     pub fn exhausts(&self, observation: &[Letter], side: usize, rounds: usize, effort: u32) -> Result<bool, Halt> {
         let (mut runs, frontiers, beyond) = self.follow(observation, rounds)?;
         let covers = runs.satisfying(&frontiers[observation.len()], self.terms().not(self.secrets[side]));
-        Ok(self.solver.is_unsat(&[beyond], effort)? && self.solver.is_unsat(&[runs.when(&covers)], effort)?)
+        let shows = |duty, denial| self.solver.discharge(duty, &[denial], effort).map(|it| it == Status::Proved);
+        Ok(shows("no run with the observation closes more unobservable cycles", beyond)?
+            && shows("each run with the observation ends in the secret", runs.when(&covers))?)
     }
 }

@@ -64,9 +64,13 @@ pub struct Letter {
 
 impl Plant {
     pub fn new(opacity: &Opacity, budget: &Budget) -> Result<Self, Halt> {
+        Self::with_solver(opacity, Solver::new(budget))
+    }
+
+    pub fn with_solver(opacity: &Opacity, solver: Solver) -> Result<Self, Halt> {
         let watched = Watched::new(opacity)?;
         let machine = Machine::new(watched.program.clone(), Pauses::Events)?;
-        let (solver, (places, secrets, state, parameters, names)) = (Solver::new(budget), Default::default());
+        let (places, secrets, state, parameters, names) = Default::default();
         let mut plant = Self { watched, solver, places, secrets, state, parameters, names, machine };
         let start = plant.anywhere(0);
         plant.state = start.values[..plant.watched.source.state_variables().len()].concat();

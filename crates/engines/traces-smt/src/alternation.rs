@@ -3,8 +3,7 @@
 use rustc_hash::FxHashSet;
 use twinproof_ir::{Model, Term};
 use twinproof_model::Halt;
-
-use crate::{Answer, Solver};
+use twinproof_smt::{Answer, Solver};
 
 /// Asks whether, wherever a premise holds, some values of `choices` make `goal` true.
 #[derive(Clone)]

@@ -4,8 +4,10 @@ use fastrand::Rng;
 use twinproof_budget::{Budget, Limits, Stop};
 use twinproof_ir::{Sort, Term, Terms, WORD_OPS};
 use twinproof_model::Halt;
-
-use crate::*;
+use twinproof_smt::{Answer, Backend, Solver, UNLIMITED};
+use twinproof_symbolic::{Clause, Horn};
+use twinproof_traces_smt::alternation::{Alternation, Validity};
+use twinproof_traces_smt::horn::{Solution, solve_horn};
 
 const WORD: Sort = Sort::Bits(3);
 
@@ -149,10 +151,10 @@ fn horn_clauses_give_an_invariant() {
             Clause { from: Some(0), guard: terms.at_most(terms.integer(bad), x), to: None },
         ],
     };
-    let Solution::Found(found) = solver.solve_horn(&counter(12), UNLIMITED).unwrap() else { panic!("12 is too far") };
+    let Solution::Found(found) = solve_horn(&solver, &counter(12), UNLIMITED).unwrap() else { panic!("12 is too far") };
     let at = |value: i32| terms.instance(found[0], &[x], &[terms.integer(value)]);
     assert_eq!([at(9), at(12)], [Term::TRUE, Term::FALSE]);
-    assert!(matches!(solver.solve_horn(&counter(9), UNLIMITED).unwrap(), Solution::Impossible));
+    assert!(matches!(solve_horn(&solver, &counter(9), UNLIMITED).unwrap(), Solution::Impossible));
 }
 
 #[test]

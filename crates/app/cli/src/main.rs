@@ -42,7 +42,7 @@ const EXIT_CODES: &str = "Exit codes: 0 all checks hold, 1 one is violated, 3 no
 enum Command {
     /// Decides checks, and shows an attack on each that is violated
     Check(check::Arguments),
-    /// Verifies stored evidence against the model, without any search
+    /// Verifies stored evidence against the model, without any engine
     Certify(certify::Arguments),
     /// Prints random runs of a model, or lets you choose its steps
     Simulate(simulate::Arguments),

@@ -4,10 +4,9 @@
 //! are numbered breadth first, with the letters in rising order.
 
 use std::ops::Range;
-use std::rc::Rc;
 
-use fixedbitset::FixedBitSet;
-use rustc_hash::FxHashMap;
+use indexmap::IndexMap;
+use rustc_hash::FxBuildHasher;
 use twinproof_budget::{Budget, Stop};
 use twinproof_model::{Edge, Graph, GraphBuilder, SILENT};
 
@@ -32,67 +31,95 @@ pub fn minimal(nfa: &Graph, start: u32, most_states: usize, budget: &Budget) -> 
     Ok(quotient.finish(vec![0]))
 }
 
-/// The words of a bitmap that are not zero, each with its position. This suits dense and sparse sets alike.
-type Set = Rc<[(u32, u32)]>;
+/// A word of a bitmap that is not zero, after its position. A list of them suits dense and sparse sets alike.
+type Chunk = (u32, u32);
 
-fn packed(sorted: &[u32]) -> Set {
-    let word = |states: &[u32]| (states[0] / 32, states.iter().fold(0, |word, state| word | 1 << (state % 32)));
-    sorted.chunk_by(|a, b| a / 32 == b / 32).map(word).collect()
+/// The sets that are closed under silent steps, numbered as they are found.
+struct Subsets<'a> {
+    nfa: &'a Graph,
+    /// Each set that has been met, with the number of its closure.
+    closures: IndexMap<Box<[Chunk]>, u32, FxBuildHasher>,
+    /// By number, their positions in `closures`.
+    closed: Vec<usize>,
+    /// The set that is being built, and the positions of its chunks.
+    bitmap: Vec<u32>,
+    used: Vec<u32>,
 }
 
-fn members(set: &Set) -> impl Iterator<Item = u32> {
-    set.iter().flat_map(|&(position, word)| {
-        let rests = std::iter::successors(Some(word), |rest| Some(rest & (rest - 1)).filter(|rest| *rest != 0));
-        rests.map(move |rest| 32 * position + rest.trailing_zeros())
-    })
-}
+impl Subsets<'_> {
+    /// Tells whether the state is new.
+    fn insert(&mut self, state: u32) -> bool {
+        let word = &mut self.bitmap[state as usize / 32];
+        if *word == 0 {
+            self.used.push(state / 32);
+        }
+        let before = *word;
+        *word |= 1 << (state % 32);
+        *word != before
+    }
 
-/// The sets that are closed under silent steps, but for the empty one.
-fn determinize(nfa: &Graph, start: u32, most_states: usize, budget: &Budget) -> Result<Graph, Stop> {
-    let mut closures = FxHashMap::<Set, u32>::default();
-    let mut is_member = FixedBitSet::with_capacity(nfa.state_count());
-    let mut close = |states: &mut Vec<u32>, sets: &mut Vec<Set>| {
-        let kernel = packed(states);
-        if let Some(known) = closures.get(&kernel) {
-            return Ok(*known);
-        }
-        budget.check()?;
-        budget.check_growth::<(Set, u32)>(closures.len() + 1, closures.capacity())?;
-        is_member.extend(states.iter().map(|state| *state as usize));
-        let mut next = 0;
-        while let Some(&state) = states.get(next) {
-            let targets = nfa.edges_on(state, SILENT).iter().map(|edge| edge.target);
-            states.extend(targets.filter(|target| !is_member.put(*target as usize)));
-            next += 1;
-        }
-        states.iter().for_each(|state| is_member.remove(*state as usize));
-        states.sort();
-        let closed = packed(states);
-        let is_larger = closed != kernel;
-        let number = *closures.entry(closed).or_insert_with_key(|closed| {
-            sets.push(closed.clone());
-            sets.len() as u32 - 1
+    fn chunks(&mut self) -> Box<[Chunk]> {
+        self.used.sort_unstable();
+        self.used.iter().map(|position| (*position, self.bitmap[*position as usize])).collect()
+    }
+
+    /// The number of the closure of these states, which it takes out of the list.
+    fn close(&mut self, states: &mut Vec<u32>) -> u32 {
+        states.retain(|state| self.insert(*state));
+        let kernel = self.chunks();
+        let number = self.closures.get(&kernel).copied().unwrap_or_else(|| {
+            while let Some(state) = states.pop() {
+                let silent = self.nfa.edges(state).iter().take_while(|edge| edge.label == SILENT);
+                states.extend(silent.map(|edge| edge.target).filter(|target| self.insert(*target)));
+            }
+            let closure = self.chunks();
+            let entry = self.closures.entry(closure);
+            let position = entry.index();
+            let number = *entry.or_insert_with(|| {
+                self.closed.push(position);
+                self.closed.len() as u32 - 1
+            });
+            self.closures.insert(kernel, number);
+            number
         });
-        closures.extend(is_larger.then_some((kernel, number)));
-        if sets.len() > most_states { Err(Stop::Capacity) } else { Ok(number) }
-    };
-    let mut sets = Vec::new();
-    let mut targets = vec![start];
-    close(&mut targets, &mut sets)?;
+        states.clear();
+        self.used.drain(..).for_each(|position| self.bitmap[position as usize] = 0);
+        number
+    }
+}
+
+/// It has no state for the empty set.
+fn determinize(nfa: &Graph, start: u32, most_states: usize, budget: &Budget) -> Result<Graph, Stop> {
+    let bitmap = vec![0; nfa.state_count().div_ceil(32)];
+    let mut subsets = Subsets { nfa, closures: IndexMap::default(), closed: Vec::new(), bitmap, used: Vec::new() };
+    subsets.close(&mut vec![start]);
+    let greatest = nfa.transitions().map(|(_, edge)| edge.label).max().unwrap_or(0);
+    let mut targets = vec![Vec::new(); greatest as usize + 1];
+    let mut letters = Vec::new();
     let mut dfa = GraphBuilder::default();
-    let mut edges = Vec::<Edge>::new();
-    while let Some(set) = sets.get(dfa.closed().state_count()).cloned() {
-        budget.check()?;
-        edges.clear();
-        members(&set).for_each(|state| edges.extend(nfa.edges(state).iter().filter(|edge| edge.label != SILENT)));
-        edges.sort();
-        edges.dedup();
-        for alike in edges.chunk_by(|a, b| a.label == b.label) {
-            targets.clear();
-            targets.extend(alike.iter().map(|edge| edge.target));
-            dfa.push(alike[0].label, close(&mut targets, &mut sets)?);
+    while let Some(&position) = subsets.closed.get(dfa.closed().state_count()) {
+        if subsets.closed.len() > most_states {
+            return Err(Stop::Capacity);
         }
-        dfa.close_state(members(&set).any(|state| nfa.is_final(state)))?;
+        let mut is_final = false;
+        for &(chunk, mut word) in subsets.closures.keys()[position].iter() {
+            while word != 0 {
+                let state = 32 * chunk + word.trailing_zeros();
+                word &= word - 1;
+                is_final |= nfa.is_final(state);
+                for edge in nfa.edges(state).iter().filter(|edge| edge.label != SILENT) {
+                    let list = &mut targets[edge.label as usize];
+                    letters.extend(list.is_empty().then_some(edge.label));
+                    list.push(edge.target);
+                }
+            }
+        }
+        letters.sort_unstable();
+        for letter in letters.drain(..) {
+            budget.check()?;
+            dfa.push(letter, subsets.close(&mut targets[letter as usize]));
+        }
+        dfa.close_state(is_final)?;
     }
     Ok(dfa.finish(vec![0]))
 }

@@ -1,9 +1,9 @@
 //! Simplification, printing and projection against Z3 and against trying all values.
 
 use fastrand::Rng;
+use twinproof::model::Halt;
 use twinproof_budget::{Budget, Limits, Stop};
 use twinproof_ir::{Sort, Term, Terms, WORD_OPS};
-use twinproof_model::Halt;
 use twinproof_smt::{Answer, Backend, Solver, UNLIMITED};
 use twinproof_symbolic::{Clause, Horn};
 use twinproof_traces_smt::alternation::{Alternation, Validity};

@@ -1,4 +1,4 @@
-//! Inductive invariants and their checker, which asks one satisfiability query for each formula and edge.
+//! Inductive invariants, and their check by our own prover: one satisfiability query for each formula and edge.
 
 use rustc_hash::FxHashSet;
 use schemars::JsonSchema;

@@ -3,6 +3,7 @@
 mod effort;
 mod fuzz;
 mod kinds;
+mod obligations;
 mod schemas;
 #[cfg(target_os = "linux")]
 mod solvers;

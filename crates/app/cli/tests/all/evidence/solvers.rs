@@ -125,17 +125,22 @@ fn a_signal_during_a_question_leaves_no_child() {
 
 #[test]
 fn certify_accepts_nothing_that_its_solver_has_not_confirmed() {
-    for (solver, version, then) in [
+    let invariant = fs::read_to_string(repository().join("examples/networks/mutex.twin")).unwrap();
+    let solvers = [
         ("z3", "5.0.0", each_batch("exit 1")),
         ("cvc5", "1.0.0", each_batch("case $line in *check-sat*) echo unknown;; esac; finish")),
         ("cvc5", "1.0.0", each_batch("echo unsupported; echo unsat; finish")),
         ("cvc5", "0.0.7", each_batch("echo unsat; finish")),
-    ] {
-        let folder = with_solver(MODEL, version, &then);
-        assert_eq!(run(folder.path(), &["check", "m.twin", "--evidence", "e.json"], "").0, 0);
-        let certify = start(folder.path(), &["certify", "m.twin", "--evidence", "e.json", "--solver", solver]);
+        ("z3", "5.0.0", each_batch(r#"echo '(error "no")'; echo unsat; finish"#)),
+    ];
+    let claims = [(MODEL, "c"), (&invariant[..], "exclusive")];
+    for ((solver, version, then), (model, name)) in solvers.iter().flat_map(|it| claims.map(|claim| (it, claim))) {
+        let files = ["m.twin", "--only", name, "--evidence", "e.json"];
+        let folder = with_solver(model, version, then);
+        assert_eq!(run(folder.path(), &[&["check"], &files[..]].concat(), "").0, 0);
+        let certify = start(folder.path(), &[&["certify", "--solver", solver], &files[..]].concat());
         let (code, text) = finish(certify, folder.path());
-        let (wanted, word) = if version == "0.0.7" { (3, "unproved") } else { (1, "refused") };
+        let (wanted, word) = if *version == "0.0.7" { (3, "unproved") } else { (1, "refused") };
         assert!(code == Some(wanted) && text.starts_with(word), "{then}\n{text}");
     }
 }

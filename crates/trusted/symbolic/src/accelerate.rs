@@ -111,7 +111,7 @@ impl Acceleration {
             passed.push(terms.not(std::mem::replace(&mut run.result.fault, Term::FALSE)));
             next = instruction.successors().get(successor).copied();
         }
-        if self.path.is_empty() || next != Some(self.head) {
+        if self.path.is_empty() || next != Some(self.head) || self.steps.len() != self.counters.len() {
             return Ok(Term::TRUE);
         }
         let mut claimed = self.before.clone();

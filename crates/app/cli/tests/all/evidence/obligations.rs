@@ -72,6 +72,10 @@ fn cvc5_judges_invariants_like_the_prover() {
 const LOOP: &str = "system P { var n: int; var i: int; var j: int; while i < n { i = i + 1; j = j + 2; } observe; }
     check c: forall a in P :: always a.i >= a.n;";
 
+const PLANT: &str =
+    "system S { var i: int; event tick; let n: int = any; i = 0; while i < n { i = i + 2; } emit tick; }
+    check c: opacity(S, observable: {tick}, secret: i > 9);";
+
 #[test]
 fn a_wrong_acceleration_is_refused() {
     let solver = twinproof_smt::Solver::for_checker(&Budget::unlimited());
@@ -115,9 +119,7 @@ fn a_wrong_acceleration_is_refused() {
 fn the_checker_proves_the_lemmas_of_loops_for_each_kind_of_evidence() {
     let unanswered = "system Q { var i: int; let n: int = any; i = 0; while i < n { i = i + 2; } observe; }
         system R { var i: int; observe; } check c: forall a in R :: exists b in Q :: always a.i == b.i;";
-    let plant = "system S { var i: int; event tick; let n: int = any; i = 0; while i < n { i = i + 2; } emit tick; }
-        check c: opacity(S, observable: {tick}, secret: i > 9);";
-    for text in [LOOP, unanswered, plant] {
+    for text in [LOOP, unanswered, PLANT] {
         let project = load(text);
         let check = &project.checks()[0];
         let evidence = certified(&project, check).evidence.unwrap();
@@ -140,8 +142,10 @@ fn answers(folder: &Path) -> Vec<String> {
 
 #[test]
 fn emitted_obligations_are_unsatisfiable() {
-    for name in ["programs/billing", "programs/masking", "opacity/unbounded", "workflows/tender"] {
-        let folder = folder_with("m.twin", fs::read(repository().join(format!("examples/{name}.twin"))).unwrap());
+    let examples = ["programs/billing", "programs/masking", "workflows/tender"]
+        .map(|name| fs::read_to_string(repository().join(format!("examples/{name}.twin"))).unwrap());
+    for model in examples.iter().map(String::as_str).chain([PLANT]) {
+        let folder = folder_with("m.twin", model);
         run(folder.path(), &["check", "m.twin", "--evidence", "e.json"], "");
         let (code, text) = run(folder.path(), &["certify", "m.twin", "--evidence", "e.json", "--emit", "a/b"], "");
         let answers = answers(&folder.path().join("a/b"));

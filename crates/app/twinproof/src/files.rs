@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 use encoding_rs::{Encoding, UTF_8};
 use twinproof_budget::{Budget, Stop};
 use twinproof_formats::{FormatError, aut, faudes, fsm, hyena, mata, smv};
-use twinproof_model::{Automaton, Check, Program, Property, System};
+use twinproof_model::{Automaton, Check, Property, System, SystemKind};
 use twinproof_source::{Diagnostic, Sources, Span};
 
 /// The size of a text that is parsed into a tree, which takes some fifty times as much memory.
@@ -133,7 +133,7 @@ pub(crate) fn read_large_automata(paths: &[&PathBuf], budget: &Budget) -> HashMa
 }
 
 /// A NuSMV model. Its text is kept, since faults point into it.
-pub fn read_machine(path: &Path, sources: &mut Sources, budget: &Budget) -> Result<Program, Diagnostic> {
+pub fn read_machine(path: &Path, sources: &mut Sources, budget: &Budget) -> Result<SystemKind, Diagnostic> {
     let text = read_source(path, sources, budget)?;
     let file = sources.add(path.display().to_string(), text);
     smv::read(file, &sources.get(file).text)

@@ -230,8 +230,7 @@ impl Loader {
     fn model(&mut self, path: &Path, budget: &Budget) -> Result<SystemKind, Diagnostic> {
         self.imported.push(identity(path));
         if files::extension(path) == "smv" {
-            return files::read_machine(path, &mut self.sources, budget)
-                .map(|program| SystemKind::Program(program.into()));
+            return files::read_machine(path, &mut self.sources, budget);
         }
         let automaton = self.read_ahead.remove(path);
         let automaton = automaton.map_or_else(|| files::read_automaton(path, &mut self.sources, budget), Ok)?;

@@ -17,7 +17,7 @@ const FEW_VALUES: u64 = 1 << 16;
 
 fn programs(formula: &TraceFormula) -> impl Iterator<Item = &Program> {
     formula.prefix.iter().flat_map(|run| run.system.parts()).filter_map(|part| match part.kind() {
-        SystemKind::Program(program) if program.machine.is_none() => Some(&**program),
+        SystemKind::Program(program) | SystemKind::Network(program, _) => Some(&**program),
         _ => None,
     })
 }

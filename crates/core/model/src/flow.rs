@@ -57,11 +57,6 @@ impl Program {
         self.locations_of(|it| matches!(it, Instruction::Start { .. })).next().unwrap_or(0)
     }
 
-    /// Whether it was written as statements, and was not made from a network or from constraints.
-    pub fn has_statements(&self) -> bool {
-        self.machine.is_none() && self.network.is_none()
-    }
-
     /// The places that these lead to in one step or more. No path goes on from an instruction that is a `barrier`.
     pub fn after(
         &self,

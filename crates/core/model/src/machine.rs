@@ -1,7 +1,7 @@
 //! Systems that are given by constraints on a step, as NuSMV's are.
 //!
 //! Each is also a program, which tries all values and assumes the constraints, so every engine can run it. Engines
-//! that can do better with the constraints find them in [`Program::machine`].
+//! that can do better with the constraints find them in [`SystemKind::Machine`].
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -9,7 +9,7 @@ use std::sync::Arc;
 use twinproof_source::Span;
 
 use crate::program::{Instruction, Target, Variable};
-use crate::{Expr, ExprKind, Fault, FaultKind, Function, Numbered, Program, Type, Value, VarId};
+use crate::{Expr, ExprKind, Fault, FaultKind, Function, Numbered, Program, SystemKind, Type, Value, VarId};
 
 /// With `n` variables, variable `n + v` is `v` after the step.
 #[derive(Debug, Default)]
@@ -49,8 +49,8 @@ impl Machine {
         }
     }
 
-    /// A program that observes each state, and takes each step silently.
-    pub fn into_program(self, mut variables: Vec<Variable>, span: Span) -> Program {
+    /// It runs as a program that observes each state, and takes each step silently.
+    pub fn into_system(self, mut variables: Vec<Variable>, span: Span) -> SystemKind {
         let count = variables.len();
         variables.extend_from_within(..);
         for later in &mut variables[count..] {
@@ -91,9 +91,7 @@ impl Machine {
             code.push((Instruction::Assign { target: target(id), value, next: code.len() + 1 }, *span));
         }
         code.push((Instruction::Emit { event: None, values: Vec::new(), next: top }, span));
-        let mut program = Program::new(variables, Vec::new(), code);
-        program.machine = Some(self);
-        program
+        SystemKind::Machine(Program::new(variables, Vec::new(), code).into(), self.into())
     }
 }
 

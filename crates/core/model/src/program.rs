@@ -24,10 +24,6 @@ pub struct Program {
     pub instructions: Vec<Instruction>,
     /// For each instruction, the statement that it came from.
     pub spans: Vec<Span>,
-    /// The constraints that it was made from, if it was.
-    pub machine: Option<crate::Machine>,
-    /// The sized network that it was made from, if it was.
-    pub network: Option<Box<crate::network::Network>>,
     state_variables: usize,
     /// Found on first use, since for a NuSMV model it grows with the square of its variables.
     live_locals: OnceLock<Vec<Vec<VarId>>>,
@@ -176,7 +172,7 @@ impl Program {
         let (instructions, spans): (Vec<_>, _) = code.into_iter().unzip();
         let state_variables = variables.iter().take_while(|variable| !variable.is_local).count();
         let live_locals = OnceLock::new();
-        Self { variables, events, instructions, spans, machine: None, network: None, state_variables, live_locals }
+        Self { variables, events, instructions, spans, state_variables, live_locals }
     }
 
     /// The variables that are declared with a value, each with that.

@@ -23,14 +23,14 @@ pub enum Target {
 impl Reachability {
     /// That a condition is true at some moment. Those of a program are its start, its events, its observations and its end.
     pub fn of_condition(system: &System, condition: Expr, span: Span) -> Self {
-        let has_no_event = |program: &&Program| program.has_statements() && !program.has(Instruction::is_emit);
+        let has_no_event = |program: &&Program| !program.has(Instruction::is_emit);
         if let Some(program) = system.program().filter(has_no_event) {
             let run = Quantifier::new(true, "a run", system.with_program(program.observed_throughout()), 0, span);
             return Self::Breach(Property::Traces(TraceFormula::always(vec![run], condition.negated())));
         }
         let read = condition.variables();
         let pausing = system.with_parts(&mut |part| {
-            let program = part.program().filter(|program| program.has_statements())?;
+            let program = part.program()?;
             let ends = program.locations_of(|it| matches!(it, Instruction::End));
             let trailing = program.before(ends, Instruction::is_emit);
             let changes_late = trailing.ones().any(|at| at > program.start() && program.assigns_any(at, &read));

@@ -67,15 +67,15 @@ impl System {
             }
             (_, State::Named(name)) => vec![(String::new(), name.to_string())],
             (_, State::Numbered(number)) if numbers => vec![(String::new(), number.to_string())],
-            (SystemKind::Program(program), State::Program { values, .. }) => {
+            (_, State::Program { values, .. }) if let Some(program) = self.code() => {
                 let old = if let Some(State::Program { values, .. }) = before { Some(&values[..]) } else { None };
-                if let Some(network) = &program.network {
+                if let SystemKind::Network(_, network) = self.kind() {
                     let whole = |values: &[Value]| program.configuration(0, values).values;
                     let changes = network.changes(old.map(whole).as_deref(), &whole(values));
                     return changes.into_iter().map(|change| (String::new(), change)).collect();
                 }
                 // That a run has not ended goes without saying.
-                let own = self.original().program().map_or(values.len(), |it| it.state_variables().len());
+                let own = self.original().code().map_or(values.len(), |it| it.state_variables().len());
                 let each = program.state_variables().iter().zip(values).enumerate();
                 let is_sign = |name: &str| matches!(name, "ended" | "(ended)");
                 let each =

@@ -1,10 +1,11 @@
-//! Systems: automata, programs, and the operators that combine them.
+//! Systems: automata, programs, machines, networks, and the operators that combine them.
 
 use std::sync::Arc;
 
 use twinproof_budget::Subject;
 
-use crate::{Edge, EventSet, Events, Expr, Graph, Label, Names, Program, State, event_name};
+use crate::network::Network;
+use crate::{Edge, EventSet, Events, Expr, Graph, Label, Machine, Names, Program, State, event_name};
 
 /// An explicit transition graph with names.
 #[derive(Clone, Debug)]
@@ -78,7 +79,12 @@ struct Inner {
 #[derive(Clone, Debug)]
 pub enum SystemKind {
     Automaton(Arc<Automaton>),
+    /// A program that is written as statements.
     Program(Arc<Program>),
+    /// Constraints on a step, after the program that they run as.
+    Machine(Arc<Program>, Arc<Machine>),
+    /// A sized network, after the program that it runs as.
+    Network(Arc<Program>, Arc<Network>),
     /// An event happens in all members that have it, at once. A state is final if it is in every member.
     Parallel(Vec<System>),
     /// The events of the set become silent.
@@ -96,7 +102,7 @@ impl System {
     pub fn new(name: impl Into<String>, kind: SystemKind) -> Self {
         let (events, mut unlisted) = match &kind {
             SystemKind::Automaton(automaton) => (automaton.events.clone(), Vec::new()),
-            SystemKind::Program(program) => {
+            SystemKind::Program(program) | SystemKind::Machine(program, _) | SystemKind::Network(program, _) => {
                 let (mut listed, mut unlisted) = (Vec::new(), Vec::new());
                 for event in &program.events {
                     event.labels().map_or_else(|| unlisted.push(event.name.clone()), |labels| listed.extend(labels));
@@ -175,7 +181,9 @@ impl System {
     /// The systems that it is built from directly.
     pub(crate) fn operands(&self) -> &[System] {
         match self.kind() {
-            SystemKind::Automaton(_) | SystemKind::Program(_) => &[],
+            SystemKind::Automaton(_) | SystemKind::Program(_) | SystemKind::Machine(..) | SystemKind::Network(..) => {
+                &[]
+            }
             SystemKind::Parallel(members) => members,
             SystemKind::Watch(pair) => pair,
             SystemKind::Hide(inner, _) | SystemKind::Determinize(inner) | SystemKind::Restart(inner, _) => {
@@ -205,7 +213,9 @@ impl System {
             || match self.kind() {
                 _ if !self.unlisted_events().iter().any(|name| name == event_name(label)) => false,
                 SystemKind::Automaton(_) => false,
-                SystemKind::Program(program) => program.events.iter().any(|event| event.has_label(label)),
+                SystemKind::Program(program) | SystemKind::Machine(program, _) | SystemKind::Network(program, _) => {
+                    program.events.iter().any(|event| event.has_label(label))
+                }
                 SystemKind::Parallel(members) => members.iter().any(|member| member.has_event(label)),
                 SystemKind::Hide(system, hidden) => system.has_event(label) && !hidden.contains(label),
                 SystemKind::Determinize(system) | SystemKind::Watch([system, _]) | SystemKind::Restart(system, _) => {
@@ -270,5 +280,29 @@ impl System {
 
     pub fn automaton(&self) -> Option<&Automaton> {
         if let SystemKind::Automaton(automaton) = self.kind() { Some(automaton) } else { None }
+    }
+
+    /// Its statements, if it is written as some.
+    pub fn program(&self) -> Option<&Program> {
+        if let SystemKind::Program(program) = self.kind() { Some(program) } else { None }
+    }
+
+    /// Its constraints, if it is given by some, after the program that declares their variables.
+    pub fn machine(&self) -> Option<(&Program, &Machine)> {
+        if let SystemKind::Machine(program, machine) = self.kind() { Some((program, machine)) } else { None }
+    }
+
+    /// The program that this part runs as, whatever its kind.
+    pub fn code(&self) -> Option<&Arc<Program>> {
+        match self.kind() {
+            SystemKind::Program(program) | SystemKind::Machine(program, _) | SystemKind::Network(program, _) => {
+                Some(program)
+            }
+            _ => None,
+        }
+    }
+
+    pub fn is_network(&self) -> bool {
+        matches!(self.kind(), SystemKind::Network(..))
     }
 }

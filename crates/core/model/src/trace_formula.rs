@@ -6,7 +6,7 @@ use std::borrow::Cow;
 use twinproof_source::Span;
 
 use crate::ltl::{Formula, Ltl};
-use crate::{Expr, Machine, Program, State, System, SystemKind, Value};
+use crate::{Expr, State, System, Value};
 
 /// A quantifier prefix and a temporal body.
 #[derive(Clone, Debug)]
@@ -146,19 +146,8 @@ impl TraceFormula {
     }
 }
 
-impl System {
-    pub fn program(&self) -> Option<&Program> {
-        if let SystemKind::Program(program) = self.kind() { Some(program) } else { None }
-    }
-
-    /// Its constraints, if it is given by some.
-    pub fn machine(&self) -> Option<(&Program, &Machine)> {
-        self.program().and_then(|program| Some((program, program.machine.as_ref()?)))
-    }
-}
-
 impl State {
-    /// A state of a [`Machine`], as the runs of trace formulas have it.
+    /// A state of a [`crate::Machine`], as the runs of trace formulas have it.
     pub fn of_machine(values: Vec<Value>) -> Self {
         State::Program { at: 0, values }
     }

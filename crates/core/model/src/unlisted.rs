@@ -129,7 +129,7 @@ impl System {
         while let Some(system) = pending.pop() {
             match system.kind() {
                 _ if system.unlisted_events().is_empty() => continue,
-                SystemKind::Program(program) => {
+                _ if let Some(program) = system.code() => {
                     events.extend(program.events.iter().filter(|it| system.unlisted_events().contains(&it.name)));
                 }
                 SystemKind::Hide(_, hidden) => patterns.extend(hidden.patterns()),

@@ -7,11 +7,11 @@ use twinproof_source::Span;
 
 /// Its variables, its definitions and the variants of its variables' types, as the program itself reads them.
 pub fn names(kind: &SystemKind) -> Vec<(String, Expr)> {
-    let SystemKind::Program(program) = kind else { return Vec::new() };
+    let SystemKind::Machine(program, machine) = kind else { return Vec::new() };
     let variables = program.state_variables().iter().enumerate().map(|(variable, declared)| {
         (declared.name.clone(), Expr::new(ExprKind::Variable { part: 0, variable }, declared.ty.clone(), declared.span))
     });
-    let definitions = program.machine.iter().flat_map(|machine| &machine.definitions).map(|function| {
+    let definitions = machine.definitions.iter().map(|function| {
         let call = ExprKind::Call { part: 0, function: function.clone(), arguments: Vec::new() };
         (function.name.clone(), Expr::new(call, function.body.ty().clone(), function.body.span()))
     });

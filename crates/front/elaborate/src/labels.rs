@@ -60,7 +60,7 @@ impl<'a> Elaborator<'a, '_> {
         let values = self.positional(name, arguments, arguments.len(), written.span)?;
         let leaves = systems.iter().flat_map(|system| system.leaves());
         let declaring = leaves.filter_map(|leaf| {
-            let program = leaf.program().filter(|program| program.has_statements())?;
+            let program = leaf.program()?;
             let event = program.events.iter().find(|it| it.name == name && it.parameters.len() == values.len())?;
             Some((Some(*self.owners.get(leaf)?), &event.parameters[..]))
         });

@@ -40,7 +40,7 @@ impl<'a> Elaborator<'a, '_> {
     fn pairs(&mut self, arguments: &Arguments<'a>, names: &[&str]) -> Checked<(Pairs, Scope<'a>)> {
         let written = self.signature(arguments, 1, names)?[0];
         let system = self.system(written, &arguments.scope)?;
-        let Some(program) = system.program().filter(|program| program.has_statements()) else {
+        let Some(program) = system.program() else {
             let error = Diagnostic::new(written.span, format!("`{}` is not a program with statements", system.name()));
             return Err(self.report(error.help("event systems have `noninference` and `generalized_noninterference`")));
         };

@@ -28,7 +28,7 @@ impl<'a> Elaborator<'a, '_> {
         let Some(written) = given("input").or(given("secret")) else { return Ok(()) };
         let system = self.system(arguments[0].1, scope)?;
         let [part] = system.parts()[..] else { return Ok(()) };
-        let Some(program) = part.program().filter(|program| program.has_statements()) else { return Ok(()) };
+        let Some(program) = part.program() else { return Ok(()) };
         let mut scope = scope.reading(Subject::whole(part));
         scope.runs = vec![Subject::whole(part)].into();
         let value = self.expr(written, &scope)?;

@@ -164,10 +164,8 @@ impl<'a> Elaborator<'a, '_> {
         while let SystemKind::Hide(hidden, _) = inner.kind() {
             inner = hidden;
         }
-        let is_observed =
-            |it: &&System| it.program().is_some_and(|it| it.has_statements() && it.has(Instruction::is_observe));
-        if is_observed(&inner) || inner.program().is_some_and(|it| it.has_statements() && !it.has(Instruction::is_emit))
-        {
+        let is_observed = |it: &&System| it.program().is_some_and(|it| it.has(Instruction::is_observe));
+        if is_observed(&inner) || inner.program().is_some_and(|it| !it.has(Instruction::is_emit)) {
             return Ok(inner.clone());
         }
         let Some(member) = system.leaves().into_iter().find(is_observed) else { return Ok(system) };
@@ -181,7 +179,7 @@ impl<'a> Elaborator<'a, '_> {
 
     /// Refuses a formula that would not see what it asks about.
     fn require_observed(&mut self, run: &Quantifier, formula: &TraceFormula) -> Checked<()> {
-        let Some(program) = run.system.program().filter(|program| program.has_statements()) else {
+        let Some(program) = run.system.program() else {
             return self.require_event_after(
                 &Subject { system: run.system.clone(), first_part: run.first_part },
                 &formula.atoms,
@@ -211,7 +209,7 @@ impl<'a> Elaborator<'a, '_> {
     /// Refuses conditions on the states of an event system that would miss what a program does after its last event.
     pub fn require_event_after(&mut self, subject: &Subject, conditions: &[Expr]) -> Checked<()> {
         for (part, system) in subject.parts() {
-            let Some(program) = system.program().filter(|program| program.has_statements()) else { continue };
+            let Some(program) = system.program() else { continue };
             if let Some(late) = program.assignment_after_last(Instruction::is_emit, &read_of(part, conditions)) {
                 let error = Diagnostic::new(program.spans[late], "no event can follow this assignment");
                 let error = error.note(
@@ -236,7 +234,7 @@ impl<'a> Elaborator<'a, '_> {
         let value = self.expr(written, scope)?;
         let program = |part| {
             let run = scope.runs.iter().find(|run| run.first_part == part)?;
-            run.system.program().filter(|program| program.has_statements())
+            run.system.program()
         };
         let mut is_of_programs = !value.contains(|it| it.part().is_some() && !matches!(it, ExprKind::Variable { .. }));
         value.for_each_variable(&mut |part, _| is_of_programs &= program(part).is_some());

@@ -47,7 +47,7 @@ impl Part {
             SystemKind::Automaton(automaton) => {
                 sound(automaton.graph.clone(), automaton.events.clone(), Names::Automaton(automaton.clone()))
             }
-            SystemKind::Program(program) => {
+            _ if let Some(program) = system.code() => {
                 let (graph, found, packing) = explore(program, system.events(), alone, budget)?;
                 Self {
                     failures: found.failures,

@@ -35,7 +35,7 @@ pub fn require_narrow(system: &System) -> Result<(), Halt> {
     for part in system.parts() {
         match part.kind() {
             SystemKind::Determinize(inner) => require_narrow(inner)?,
-            SystemKind::Program(program) => {
+            _ if let Some(program) = part.code() => {
                 if let Some(variable) = program.state_variables().iter().find(|variable| !variable.ty.is_finite()) {
                     return Err(Halt::Unsupported(format!("`{}` is unbounded", variable.name)));
                 }
@@ -61,8 +61,8 @@ impl<'a> Looks<'a> {
     pub(crate) fn new(system: &System, features: &[(usize, &'a Feature, &Type)]) -> Self {
         let (parts, mut fields) = (system.parts(), Vec::new());
         for (number, &(part, feature, ty)) in features.iter().enumerate() {
-            let name = match (feature, parts[part].kind()) {
-                (Feature::Variable(id), SystemKind::Program(program)) => program.variables[*id].name.clone(),
+            let name = match (feature, parts[part].code()) {
+                (Feature::Variable(id), Some(program)) => program.variables[*id].name.clone(),
                 _ => format!("#{number}"),
             };
             fields.extend((0..ty.scalar_count()).map(|scalar| Field::new(format!("{part}.{name}[{scalar}]"), ty)));

@@ -51,13 +51,11 @@ impl Problem {
         let mut machines = Vec::<Arc<Machine>>::new();
         for (number, run) in formula.prefix.iter().enumerate() {
             let program = match run.system.kind() {
-                SystemKind::Program(_) if formula.atoms.iter().any(|atom| atom.asks_if_final(number)) => {
+                _ if run.system.code().is_some() && formula.atoms.iter().any(|atom| atom.asks_if_final(number)) => {
                     return Err(Halt::Unsupported("`final` cannot be asked of a program with such data".into()));
                 }
-                SystemKind::Program(program) if program.has_statements() => program.clone(),
-                SystemKind::Program(program) if program.machine.is_none() && formula.ending == Ending::Stops => {
-                    program.clone()
-                }
+                SystemKind::Program(program) => program.clone(),
+                SystemKind::Network(program, _) if formula.ending == Ending::Stops => program.clone(),
                 SystemKind::Automaton(automaton) => as_program(automaton, formula.ending, run.span)?.into(),
                 _ => {
                     let name = run.system.name();

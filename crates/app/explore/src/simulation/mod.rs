@@ -15,7 +15,7 @@ use fastrand::Rng;
 use twinproof_budget::Budget;
 use twinproof_model::first_order::Workflow;
 use twinproof_model::network::{self as networks, Network, Schedule};
-use twinproof_model::{Halt, Interpreter, System, SystemKind, TAU};
+use twinproof_model::{Halt, Interpreter, System, TAU};
 
 pub use crate::simulation::survey::{Extent, Visit, survey};
 pub use crate::simulation::workflow::idle_blocks;
@@ -66,9 +66,12 @@ pub trait Walk {
 
 pub fn start<'a>(subject: &'a Subject, seed: u64, budget: &'a Budget) -> Result<Box<dyn Walk + 'a>, Halt> {
     Ok(match subject {
-        Subject::System(system) => match system.kind() {
-            SystemKind::Program(program) => Walker::boxed(program::Runner::new(program, budget), seed),
-            _ => Walker::boxed(system::Listed { system, interpreter: Interpreter::new(system, budget) }, seed),
+        Subject::System(system) => match system.code() {
+            Some(program) => {
+                let machine = system.machine().map(|(_, machine)| machine);
+                Walker::boxed(program::Runner::new(program, machine, budget), seed)
+            }
+            None => Walker::boxed(system::Listed { system, interpreter: Interpreter::new(system, budget) }, seed),
         },
         Subject::Network(network, schedule) => {
             let interpreter = networks::Interpreter::new(network, *schedule, budget);

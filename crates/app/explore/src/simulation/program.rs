@@ -7,7 +7,7 @@ use fastrand::Rng;
 use rustc_hash::FxHashSet;
 use twinproof_budget::Budget;
 use twinproof_model::program::{Configuration, Instruction, Location};
-use twinproof_model::{Expr, ExprKind, Failure, Fault, Halt, Numbered, Program, Type, Value, evaluate};
+use twinproof_model::{Expr, ExprKind, Failure, Fault, Halt, Machine, Numbered, Program, Type, Value, evaluate};
 
 use crate::simulation::{Fact, Model, Moves, event_text};
 
@@ -27,6 +27,8 @@ type Step = (String, Location, Vec<Value>);
 
 pub struct Runner<'a> {
     program: &'a Program,
+    /// The constraints that it runs, if it does.
+    machine: Option<&'a Machine>,
     budget: &'a Budget,
     /// For each location, whether it is a choice or the head of a loop. Only those are remembered in a search.
     pub is_junction: Vec<bool>,
@@ -34,17 +36,23 @@ pub struct Runner<'a> {
 }
 
 impl<'a> Runner<'a> {
-    pub fn new(program: &'a Program, budget: &'a Budget) -> Self {
+    pub fn new(program: &'a Program, machine: Option<&'a Machine>, budget: &'a Budget) -> Self {
         let code = &program.instructions;
         let mut is_junction: Vec<bool> = code.iter().map(Instruction::is_choice).collect();
         for (location, instruction) in code.iter().enumerate() {
             instruction.successors().into_iter().for_each(|next| is_junction[next] |= next <= location);
         }
-        Self { program, budget, is_junction, has_events: code.iter().any(|it| matches!(it, Instruction::Emit { .. })) }
+        Self {
+            program,
+            machine,
+            budget,
+            is_junction,
+            has_events: code.iter().any(|it| matches!(it, Instruction::Emit { .. })),
+        }
     }
 
     fn failure(&self, fault: Fault, at: &Configuration) -> Halt {
-        let fault = self.program.machine.iter().fold(fault, |fault, machine| machine.explain(fault));
+        let fault = self.machine.iter().fold(fault, |fault, machine| machine.explain(fault));
         Halt::Failed(Box::new(Failure { fault, trace: Vec::new(), variables: self.program.describe(at) }))
     }
 
@@ -52,7 +60,7 @@ impl<'a> Runner<'a> {
     fn label(&self, at: &Configuration, is_first: bool) -> Result<Option<String>, Fault> {
         Ok(match &self.program.instructions[at.location] {
             Instruction::Start { .. } => Some(String::new()),
-            Instruction::Emit { .. } if self.program.machine.is_some() => Some("(a step)".into()),
+            Instruction::Emit { .. } if self.machine.is_some() => Some("(a step)".into()),
             Instruction::Emit { event, values, .. } => {
                 Some(event_text(&self.program.emitted(*event, values, &at.values)?))
             }

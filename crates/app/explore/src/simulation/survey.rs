@@ -30,7 +30,7 @@ pub enum Extent {
 
 /// What was seen of each location. The search ends once it has passed one location of each `wanted` group.
 pub fn survey(program: &Program, wanted: &[&[Location]], budget: &Budget) -> (Vec<Visit>, Extent) {
-    let (runner, mut rng) = (Runner::new(program, budget), Rng::with_seed(0));
+    let (runner, mut rng) = (Runner::new(program, None, budget), Rng::with_seed(0));
     let (mut visits, mut seen) = (vec![Visit::None; program.instructions.len()], FxHashSet::default());
     let mut missing: Vec<&[Location]> = wanted.iter().copied().filter(|group| !group.is_empty()).collect();
     let cost = 1 + program.variables.iter().map(|variable| variable.ty.scalar_count()).sum::<usize>() / 16;

@@ -52,7 +52,7 @@ pub fn without_start(property: &Property, budget: &Budget) -> Option<Diagnostic>
         _ => return None,
     };
     distinct(systems.into_iter().flat_map(System::leaves).take(program::MOST_MEMBERS)).into_iter().find_map(|leaf| {
-        let program = leaf.program().filter(|program| program.has_statements())?;
+        let program = leaf.program()?;
         let last = program.locations_of(Instruction::may_cut).take_while(|at| *at < program.start()).last()?;
         (program::unused(program, &[&[last]], budget) == [true]).then(|| {
             let message = format!("`{}` has no initial state, so this could not fail", leaf.name());
@@ -76,11 +76,11 @@ fn unwrapped(system: &System) -> &System {
 }
 
 fn of_system(system: &System, reading: Reading, sources: &Sources, budget: &Budget) -> Vec<String> {
-    if let SystemKind::Program(program) = system.kind() {
-        return program::notes(system.name(), program, reading, sources, budget);
+    if let Some(program) = system.code() {
+        return program::notes(system, program, reading, sources, budget);
     }
     // What a member cannot do alone, it cannot do beside others.
-    let programs = system.parts().into_iter().filter(|part| matches!(part.kind(), SystemKind::Program(_)));
+    let programs = system.parts().into_iter().filter(|part| part.code().is_some());
     let members = distinct(programs.take(program::MOST_MEMBERS)).into_iter();
     let mut notes: Vec<_> =
         members.flat_map(|member| of_system(member, Reading::Statements, sources, budget)).collect();

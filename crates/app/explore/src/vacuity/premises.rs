@@ -40,7 +40,7 @@ fn is_never_true(formula: &TraceFormula, premise: &Premise, budget: &Budget) -> 
     let denial = !ltl.atom(0);
     let body = if premise.is_initial { denial } else { ltl.always(denial) };
     let probe = TraceFormula::new(prefix, vec![premise.condition.clone()], ltl, body, formula.ending);
-    let programs = || probe.prefix.iter().flat_map(|run| run.system.parts()).filter_map(|part| part.program());
+    let programs = || probe.prefix.iter().flat_map(|run| run.system.parts()).filter_map(|part| part.code());
     if programs().all(|program| program.state_variables().iter().all(|variable| variable.ty.is_finite()))
         && let Ok(finding) = twinproof_traces_bits::decide(&probe, false, &budget.rationed(EFFORT))
     {

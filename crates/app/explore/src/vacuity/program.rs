@@ -35,24 +35,26 @@ enum Site<'a> {
     Event(&'a str),
 }
 
-fn sites(program: &Program, reading: Reading) -> Vec<(Site<'_>, Vec<Location>)> {
+fn sites<'a>(system: &System, program: &'a Program, reading: Reading) -> Vec<(Site<'a>, Vec<Location>)> {
     let declared = program.events.iter().filter(|_| reading == Reading::Events);
     let mut sites: BTreeMap<Site, Vec<Location>> =
         declared.map(|event| (Site::Event(&event.name), Vec::new())).collect();
     for (location, (instruction, span)) in program.instructions.iter().zip(&program.spans).enumerate() {
         let site = match (instruction, reading) {
-            (Instruction::Assume { .. }, _) if program.network.is_none() => Site::Assume(*span),
+            (Instruction::Assume { .. }, _) if !system.is_network() => Site::Assume(*span),
             (Instruction::Observe { .. }, Reading::Observations) => Site::Observe(*span),
             (Instruction::Emit { event: Some(it), .. }, Reading::Events) => Site::Event(&program.events[*it].name),
             _ => continue,
         };
         sites.entry(site).or_default().push(location);
     }
-    sites.into_iter().filter(|_| program.machine.is_none()).collect()
+    sites.into_iter().filter(|_| system.machine().is_none()).collect()
 }
 
-pub fn notes(name: &str, program: &Program, reading: Reading, sources: &Sources, budget: &Budget) -> Vec<String> {
-    let mut sites = sites(program, reading);
+/// `program` is the [`System::code`] of `system`.
+pub fn notes(system: &System, program: &Program, reading: Reading, sources: &Sources, budget: &Budget) -> Vec<String> {
+    let name = system.name();
+    let mut sites = sites(system, program, reading);
     let wanted: Vec<&[Location]> = sites.iter().map(|(_, locations)| &locations[..]).collect();
     let (visits, extent) = survey(program, &wanted, budget);
     // An `assume` that no run comes to is not to blame.
@@ -61,7 +63,7 @@ pub fn notes(name: &str, program: &Program, reading: Reading, sources: &Sources,
         visit => visit == Some(Visit::Stopped) || !matches!(site, Site::Assume(_)),
     });
     let suspects: Vec<&[Location]> = sites.iter().map(|(_, locations)| &locations[..]).collect();
-    let is_unused = confirmed(program, &suspects, extent, budget);
+    let is_unused = confirmed(program, system.is_network(), &suspects, extent, budget);
     let start = program.instructions.iter().position(|it| matches!(it, Instruction::Start { .. }));
     let has_started = start.is_some_and(|start| visits[start] == Visit::Passed);
     let place = |span: Span| format!("{}:{}", sources.get(span.file).name, sources.line(span));
@@ -80,21 +82,27 @@ pub fn notes(name: &str, program: &Program, reading: Reading, sources: &Sources,
     notes
 }
 
-/// For each site, whether it is shown that no run passes it.
+/// For each site, whether it is shown that no run of a program with statements passes it.
 pub fn unused(program: &Program, sites: &[&[Location]], budget: &Budget) -> Vec<bool> {
     let (visits, extent) = survey(program, sites, budget);
     let is_suspect = |site: &&[Location]| site.iter().all(|location| visits[*location] != Visit::Passed);
     let suspects: Vec<_> = sites.iter().copied().filter(is_suspect).collect();
-    let mut answers = confirmed(program, &suspects, extent, budget).into_iter();
+    let mut answers = confirmed(program, false, &suspects, extent, budget).into_iter();
     sites.iter().map(|site| is_suspect(site) && answers.next() == Some(true)).collect()
 }
 
 /// The same for the first few of the sites that a survey has missed.
-fn confirmed(program: &Program, suspects: &[&[Location]], extent: Extent, budget: &Budget) -> Vec<bool> {
+fn confirmed(
+    program: &Program,
+    is_network: bool,
+    suspects: &[&[Location]],
+    extent: Extent,
+    budget: &Budget,
+) -> Vec<bool> {
     match extent {
         _ if suspects.is_empty() => Vec::new(),
         Extent::Whole => vec![true; suspects.len()],
-        Extent::Listable => by_listing(program, suspects, budget).unwrap_or_default(),
+        Extent::Listable => by_listing(program, is_network, suspects, budget).unwrap_or_default(),
         Extent::Wide => {
             // Once a site resists, the runs that were tried are a poor guide, and no more work goes into the rest.
             suspects.iter().take(MOST_PROOFS).map_while(|it| by_proof(program, it, budget).then_some(true)).collect()
@@ -132,10 +140,10 @@ fn instrumented(
 }
 
 /// For each site, whether no run passes it.
-fn by_listing(program: &Program, sites: &[&[Location]], budget: &Budget) -> Option<Vec<bool>> {
+fn by_listing(program: &Program, is_network: bool, sites: &[&[Location]], budget: &Budget) -> Option<Vec<bool>> {
     // No event can come before the start. The last `assume` there is passed only if there is an initial state.
     let start = program.instructions.iter().position(|it| matches!(it, Instruction::Start { .. }))?;
-    let is_early = |site: &[Location]| program.network.is_none() && site.iter().any(|location| *location < start);
+    let is_early = |site: &[Location]| !is_network && site.iter().any(|location| *location < start);
     let late: Vec<&[Location]> = sites.iter().map(|site| if is_early(site) { &[] } else { *site }).collect();
     let events = (0..sites.len()).map(|site| EventType { name: site.to_string(), parameters: Vec::new() }).collect();
     let signal = |site, next| Instruction::Emit { event: Some(site), values: Vec::new(), next };

@@ -20,8 +20,7 @@ pub fn assignment(formula: &TraceFormula, budget: &Budget) -> Option<Diagnostic>
             .is_some_and(|it| it.first_part == run.first_part)
     };
     formula.prefix.iter().filter(is_first).find_map(|run| {
-        let program =
-            run.system.original().program().filter(|it| it.has_statements() && it.has(Instruction::is_observe))?;
+        let program = run.system.original().program().filter(|it| it.has(Instruction::is_observe))?;
         let mut read = Vec::new();
         for (other, atom) in formula.prefix.iter().flat_map(|other| formula.atoms.iter().map(move |atom| (other, atom)))
         {

@@ -122,8 +122,8 @@ fn compared<'a>(
         _ => Vec::new(),
     };
     let each = formula.prefix.iter().take(found.shown().len()).enumerate().filter_map(|(number, quantifier)| {
-        let states = match (quantifier.system.kind(), choices.get(number)) {
-            (SystemKind::Program(program), Some(run)) => observations(program, run, budget)?,
+        let states = match (quantifier.system.code(), choices.get(number)) {
+            (Some(program), Some(run)) => observations(program, run, budget)?,
             _ => found.positions.iter().map(|states| states[number].clone()).collect(),
         };
         Lane::observed(quantifier, states, frames)
@@ -224,7 +224,7 @@ struct Member<'a> {
 impl Member<'_> {
     fn panel(&self, sources: &Sources) -> Panel {
         let figure = match self.system.kind() {
-            SystemKind::Program(program) if let Some(network) = &program.network => {
+            SystemKind::Network(program, network) => {
                 let values = |done: usize| match self.states[done] {
                     State::Program { values, .. } => program.configuration(0, values).values,
                     _ => program.entry().values,
@@ -234,7 +234,7 @@ impl Member<'_> {
                 }
                 None
             }
-            SystemKind::Program(program) if program.machine.is_none() => self.source(program, sources),
+            SystemKind::Program(program) => self.source(program, sources),
             _ => Sketch::of(self.system).and_then(|sketch| self.drawing(sketch)).map(Figure::Drawing),
         };
         let is_drawn = matches!(figure, Some(Figure::Drawing(_)));

@@ -85,8 +85,7 @@ fn spelt(expr: &Expr, formula: &TraceFormula) -> Option<String> {
         ExprKind::Constant(value) => expr.ty().show(value),
         ExprKind::Variable { part, variable } => {
             let (owner, system) = owner(formula, *part)?;
-            let SystemKind::Program(program) = system.kind() else { return None };
-            let name = &program.variables[*variable].name;
+            let name = &system.code()?.variables[*variable].name;
             name.strip_prefix("old(").map_or_else(|| format!("{owner}{name}"), |rest| format!("old({owner}{rest}"))
         }
         ExprKind::Call { part, function, arguments } if arguments.is_empty() && !function.name.is_empty() => {

@@ -52,7 +52,7 @@ impl Interpreter {
     pub fn initial(&mut self) -> Result<Vec<u32>, Halt> {
         match self.system.clone().kind() {
             SystemKind::Automaton(automaton) => Ok(automaton.graph.initial.clone()),
-            SystemKind::Program(program) => {
+            SystemKind::Program(program) | SystemKind::Machine(program, _) | SystemKind::Network(program, _) => {
                 Ok(self.run(program, program.entry())?.0.iter().map(|edge| edge.target).collect())
             }
             SystemKind::Parallel(_) => {
@@ -88,7 +88,11 @@ impl Interpreter {
                 self.tuples(&choices)
             }
             SystemKind::Hide(..) | SystemKind::Restart(..) => self.inner[0].all_states(),
-            SystemKind::Program(_) | SystemKind::Determinize(_) | SystemKind::Watch(_) => {
+            SystemKind::Program(_)
+            | SystemKind::Machine(..)
+            | SystemKind::Network(..)
+            | SystemKind::Determinize(_)
+            | SystemKind::Watch(_) => {
                 let initial = self.initial()?;
                 self.reach(initial, |_| true)
             }
@@ -145,7 +149,7 @@ impl Interpreter {
         let inner = || self.compound[state as usize].iter();
         match self.system.kind() {
             SystemKind::Automaton(automaton) => automaton.state(state),
-            SystemKind::Program(_) => {
+            SystemKind::Program(_) | SystemKind::Machine(..) | SystemKind::Network(..) => {
                 let (at, values) = self.paused[state as usize].clone();
                 State::Program { at, values }
             }
@@ -165,7 +169,10 @@ impl Interpreter {
             (SystemKind::Automaton(automaton), State::Numbered(node)) => {
                 (automaton.names.is_none() && automaton.graph.states().contains(node)).then_some(*node)
             }
-            (SystemKind::Program(program), State::Program { at, values }) if *at < program.instructions.len() => {
+            (_, State::Program { at, values })
+                if let Some(program) = self.system.code()
+                    && *at < program.instructions.len() =>
+            {
                 let typed = program.live(*at).zip(values).all(|(id, value)| program.variables[id].ty.contains(value));
                 (typed && program.live(*at).count() == values.len())
                     .then(|| self.paused.insert_full((*at, values.clone())).0 as u32)
@@ -204,7 +211,7 @@ impl Interpreter {
         }
         let (mut edges, is_final) = match self.system.clone().kind() {
             SystemKind::Automaton(_) => unreachable!("its edges are known"),
-            SystemKind::Program(program) => {
+            SystemKind::Program(program) | SystemKind::Machine(program, _) | SystemKind::Network(program, _) => {
                 let (location, values) = &self.paused[state as usize];
                 self.run(program, program.configuration(*location, values))?
             }

@@ -6,7 +6,7 @@ use twinproof_source::Span;
 
 use super::{Flat, Network, Role, RuleKind, Statement};
 use crate::program::{self, EventType, Instruction, Location};
-use crate::{BinaryOp, Enumeration, Expr, ExprKind, Program, Type, Value};
+use crate::{BinaryOp, Enumeration, Expr, ExprKind, Program, SystemKind, Type, Value};
 
 /// Writes instructions from the last to the first, so that each knows where it goes on.
 struct Writer {
@@ -17,7 +17,7 @@ struct Writer {
 impl Network {
     /// Its steps are interleaved. A step of a process is the event `step(process)`. The first step of a mutation is
     /// `mutation(arguments)`, and its later ones are silent. Every state is observed, and is final.
-    pub fn program(&self) -> Program {
+    pub fn system(&self) -> SystemKind {
         let Flat { network, init, rules } = Flat::new(self);
         // Runs start at 0, and each turn at 1. Both are filled in once it is known where they lead.
         let mut writer = Writer { network, code: vec![(Instruction::End, self.span); 2] };
@@ -49,9 +49,7 @@ impl Network {
             is_local: matches!(variable.role, Role::Held | Role::Local),
             span: variable.span,
         });
-        let mut program = Program::new(variables.collect(), events, code);
-        program.network = Some(self.clone().into());
-        program
+        SystemKind::Network(Program::new(variables.collect(), events, code).into(), self.clone().into())
     }
 }
 

@@ -61,8 +61,7 @@ impl Draft {
         let is_claim_on_each =
             formula.prefix.len() == 1 && formula.safety_form().is_some() && !formula.heeds_stopped_runs();
         let may_skip = |program: &Program| {
-            program.has_statements()
-                && program.has(Instruction::is_observe)
+            program.has(Instruction::is_observe)
                 && program.may_end(|it| matches!(it, Instruction::Observe { .. } | Instruction::Choose(_)))
         };
         if is_claim_on_each || !formula.prefix.iter().filter_map(|run| run.system.program()).any(may_skip) {
@@ -128,7 +127,7 @@ impl Draft {
         self.0.replace_atoms(&|first_part, atom| {
             let (ExprKind::Variable { part, .. } | ExprKind::Ended { part }) = *atom.kind() else { return None };
             let run = prefix.partition_point(|run| run.first_part <= first_part + part) - 1;
-            let program = prefix[run].system.program()?;
+            let program = prefix[run].system.code()?;
             let kind = match *atom.kind() {
                 ExprKind::Variable { variable, .. } => {
                     let own = variable.checked_sub(program.variables.len())?;
@@ -148,7 +147,7 @@ impl Draft {
     }
 
     fn reads(&self, system: &System) -> Reads {
-        let (mut reads, count) = (Reads::default(), system.program().map_or(usize::MAX, |it| it.variables.len()));
+        let (mut reads, count) = (Reads::default(), system.code().map_or(usize::MAX, |it| it.variables.len()));
         for run in self.0.prefix.iter().filter(|run| run.system.is(system)) {
             for atom in self.0.atoms.iter().chain(&self.0.hint) {
                 reads.is_final |= atom.asks_if_final(run.first_part);
@@ -172,8 +171,7 @@ impl Draft {
         for (run, system) in old.iter().enumerate() {
             if let Some(earlier) = old[..run].iter().position(|other| other.is(system)) {
                 self.0.prefix[run].system = self.0.prefix[earlier].system.clone();
-            } else if let SystemKind::Program(program) = system.kind()
-                && program.has_statements()
+            } else if let Some(program) = system.program()
                 && let Some(rewritten) = rewrite(program, run)
             {
                 self.0.prefix[run].system = system.with_program(rewritten);
@@ -195,7 +193,7 @@ impl Draft {
             let (part, first) = (run.first_part, prefix.iter().position(|other| other.system.is(&run.system))?);
             let truth = |kind| Expr::new(kind, Type::Bool, run.span);
             Some(match run.system.kind() {
-                SystemKind::Program(program) if program.network.is_none() => {
+                SystemKind::Program(_) => {
                     let ExprKind::Variable { variable, .. } = *flags[first].as_ref()?.kind() else { return None };
                     Sign::AfterLast(truth(ExprKind::Variable { part, variable }))
                 }
@@ -272,9 +270,7 @@ impl Sign {
 fn is_observed_once(program: &Program) -> bool {
     let rest = program.after(program.locations_of(Instruction::is_observe), |_| false);
     let is_harmless = |at: usize| !program.instructions[at].is_observe() && !program.instructions[at].may_cut();
-    program.has_statements()
-        && rest.ones().all(is_harmless)
-        && program.endless_loops(Instruction::is_observe).iter().all(|head| !rest[*head])
+    rest.ones().all(is_harmless) && program.endless_loops(Instruction::is_observe).iter().all(|head| !rest[*head])
 }
 
 impl TraceFormula {

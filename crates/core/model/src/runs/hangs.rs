@@ -32,7 +32,7 @@ impl Hangs {
     /// `None` if no state can hang.
     pub fn of(system: &System, budget: &Budget) -> Option<Self> {
         let rounds = |part: &System| match part.kind() {
-            SystemKind::Program(program) if program.has_statements() => Rounds::of(program, budget),
+            SystemKind::Program(program) => Rounds::of(program, budget),
             _ => None,
         };
         let parts: Vec<_> = system.parts().into_iter().map(rounds).collect();

@@ -45,7 +45,7 @@ pub struct RunGraph {
 
 impl TraceFormula {
     pub fn observed(&self, system: &System) -> Observed {
-        let SystemKind::Program(program) = system.kind() else {
+        let Some(program) = system.code() else {
             let has_machine = system.parts().iter().any(|part| part.machine().is_some());
             let repeats_last = self.ending == Ending::Stays && !has_machine;
             return Observed { system: system.clone(), skips_first: false, repeats_last };
@@ -61,8 +61,9 @@ impl TraceFormula {
         };
         let code = program.instructions.iter().zip(&program.spans).map(turned).collect();
         let turned = Program::new(program.variables.clone(), Vec::new(), code);
+        let repeats_last = self.ending == Ending::Stays && system.is_network();
         let system = System::new(system.name(), SystemKind::Program(turned.into()));
-        Observed { system, skips_first: true, repeats_last: self.ending == Ending::Stays && program.network.is_some() }
+        Observed { system, skips_first: true, repeats_last }
     }
 
     /// A run whose end the alternations give no meaning, given which runs of compositions can end.
@@ -80,8 +81,8 @@ impl TraceFormula {
     /// For a formula that [heeds them](Self::heeds_stopped_runs), an `assume` or a loop at which, by the text of a
     /// program, a run may stop before it has made so many observations.
     pub fn may_stop_before(&self, observations: usize) -> Option<(&Program, Location)> {
-        let programs = self.prefix.iter().filter(|_| self.heeds_stopped_runs()).filter_map(|run| run.system.program());
-        programs.into_iter().find_map(|program| Some((program, program.first_stop(observations)?)))
+        let programs = self.prefix.iter().filter(|_| self.heeds_stopped_runs()).filter_map(|run| run.system.code());
+        programs.into_iter().find_map(|program| Some((&**program, program.first_stop(observations)?)))
     }
 }
 

@@ -5,10 +5,10 @@ mod quantifiers;
 mod smv;
 
 use twinproof_formats::smv::read;
-use twinproof_model::{System, SystemKind};
+use twinproof_model::System;
 use twinproof_source::FileId;
 
 fn machine(text: &str) -> System {
-    let program = read(FileId::default(), text).unwrap_or_else(|error| panic!("{}\n{text}", error.message));
-    System::new("M", SystemKind::Program(program.into()))
+    let kind = read(FileId::default(), text).unwrap_or_else(|error| panic!("{}\n{text}", error.message));
+    System::new("M", kind)
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use crate::{Answer, prove, race};
 use twinproof_checker::programs::Proof;
 use twinproof_ir::Term;
-use twinproof_model::{BinaryOp, Expr, ExprKind, Halt, Notion, Program, SystemKind, TraceFormula, Type, VarId};
+use twinproof_model::{BinaryOp, Expr, ExprKind, Halt, Notion, Program, TraceFormula, Type, VarId};
 use twinproof_smt::Solver;
 use twinproof_symbolic::Problem;
 use twinproof_symbolic::plant::Plant;
@@ -43,7 +43,7 @@ fn ends_soon(plant: &Plant) -> Result<bool, Halt> {
 
 /// A guess: the two runs agree on the variables into which nothing that the secret reads is copied.
 fn unaffected(formula: &TraceFormula, secret: &Expr) -> Vec<Expr> {
-    let SystemKind::Program(program) = formula.prefix[0].system.kind() else { return Vec::new() };
+    let Some(program) = formula.prefix[0].system.code() else { return Vec::new() };
     let (affected, span) = (affected(program, secret), secret.span());
     let agrees = |variable: VarId| {
         let ty = &program.variables[variable].ty;

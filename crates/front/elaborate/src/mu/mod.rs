@@ -70,11 +70,11 @@ impl<'a> Elaborator<'a, '_> {
             formula.nodes.iter().flat_map(|node| &node.tests).map(|it| it.condition.clone()).collect();
         draft.copies.iter().try_for_each(|copy| self.require_event_after(copy, &tests))?;
         // Silent steps can still change what a condition reads.
-        let cannot_step = |copy: &Subject| copy.system.program().is_some_and(|it| !it.has(Instruction::is_emit));
+        let cannot_step = |copy: &Subject| copy.system.code().is_some_and(|it| !it.has(Instruction::is_emit));
         let has_steps = formula.nodes.iter().any(|node| !node.modalities.is_empty());
         let is_blind = tests.is_empty() || (has_steps && draft.copies.iter().any(cannot_step));
         // All that the first copy can do is what the others must answer.
-        let has_no_challenge = tests.is_empty() && draft.copies[0].system.program().is_some();
+        let has_no_challenge = tests.is_empty() && draft.copies[0].system.code().is_some();
         let judged = &draft.copies[..if has_no_challenge { 1 } else { draft.copies.len() }];
         if is_blind && !judged.iter().any(|copy| copy.system.has_any_event()) {
             return Err(self.has_no_event(&draft.copies[0].system, bindings[0].name.span));

@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use num_traits::ToPrimitive;
 use twinproof_model::network::{Claim, Goal, MAX_MEMBERS, Network, Schedule};
-use twinproof_model::{System, SystemKind, Value};
+use twinproof_model::{System, Value};
 use twinproof_source::{Diagnostic, Span};
 use twinproof_syntax::ast::{self, ExprKind};
 
@@ -130,7 +130,7 @@ impl<'a> Elaborator<'a, '_> {
 
     fn event_system(&mut self, name: &str, declared: &Declared<'a>, bounds: Vec<u32>, span: Span) -> Checked<System> {
         let sized = declared.network.sized(&bounds).or_else(|why| self.fail(span, why.to_string()))?;
-        let (system, owner) = (System::new(name, SystemKind::Program(sized.program().into())), self.items.count());
+        let (system, owner) = (System::new(name, sized.system()), self.items.count());
         // Formulas about the system read the network's declarations afresh, with sorts of these sizes.
         self.owners.insert(&system, owner);
         self.add_model(String::new(), system.clone());

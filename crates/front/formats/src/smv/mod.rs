@@ -18,7 +18,7 @@ mod typing;
 mod values;
 
 pub use formula::{Dialect, read_formula};
-use twinproof_model::Program;
+use twinproof_model::SystemKind;
 use twinproof_source::{Diagnostic, FileId};
 
 /// How deep an expression may nest, and how deep modules may.
@@ -26,7 +26,7 @@ const MAX_DEPTH: usize = 1000;
 
 type Read<T> = Result<T, Diagnostic>;
 
-/// The program has a [`Program::machine`].
-pub fn read(file: FileId, text: &str) -> Result<Program, Diagnostic> {
+/// Gives a [`SystemKind::Machine`].
+pub fn read(file: FileId, text: &str) -> Result<SystemKind, Diagnostic> {
     flatten::flatten(&modules::parse(file, text)?)
 }

@@ -1,14 +1,15 @@
 //! What is refused and where, beside the nearest texts that are read.
 
-use twinproof_model::{System, SystemKind};
+use twinproof_model::System;
 
 use super::*;
 
 const START: &str = "MODULE main VAR p: boolean; q: boolean; n: 0..3; e: {a, b}; w: word[2]; r: array 0..1 of boolean;
     IVAR i: boolean; FROZENVAR f: boolean; DEFINE not_i := !i; later := next(q);\n";
 
-fn model(rest: &str) -> Program {
-    read(FileId::default(), &format!("{START}{rest}")).unwrap_or_else(|error| panic!("{rest}: {}", error.message))
+fn model(rest: &str) -> System {
+    let kind = read(FileId::default(), &format!("{START}{rest}"));
+    System::new("M", kind.unwrap_or_else(|error| panic!("{rest}: {}", error.message)))
 }
 
 /// Each case is the rest of a model, the piece that the error must point at, and words of its message.
@@ -24,7 +25,8 @@ fn assert_refused(cases: &[(&str, &str, &str)]) {
 
 /// How many constraints there are on the first state, and on a step.
 fn constraints(rest: &str) -> (usize, usize) {
-    let machine = model(rest).machine.unwrap();
+    let model = model(rest);
+    let (_, machine) = model.machine().unwrap();
     (machine.initial.len(), machine.steps.len())
 }
 
@@ -92,12 +94,11 @@ fn inputs_and_next_belong_to_steps() {
         ("ASSIGN f := p;", "f", "only its first value"),
         ("ASSIGN p := q; next(p) := q;", "p", "assigned twice"),
     ]);
-    let machine = model(
+    let model = model(
         "IVAR j: word[3]; DEFINE early := p; ASSIGN next(p) := not_i & later; init(f) := early;
         TRANS next(early) = i FAIRNESS i INIT n = sizeof(j)",
-    )
-    .machine
-    .unwrap();
+    );
+    let (_, machine) = model.machine().unwrap();
     let offered: Vec<&str> = machine.definitions.iter().map(|definition| &*definition.name).collect();
     assert_eq!((offered, machine.fairness.len()), (vec!["not_i", "early"], 1));
 }
@@ -156,7 +157,7 @@ fn a_comment_cannot_start_inside_a_name_or_a_line_marker_inside_a_line() {
 
 #[test]
 fn hyperqb_may_read_a_name_as_an_operator_and_a_name() {
-    let models = [System::new("M", SystemKind::Program(model("VAR Fp: boolean; Flag: boolean;").into()))];
+    let models = [model("VAR Fp: boolean; Flag: boolean;")];
     let error =
         |text| read_formula(FileId::default(), text, Dialect::HyperQb, &models).err().map(|error| error.message);
     assert_eq!(error("Forall A . G Fp[A]").unwrap(), "`Fp` may be a name, but HyperQB reads `F p[A]`");

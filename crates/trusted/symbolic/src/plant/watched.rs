@@ -38,7 +38,7 @@ pub struct Watched {
 /// The program that a system is, but for hiding, and those of the observable events that are not hidden.
 pub fn lone_program<'a>(system: &'a System, observable: &EventSet) -> Result<(&'a Arc<Program>, EventSet), Halt> {
     let what = match system.kind() {
-        SystemKind::Program(program) if program.machine.is_none() => return Ok((program, observable.clone())),
+        SystemKind::Program(program) | SystemKind::Network(program, _) => return Ok((program, observable.clone())),
         SystemKind::Hide(inner, hidden) => return lone_program(inner, &observable.without(hidden)),
         SystemKind::Restart(..) => "with `initial:`",
         SystemKind::Watch(_) => "with a system as the secret",

@@ -5,7 +5,7 @@ use twinproof_budget::Budget;
 use twinproof_checker::programs::{Proof, Region};
 use twinproof_ir::{Term, Terms};
 use twinproof_model::program::{Instruction, Location};
-use twinproof_model::{Program, SystemKind, TraceFormula};
+use twinproof_model::{Program, TraceFormula};
 use twinproof_source::Sources;
 use twinproof_symbolic::{Notation, Problem, scalar_names};
 
@@ -69,7 +69,7 @@ fn conditions(formula: &TraceFormula, problem: &Problem, region: &Region) -> Opt
     let (terms, mut names) = (Terms::default(), FxHashMap::default());
     let generic = problem.generic(&terms, &region.position);
     for ((run, machine), paths) in formula.prefix.iter().zip(&problem.machines).zip(&generic.runs) {
-        for id in machine.program.live(paths.location).filter(|_| matches!(run.system.kind(), SystemKind::Program(_))) {
+        for id in machine.program.live(paths.location).filter(|_| run.system.code().is_some()) {
             let variable = &machine.program.variables[id];
             // What a translation adds has no name, or one that no user can write.
             if !variable.name.is_empty() && !variable.name.starts_with('#') {

@@ -9,7 +9,7 @@ use std::ops::Range;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use twinproof_model::program::Variable;
-use twinproof_model::{Expr, Program, Type, Value, evaluate};
+use twinproof_model::{Expr, SystemKind, Type, Value, evaluate};
 use twinproof_source::{Diagnostic, Span};
 
 use self::constraints::refuse_cycles;
@@ -49,7 +49,7 @@ struct Declaration<'m> {
     assigned: [Option<Span>; 2],
 }
 
-pub fn flatten<'m>(modules: &'m [Module<'m>]) -> Read<Program> {
+pub fn flatten<'m>(modules: &'m [Module<'m>]) -> Read<SystemKind> {
     let mut by_name = FxHashMap::default();
     if let Some(twice) = modules.iter().find(|module| by_name.insert(module.name.text, *module).is_some()) {
         return Err(Diagnostic::new(twice.name.span, format!("there are two modules named `{}`", twice.name.text)));
@@ -84,7 +84,7 @@ pub fn flatten<'m>(modules: &'m [Module<'m>]) -> Read<Program> {
     for (constraints, first) in [(&machine.initial, 0), (&machine.steps, variables.len())] {
         refuse_cycles(constraints, first, &variables)?;
     }
-    Ok(machine.into_program(variables, main.name.span))
+    Ok(machine.into_system(variables, main.name.span))
 }
 
 fn starts_at_parameter(path: &Term, module: &Module) -> bool {

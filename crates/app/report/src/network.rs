@@ -99,7 +99,8 @@ fn cause(network: &Network, taken: &Move) -> String {
     let label = network.label(taken);
     match taken {
         Move::Processes(steps) if steps.len() > 1 => {
-            format!("the simultaneous steps `{}`", label.replace(" and ", "` and `"))
+            let each = steps.iter().map(|step| format!("`{}`", network.label(&Move::Processes(vec![*step]))));
+            format!("the simultaneous steps {}", each.collect::<Vec<_>>().join(" and "))
         }
         Move::Processes(_) => format!("the step `{label}`"),
         Move::Mutation { mutation, step, .. } => match &network.mutations[*mutation].steps[..] {

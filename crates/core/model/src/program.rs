@@ -35,7 +35,34 @@ pub struct Variable {
     pub ty: Type,
     /// Properties cannot see it.
     pub is_local: bool,
+    pub origin: Origin,
     pub span: Span,
+}
+
+/// Why a program has a variable.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Origin {
+    /// It came with the model.
+    Model,
+    /// In a product of two runs, it is the second run's copy of its namesake.
+    SecondCopy,
+    /// It keeps the first value of this state variable.
+    FirstValue(VarId),
+    /// It tells that the run has ended.
+    Ended,
+    /// A translation keeps its books in it.
+    Ghost,
+}
+
+impl Variable {
+    pub fn new(name: impl Into<String>, ty: Type, is_local: bool, span: Span) -> Self {
+        Self { name: name.into(), ty, is_local, origin: Origin::Model, span }
+    }
+
+    /// Whether it means something to the user.
+    pub fn is_shown(&self) -> bool {
+        !self.name.is_empty() && self.origin != Origin::Ghost
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -289,7 +316,7 @@ impl Program {
     /// The named variables of a configuration that still matter, for a person to read.
     pub fn describe(&self, configuration: &Configuration) -> Vec<(String, String)> {
         let live = self.live(configuration.location).map(|id| (&self.variables[id], &configuration.values[id]));
-        let named = live.filter(|(variable, _)| !variable.name.is_empty());
+        let named = live.filter(|(variable, _)| variable.is_shown() && variable.origin != Origin::SecondCopy);
         named.map(|(variable, value)| (variable.name.clone(), variable.ty.show(value))).collect()
     }
 }

@@ -2,7 +2,7 @@
 
 use twinproof_source::Span;
 
-use crate::program::{EventType, Instruction, Location, Target, Variable};
+use crate::program::{EventType, Instruction, Location, Origin, Target, Variable};
 use crate::{BigInt, BinaryOp, Expr, ExprKind, Program, Type, Value, VarId};
 
 /// Where an instruction of a block goes on, unless it says otherwise: at the one after it.
@@ -25,20 +25,20 @@ impl<'a> Splice<'a> {
 
     /// A state variable without a name. See [`Self::setup`].
     pub fn variable(&mut self, ty: Type) -> Expr {
-        self.named("", ty)
+        self.named("", Origin::Ghost, ty)
     }
 
     /// The same with a name. All state variables must come before the first [`Self::local`].
-    pub fn named(&mut self, name: &str, ty: Type) -> Expr {
+    pub fn named(&mut self, name: &str, origin: Origin, ty: Type) -> Expr {
         assert!(self.locals.is_empty(), "it would move the locals");
         let variable = self.program.state_variables().len() + self.added.len();
-        self.added.push(Variable { name: name.to_owned(), ty: ty.clone(), is_local: false, span: self.span });
+        self.added.push(Variable { origin, ..Variable::new(name, ty.clone(), false, self.span) });
         Expr::new(ExprKind::Variable { part: 0, variable }, ty, self.span)
     }
 
     pub fn local(&mut self, ty: Type) -> Expr {
         let variable = self.program.variables.len() + self.added.len() + self.locals.len();
-        self.locals.push(Variable { name: String::new(), ty: ty.clone(), is_local: true, span: self.span });
+        self.locals.push(Variable { origin: Origin::Ghost, ..Variable::new("", ty.clone(), true, self.span) });
         Expr::new(ExprKind::Variable { part: 0, variable }, ty, self.span)
     }
 

@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::program::Location;
+use crate::program::{Location, Origin};
 use crate::{Label, System, SystemKind, Type, Value};
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
@@ -75,11 +75,8 @@ impl System {
                     return changes.into_iter().map(|change| (String::new(), change)).collect();
                 }
                 // That a run has not ended goes without saying.
-                let own = self.original().code().map_or(values.len(), |it| it.state_variables().len());
                 let each = program.state_variables().iter().zip(values).enumerate();
-                let is_sign = |name: &str| matches!(name, "ended" | "(ended)");
-                let each =
-                    each.filter(|(id, (it, new))| *id < own || !is_sign(&it.name) || new != &&Value::Bool(false));
+                let each = each.filter(|(_, (it, new))| it.origin != Origin::Ended || **new != Value::Bool(false));
                 each.flat_map(|(id, (it, new))| it.ty.changes(&it.name, old.and_then(|old| old.get(id)), new)).collect()
             }
             (SystemKind::Parallel(members), State::Tuple(states)) => {

@@ -23,13 +23,12 @@ pub fn noninterference(claim: &Noninterference, wants_certificate: bool, budget:
     conclude(&claim.pairs, witness, wants_certificate, budget)
 }
 
-/// The observations, the second copy and the variables with `#` are not the user's.
+/// The observations are not the user's, so a fault comes without them.
 fn search(formula: &TraceFormula, wants_certificate: bool, budget: &Budget) -> Result<Witness, Halt> {
     witness(formula, wants_certificate, budget).map(|(witness, _)| witness).map_err(|mut halt| {
         budget.establish("no leak was found");
         if let Halt::Failed(failure) = &mut halt {
             failure.trace.clear();
-            failure.variables.retain(|(name, _)| !name.ends_with('\'') && !name.starts_with('#'));
         }
         halt
     })

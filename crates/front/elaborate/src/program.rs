@@ -90,7 +90,7 @@ impl Builder {
 
     /// A new local. One that the model does not name has the empty name.
     pub fn local(&mut self, name: &str, ty: &Type, span: Span) -> Target {
-        self.variables.push(Variable { name: name.to_owned(), ty: ty.clone(), is_local: true, span });
+        self.variables.push(Variable::new(name, ty.clone(), true, span));
         Target { variable: self.variables.len() - 1, indices: Vec::new(), ty: ty.clone() }
     }
 }
@@ -108,12 +108,7 @@ impl<'a> Elaborator<'a, '_> {
                 let value = value.as_ref().filter(|value| value.as_name() != Some("any"));
                 let value =
                     ty.clone().and_then(|ty| value.map(|value| self.first_value(value, &ty, body, &scope)).transpose());
-                builder.variables.push(Variable {
-                    name: text.clone(),
-                    ty: ty.unwrap_or(Type::Bool),
-                    is_local: false,
-                    span: *span,
-                });
+                builder.variables.push(Variable::new(text, ty.unwrap_or(Type::Bool), false, *span));
                 is_sound = is_sound.and(value.as_ref().map(drop).map_err(|reported| *reported));
                 initializers.push(value.unwrap_or(None));
             }

@@ -17,12 +17,8 @@ pub(crate) fn as_program(automaton: &Automaton, ending: Ending, span: Span) -> R
         return Err(Halt::Unsupported(reason));
     }
     let (state, is_final, next) = (0, 1, 2);
-    let variables = [("state", Type::Int), ("final", Type::Bool), ("", Type::Int)].map(|(name, ty)| Variable {
-        name: name.into(),
-        ty,
-        is_local: name.is_empty(),
-        span,
-    });
+    let variables = [("state", Type::Int), ("final", Type::Bool), ("", Type::Int)]
+        .map(|(name, ty)| Variable::new(name, ty, name.is_empty(), span));
     let target = |variable: usize| Target { variable, indices: Vec::new(), ty: variables[variable].ty.clone() };
     let read = |variable| Expr::new(ExprKind::Variable { part: 0, variable }, Type::Int, span);
     let among = |variable, states: BTreeSet<u32>| {

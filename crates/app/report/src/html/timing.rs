@@ -3,7 +3,7 @@
 use maud::Markup;
 use twinproof_budget::Budget;
 use twinproof_checker::programs::Run;
-use twinproof_model::program::{Configuration, Instruction};
+use twinproof_model::program::{Configuration, Instruction, Origin};
 use twinproof_model::{ConstantTime, Program, SystemKind, Value, VarId};
 use twinproof_source::{Sources, Span};
 
@@ -19,10 +19,9 @@ const MOST_INSTRUCTIONS: u64 = 1 << 17;
 
 /// The named variables of the program that runs both copies, each with its twin.
 fn twins(program: &Program) -> Vec<[VarId; 2]> {
-    let all = || program.variables.iter().enumerate();
-    let firsts = all().filter(|(_, it)| !it.name.is_empty() && !it.name.ends_with('\''));
-    let seconds = all().filter(|(_, it)| it.name.ends_with('\''));
-    firsts.zip(seconds).map(|((first, _), (second, _))| [first, second]).collect()
+    let named = program.variables.iter().enumerate().filter(|(_, it)| it.is_shown());
+    let (seconds, firsts): (Vec<_>, Vec<_>) = named.partition(|(_, it)| it.origin == Origin::SecondCopy);
+    firsts.into_iter().zip(seconds).map(|((first, _), (second, _))| [first, second]).collect()
 }
 
 pub fn stepper(claim: &ConstantTime, leak: &Leak, sources: &Sources, budget: &Budget) -> Option<Markup> {

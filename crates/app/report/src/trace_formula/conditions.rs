@@ -1,5 +1,6 @@
 //! The conditions of a trace formula: their values on states, and their text in the model's own names.
 
+use twinproof_model::program::Origin;
 use twinproof_model::{
     BinaryOp, Expr, ExprKind, State, System, SystemKind, TraceFormula, Type, UnaryOp, Valuation, Value, VarId, evaluate,
 };
@@ -85,8 +86,11 @@ fn spelt(expr: &Expr, formula: &TraceFormula) -> Option<String> {
         ExprKind::Constant(value) => expr.ty().show(value),
         ExprKind::Variable { part, variable } => {
             let (owner, system) = owner(formula, *part)?;
-            let name = &system.code()?.variables[*variable].name;
-            name.strip_prefix("old(").map_or_else(|| format!("{owner}{name}"), |rest| format!("old({owner}{rest}"))
+            let variables = &system.code()?.variables;
+            match variables[*variable].origin {
+                Origin::FirstValue(own) => format!("old({owner}{})", variables[own].name),
+                _ => owner + &variables[*variable].name,
+            }
         }
         ExprKind::Call { part, function, arguments } if arguments.is_empty() && !function.name.is_empty() => {
             // Only a definition of a NuSMV model is sure to belong to a run.

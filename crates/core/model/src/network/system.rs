@@ -43,11 +43,9 @@ impl Network {
         writer.code[0].0 = Instruction::Assume { condition: Expr::truth(true, self.span), next };
 
         let Writer { network, code } = writer;
-        let variables = network.variables.iter().enumerate().map(|(id, variable)| program::Variable {
-            name: variable.name.clone(),
-            ty: network.storage(id),
-            is_local: matches!(variable.role, Role::Held | Role::Local),
-            span: variable.span,
+        let variables = network.variables.iter().enumerate().map(|(id, variable)| {
+            let is_local = matches!(variable.role, Role::Held | Role::Local);
+            program::Variable::new(&variable.name, network.storage(id), is_local, variable.span)
         });
         SystemKind::Network(Program::new(variables.collect(), events, code).into(), self.clone().into())
     }

@@ -10,7 +10,7 @@ use twinproof_source::Span;
 
 use super::sites::watched;
 use super::{Pairs, Site, SiteKind};
-use crate::program::{Instruction, Location, Target, Variable};
+use crate::program::{Instruction, Location, Origin, Target, Variable};
 use crate::{BinaryOp, Expr, ExprKind, Program, Quantifier, System, SystemKind, TraceFormula, Type, Value, VarId};
 
 #[derive(Clone, Debug)]
@@ -77,12 +77,9 @@ impl<'a> Product<'a> {
     fn new(pairs: &'a Pairs, span: Span) -> Self {
         let program = pairs.program();
         let (state, locals) = program.variables.split_at(program.state_variables().len());
-        let primed = |variable: &Variable| {
-            let name = if variable.name.is_empty() { String::new() } else { format!("{}'", variable.name) };
-            Variable { name, ..variable.clone() }
-        };
-        let both = |all: &[Variable]| all.iter().cloned().chain(all.iter().map(primed)).collect::<Vec<_>>();
-        let own = vec![Variable { name: String::new(), ty: Type::Int, is_local: false, span }; 3];
+        let second = |variable: &Variable| Variable { origin: Origin::SecondCopy, ..variable.clone() };
+        let both = |all: &[Variable]| all.iter().cloned().chain(all.iter().map(second)).collect::<Vec<_>>();
+        let own = vec![Variable::new("", Type::Int, false, span); 3];
         let (site, first_local) = (2 * state.len(), 2 * state.len() + own.len());
         let numbers = [0, 1].map(|copy| {
             let from = |first: VarId, all: &[Variable]| first + copy * all.len()..first + (copy + 1) * all.len();
@@ -178,7 +175,7 @@ impl<'a> Product<'a> {
                     .for_each(|target| self.add(span, |next| Instruction::Havoc { target, next }));
             }
             Instruction::Havoc { target, .. } => {
-                self.variables.push(Variable { name: String::new(), ty: target.ty.clone(), is_local: true, span });
+                self.variables.push(Variable::new("", target.ty.clone(), true, span));
                 let (shared, value) = (self.whole(self.variables.len() - 1), self.read(self.variables.len() - 1, span));
                 self.add(span, |next| Instruction::Havoc { target: shared, next });
                 self.targets(target).into_iter().for_each(|target| self.assign(target, value.clone()));

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Pairs;
 use crate::ltl::Ltl;
-use crate::program::{Instruction, Location};
+use crate::program::{Instruction, Location, Origin};
 use crate::runs::Draft;
 use crate::splice::{ONWARDS, Splice};
 use crate::{BinaryOp, Ending, Expr, ExprKind, Quantifier, TraceFormula, Type, Value, VarId, loops};
@@ -64,10 +64,11 @@ impl Noninterference {
         let (program, span) = (self.pairs.program(), self.pairs.span);
         let has_observe = program.has(Instruction::is_observe);
         let mut splice = Splice::new(program, span);
-        let at = splice.named("#at", Type::Int);
-        let mut copy = |(number, it): (usize, &Expr)| splice.named(&format!("#shown{number}"), it.ty().clone());
+        let at = splice.named("#at", Origin::Ghost, Type::Int);
+        let mut copy =
+            |(number, it): (usize, &Expr)| splice.named(&format!("#shown{number}"), Origin::Ghost, it.ty().clone());
         let shown: Vec<Expr> = self.visible.iter().enumerate().filter(|_| has_observe).map(&mut copy).collect();
-        let has_shown = has_observe.then(|| splice.named("#has_shown", Type::Bool));
+        let has_shown = has_observe.then(|| splice.named("#has_shown", Origin::Ghost, Type::Bool));
         let records = self.records(alignment, &mut splice);
         let system =
             self.pairs.system.with_program(self.instrumented(&splice, &at, &shown, has_shown.as_ref(), &records));
@@ -149,10 +150,11 @@ impl Noninterference {
             };
             let repeats = cycles.values().any(|found| found.silent.contains(&location));
             let is_logged = !repeats || alignment.logged.contains(&location);
-            let count = is_logged.then(|| splice.named(&format!("#count{location}"), Type::Int));
+            let count = is_logged.then(|| splice.named(&format!("#count{location}"), Origin::Ghost, Type::Int));
             let length = if repeats && is_logged { LOG_LENGTH } else { 1 };
-            let values =
-                (0..length).map(|slot| splice.named(&format!("#value{location}_{slot}"), ty.clone())).collect();
+            let values = (0..length)
+                .map(|slot| splice.named(&format!("#value{location}_{slot}"), Origin::Ghost, ty.clone()))
+                .collect();
             records.push(Record { location, count, values, chosen: None });
         }
         for record in

@@ -2,7 +2,7 @@
 
 use twinproof_source::Span;
 
-use crate::program::Instruction;
+use crate::program::{Instruction, Origin};
 use crate::splice::{ONWARDS, Splice};
 use crate::{Expr, Program, Type, VarId};
 
@@ -63,7 +63,10 @@ impl Program {
         let mut splice = self.splice();
         let mut copy = |id: &VarId| {
             let own = &self.variables[*id];
-            (splice.named(&format!("old({})", own.name), own.ty.clone()), self.read(*id, own.span))
+            (
+                splice.named(&format!("old({})", own.name), Origin::FirstValue(*id), own.ty.clone()),
+                self.read(*id, own.span),
+            )
         };
         let copies: Vec<_> = variables.iter().map(&mut copy).collect();
         let expand = |_, old| match old {
@@ -86,7 +89,7 @@ impl Program {
         let mut splice = self.splice();
         let span: Span = splice.span;
         let is_taken = self.state_variables().iter().any(|variable| variable.name == "ended");
-        let ended = splice.named(if is_taken { "(ended)" } else { "ended" }, Type::Bool);
+        let ended = splice.named(if is_taken { "(ended)" } else { "ended" }, Origin::Ended, Type::Bool);
         let is_seen = self.may_end(Instruction::is_observe).then(|| splice.local(Type::Bool));
         let mut save = |id: &VarId| (self.read(*id, span), splice.local(self.variables[*id].ty.clone()));
         let saved: Vec<(Expr, Expr)> = read.iter().filter(is_changed).map(&mut save).collect();

@@ -20,15 +20,14 @@ fn read(arena: &Arena, place: usize, conditions: &[Expr]) -> Result<Vec<Term>, H
     Ok(arena.solver.lowering(&parts).values(conditions)?.concat())
 }
 
-/// The pairs of variables with one name and type, from two ranges of runs. A name may end in a prime.
+/// The pairs of variables with one name and type, from two ranges of runs.
 fn namesakes<'a>(arena: &'a Arena, place: usize, runs: [Range<usize>; 2]) -> Vec<(&'a Scalars, &'a Scalars)> {
     let [first, second] = runs.map(|runs| {
         let each = runs.flat_map(|run| {
             let (program, paths) = (&arena.problem.machines[run].program, &arena.places[place].generic.runs[run]);
             program.live(paths.location).map(move |id| ((run, id), &program.variables[id], &paths.values[id]))
         });
-        each.map(|(number, variable, value)| (number, (variable.name.trim_end_matches('\''), &variable.ty), value))
-            .collect::<Vec<_>>()
+        each.map(|(number, variable, value)| (number, (&variable.name, &variable.ty), value)).collect::<Vec<_>>()
     });
     let pairs = first.iter().flat_map(|a| second.iter().map(move |b| (a, b)));
     pairs.filter(|(a, b)| a.0 < b.0 && a.1 == b.1).map(|(a, b)| (a.2, b.2)).collect()

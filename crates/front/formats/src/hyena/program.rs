@@ -48,7 +48,7 @@ impl Builder {
     /// A new variable with any value. One without a name is a local.
     fn any(&mut self, name: &str, span: Span) -> Expr {
         let variable = self.variables.len();
-        self.variables.push(Variable { name: name.to_owned(), ty: Type::Int, is_local: name.is_empty(), span });
+        self.variables.push(Variable::new(name, Type::Int, name.is_empty(), span));
         self.add(span, |next| Instruction::Havoc { target: whole(variable), next });
         Expr::new(ExprKind::Variable { part: 0, variable }, Type::Int, span)
     }

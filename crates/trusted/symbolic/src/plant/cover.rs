@@ -3,7 +3,7 @@
 //! Both runs `observe` at each observable event, and at a *stop*, which is open to the first run in secret states and
 //! to the second in the others. The second run is a real one, as Proposition 7 asks.
 
-use twinproof_model::program::Instruction;
+use twinproof_model::program::{Instruction, Origin};
 use twinproof_model::splice::{ONWARDS, Splice};
 use twinproof_model::{BinaryOp, Expr, Quantifier, System, SystemKind, TraceFormula, Type};
 
@@ -50,6 +50,7 @@ impl Watched {
             // The prover relates the variables of the two runs by their names.
             for (id, variable) in program.variables.iter_mut().enumerate().filter(|(_, each)| each.name.is_empty()) {
                 variable.name = format!("#{id}");
+                variable.origin = Origin::Ghost;
             }
             let system = System::new(name, SystemKind::Program(program.into()));
             Quantifier::new(part == 0, name, system, part, span)

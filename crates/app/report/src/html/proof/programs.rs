@@ -4,7 +4,7 @@ use rustc_hash::FxHashMap;
 use twinproof_budget::Budget;
 use twinproof_checker::programs::{Proof, Region};
 use twinproof_ir::{Term, Terms};
-use twinproof_model::program::{Instruction, Location};
+use twinproof_model::program::{Instruction, Location, Origin};
 use twinproof_model::{Program, TraceFormula};
 use twinproof_source::Sources;
 use twinproof_symbolic::{Notation, Problem, scalar_names};
@@ -71,10 +71,10 @@ fn conditions(formula: &TraceFormula, problem: &Problem, region: &Region) -> Opt
     for ((run, machine), paths) in formula.prefix.iter().zip(&problem.machines).zip(&generic.runs) {
         for id in machine.program.live(paths.location).filter(|_| run.system.code().is_some()) {
             let variable = &machine.program.variables[id];
-            // What a translation adds has no name, or one that no user can write.
-            if !variable.name.is_empty() && !variable.name.starts_with('#') {
-                let name =
-                    if run.name.is_empty() { variable.name.clone() } else { format!("{}.{}", run.name, variable.name) };
+            if variable.is_shown() {
+                let dot = if run.name.is_empty() { "" } else { "." };
+                let prime = if variable.origin == Origin::SecondCopy { "'" } else { "" };
+                let name = format!("{}{dot}{}{prime}", run.name, variable.name);
                 names.extend(paths.values[id].iter().copied().zip(scalar_names(&name, &variable.ty)));
             }
         }

@@ -254,7 +254,7 @@ impl<'m> Flattener<'m> {
         };
         self.add(name.clone(), Entity::Variable(self.declarations.len()), span)?;
         self.names.machine.inputs.extend((section == "IVAR").then_some(self.declarations.len()));
-        self.names.variables.push(Variable { name, ty, is_local: false, span });
+        self.names.variables.push(Variable::new(name, ty, false, span));
         self.declarations.push(Declaration { section, values, assigned: [None; 2] });
         Ok(())
     }

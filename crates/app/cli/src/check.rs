@@ -7,7 +7,7 @@ use std::time::SystemTime;
 
 use twinproof::report::json::{self, EvidenceFile};
 use twinproof::report::{sarif, terminal};
-use twinproof::{Batch, Budget, Check, Error, Ledger, Outcome, Project, Verdict};
+use twinproof::{Batch, Budget, Check, Error, Ledger, Outcome, Project, Verdict, unfinished};
 use twinproof_budget::Stop;
 use twinproof_source::{Diagnostic, Sources};
 
@@ -167,7 +167,7 @@ impl Series for Checks<'_> {
     }
 
     fn unfinished(&self, position: usize, stop: Stop, budget: &Budget) -> Outcome {
-        self.project.unfinished(self.checks[position], stop, budget)
+        unfinished(self.project, self.checks[position], stop, budget)
     }
 
     fn show(&self, position: usize, outcome: &Outcome) -> Result<(), Error> {

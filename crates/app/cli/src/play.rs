@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use signal_hook::consts::SIGINT;
 use twinproof::report::{Story, terminal};
-use twinproof::{Error, Outcome, Project, Verdict};
+use twinproof::{Error, Outcome, Project, Verdict, unfinished};
 
 use crate::options::{Models, Resources};
 use crate::{Exit, guard, output, progress};
@@ -22,7 +22,7 @@ pub fn run(arguments: &Arguments) -> Result<Exit, Error> {
     let project = guard::phase("loading", &budget, || Project::load_within(&arguments.models.request(), &budget))?;
     let (check, _) = project.game_check()?;
     let give_up =
-        |stop| output::say(&terminal::outcome(&project.unfinished(check, stop, &budget))).map(|()| Exit::Unknown);
+        |stop| output::say(&terminal::outcome(&unfinished(&project, check, stop, &budget))).map(|()| Exit::Unknown);
     let solve = || progress::showing(&check.name, &budget, || project.run(check, true, &budget));
     let outcome = guard::during(|| budget.overrun(), give_up, solve)?;
     if outcome.verdict == Verdict::Unknown || outcome.evidence.is_none() {

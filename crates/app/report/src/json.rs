@@ -13,7 +13,7 @@ use twinproof_model::Property;
 use twinproof_source::{Diagnostic, Sources};
 
 use crate::diagnostics::MOST_SHOWN;
-use crate::{Outcome, is_unsafe};
+use crate::{Outcome, Reason, is_unsafe};
 
 /// The version of both formats.
 pub const FORMAT: u32 = 1;
@@ -80,6 +80,9 @@ struct Result<'a> {
     /// Left out unless the check ends with `expect violated`.
     #[serde(skip_serializing_if = "Option::is_none")]
     expected: Option<Verdict>,
+    /// Left out unless the verdict is `unknown`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    reason: Option<&'a Reason>,
     /// Without the time for loading.
     seconds: f64,
     property: &'a str,
@@ -111,6 +114,7 @@ fn gathered<'a>(outcomes: &'a [Outcome], errors: &'a [Diagnostic], sources: &'a 
         name: &outcome.name,
         verdict: outcome.verdict,
         expected: Some(outcome.expected).filter(|expected| *expected != Verdict::Holds),
+        reason: outcome.reason.as_ref(),
         seconds: (outcome.seconds * 1e6).round() / 1e6,
         property: &outcome.property,
         summary: &outcome.story.summary,

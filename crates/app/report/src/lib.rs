@@ -18,6 +18,7 @@ mod network;
 mod noninterference;
 mod pairs;
 mod reachability;
+mod reason;
 pub mod repair;
 mod runs;
 pub mod sarif;
@@ -33,6 +34,7 @@ use twinproof_checker::{Evidence, Finding, Verdict};
 use twinproof_model::Property;
 use twinproof_source::Sources;
 
+pub use reason::{Reason, ReasonKind};
 pub use story::{Condition, Row, Section, Story, Table};
 
 /// The result of one check.
@@ -44,6 +46,8 @@ pub struct Outcome {
     pub verdict: Verdict,
     /// [`Verdict::Holds`], unless the check ends with `expect violated`.
     pub expected: Verdict,
+    /// There is one just if the verdict is [`Verdict::Unknown`].
+    pub reason: Option<Reason>,
     pub seconds: f64,
     pub story: Story,
     /// What the user should know beside the verdict, such as that it holds for an empty reason.

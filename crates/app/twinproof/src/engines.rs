@@ -66,17 +66,14 @@ impl Project {
             Ok(finding) => replayed(&check.property, finding, budget)?,
             Err(halt) => Err(halt),
         };
-        let (story, finding) = match finding {
-            Ok(finding) => {
-                crate::unfinished::establish_verdict(finding.verdict, budget);
-                (tell(&check.property, &finding, &self.sources), finding)
-            }
+        let finding = match finding {
+            Ok(finding) => finding,
             Err(halt @ (Halt::Failed(_) | Halt::Refused(_) | Halt::Internal(_))) => return Err(self.explain(&halt)),
-            Err(halt) => {
-                let story = crate::unfinished::story(&halt, budget);
-                (story, Finding { verdict: Verdict::Unknown, evidence: None, notes: Vec::new() })
-            }
+            Err(halt) => return Ok(self.halted(check, &halt, started.elapsed(), budget)),
         };
+        crate::unfinished::establish_verdict(finding.verdict, budget);
+        let reason = crate::unfinished::reason(&check.property, &finding, budget);
+        let story = tell(&check.property, &finding, &self.sources);
         let Finding { verdict, evidence, mut notes } = finding;
         if speaks_of_all_runs(&check.property, verdict) {
             if let Some(error) = without_start {
@@ -84,18 +81,7 @@ impl Project {
             }
             notes.extend(twinproof_explore::vacuity::notes(&check.property, &self.sources, budget));
         }
-        let (name, property) = (check.name.clone(), self.sources.text(check.span).to_owned());
-        let expected = if self.expected_violations.contains(&name) { Verdict::Violated } else { Verdict::Holds };
-        Ok(Outcome {
-            name,
-            property,
-            verdict,
-            expected,
-            seconds: started.elapsed().as_secs_f64(),
-            story,
-            notes,
-            evidence,
-        })
+        Ok(Outcome { reason, notes, evidence, ..self.outcome(check, verdict, story, started.elapsed()) })
     }
 
     /// The verdict that the evidence establishes for a check, by the checker alone.

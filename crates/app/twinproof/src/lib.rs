@@ -46,6 +46,7 @@
 //! |---|---|
 //! | Read models from files, in any format | [`Request::files`] |
 //! | Read a counterexample or a certificate | [`Evidence`], and the types in [`evidence`] and [`model`] |
+//! | Tell why a check is `unknown` | [`Outcome::reason`] |
 //! | Show results, or store evidence | [`report::terminal`], [`report::json`], [`Project::page`] |
 //! | Monitor or repair a plant | [`opacity`] |
 //! | Solve a parity game | [`games`] |
@@ -79,5 +80,6 @@ pub use twinproof_budget::{Budget, Limits};
 pub use twinproof_checker::{self as evidence, Evidence, Rejection, Verdict};
 pub use twinproof_elaborate::Reference;
 pub use twinproof_model::{self as model, Check};
-pub use twinproof_report::{self as report, Outcome};
+pub use twinproof_report::{self as report, Outcome, Reason, ReasonKind};
 pub use twinproof_smt::Backend as Solver;
+pub use unfinished::unfinished;

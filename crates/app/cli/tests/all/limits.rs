@@ -1,9 +1,11 @@
 //! The limits of docs/limits.md: what is past them is refused, and what is just below them works.
 
-use twinproof::report::json::EvidenceFile;
-use twinproof::{Budget, Error, Project, Request, Verdict};
+use std::time::Duration;
 
-use crate::support::{certified, command, folder_with, run};
+use twinproof::report::json::EvidenceFile;
+use twinproof::{Budget, Error, Limits, Project, ReasonKind, Request, Verdict};
+
+use crate::support::{certified, command, folder_with, load, run};
 
 const MANY: usize = 100_000;
 
@@ -201,8 +203,22 @@ fn a_missing_solver_ends_the_checks_that_need_it_and_no_other() {
         for summary in needy.iter().map(|check| check["summary"].as_str().unwrap()) {
             assert!(summary.contains("needs Z3") && !summary.contains("limit was reached"), "{ty}: {summary}");
         }
-        assert!(others.iter().all(|check| check["verdict"] == "holds"), "{others:?}");
+        assert!(needy.iter().all(|check| check["reason"]["kind"] == "solver_missing"), "{needy:?}");
+        assert!(others.iter().all(|check| check["verdict"] == "holds" && check.get("reason").is_none()), "{others:?}");
     }
+}
+
+#[test]
+fn an_unknown_verdict_has_a_typed_reason() {
+    let project = load("system Door = traces(code open | open); check quiet: noninference(Door, high: {code});");
+    let kind = |limits: Limits| {
+        let outcome = project.run(&project.checks()[0], false, &Budget::new(&limits)).unwrap();
+        outcome.reason.map(|reason| reason.kind)
+    };
+    let interrupted = Limits { interrupt: std::sync::Arc::new(true.into()), ..Limits::default() };
+    assert_eq!(kind(Limits::default()), None);
+    assert_eq!(kind(Limits { time: Some(Duration::ZERO), ..Limits::default() }), Some(ReasonKind::TimeLimit));
+    assert_eq!(kind(interrupted), Some(ReasonKind::Interrupted));
 }
 
 /// In a mount namespace of its own, the test lays plain files over the cgroups.

@@ -28,8 +28,9 @@ fn counterexamples_are_explained() {
 fn unknown_says_how_deep_the_search_went() {
     let model = "system P { var n: int = 27; loop { observe; n = if n % 2 == 0 { n / 2 } else { 5 * n + 3 }; } }
         check c: forall a in P :: always a.n != 1000000000000000000000000000001;";
-    let (code, text) = run(folder_with("m.twin", model).path(), &["check", "m.twin", "--timeout", "0.5"], "");
-    assert!(code == 3 && text.contains("no counterexample within"), "{text}");
+    let (code, text) = run(folder_with("m.twin", model).path(), &["check", "m.twin", "--timeout", "0.5", "--json"], "");
+    let reason = r#""reason":{"kind":"time_limit","established":"no counterexample within"#;
+    assert!(code == 3 && text.contains("So far: no counterexample within") && text.contains(reason), "{text}");
 }
 
 #[test]

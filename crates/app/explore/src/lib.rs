@@ -1,4 +1,7 @@
-//! What helps to get a model right: single runs of it, and the parts of it that no run uses.
+//! What helps to understand a model and its verdicts: single runs, the parts that no run uses, the searches behind an
+//! explanation, and games to play.
 
+pub mod explain;
+pub mod play;
 pub mod simulation;
 pub mod vacuity;

@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use twinproof_budget::Budget;
-use twinproof_model::{Expr, Interpreter, Label, Notion, Numbered, Opacity, Run, State};
+use twinproof_model::{Expr, Halt, Interpreter, Label, Notion, Numbered, Opacity, Run, State};
 
 use crate::replay::{follow, states};
 use crate::{Rejection, invalid, require};
@@ -69,7 +69,7 @@ pub(crate) fn summarized(opacity: &Opacity, parts: &[usize]) -> Result<Opacity, 
     opacity.summarized(parts).ok_or_else(|| invalid("it leaves out a member that matters"))
 }
 
-fn keep(system: &mut Interpreter, states: &[u32], formula: &Expr, wanted: bool) -> Result<Vec<u32>, Rejection> {
+fn keep(system: &mut Interpreter, states: &[u32], formula: &Expr, wanted: bool) -> Result<Vec<u32>, Halt> {
     let mut kept = Vec::new();
     for &state in states {
         kept.extend((system.satisfies(state, formula)? == wanted).then_some(state));
@@ -78,6 +78,25 @@ fn keep(system: &mut Interpreter, states: &[u32], formula: &Expr, wanted: bool) 
 }
 
 impl Leak {
+    /// Where the system can be at the start and right after each observed event. `visit` is given each number of observed
+    /// events, with where it can be at any time before the next.
+    pub fn estimate(
+        &self,
+        opacity: &Opacity,
+        system: &mut Interpreter,
+        mut visit: impl FnMut(&mut Interpreter, usize, &[u32]) -> Result<(), Halt>,
+    ) -> Result<Vec<Vec<u32>>, Halt> {
+        let mut observation = self.run.events().filter(|event| opacity.observable.contains(event));
+        let mut arrivals = vec![system.initial()?];
+        loop {
+            let seen = arrivals.len() - 1;
+            let estimate = system.reach(arrivals[seen].clone(), |event| !opacity.observable.contains(event))?;
+            visit(system, seen, &estimate)?;
+            let Some(event) = observation.next() else { return Ok(arrivals) };
+            arrivals.push(system.after(&estimate, event)?);
+        }
+    }
+
     /// Checks that no run with the same observation hides the secret, and gives the estimates along the way.
     pub fn replay(&self, opacity: &Opacity, budget: &Budget) -> Result<Vec<Estimate>, Rejection> {
         states(&mut Interpreter::new(&opacity.system, budget), &self.run)?;
@@ -91,22 +110,17 @@ impl Leak {
         let steps = self.run.steps.get(..self.moment).ok_or_else(|| invalid("the moment is past the run"))?;
         let (past, future) = observation.split_at(steps.iter().filter(|step| !is_unseen(&step.event)).count());
 
-        // Where the system can be right after each observed event, and at any time before the next.
-        let (mut arrivals, mut estimates) = (vec![system.initial()?], Vec::new());
+        let mut estimates = Vec::new();
         let mut at_moment = Vec::new();
-        for seen in 0..=observation.len() {
-            let estimate = system.reach(arrivals[seen].clone(), is_unseen)?;
+        let arrivals = self.estimate(opacity, system, |system, seen, estimate| {
             let examples = estimate.iter().take(Estimate::EXAMPLES).map(|state| system.state(*state)).collect();
-            estimates.push(Estimate {
-                states: estimate.len(),
-                secret_states: keep(system, &estimate, secret, true)?.len(),
-                examples,
-            });
-            arrivals.extend(observation.get(seen).map(|event| system.after(&estimate, event)).transpose()?);
+            let secret_states = keep(system, estimate, secret, true)?.len();
+            estimates.push(Estimate { states: estimate.len(), secret_states, examples });
             if seen == past.len() {
-                at_moment = estimate;
+                at_moment = estimate.to_vec();
             }
-        }
+            Ok(())
+        })?;
 
         let in_time = |delay: Option<u64>| {
             require(delay.is_none_or(|most| future.len() as u64 <= most), "the moment is too long ago")

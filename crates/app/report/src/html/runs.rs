@@ -7,10 +7,11 @@ use twinproof_checker::attack::Attack;
 use twinproof_checker::leak::{Estimate, Leak};
 use twinproof_checker::mu::Play;
 use twinproof_checker::{Evidence, abstraction, programs, reachability};
+use twinproof_explore::explain::runs::{estimates, observations, secret_states};
 use twinproof_model::mu::Formula;
-use twinproof_model::program::{Configuration, Instruction, Location};
+use twinproof_model::program::{Instruction, Location};
 use twinproof_model::{
-    Halt, Interpreter, Opacity, Program, Property, Quantifier, Reachability, Run, State, Step, System, SystemKind, TAU,
+    Halt, Opacity, Program, Property, Quantifier, Reachability, Run, State, Step, System, SystemKind, TAU,
     TraceFormula, event_name,
 };
 use twinproof_source::Sources;
@@ -26,8 +27,6 @@ use crate::trace_formula::Comparison;
 const MOST_PARTS: usize = 6;
 /// Larger estimates are not worked out again for a picture.
 const MOST_ESTIMATED: usize = 10_000;
-/// Nor are runs of programs with more instructions.
-const MOST_INSTRUCTIONS: u64 = 1 << 20;
 
 /// One run of a story.
 struct Lane<'a> {
@@ -131,19 +130,6 @@ fn compared<'a>(
     Some(each.collect())
 }
 
-/// The states of a run that is given by its choices, each with its place. `None` if the run is too long to follow.
-fn observations(program: &Program, run: &programs::Run, budget: &Budget) -> Option<Vec<State>> {
-    let mut places = Vec::new();
-    let visit = |now: &Configuration| {
-        if let Instruction::Observe { next } = program.instructions[now.location] {
-            places.push(next);
-        }
-    };
-    let budget = budget.rationed(MOST_INSTRUCTIONS);
-    let states = programs::Run::follow(program, &run.choices, run.states.len(), &budget, visit).ok()??;
-    Some(places.into_iter().zip(states).map(|(at, values)| State::Program { at, values }).collect())
-}
-
 impl<'a> Lane<'a> {
     fn new(title: &str, system: &'a System, run: Run, progress: Vec<(usize, usize)>) -> Self {
         let progress = progress.into_iter().map(|(frame, done)| (frame, done.min(run.steps.len()))).collect();
@@ -170,24 +156,9 @@ impl<'a> Lane<'a> {
         if !has_drawing || !leak.summarized.is_empty() || !leak.estimates.iter().all(is_small) {
             return Ok(());
         }
-        let (mut system, is_unseen) =
-            (Interpreter::new(self.system, budget), |it: &str| !opacity.observable.contains(it));
-        if let SystemKind::Automaton(automaton) = self.system.kind() {
-            for node in automaton.graph.states() {
-                self.secret_states.extend(system.satisfies(node, &opacity.secret)?.then(|| automaton.state(node)));
-            }
-        }
-        let (mut estimates, mut states) = (BTreeMap::new(), system.initial()?);
-        for done in 0..=leak.run.steps.len() {
-            if let Some(step) = leak.run.steps[..done].last().filter(|step| !is_unseen(&step.event)) {
-                states = system.after(&states, &step.event)?;
-            }
-            states = system.reach(states, is_unseen)?;
-            if self.progress.iter().any(|(_, shown)| *shown == done) {
-                estimates.insert(done, states.iter().map(|state| system.state(*state)).collect());
-            }
-        }
-        self.estimates = estimates;
+        let shown = self.progress.iter().map(|(_, done)| *done);
+        self.secret_states = secret_states(opacity, budget)?;
+        self.estimates = estimates(opacity, leak, &shown.collect::<Vec<_>>(), budget)?;
         Ok(())
     }
 

@@ -2,10 +2,10 @@
 
 use maud::Markup;
 use twinproof_budget::Budget;
-use twinproof_checker::programs::Run;
-use twinproof_model::program::{Configuration, Instruction, Origin};
-use twinproof_model::{ConstantTime, Program, SystemKind, Value, VarId};
-use twinproof_source::{Sources, Span};
+use twinproof_explore::explain::runs::lines;
+use twinproof_model::program::Origin;
+use twinproof_model::{ConstantTime, Program, VarId};
+use twinproof_source::Sources;
 
 use super::panel::{Frames, Panel};
 use super::{sections, source};
@@ -13,9 +13,6 @@ use crate::Table;
 use crate::constant_time::Leak;
 use crate::runs::assignments;
 use crate::story::marks;
-
-/// A longer run has no stepper.
-const MOST_INSTRUCTIONS: u64 = 1 << 17;
 
 /// The named variables of the program that runs both copies, each with its twin.
 fn twins(program: &Program) -> Vec<[VarId; 2]> {
@@ -25,23 +22,8 @@ fn twins(program: &Program) -> Vec<[VarId; 2]> {
 }
 
 pub fn stepper(claim: &ConstantTime, leak: &Leak, sources: &Sources, budget: &Budget) -> Option<Markup> {
-    let SystemKind::Program(both) = claim.formula.prefix[0].system.kind() else { return None };
-    let lines: Vec<_> = both.spans.iter().map(|span| (span.file, sources.line(*span))).collect();
-    // Each line that is run after the start, with the values as it begins.
-    let (mut stops, mut previous, mut observed) = (Vec::<(Span, Vec<Value>)>::new(), 0, 0);
-    let visit = |now: &Configuration| {
-        let (span, at) = (both.spans[now.location], std::mem::replace(&mut previous, now.location));
-        let is_test = span == leak.site.span && matches!(both.instructions[now.location], Instruction::Branch { .. });
-        let is_new = now.location <= at || lines[at] != lines[now.location] || stops.is_empty();
-        if observed == 1 && (is_new || is_test) {
-            stops.push((span, now.values.clone()));
-        }
-        observed += usize::from(matches!(both.instructions[now.location], Instruction::Observe { .. }));
-    };
-    Run::follow(both, &leak.run.choices, leak.run.states.len(), &budget.rationed(MOST_INSTRUCTIONS), visit).ok()??;
-    // What follows the test only reports it.
-    stops.truncate(1 + stops.iter().rposition(|(span, _)| *span == leak.site.span)?);
-
+    let both = claim.formula.prefix[0].system.program()?;
+    let stops = lines(both, leak.run, leak.site.span, sources, budget)?;
     let (twins, mut table, mut rows) = (twins(both), Table::new(["line", "one run", "another run"]), Vec::new());
     for pair in stops.windows(2) {
         let [one, other] = [0, 1].map(|copy| {

@@ -1,9 +1,9 @@
-//! A person plays the losing side of a formula's game, as Milushev proposes in section 6.6. Lines go in, and screens
-//! come out.
+//! The dialogue of `play`. Lines go in, and screens come out.
 
 use twinproof_checker::mu::Duel;
+use twinproof_explore::play::Match;
 use twinproof_model::Halt;
-use twinproof_model::mu::{Formula, Move, Turn};
+use twinproof_model::mu::{Formula, Turn};
 
 use super::{history, moves, show_state, why_lost};
 use crate::runs::listed;
@@ -16,10 +16,8 @@ const MOST_ROWS: usize = 20;
 const COMMANDS: &str = "Type the number of a move, or `back`, `restart`, `hint`, `moves` or `quit`.";
 
 pub struct Session<'a> {
-    duel: Duel<'a>,
+    game: Match<'a>,
     formula: &'a Formula,
-    /// After how many plies the person made each of their moves.
-    decisions: Vec<usize>,
 }
 
 fn screen(parts: Vec<Section>) -> String {
@@ -34,68 +32,56 @@ impl<'a> Session<'a> {
     /// The session and its first screen.
     pub fn start(duel: Duel<'a>) -> Result<(Self, String), Halt> {
         let role = moves::role(duel.replay.winner);
-        let mut session = Self { formula: duel.replay.referee.formula, duel, decisions: Vec::new() };
-        let first = session.advance()?;
+        let mut session = Self { formula: duel.replay.referee.formula, game: Match::new(duel)? };
+        let first = session.position()?;
         Ok((session, remark(format!("{role} Your opponent has a winning strategy. {COMMANDS}")) + &first))
     }
 
     /// The reply to a line, or `None` if the person has had enough.
     pub fn answer(&mut self, line: &str) -> Result<Option<String>, Halt> {
-        let (line, turn, is_over) = (line.trim().to_lowercase(), self.duel.turn()?, self.duel.play().ending.is_some());
-        Ok(Some(match line.as_str() {
+        let line = line.trim().to_lowercase();
+        let turn = self.game.duel.turn()?;
+        let made = self.game.moves_made();
+        let reply = |text: &str| Ok(Some(remark(text)));
+        match line.as_str() {
             "quit" | "q" | "exit" => return Ok(None),
-            "back" | "b" | "restart" | "r" if self.decisions.is_empty() => remark("You have made no move yet."),
-            "back" | "b" => self.take_back(self.decisions.len() - 1)?,
-            "restart" | "r" => self.take_back(0)?,
-            _ if is_over => remark("The play is over. Type `back`, `restart` or `quit`."),
-            "hint" | "h" => remark(format!("Move {} holds out longest.", self.duel.best(&turn) + 1)),
-            "moves" | "m" => screen(vec![self.menu(&turn, usize::MAX)]),
-            "" if turn.moves.len() == 1 => self.choose(&turn, 0)?,
+            "back" | "b" | "restart" | "r" if made == 0 => return reply("You have made no move yet."),
+            "back" | "b" => self.game.take_back(made - 1)?,
+            "restart" | "r" => self.game.take_back(0)?,
+            _ if self.game.duel.play().ending.is_some() => {
+                return reply("The play is over. Type `back`, `restart` or `quit`.");
+            }
+            "hint" | "h" => return reply(&format!("Move {} holds out longest.", self.game.duel.best(&turn) + 1)),
+            "moves" | "m" => return Ok(Some(screen(vec![self.menu(&turn, usize::MAX)]))),
+            "" if turn.moves.len() == 1 => self.game.choose(&turn, 0)?,
             _ => match line.parse::<usize>() {
-                Ok(number) if (1..=turn.moves.len()).contains(&number) => self.choose(&turn, number - 1)?,
-                Ok(_) => remark(format!("The moves are numbered from 1 to {}.", turn.moves.len())),
-                Err(_) => remark(COMMANDS),
+                Ok(number) if (1..=turn.moves.len()).contains(&number) => self.game.choose(&turn, number - 1)?,
+                Ok(_) => return reply(&format!("The moves are numbered from 1 to {}.", turn.moves.len())),
+                Err(_) => return reply(COMMANDS),
             },
-        }))
-    }
-
-    fn choose(&mut self, turn: &Turn, option: usize) -> Result<String, Halt> {
-        self.decisions.push(self.duel.play().plies.len());
-        self.duel.make(turn, option)?;
-        self.advance()
-    }
-
-    fn take_back(&mut self, kept: usize) -> Result<String, Halt> {
-        self.duel.rewind(self.decisions[kept])?;
-        self.decisions.truncate(kept);
-        self.advance()
-    }
-
-    /// Plays on until the person has a choice or a step to make, or has lost, and shows where that is.
-    fn advance(&mut self) -> Result<String, Halt> {
-        let mut turn = self.duel.turn()?;
-        while self.duel.play().ending.is_none()
-            && (turn.owner == self.duel.replay.winner || matches!(turn.moves[..], [Move { step: None, .. }]))
-        {
-            self.duel.make(&turn, self.duel.best(&turn))?;
-            turn = self.duel.turn()?;
         }
+        self.position().map(Some)
+    }
+
+    /// Where the play stands.
+    fn position(&mut self) -> Result<String, Halt> {
+        let turn = self.game.duel.turn()?;
         let mut parts = Vec::new();
-        if let Some(node) = self.duel.position().node {
-            let mut past = history(self.formula, self.duel.play(), true);
+        if let Some(node) = self.game.duel.position().node {
+            let mut past = history(self.formula, self.game.duel.play(), true);
             past.rows.drain(..past.rows.len().saturating_sub(MOST_ROWS));
             let demand = format!("The defender must show `{}`.", self.formula.show(node));
             parts.extend((!past.rows.is_empty()).then_some(Section::Table(past)));
             parts.extend([Section::Table(self.positions()?), Section::Paragraph(demand)]);
         }
-        parts.push(match self.duel.play().ending {
+        parts.push(match self.game.duel.play().ending {
             Some(_) => {
-                let options = if self.decisions.is_empty() {
+                let options = if self.game.moves_made() == 0 {
                     "You had no move to choose, so type `quit`."
                 } else {
                     "Type `back`, `restart` or `quit`."
                 };
-                Section::Paragraph(format!("You lose: {}. {options}", why_lost(self.formula, self.duel.play())))
+                Section::Paragraph(format!("You lose: {}. {options}", why_lost(self.formula, self.game.duel.play())))
             }
             None => self.menu(&turn, MOST_ROWS),
         });
@@ -105,8 +91,8 @@ impl<'a> Session<'a> {
     /// Where each copy is, and what it can do there.
     fn positions(&mut self) -> Result<Table, Halt> {
         let mut table = Table::new(["", "is at", "and can take"]);
-        for (actor, state) in self.duel.position().states.into_iter().enumerate() {
-            let (copy, system) = (&self.formula.actors[actor], self.duel.replay.referee.system(actor));
+        for (actor, state) in self.game.duel.position().states.into_iter().enumerate() {
+            let (copy, system) = (&self.formula.actors[actor], self.game.duel.replay.referee.system(actor));
             let mut labels: Vec<_> = system.edges(state)?.iter().map(|edge| edge.label).collect();
             labels.sort_unstable();
             labels.dedup();
@@ -117,7 +103,7 @@ impl<'a> Session<'a> {
     }
 
     fn menu(&self, turn: &Turn, most: usize) -> Section {
-        let (referee, now) = (&self.duel.replay.referee, self.duel.position());
+        let (referee, now) = (&self.game.duel.replay.referee, self.game.duel.position());
         let mut lines: Vec<_> = (1..)
             .zip(&turn.moves)
             .take(most)

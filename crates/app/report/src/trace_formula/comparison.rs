@@ -3,9 +3,8 @@
 use twinproof_checker::Evidence;
 use twinproof_checker::programs::{Refutation, Witness};
 use twinproof_checker::runs::{Runs, Search};
+use twinproof_explore::explain::closest;
 use twinproof_model::{Expr, Quantifier, State, SystemKind, TraceFormula, Value, conditions};
-
-use super::closest;
 
 pub struct Comparison {
     /// The formula or its negation: the one that the runs refute.

@@ -1,17 +1,16 @@
 //! The stories of trace formulas: runs side by side with only what changes, and the conditions that decide.
 
-mod closest;
 mod comparison;
 mod conditions;
 
 pub use comparison::Comparison;
 use twinproof_checker::runs::{Runs, Search};
 use twinproof_checker::{Evidence, Finding, Verdict};
+use twinproof_explore::explain::Moment;
 use twinproof_model::wording::{a_few, in_prose};
 use twinproof_model::{Quantifier, TraceFormula};
 use twinproof_source::Sources;
 
-use self::conditions::Moment;
 use crate::runs::{changes, has_own_numbers};
 use crate::story::marks;
 use crate::{Condition, Section, Story, Table, blame};

@@ -2,28 +2,15 @@
 
 use twinproof_budget::Budget;
 use twinproof_checker::mu::Replay;
+use twinproof_explore::play::{Place, solved};
 use twinproof_model::Numbered;
-use twinproof_model::game::{Game, Solution, Vertex};
-use twinproof_model::mu::{ATTACKER, DEFENDER, Position, Referee};
+use twinproof_model::mu::{ATTACKER, DEFENDER, Position};
 
-use super::Place;
 use crate::html::drawing::{Drawing, Node};
 use crate::html::panel::{Figure, Look, Panel};
 use crate::mu::moves;
 
 const MOST_DRAWN: usize = 32;
-/// A game with more moves is not solved again, so that only the strategy's own positions have a winner.
-const MOST_SOLVED: usize = 1 << 14;
-
-/// All positions, and who wins from each.
-fn solved(referee: &mut Referee, budget: &Budget) -> Option<(Numbered<Position>, Solution)> {
-    let (mut positions, mut game) = (Numbered::from_iter([Position::default()]), Game::default());
-    while let Some(position) = positions.get_index(game.vertex_count()) {
-        let turn = referee.turn(position).ok().filter(|_| game.edges().all().len() < MOST_SOLVED)?;
-        game.push(turn.owner, turn.priority, turn.moves.into_iter().map(|it| positions.insert_full(it.to).0 as Vertex));
-    }
-    Some((positions, twinproof_games::solve(&game, budget).ok()?))
-}
 
 /// The nearest positions that can be played, and as room allows those that the strategy avoids. A frame is a place.
 pub fn extended(replay: &mut Replay, places: &[Place], budget: &Budget) -> Option<Panel> {

@@ -6,10 +6,10 @@ mod graph;
 
 use maud::{Markup, html};
 use twinproof_budget::Budget;
-use twinproof_checker::mu::{Duel, Ending, Play, Replay, Strategy};
+use twinproof_checker::mu::{Duel, Play, Replay, Strategy};
+use twinproof_explore::play::{Choice, Place, places};
 use twinproof_model::game::Player;
-use twinproof_model::mu::{DEFENDER, Formula, Position, Referee, Turn};
-use twinproof_model::{Halt, Numbered};
+use twinproof_model::mu::{DEFENDER, Formula, Referee};
 
 use super::automaton::Sketch;
 use super::panel::{Figure, Frames, Look, Panel, step_number};
@@ -18,35 +18,14 @@ use crate::mu::{moves, show_state, why_lost};
 use crate::runs::members;
 use crate::{Section, Table, printable, shortened};
 
-const MOST_POSITIONS: usize = 400;
-const MOST_MOVES: usize = 24;
 const LONGEST_TEXT: usize = 300;
 /// How many rows a relation has.
 const MOST_RELATED: usize = 40;
 
-/// A position as the page shows it.
-struct Place {
-    position: Position,
-    /// Whether the strategy moves here.
-    is_opponents: bool,
-    loss: Option<String>,
-    choices: Vec<Choice>,
-    /// How many moves are left out.
-    more: usize,
-}
-
-struct Choice {
-    /// `None` past the last position that the page has.
-    to: Option<usize>,
-    /// The copy that moves, and its event.
-    step: Option<(usize, String)>,
-    text: String,
-}
-
 /// `None` if the strategy cannot be followed within the budget.
 pub fn playable(formula: &Formula, strategy: &Strategy, budget: &Budget) -> Option<Markup> {
     let mut duel = Duel::new(strategy.replay(formula, budget).ok()?);
-    let places = explore(formula, &mut duel).ok()?;
+    let places = places(&mut duel).ok()?;
     let (graph, Duel { replay, .. }) = (graph::extended(&mut duel.replay, &places, budget), &duel);
     let relation = (strategy.defends && formula.unwinding.is_none()).then(|| relation(replay));
     Some(html! {
@@ -139,11 +118,13 @@ fn position(referee: &Referee, place: &Place) -> Markup {
                     "The defender must show " code { (shortened(&formula.show(node), LONGEST_TEXT)) } "."
                 }
             }
-            @if let Some(reason) = &place.loss { p.loss { "You lose: " (prose(reason)) "." } }
+            @if let Some(play) = &place.loss { p.loss { "You lose: " (prose(&why_lost(formula, play))) "." } }
             .moves {
-                @for Choice { to, step, text } in &place.choices {
+                @for Choice { to, made } in &place.choices {
+                    @let step = moves::step(referee, &place.position, made);
+                    @let text = moves::describe(referee, &place.position, made);
                     button disabled[to.is_none()] data-to=[to] data-actor=[step.as_ref().map(|step| step.0)]
-                        data-event=[step.as_ref().map(|step| printable(&step.1))] { (shortened(text, LONGEST_TEXT)) }
+                        data-event=[step.as_ref().map(|step| printable(&step.1))] { (shortened(&text, LONGEST_TEXT)) }
                 }
             }
             @if place.more > 0 || place.choices.iter().any(|choice| choice.to.is_none()) {
@@ -151,37 +132,4 @@ fn position(referee: &Referee, place: &Place) -> Markup {
             }
         }
     }
-}
-
-fn explore(formula: &Formula, duel: &mut Duel) -> Result<Vec<Place>, Halt> {
-    let mut positions: Numbered<Position> = [Position::default()].into_iter().collect();
-    // For each position but the first, the one that it was found from and the move.
-    let mut parents: Vec<Option<(usize, usize)>> = vec![None];
-    let (mut turns, mut places) = (Vec::<Turn>::new(), Vec::new());
-    while let Some(&parent) = parents.get(places.len()) {
-        let path: Vec<_> = std::iter::successors(parent, |(earlier, _)| parents[*earlier]).collect();
-        duel.rewind(0)?;
-        path.into_iter().rev().try_for_each(|(earlier, option)| duel.make(&turns[earlier], option))?;
-        let (turn, position) = (duel.turn()?, duel.position());
-        let loss = matches!(duel.play().ending, Some(Ending::Test(_) | Ending::Stuck)).then(|| {
-            // Other plays come here by other steps.
-            let mut play = duel.play().clone();
-            play.plies.iter_mut().for_each(|ply| ply.step = None);
-            why_lost(formula, &play)
-        });
-        let is_opponents = turn.owner == duel.replay.winner && loss.is_none();
-        let options = if is_opponents { vec![duel.best(&turn)] } else { (0..turn.moves.len()).collect() };
-        let choices = options.iter().take(MOST_MOVES).map(|&option| {
-            let (made, referee) = (&turn.moves[option], &duel.replay.referee);
-            if positions.len() < MOST_POSITIONS && positions.insert(made.to.clone()) {
-                parents.push(Some((places.len(), option)));
-            }
-            let (step, text) = (moves::step(referee, &position, made), moves::describe(referee, &position, made));
-            Choice { to: positions.get_index_of(&made.to), step, text }
-        });
-        let (choices, more) = (choices.collect(), options.len().saturating_sub(MOST_MOVES));
-        places.push(Place { position, is_opponents, loss, choices, more });
-        turns.push(turn);
-    }
-    Ok(places)
 }

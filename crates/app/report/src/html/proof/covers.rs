@@ -1,162 +1,45 @@
-//! The relation behind an inclusion: each state that needs a cover story, with the states that give it one.
-//!
-//! A certificate is about classes of a reduced system, which mean nothing to a person. So for a small system the
-//! relation is worked out again on its own states, by the subset construction.
-
-use std::collections::{BTreeMap, BTreeSet, VecDeque};
+//! The relation behind an inclusion, as a table.
 
 use twinproof_budget::Budget;
 use twinproof_checker::inclusion::Certificate;
-use twinproof_model::question::{Facts, Question};
-use twinproof_model::{Halt, Interpreter, Label, Property, SILENT, System};
+use twinproof_explore::explain::covers::{Arrival, Row, rows};
+use twinproof_model::Property;
 
 use crate::runs::changes;
 use crate::{Section, Table};
 
-/// About how many states and steps are looked at.
-const EFFORT: u64 = 1 << 16;
 const MOST_ROWS: usize = 40;
 /// How many of the states that cover one are named.
 const MOST_COVERS: usize = 3;
 
-/// A phase, and a state of its system.
-type Node = (u32, u32);
-/// Nodes, each with the events of a run to it.
-type Reached = BTreeMap<Node, Vec<Label>>;
-
-struct Reader<'a> {
-    systems: &'a [System],
-    interpreters: Vec<Interpreter>,
-    question: Question,
-    budget: &'a Budget,
-}
-
 pub fn relation(property: &Property, certificate: &Certificate, budget: &Budget) -> Vec<Section> {
-    let Some((table, is_whole)) = table(property, &budget.rationed(EFFORT)).ok().flatten() else {
+    let Ok(Some(rows)) = rows(property, MOST_ROWS + 1, budget) else {
         let count = certificate.states.iter().map(Vec::len).sum::<usize>();
         return vec![Section::Paragraph(format!(
             "The proof relates {count} states, all of which `--evidence` writes."
         ))];
     };
-    if table.rows.is_empty() {
+    if rows.is_empty() {
         return Vec::new();
+    }
+    let mut table = Table::new(["the run", "ends in", "and is matched by", "which ends in"]);
+    for Row { own, covers } in rows.iter().take(MOST_ROWS) {
+        let mut own = Some(cells(own));
+        for cover in covers.iter().take(MOST_COVERS) {
+            table.row(own.take().unwrap_or_default().into_iter().chain(cells(cover)));
+        }
+        if covers.len() > MOST_COVERS {
+            table.row([String::new(), String::new(), format!("and {} more", covers.len() - MOST_COVERS)]);
+        }
     }
     let lead = "The proof is a relation. Each state that needs a match stands on the left, with a run to it. Any \
                 other run to it is matched by runs to all the states of one of its rows.";
-    let rest = (!is_whole).then(|| Section::Paragraph("... and more, all of which `--evidence` writes.".into()));
+    let rest =
+        (rows.len() > MOST_ROWS).then(|| Section::Paragraph("... and more, all of which `--evidence` writes.".into()));
     [Section::Paragraph(lead.into()), Section::Table(table)].into_iter().chain(rest).collect()
 }
 
-/// The first rows, and whether those are all.
-fn table(property: &Property, budget: &Budget) -> Result<Option<(Table, bool)>, Halt> {
-    let Some(systems) = property.inclusion_systems() else { return Ok(None) };
-    let mut interpreters: Vec<_> = systems.iter().map(|system| Interpreter::new(system, budget)).collect();
-    // Events with many values are known only once they have happened.
-    for interpreter in &mut interpreters {
-        let initial = interpreter.initial()?;
-        interpreter.reach(initial, |_| true)?;
-    }
-    let events: Vec<_> = interpreters.iter().map(Interpreter::events).collect();
-    // Words that a guard or an allowance excuses have no match, and a row for one of those must hide no other.
-    let asks_for_all = property.question(&events, true).guard.is_none();
-    let question = property.question(&events, false);
-    let (asks_for_all, starts) = (asks_for_all && question.allowance.is_none(), [question.left, question.right]);
-    let mut reader = Reader { systems, interpreters, question, budget };
-    let [left, right] = [reader.start(starts[0])?, reader.start(starts[1])?];
-    let right = reader.closed(right)?;
-    let mut pending: VecDeque<_> = left.into_iter().map(|(node, run)| (node, run, right.clone())).collect();
-    let (mut seen, mut shown) = (BTreeMap::<Node, Vec<BTreeSet<Node>>>::new(), BTreeSet::new());
-    let mut table = Table::new(["the run", "ends in", "and is matched by", "which ends in"]);
-    while let Some((node, run, covers)) = pending.pop_front() {
-        let (earlier, set) = (seen.entry(node).or_default(), covers.keys().copied().collect());
-        if earlier.iter().any(|other| *other == set || (asks_for_all && other.is_subset(&set))) {
-            continue;
-        }
-        earlier.push(set);
-        let mut accepting = Vec::new();
-        for (cover, run) in &covers {
-            accepting.extend(reader.accepts(*cover)?.then_some((*cover, run)));
-        }
-        accepting.sort_by_key(|(_, run)| run.len());
-        let states: BTreeSet<u32> = accepting.iter().map(|((_, state), _)| *state).collect();
-        if reader.accepts(node)? && !states.is_empty() && shown.insert((node.1, states)) {
-            if shown.len() > MOST_ROWS {
-                return Ok(Some((table, false)));
-            }
-            let mut own = Some(reader.cells(node, &run));
-            for (cover, run) in accepting.iter().take(MOST_COVERS) {
-                table.row(own.take().unwrap_or_default().into_iter().chain(reader.cells(*cover, run)));
-            }
-            if accepting.len() > MOST_COVERS {
-                table.row([String::new(), String::new(), format!("and {} more", accepting.len() - MOST_COVERS)]);
-            }
-        }
-        for (letter, next, run) in reader.steps(node, &run)? {
-            pending.push_back((
-                next,
-                run,
-                if letter == SILENT { covers.clone() } else { reader.after(&covers, letter)? },
-            ));
-        }
-    }
-    Ok(Some((table, true)))
-}
-
-impl Reader<'_> {
-    fn system(&self, phase: u32) -> usize {
-        self.question.phases[phase as usize].system
-    }
-
-    fn start(&mut self, phase: u32) -> Result<Reached, Halt> {
-        let system = self.system(phase);
-        Ok(self.interpreters[system].initial()?.into_iter().map(|state| ((phase, state), Vec::new())).collect())
-    }
-
-    fn facts(&mut self, (phase, state): Node) -> Result<Facts, Halt> {
-        self.budget.check()?;
-        let system = &mut self.interpreters[self.question.phases[phase as usize].system];
-        let is_secret = self.question.secret.as_ref().map_or(Ok(false), |secret| system.satisfies(state, secret))?;
-        Ok(Facts { is_final: system.is_final(state)?, is_secret })
-    }
-
-    fn accepts(&mut self, node: Node) -> Result<bool, Halt> {
-        self.facts(node).map(|facts| self.question.phases[node.0 as usize].is_accepting(facts))
-    }
-
-    /// Each with its letter, and with the run made longer.
-    fn steps(&mut self, (phase, state): Node, run: &[Label]) -> Result<Vec<(u32, Node, Vec<Label>)>, Halt> {
-        let (facts, system, mut steps) = (self.facts((phase, state))?, self.system(phase), Vec::new());
-        let edges = self.interpreters[system].edges(state)?.to_vec();
-        self.question.phases[phase as usize].steps(state, facts, &edges, |to, target, event| {
-            let event = event.map(|event| self.interpreters[system].events().label(event).clone());
-            steps.push((to.letter, (to.phase, target), run.iter().cloned().chain(event).collect()));
-        });
-        steps.iter().try_for_each(|_| self.budget.check())?;
-        Ok(steps)
-    }
-
-    /// With all that silent steps lead to.
-    fn closed(&mut self, mut reached: Reached) -> Result<Reached, Halt> {
-        let mut pending: VecDeque<_> = reached.clone().into_iter().collect();
-        while let Some((node, run)) = pending.pop_front() {
-            for (_, next, run) in self.steps(node, &run)?.into_iter().filter(|step| step.0 == SILENT) {
-                reached.entry(next).or_insert_with(|| pending.push_back_mut((next, run)).1.clone());
-            }
-        }
-        Ok(reached)
-    }
-
-    fn after(&mut self, from: &Reached, letter: u32) -> Result<Reached, Halt> {
-        let mut reached = Reached::new();
-        for (node, run) in from {
-            reached.extend(self.steps(*node, run)?.into_iter().filter(|step| step.0 == letter).map(|it| (it.1, it.2)));
-        }
-        self.closed(reached)
-    }
-
-    fn cells(&self, (phase, state): Node, run: &[Label]) -> [String; 2] {
-        let system = self.system(phase);
-        let events = if run.is_empty() { "(no event)".to_owned() } else { run.join(" ") };
-        [events, changes(&self.systems[system], None, &self.interpreters[system].state(state), true)]
-    }
+fn cells(Arrival { system, state, run }: &Arrival) -> [String; 2] {
+    let events = if run.is_empty() { "(no event)".to_owned() } else { run.join(" ") };
+    [events, changes(system, None, state, true)]
 }

@@ -1,12 +1,12 @@
 //! For runs of finite systems that have no match, the existential runs that come closest, and what they cannot meet.
 //!
-//! This only explains a verdict, so it gives up early, and looks only at bodies that are `always` of one condition.
+//! It looks only at bodies that are `always` of one condition.
 
 use twinproof_budget::Budget;
 use twinproof_model::ltl::{Formula, Operator};
 use twinproof_model::{Expr, Interpreter, Numbered, State, TraceFormula};
 
-use super::conditions::Moment;
+use super::Moment;
 
 /// About how many states and instructions are looked at.
 const EFFORT: u64 = 1 << 15;

@@ -6,10 +6,11 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::SystemTime;
 
-use twinproof::report::json::{Entry, EvidenceFile};
-use twinproof::report::{printable, terminal};
-use twinproof::{Batch, Budget, Check, Error, Evidence, Ledger, Project, Rejection, Solver, Verdict, files};
+use twinproof::internal::{Ledger, files};
+use twinproof::{Batch, Budget, Check, Error, Evidence, Project, Rejection, Solver, Verdict};
 use twinproof_budget::Stop;
+use twinproof_report::json::{Entry, EvidenceFile};
+use twinproof_report::{printable, terminal};
 use twinproof_source::Sources;
 
 use crate::options::{Models, Resources};

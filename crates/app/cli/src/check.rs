@@ -5,10 +5,11 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::SystemTime;
 
-use twinproof::report::json::{self, EvidenceFile};
-use twinproof::report::{sarif, terminal};
-use twinproof::{Batch, Budget, Check, Error, Ledger, Outcome, Project, Verdict, unfinished};
+use twinproof::internal::{Ledger, unfinished};
+use twinproof::{Batch, Budget, Check, Error, Outcome, Project, Verdict};
 use twinproof_budget::Stop;
+use twinproof_report::json::{self, EvidenceFile};
+use twinproof_report::{sarif, terminal};
 use twinproof_source::{Diagnostic, Sources};
 
 use crate::options::{Models, Resources};

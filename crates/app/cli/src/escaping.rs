@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use twinproof::report::printable;
+use twinproof_report::printable;
 
 /// The formats lay their text out with these.
 const LAYOUT: [char; 2] = ['\n', '\t'];

@@ -5,7 +5,8 @@ use std::path::PathBuf;
 
 use clap::ValueEnum;
 use twinproof::export::{self, Notation};
-use twinproof::{Budget, Error, Project, files};
+use twinproof::internal::files;
+use twinproof::{Budget, Error, Project};
 
 use crate::options::{Resources, Subject};
 use crate::{Exit, guard, output};

@@ -7,9 +7,9 @@ use std::path::PathBuf;
 use encoding_rs_io::DecodeReaderBytes;
 use twinproof::evidence::leak::{Revelation, Sighting};
 use twinproof::opacity::Watcher;
-use twinproof::report::monitor::Lines;
 use twinproof::{Budget, Error, Project};
 use twinproof_formats::stream::EventLines;
+use twinproof_report::monitor::Lines;
 
 use crate::options::{Memory, Models};
 use crate::{Exit, guard, output};

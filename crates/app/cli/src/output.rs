@@ -98,7 +98,7 @@ pub fn note(notes: &[&str]) {
 
 /// Refuses, before any work is done, a path that cannot be written or that would destroy input.
 pub fn require_writable(path: &Path, project: &Project) -> Result<(), Error> {
-    require_free(path, project.has_read(path))
+    require_free(path, path.canonicalize().is_ok_and(|path| project.paths().contains(&path)))
 }
 
 /// The same for a command without a project.

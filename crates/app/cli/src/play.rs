@@ -3,8 +3,9 @@
 use std::sync::Arc;
 
 use signal_hook::consts::SIGINT;
-use twinproof::report::{Story, terminal};
-use twinproof::{Error, Outcome, Project, Verdict, unfinished};
+use twinproof::internal::unfinished;
+use twinproof::{Error, Outcome, Project, Verdict};
+use twinproof_report::{Story, terminal};
 
 use crate::options::{Models, Resources};
 use crate::{Exit, guard, output, progress};

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 use twinproof::Budget;
-use twinproof::report::printable;
+use twinproof_report::printable;
 
 /// Quicker work shows nothing.
 const PERIOD: Duration = Duration::from_millis(200);

@@ -4,8 +4,9 @@ use std::io::Write;
 use std::path::PathBuf;
 
 use twinproof::export::{self, Notation};
-use twinproof::report::terminal;
-use twinproof::{Error, Project, Verdict, files};
+use twinproof::internal::files;
+use twinproof::{Error, Project, Verdict};
+use twinproof_report::terminal;
 
 use crate::options::{Models, Resources};
 use crate::{Exit, guard, output};

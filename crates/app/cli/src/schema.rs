@@ -1,7 +1,7 @@
 //! `twinproof schema`.
 
 use twinproof::Error;
-use twinproof::report::schema::Document;
+use twinproof_report::schema::Document;
 
 use crate::{Exit, output};
 

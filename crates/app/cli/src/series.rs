@@ -6,9 +6,10 @@ use std::time::Duration;
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
-use twinproof::report::printable;
-use twinproof::{Budget, Error, Ledger, Running};
+use twinproof::internal::Ledger;
+use twinproof::{Budget, Error, Running};
 use twinproof_budget::Stop;
+use twinproof_report::printable;
 
 use crate::{Exit, guard, output, progress, restart};
 

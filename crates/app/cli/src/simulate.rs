@@ -1,8 +1,8 @@
 //! `twinproof simulate`.
 
-use twinproof::report::{Section, Story, Table, terminal};
 use twinproof::simulate::{Offer, Told, Walk};
 use twinproof::{Budget, Error, Project};
+use twinproof_report::{Section, Story, Table, terminal};
 
 use crate::options::{Memory, Subject};
 use crate::{Exit, guard, output};

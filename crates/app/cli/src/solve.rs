@@ -5,10 +5,10 @@ use std::path::PathBuf;
 use serde_json::json;
 use twinproof::games::{self, GameFile};
 use twinproof::model::game::{Player, Priority, Solution};
-use twinproof::report::json::{self, FORMAT};
 use twinproof::{Budget, Error, Rejection};
 use twinproof_budget::Stop;
 use twinproof_formats::write::dot;
+use twinproof_report::json::{self, FORMAT};
 
 use crate::options::Resources;
 use crate::{Exit, guard, output, progress};

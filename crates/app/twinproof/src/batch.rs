@@ -54,6 +54,7 @@ impl Project {
     }
 
     /// The same with a ledger that the caller can read meanwhile.
+    #[doc(hidden)]
     pub fn run_into<'a>(
         &self,
         ledger: &Arc<Ledger<Outcome>>,
@@ -84,6 +85,7 @@ impl Project {
     }
 
     /// The same with a ledger that the caller can read meanwhile.
+    #[doc(hidden)]
     pub fn certify_into<'a>(
         &self,
         ledger: &Arc<Ledger<Result<Verdict, Rejection>>>,

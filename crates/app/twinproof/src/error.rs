@@ -24,6 +24,7 @@ impl Error {
     }
 
     /// What [`Error::Stopped`] says.
+    #[doc(hidden)]
     pub fn unfinished(why: impl fmt::Display) -> Diagnostic {
         Diagnostic::unplaced(format!("the work was not finished, because {why}"))
     }

@@ -51,7 +51,7 @@ pub fn read_text(path: &Path, sources: &mut Sources, budget: &Budget) -> Result<
 }
 
 /// The same for a file in a language, and not a list of transitions.
-pub(crate) fn read_source(path: &Path, sources: &mut Sources, budget: &Budget) -> Result<String, Diagnostic> {
+pub fn read_source(path: &Path, sources: &mut Sources, budget: &Budget) -> Result<String, Diagnostic> {
     read_at_most(path, MAX_SOURCE_BYTES, sources, budget)
 }
 
@@ -114,7 +114,7 @@ pub fn read_automaton(path: &Path, sources: &mut Sources, budget: &Budget) -> Re
 }
 
 /// Reads the large ones side by side. One with an error is left out, so that errors are found in the order of the files.
-pub(crate) fn read_large_automata(paths: &[&PathBuf], budget: &Budget) -> HashMap<PathBuf, Automaton> {
+pub fn read_large_automata(paths: &[&PathBuf], budget: &Budget) -> HashMap<PathBuf, Automaton> {
     // An `.aut` file is read on all threads anyway.
     let is_large = |path: &&PathBuf| {
         extension(path) != "aut" && path.metadata().is_ok_and(|file| file.is_file() && file.len() > LARGE_BYTES)

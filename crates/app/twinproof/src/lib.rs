@@ -46,6 +46,7 @@
 //! |---|---|
 //! | Read models from files, in any format | [`Request::files`] |
 //! | Read a counterexample or a certificate | [`Evidence`], and the types in [`evidence`] and [`model`] |
+//! | Follow checks as they end, or certify with another solver | [`Project::run_each`], [`Project::certify_with`] |
 //! | Tell why a check is `unknown` | [`Outcome::reason`] |
 //! | Show results, or store evidence | [`report::terminal`], [`report::json`], [`Project::page`] |
 //! | Monitor or repair a plant | [`opacity`] |
@@ -56,8 +57,10 @@ mod batch;
 mod engines;
 mod error;
 pub mod export;
-pub mod files;
+mod files;
 pub mod games;
+#[doc(hidden)]
+pub mod internal;
 mod ledger;
 mod listing;
 mod loader;
@@ -70,16 +73,19 @@ pub mod simulate;
 mod traces;
 mod unfinished;
 
+/// Outcomes as text and as JSON.
+pub mod report {
+    pub use twinproof_report::{Condition, Outcome, Row, Section, Story, Table, json, terminal};
+}
+
 pub use batch::Batch;
 pub use error::Error;
-pub use ledger::Ledger;
-pub use project::{Analysis, Project, Request};
+use ledger::Ledger;
+pub use project::{Project, Request};
 pub use schedule::Running;
 use twinproof_budget::threads::on_large_stack;
 pub use twinproof_budget::{Budget, Limits};
 pub use twinproof_checker::{self as evidence, Evidence, Rejection, Verdict};
-pub use twinproof_elaborate::Reference;
 pub use twinproof_model::{self as model, Check};
-pub use twinproof_report::{self as report, Outcome, Reason, ReasonKind};
+pub use twinproof_report::{Outcome, Reason, ReasonKind};
 pub use twinproof_smt::Backend as Solver;
-pub use unfinished::unfinished;

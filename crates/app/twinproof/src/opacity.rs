@@ -10,7 +10,7 @@ use twinproof_formats::write::twin;
 pub use twinproof_inclusion::opacity::Monitor;
 use twinproof_inclusion::opacity::{Supervised, revealing_observations, supervise};
 use twinproof_model::{Automaton, Check, EventSet, Halt, Label, Notion, Opacity, Property};
-use twinproof_report::monitor::Known;
+pub use twinproof_report::monitor::Known;
 use twinproof_report::mu::show_state;
 use twinproof_report::{Outcome, Story, repair};
 use twinproof_source::Diagnostic;

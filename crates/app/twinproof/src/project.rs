@@ -1,11 +1,10 @@
 //! Models and checks that are loaded and ready to run.
 
 use std::collections::HashSet;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use twinproof_budget::Budget;
-use twinproof_elaborate::Reference;
 use twinproof_model::{Check, System};
 use twinproof_source::{Diagnostic, Sources};
 
@@ -28,14 +27,6 @@ pub struct Request {
     pub system: Option<String>,
     /// Texts that stand in for the `.twin` files at these paths, as an editor has them.
     pub unsaved: Vec<(PathBuf, String)>,
-}
-
-/// What an editor shows of files that may have errors.
-#[derive(Debug, Default)]
-pub struct Analysis {
-    pub errors: Vec<Diagnostic>,
-    pub references: Vec<Reference>,
-    pub sources: Arc<Sources>,
 }
 
 impl Request {
@@ -71,18 +62,6 @@ impl Project {
 
     pub fn load_within(request: &Request, budget: &Budget) -> Result<Self, Error> {
         on_large_stack(|| Loader::default().load(request, None, budget))
-    }
-
-    pub fn analyze(request: &Request, budget: &Budget) -> Analysis {
-        let mut references = Vec::new();
-        match on_large_stack(|| Loader::default().load(request, Some(&mut references), budget)) {
-            Ok(project) => Analysis { errors: Vec::new(), references, sources: project.sources },
-            Err(Error::Input { errors, sources }) => Analysis { errors, references, sources },
-            Err(Error::Stopped(stop)) => Analysis { errors: vec![Error::unfinished(stop)], ..Analysis::default() },
-            Err(Error::Internal(message)) => {
-                Analysis { errors: vec![Diagnostic::unplaced(message)], ..Analysis::default() }
-            }
-        }
     }
 
     pub fn checks(&self) -> &[Check] {
@@ -129,10 +108,5 @@ impl Project {
     /// All files that were read.
     pub fn paths(&self) -> &[PathBuf] {
         &self.paths
-    }
-
-    /// Whether this file was read, so that writing to it would destroy input.
-    pub fn has_read(&self, path: &Path) -> bool {
-        path.canonicalize().is_ok_and(|path| self.paths.contains(&path))
     }
 }

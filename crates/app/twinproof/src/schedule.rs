@@ -11,7 +11,7 @@ use crate::{Error, Ledger};
 /// Work on a check that has been started.
 pub struct Running<'a, T> {
     pub check: &'a Check,
-    /// Its place in the ledger.
+    /// Its place among the checks that were given.
     pub position: usize,
     /// It tells what is established so far, and can cancel the work.
     pub budget: Budget,
@@ -27,6 +27,7 @@ impl<T> Running<'_, T> {
     }
 
     /// In place of [`Self::wait`], for a result that is to stay in the ledger.
+    #[doc(hidden)]
     pub fn finish(&self) -> Result<(), Error> {
         self.ended.recv().unwrap_or_else(|_| Err(no_result()))
     }

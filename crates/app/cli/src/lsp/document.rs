@@ -4,8 +4,9 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use serde_json::{Value, json};
-use twinproof::report::diagnostics::MOST_SHOWN;
-use twinproof::{Analysis, Budget, Limits, Project, Reference, Request};
+use twinproof::internal::{Analysis, Reference, analyze};
+use twinproof::{Budget, Limits, Request};
+use twinproof_report::diagnostics::MOST_SHOWN;
 use twinproof_source::{Diagnostic, Span};
 
 use crate::uri;
@@ -21,7 +22,7 @@ impl Document {
     pub fn read(path: PathBuf, unsaved: &[(PathBuf, String)]) -> Self {
         let request = Request { unsaved: unsaved.to_vec(), ..Request::files([&path]) };
         let budget = Budget::new(&Limits { time: Some(TIME_LIMIT), ..Limits::default() });
-        Self { name: path.display().to_string(), analysis: Project::analyze(&request, &budget) }
+        Self { name: path.display().to_string(), analysis: analyze(&request, &budget) }
     }
 
     fn is_own(&self, span: Span) -> bool {

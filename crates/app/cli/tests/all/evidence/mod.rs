@@ -10,8 +10,8 @@ mod stored;
 
 use serde_json::Value;
 use twinproof::model::Property;
-use twinproof::report::schema::Document;
 use twinproof::{Budget, Evidence, Project, Rejection, Request, Solver, Verdict};
+use twinproof_report::schema::Document;
 
 use self::kinds::{KINDS, Kind};
 

@@ -28,17 +28,17 @@ pub enum Operator {
     Release(Formula, Formula),
 }
 
-/// Something that must hold at the next position. A word satisfies a formula if and only if promises can be kept from
+/// Something that must hold at the next position. A word satisfies a formula if and only if obligations can be met from
 /// position to position, and no `until` is put off at every position from some point on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Promise {
+pub struct Obligation {
     pub formula: Formula,
     /// It is an `until` that was due already.
     pub is_put_off: bool,
 }
 
-/// Sorted sets of promises, of which one must be kept. None includes another.
-pub type Options = Vec<Vec<Promise>>;
+/// Sorted sets of obligations, of which one must be met. None includes another.
+pub type Options = Vec<Vec<Obligation>>;
 
 #[derive(Clone, Debug)]
 pub struct Ltl {
@@ -269,19 +269,19 @@ impl Ltl {
         table
     }
 
-    /// The ways to keep promises at one position. `known` gives the truth there of each atom that it is asked for, and
+    /// The ways to meet obligations at one position. `known` gives the truth there of each atom that it is asked for, and
     /// of any other formula that it can.
     pub fn advance<E>(
         &self,
-        due: &[Promise],
+        due: &[Obligation],
         known: &mut dyn FnMut(Formula) -> Result<Option<bool>, E>,
     ) -> Result<Options, E> {
         let mut step = Advance { ltl: self, known, done: FxHashMap::default() };
-        due.iter().try_fold(vec![Vec::new()], |options, promise| step.and(options, promise.formula))
+        due.iter().try_fold(vec![Vec::new()], |options, obligation| step.and(options, obligation.formula))
     }
 }
 
-impl Promise {
+impl Obligation {
     pub fn of(formula: Formula) -> Self {
         Self { formula, is_put_off: false }
     }
@@ -298,13 +298,13 @@ impl<E> Advance<'_, E> {
         if let Some(options) = self.done.get(&formula) {
             return Ok(options.clone());
         }
-        let again = |is_put_off| vec![vec![Promise { formula, is_put_off }]];
+        let again = |is_put_off| vec![vec![Obligation { formula, is_put_off }]];
         let options = match (self.known)(formula)?.map_or(self.ltl.operator(formula), Operator::Truth) {
             Operator::Truth(truth) => vec![Vec::new(); usize::from(truth)],
             Operator::Atom(..) => unreachable!("atoms are known"),
             Operator::And(a, b) => self.options(a).and_then(|first| self.and(first, b))?,
             Operator::Or(a, b) => self.options(a).and_then(|first| self.or(first, b))?,
-            Operator::Next(a) => vec![vec![Promise::of(a)]],
+            Operator::Next(a) => vec![vec![Obligation::of(a)]],
             Operator::Until(a, b) => self.and(again(true), a).and_then(|later| self.or(later, b))?,
             Operator::Release(a, b) => self.or(again(false), a).and_then(|rest| self.and(rest, b))?,
         };
@@ -333,7 +333,7 @@ fn least(mut options: Options) -> Options {
     options.sort_by_key(Vec::len);
     let mut kept = Options::new();
     for option in options {
-        if !kept.iter().any(|smaller| smaller.iter().all(|promise| option.binary_search(promise).is_ok())) {
+        if !kept.iter().any(|smaller| smaller.iter().all(|obligation| option.binary_search(obligation).is_ok())) {
             kept.push(option);
         }
     }

@@ -17,7 +17,7 @@ pub struct Opacity {
     pub attacker: Approximation,
 }
 
-/// How an attacker reasons where the states cannot be listed. `holds` and `violated` do not depend on it.
+/// How an attacker reasons where the states are too many for an explicit search. `holds` and `violated` do not depend on it.
 #[derive(Clone, Debug, Default)]
 pub struct Approximation {
     /// `None` if nothing says.

@@ -1,6 +1,6 @@
 //! LTL on explicit graphs: a generalised Büchi automaton that is built on demand, and the search of its product.
 //!
-//! A state of the automaton is a set of promises, as in the tableau of Gerth, Peled, Vardi and Wolper. It is expanded
+//! A state of the automaton is a set of obligations, as in the tableau of Gerth, Peled, Vardi and Wolper. It is expanded
 //! for one concrete letter at a time, so the guards of transitions are never listed.
 
 use crate::NONE;
@@ -8,7 +8,7 @@ use fixedbitset::FixedBitSet;
 use rustc_hash::FxHashMap;
 use twinproof_budget::Budget;
 use twinproof_model::game::strong_components;
-use twinproof_model::ltl::{Formula, Ltl, Operator, Promise};
+use twinproof_model::ltl::{Formula, Ltl, Obligation, Operator};
 use twinproof_model::{Graph, GraphBuilder, Halt, Numbered};
 
 /// The number of product states at which cycles are first looked for.
@@ -19,7 +19,7 @@ const FIRST_REVIEW: u32 = 1 << 8;
 pub struct Buchi<'a> {
     ltl: &'a Ltl,
     atoms: Vec<usize>,
-    states: Numbered<Vec<Promise>>,
+    states: Numbered<Vec<Obligation>>,
     letters: Numbered<FixedBitSet>,
     steps: FxHashMap<(u32, u32), Vec<u32>>,
 }
@@ -35,7 +35,7 @@ impl<'a> Buchi<'a> {
     pub fn new(ltl: &'a Ltl, formula: Formula) -> Self {
         let atom = |part| if let Operator::Atom(atom, _) = ltl.operator(part) { Some(atom) } else { None };
         let atoms: Numbered<usize> = ltl.subformulas(formula).into_iter().filter_map(atom).collect();
-        let states = [vec![Promise::of(formula)]].into_iter().collect();
+        let states = [vec![Obligation::of(formula)]].into_iter().collect();
         Self {
             ltl,
             atoms: atoms.into_iter().collect(),
@@ -60,7 +60,8 @@ impl<'a> Buchi<'a> {
                     _ => None,
                 })
             })?;
-            let targets = options.into_iter().map(|promises| self.states.insert_full(promises).0 as u32).collect();
+            let targets =
+                options.into_iter().map(|obligations| self.states.insert_full(obligations).0 as u32).collect();
             self.steps.insert((state, letter), targets);
         }
         Ok(&self.steps[&(state, letter)])
@@ -68,7 +69,10 @@ impl<'a> Buchi<'a> {
 
     /// The formulas that a state has put off.
     pub fn put_off(&self, state: u32) -> impl Iterator<Item = Formula> {
-        self.states[state as usize].iter().filter(|promise| promise.is_put_off).map(|promise| promise.formula)
+        self.states[state as usize]
+            .iter()
+            .filter(|obligation| obligation.is_put_off)
+            .map(|obligation| obligation.formula)
     }
 
     /// An infinite path of a graph on which the formula holds, if there is one. To check that a formula holds on all

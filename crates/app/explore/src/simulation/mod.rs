@@ -71,7 +71,7 @@ pub fn start<'a>(subject: &'a Subject, seed: u64, budget: &'a Budget) -> Result<
                 let machine = system.machine().map(|(_, machine)| machine);
                 Walker::boxed(program::Runner::new(program, machine, budget), seed)
             }
-            None => Walker::boxed(system::Listed { system, interpreter: Interpreter::new(system, budget) }, seed),
+            None => Walker::boxed(system::Explicit { system, interpreter: Interpreter::new(system, budget) }, seed),
         },
         Subject::Network(network, schedule) => {
             let interpreter = networks::Interpreter::new(network, *schedule, budget);

@@ -14,7 +14,7 @@ use crate::simulation::{Fact, Model, Moves, event_text};
 /// How many instructions the search for one step may run.
 const MOST_WORK: usize = 2_000_000;
 /// A type with more values is sampled.
-const MOST_LISTED: u64 = 1024;
+const MOST_ENUMERATED: u64 = 1024;
 const SAMPLES: usize = 32;
 /// Hints come from so many instructions after a choice, and from so many of their subexpressions.
 const HINT_INSTRUCTIONS: usize = 8;
@@ -114,7 +114,9 @@ impl<'a> Runner<'a> {
     /// The choices to try, in random order.
     pub fn choices(&self, at: &Configuration, is_exact: &mut bool, rng: &mut Rng) -> Vec<Value> {
         let mut choices: Vec<Value> = match &self.program.instructions[at.location] {
-            Instruction::Havoc { target, .. } if target.ty.cardinality().is_none_or(|count| count > MOST_LISTED) => {
+            Instruction::Havoc { target, .. }
+                if target.ty.cardinality().is_none_or(|count| count > MOST_ENUMERATED) =>
+            {
                 *is_exact = false;
                 let hints = self.hints(at);
                 // An equation has one solution, which chance must not miss.

@@ -24,7 +24,7 @@ pub enum Extent {
     /// No other run passes a wanted group that these did not.
     Whole,
     /// Not all, but the program has few values to choose from.
-    Listable,
+    Enumerable,
     Wide,
 }
 
@@ -65,7 +65,7 @@ pub fn survey(program: &Program, wanted: &[&[Location]], budget: &Budget) -> (Ve
     let is_finite = program.state_variables().iter().all(|variable| variable.ty.is_finite());
     let extent = match () {
         () if missing.is_empty() || (is_exact && pending.is_empty()) => Extent::Whole,
-        () if is_exact && is_finite => Extent::Listable,
+        () if is_exact && is_finite => Extent::Enumerable,
         () => Extent::Wide,
     };
     (visits, extent)

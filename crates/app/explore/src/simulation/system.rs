@@ -5,12 +5,12 @@ use twinproof_model::{Halt, Interpreter, System};
 
 use crate::simulation::{Fact, Model, Moves, event_text};
 
-pub struct Listed<'a> {
+pub struct Explicit<'a> {
     pub system: &'a System,
     pub interpreter: Interpreter,
 }
 
-impl Model for Listed<'_> {
+impl Model for Explicit<'_> {
     type State = u32;
 
     fn moves(&mut self, from: Option<&u32>, most: usize, rng: &mut Rng) -> Result<Moves<u32>, Halt> {

@@ -13,8 +13,8 @@ use twinproof_traces_smt::{Answer, race};
 
 /// How many programs of one composition are looked at.
 pub const MOST_MEMBERS: usize = 16;
-/// About how many transitions are listed.
-const LISTING_EFFORT: u64 = 1 << 18;
+/// About how many transitions an explicit search takes.
+const EXPLICIT_EFFORT: u64 = 1 << 18;
 /// How many sites the prover is asked about, and its work for each.
 const MOST_PROOFS: usize = 4;
 const PROOF_EFFORT: u64 = 200_000;
@@ -102,7 +102,7 @@ fn confirmed(
     match extent {
         _ if suspects.is_empty() => Vec::new(),
         Extent::Whole => vec![true; suspects.len()],
-        Extent::Listable => by_listing(program, is_network, suspects, budget).unwrap_or_default(),
+        Extent::Enumerable => by_explicit_search(program, is_network, suspects, budget).unwrap_or_default(),
         Extent::Wide => {
             // Once a site resists, the runs that were tried are a poor guide, and no more work goes into the rest.
             suspects.iter().take(MOST_PROOFS).map_while(|it| by_proof(program, it, budget).then_some(true)).collect()
@@ -140,14 +140,20 @@ fn instrumented(
 }
 
 /// For each site, whether no run passes it.
-fn by_listing(program: &Program, is_network: bool, sites: &[&[Location]], budget: &Budget) -> Option<Vec<bool>> {
+fn by_explicit_search(
+    program: &Program,
+    is_network: bool,
+    sites: &[&[Location]],
+    budget: &Budget,
+) -> Option<Vec<bool>> {
     // No event can come before the start. The last `assume` there is passed only if there is an initial state.
     let start = program.instructions.iter().position(|it| matches!(it, Instruction::Start { .. }))?;
     let is_early = |site: &[Location]| !is_network && site.iter().any(|location| *location < start);
     let late: Vec<&[Location]> = sites.iter().map(|site| if is_early(site) { &[] } else { *site }).collect();
     let events = (0..sites.len()).map(|site| EventType { name: site.to_string(), parameters: Vec::new() }).collect();
     let signal = |site, next| Instruction::Emit { event: Some(site), values: Vec::new(), next };
-    let mut space = Space::new(&instrumented(program, &late, events, signal), &budget.rationed(LISTING_EFFORT)).ok()?;
+    let mut space =
+        Space::new(&instrumented(program, &late, events, signal), &budget.rationed(EXPLICIT_EFFORT)).ok()?;
     let graph = space.explore().ok()?;
     let is_unused = |(number, site): (usize, &&[Location])| match space.events().find(&number.to_string()) {
         Some(label) if !is_early(site) => graph.transitions().all(|(_, edge)| edge.label != label),

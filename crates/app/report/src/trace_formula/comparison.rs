@@ -25,13 +25,15 @@ pub struct Comparison {
 impl Comparison {
     pub fn of(formula: &TraceFormula, evidence: &Evidence) -> Option<Self> {
         match evidence {
-            Evidence::Runs(runs) => Self::listed(formula, runs),
-            Evidence::Programs(witness) if let Witness::Refutation(found) = &**witness => Self::solved(formula, found),
+            Evidence::Runs(runs) => Self::explicit(formula, runs),
+            Evidence::Programs(witness) if let Witness::Refutation(found) = &**witness => {
+                Self::symbolic(formula, found)
+            }
             _ => None,
         }
     }
 
-    fn listed(formula: &TraceFormula, runs: &Runs) -> Option<Self> {
+    fn explicit(formula: &TraceFormula, runs: &Runs) -> Option<Self> {
         let refuted = match runs.loops_to {
             Some(_) if formula.prefix[0].universal => formula.clone(),
             Some(_) => formula.negated(),
@@ -48,7 +50,10 @@ impl Comparison {
         Some(Self { refuted, given, positions, loops_to, is_settled: loops_to.is_none(), conflict, all_stop })
     }
 
-    fn solved(formula: &TraceFormula, Refutation { observations, runs, explanation, .. }: &Refutation) -> Option<Self> {
+    fn symbolic(
+        formula: &TraceFormula,
+        Refutation { observations, runs, explanation, .. }: &Refutation,
+    ) -> Option<Self> {
         let (refuted, _) = formula.safety_form()?;
         let shown = || refuted.prefix.iter().zip(runs.iter().chain(&explanation.closest));
         let states = |seen: usize| shown().map(|(quantifier, run)| state(quantifier, &run.states[seen])).collect();

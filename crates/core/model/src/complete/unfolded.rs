@@ -1,4 +1,4 @@
-//! One automaton of a policy's question, listed in full, with the events behind its letters.
+//! One automaton of a policy's question, as an explicit graph, with the events behind its letters.
 
 use fixedbitset::FixedBitSet;
 use twinproof_budget::{Budget, Stop};

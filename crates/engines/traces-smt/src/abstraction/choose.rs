@@ -19,7 +19,7 @@ const FEW: i128 = 32;
 
 /// What an attacker needs in order to draw the conclusion of one attack.
 #[derive(Default)]
-pub struct Lesson {
+pub struct Refinement {
     pub predicates: Vec<Term>,
     pub observation: Vec<(usize, Vec<Value>)>,
 }
@@ -49,15 +49,15 @@ struct Text<'a> {
     modulus: u16,
 }
 
-pub fn abstraction(plant: &Plant, domain: Domain, lesson: &Lesson) -> Result<Abstraction, Halt> {
+pub fn abstraction(plant: &Plant, domain: Domain, refinement: &Refinement) -> Result<Abstraction, Halt> {
     let text = Text::of(plant)?;
     let scales = |(event, scalars): (usize, &Vec<Term>)| {
-        (0..scalars.len()).map(|at| text.scale(event, at, lesson)).collect::<Result<Vec<_>, _>>()
+        (0..scalars.len()).map(|at| text.scale(event, at, refinement)).collect::<Result<Vec<_>, _>>()
     };
     let scales: Vec<Vec<Scale>> = plant.parameters.iter().enumerate().map(scales).collect::<Result<_, _>>()?;
     let predicates = match domain {
         Domain::Intervals => text.intervals(),
-        Domain::Predicates => text.predicates(&scales, lesson),
+        Domain::Predicates => text.predicates(&scales, refinement),
     };
     Ok(Abstraction { domain, predicates, scales })
 }
@@ -121,7 +121,7 @@ impl<'a> Text<'a> {
     }
 
     /// The scale for one scalar of an event tells apart the values that it has on either side of each turn.
-    fn scale(&self, event: usize, at: usize, lesson: &Lesson) -> Result<Scale, Halt> {
+    fn scale(&self, event: usize, at: usize, refinement: &Refinement) -> Result<Scale, Halt> {
         let (terms, ty) = (self.terms, &self.plant.names[&self.plant.parameters[event][at]].1);
         let around = |value: i64| [value.saturating_sub(1), value];
         let (mut exact, mut guessed, mut modulus) = (Vec::new(), Numbered::default(), 1);
@@ -148,7 +148,7 @@ impl<'a> Text<'a> {
             guessed.extend(self.turns.iter().map(|(_, turn)| *turn));
             exact.extend(extremes::cuts(self.plant, event, at)?);
         }
-        let learnt = lesson
+        let learnt = refinement
             .observation
             .iter()
             .filter(|(own, _)| *own == event)
@@ -188,7 +188,7 @@ impl<'a> Text<'a> {
         tests.take(MOST_INTERVAL_TESTS).collect()
     }
 
-    fn predicates(&self, scales: &[Vec<Scale>], lesson: &Lesson) -> Vec<Term> {
+    fn predicates(&self, scales: &[Vec<Scale>], refinement: &Refinement) -> Vec<Term> {
         let (plant, terms) = (self.plant, self.terms);
         let (mut memory, mut small) = (atoms(&plant.secrets, terms), Vec::new());
         memory.retain(|atom| !self.secret.contains(atom));
@@ -221,7 +221,7 @@ impl<'a> Text<'a> {
         };
         let mut chosen: Numbered<Term> = guesses.into_iter().filter(is_about_a_state).collect();
         chosen.truncate(MOST_PREDICATES);
-        chosen.extend([&self.given[..], &memory, &lesson.predicates].concat());
+        chosen.extend([&self.given[..], &memory, &refinement.predicates].concat());
         chosen.into_iter().collect()
     }
 }

@@ -1,4 +1,4 @@
-//! Showing that every run with a suspect's observation ends in the secret (Proposition 8).
+//! Showing that every run with a candidate's observation ends in the secret (Proposition 8).
 //!
 //! Where unobservable loops are bounded, one question covers all runs. Otherwise the abstract attacker follows the
 //! observation, and if its last estimate is too coarse, a Horn solver refines each estimate along the way.
@@ -11,8 +11,8 @@ use twinproof_model::{Domain, Halt, Notion};
 use twinproof_smt::{Answer, Solution};
 use twinproof_symbolic::plant::{Abstraction, Attacker, Letter, Plant, Replayed};
 
-use crate::abstraction::choose::{self, Lesson, atoms};
-use crate::abstraction::hunt::Suspect;
+use crate::abstraction::cegis::Candidate;
+use crate::abstraction::choose::{self, Refinement, atoms};
 use crate::abstraction::{EFFORT, HORN_EFFORT};
 
 /// How many unobservable cycles in a row one question covers.
@@ -25,7 +25,7 @@ const TOLD_VARIABLES: usize = 16;
 
 pub struct Case {
     plant: Rc<Plant>,
-    suspect: Suspect,
+    candidate: Candidate,
     side: usize,
     replayed: Replayed,
     letters: Vec<Letter>,
@@ -33,13 +33,13 @@ pub struct Case {
 }
 
 impl Case {
-    pub fn open(plant: &Rc<Plant>, suspect: Suspect, side: usize) -> Result<Option<Self>, Halt> {
-        let Some(replayed) = plant.watched.replay(&suspect.0, suspect.1, &plant.solver.budget)? else {
+    pub fn open(plant: &Rc<Plant>, candidate: Candidate, side: usize) -> Result<Option<Self>, Halt> {
+        let Some(replayed) = plant.watched.replay(&candidate.0, candidate.1, &plant.solver.budget)? else {
             return Ok(None);
         };
-        let abstraction = choose::abstraction(plant, Domain::Predicates, &Lesson::default())?;
+        let abstraction = choose::abstraction(plant, Domain::Predicates, &Refinement::default())?;
         let letters = plant.letters(&replayed.observation);
-        Ok(Some(Self { plant: plant.clone(), suspect, side, replayed, letters, abstraction }))
+        Ok(Some(Self { plant: plant.clone(), candidate, side, replayed, letters, abstraction }))
     }
 
     /// The attack, if it is one.
@@ -70,14 +70,16 @@ impl Case {
             moment: self.moment(),
             known: self.known(&states, &learnt)?,
         };
-        let (choices, events) = self.suspect.clone();
+        let (choices, events) = self.candidate.clone();
         Ok(Some(Attack { choices, events, side: self.side, exclusion, illustration: Some(illustration) }))
     }
 
     /// What makes an abstract attacker see the attack, if it is one.
-    pub fn lesson(&self) -> Result<Option<Lesson>, Halt> {
+    pub fn refinement(&self) -> Result<Option<Refinement>, Halt> {
         let observation = self.replayed.observation.clone();
-        Ok(self.estimates()?.map(|estimates| Lesson { predicates: atoms(&estimates, self.plant.terms()), observation }))
+        Ok(self
+            .estimates()?
+            .map(|estimates| Refinement { predicates: atoms(&estimates, self.plant.terms()), observation }))
     }
 
     /// A solution of [`Plant::disclosure`].

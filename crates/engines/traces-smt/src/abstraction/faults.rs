@@ -5,7 +5,7 @@ use twinproof_model::Halt;
 use twinproof_smt::{Answer, Solution};
 use twinproof_symbolic::plant::{Place, Plant};
 
-use crate::abstraction::hunt::Unfolding;
+use crate::abstraction::cegis::Unfolding;
 use crate::abstraction::{EFFORT, HORN_EFFORT};
 
 /// How many unobservable cycles in a row, and how many observed events, the runs of each search have.

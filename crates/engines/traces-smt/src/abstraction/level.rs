@@ -6,7 +6,7 @@ use twinproof_checker::abstraction::Level;
 use twinproof_model::{Domain, Halt};
 use twinproof_symbolic::plant::{Abstraction, Attacker, Observer, Plant, Scale};
 
-use crate::abstraction::choose::{self, Lesson};
+use crate::abstraction::choose::{self, Refinement};
 
 /// How many questions to the solver, and cells in its states, a monitor may take.
 const QUESTIONS: u64 = 4000;
@@ -18,7 +18,7 @@ pub fn find(plant: &Rc<Plant>) -> Result<Option<Level>, Halt> {
     for domain in
         [Domain::Predicates, Domain::Intervals].into_iter().filter(|own| named.is_none_or(|named| named == *own))
     {
-        let abstraction = choose::abstraction(plant, domain, &Lesson::default())?;
+        let abstraction = choose::abstraction(plant, domain, &Refinement::default())?;
         let observer = Observer::new(Attacker::new(plant.clone(), abstraction.clone(), QUESTIONS));
         match observer.and_then(|mut observer| observer.is_blind(CELLS)) {
             Ok(true) => {

@@ -1,13 +1,13 @@
-//! Opacity of programs whose states cannot be listed (Dubreil, *Opacity and Abstractions*, sections 3.2 and 4).
+//! Opacity of programs with too many states for an explicit search (Dubreil, *Opacity and Abstractions*, sections 3.2 and 4).
 //!
 //! A violation is a real run whose over-approximated estimate lies inside the secret. A proof gives a real run outside
 //! the secret for each observation. Failing both, the answer names an abstraction that does not learn the secret.
 
+mod cegis;
 mod choose;
 mod confirm;
 mod extremes;
 mod faults;
-mod hunt;
 mod level;
 mod monitor;
 mod prove;

@@ -32,9 +32,9 @@ impl Monitor {
     /// For the attacker that the check names. By default that is one with predicates.
     pub fn new(opacity: &Opacity, budget: &Budget) -> Result<Self, Halt> {
         let plant = Rc::new(Plant::new(opacity, budget)?);
-        let lesson = if opacity.attacker.is_refined { search::lesson(&plant)? } else { None };
+        let refinement = if opacity.attacker.is_refined { search::refinement(&plant)? } else { None };
         let domain = opacity.attacker.domain.unwrap_or(Domain::Predicates);
-        let abstraction = choose::abstraction(&plant, domain, &lesson.unwrap_or_default())?;
+        let abstraction = choose::abstraction(&plant, domain, &refinement.unwrap_or_default())?;
         let events = plant.watched.source.events.iter().map(|event| event.name.clone()).zip(0..).collect();
         let observer = Observer::new(Attacker::new(plant, abstraction, u64::MAX))?;
         let (beliefs, steps, scalars, key) = Default::default();

@@ -11,8 +11,8 @@ use twinproof_symbolic::Problem;
 use twinproof_symbolic::plant::Plant;
 
 use crate::abstraction::EFFORT;
+use crate::abstraction::cegis::Unfolding;
 use crate::abstraction::faults::invariants;
-use crate::abstraction::hunt::Unfolding;
 
 const SHORT_OBSERVATION: usize = 24;
 const VACUITY_EFFORT: u32 = 300_000;

@@ -9,9 +9,9 @@ use twinproof_checker::{Evidence, Finding, Verdict};
 use twinproof_model::{Halt, Opacity};
 use twinproof_symbolic::plant::Plant;
 
-use crate::abstraction::choose::Lesson;
+use crate::abstraction::cegis::{Candidate, Cegis, Outcome};
+use crate::abstraction::choose::Refinement;
 use crate::abstraction::confirm::Case;
-use crate::abstraction::hunt::{Catch, Hunt, Suspect};
 use crate::abstraction::{faults, level, prove};
 
 pub const STAGES: usize = SWEEPS.len();
@@ -20,23 +20,31 @@ pub const STAGES: usize = SWEEPS.len();
 struct Sweep {
     /// How many unobservable cycles a real run may close in a row.
     rounds: usize,
-    /// Observations of each length up to the first are tried, and then of twice the length up to the second.
-    lengths: (usize, usize),
+    /// Observations of each length up to this are tried,
+    every_length: usize,
+    /// and then of twice the length up to this.
+    longest: usize,
     /// How many innocent explanations are learnt for one length.
     rules: usize,
 }
 
-const SWEEPS: [&[Sweep]; 3] = [
-    &[Sweep { rounds: 1, lengths: (4, 64), rules: 8 }],
-    &[Sweep { rounds: 1, lengths: (16, 128), rules: 24 }, Sweep { rounds: 6, lengths: (3, 0), rules: 24 }],
-    &[Sweep { rounds: 0, lengths: (40, 640), rules: 12 }, Sweep { rounds: 40, lengths: (2, 0), rules: 48 }],
-];
+/// Most leaks are short, and need few rules.
+const QUICK: Sweep = Sweep { rounds: 1, every_length: 4, longest: 64, rules: 8 };
+const THOROUGH: Sweep = Sweep { rounds: 1, every_length: 16, longest: 128, rules: 24 };
+/// For leaks behind many observed events. Without unobservable cycles, the formulas stay small.
+const LONG_OBSERVATIONS: Sweep = Sweep { rounds: 0, every_length: 40, longest: 640, rules: 12 };
+/// For leaks behind unobservable loops, which are unrolled before each event, so that only short observations fit.
+const SHORT_LOOPS: Sweep = Sweep { rounds: 6, every_length: 3, longest: 3, rules: 24 };
+const LONG_LOOPS: Sweep = Sweep { rounds: 40, every_length: 2, longest: 2, rules: 48 };
+
+/// For each stage.
+const SWEEPS: [&[Sweep]; 3] = [&[QUICK], &[THOROUGH, SHORT_LOOPS], &[LONG_OBSERVATIONS, LONG_LOOPS]];
 
 /// In the solver's own steps.
 const PROOF_WORK: [u64; STAGES] = [2_000_000, 10_000_000, 40_000_000];
 
-/// A sweep ends after so many lengths on which it gave up, or had a suspect that could not be confirmed.
-const MOST_SETBACKS: usize = 2;
+/// A sweep ends after so many lengths on which it gave up, or had a candidate that could not be confirmed.
+const MOST_FAILURES: usize = 2;
 
 pub struct Search {
     plant: Rc<Plant>,
@@ -95,8 +103,8 @@ impl Search {
 }
 
 /// What an abstract attacker needs in order to see an attack, if one is found.
-pub(crate) fn lesson(plant: &Rc<Plant>) -> Result<Option<Lesson>, Halt> {
-    SWEEPS[..2].iter().find_map(|sweeps| sweep(plant, sweeps, Case::lesson).transpose()).transpose()
+pub(crate) fn refinement(plant: &Rc<Plant>) -> Result<Option<Refinement>, Halt> {
+    SWEEPS[..2].iter().find_map(|sweeps| sweep(plant, sweeps, Case::refinement).transpose()).transpose()
 }
 
 fn sweep<T>(
@@ -104,27 +112,29 @@ fn sweep<T>(
     sweeps: &[Sweep],
     confirm: fn(&Case) -> Result<Option<T>, Halt>,
 ) -> Result<Option<T>, Halt> {
-    for &Sweep { rounds, lengths: (each, most), rules } in sweeps {
-        let (mut hunt, mut setbacks, mut shortest) = (Hunt::new(plant, rounds)?, 0, 0);
-        let doubled = std::iter::successors(Some(2 * each), |length| Some(2 * length));
-        for length in (0..=each).chain(doubled.take_while(|length| *length <= most)) {
+    for &Sweep { rounds, every_length, longest, rules } in sweeps {
+        let mut cegis = Cegis::new(plant, rounds)?;
+        let mut failures = 0;
+        let mut shortest = 0;
+        let doubled = std::iter::successors(Some(2 * every_length), |length| Some(2 * length));
+        for length in (0..=every_length).chain(doubled.take_while(|length| *length <= longest)) {
             for side in 0..plant.secrets.len() {
-                match hunt.catch(length, side, rules)? {
-                    Catch::Nothing => continue,
-                    Catch::GaveUp => {}
-                    Catch::Suspect(suspect) => {
-                        let shorter = shorten(&mut hunt, shortest..length, side, rules)?;
-                        for suspect in shorter.into_iter().chain([suspect]) {
-                            let Some(case) = Case::open(plant, suspect, side)? else { continue };
+                match cegis.synthesize(length, side, rules)? {
+                    Outcome::Explained => continue,
+                    Outcome::GaveUp => {}
+                    Outcome::Candidate(candidate) => {
+                        let shorter = shorten(&mut cegis, shortest..length, side, rules)?;
+                        for candidate in shorter.into_iter().chain([candidate]) {
+                            let Some(case) = Case::open(plant, candidate, side)? else { continue };
                             if let Some(found) = confirm(&case)? {
                                 return Ok(Some(found));
                             }
                         }
                     }
                 }
-                setbacks += 1;
+                failures += 1;
             }
-            if setbacks >= MOST_SETBACKS {
+            if failures >= MOST_FAILURES {
                 break;
             }
             shortest = length + 1;
@@ -135,17 +145,17 @@ fn sweep<T>(
 
 /// Most leaks last, so bisection finds a short one among the lengths that were skipped.
 fn shorten(
-    hunt: &mut Hunt,
+    cegis: &mut Cegis,
     mut lengths: std::ops::Range<usize>,
     side: usize,
     rules: usize,
-) -> Result<Option<Suspect>, Halt> {
+) -> Result<Option<Candidate>, Halt> {
     let mut shortest = None;
     while !lengths.is_empty() {
         let middle = lengths.start.midpoint(lengths.end);
-        match hunt.catch(middle, side, rules)? {
-            Catch::Suspect(suspect) => (shortest, lengths.end) = (Some(suspect), middle),
-            Catch::Nothing | Catch::GaveUp => lengths.start = middle + 1,
+        match cegis.synthesize(middle, side, rules)? {
+            Outcome::Candidate(candidate) => (shortest, lengths.end) = (Some(candidate), middle),
+            Outcome::Explained | Outcome::GaveUp => lengths.start = middle + 1,
         }
     }
     Ok(shortest)

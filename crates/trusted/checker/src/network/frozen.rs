@@ -1,8 +1,8 @@
-//! Temporal formulas on one frozen topology: LTL on a given lasso or by its promises, and CTL by the textbook's fixpoints.
+//! Temporal formulas on one frozen topology: LTL on a given lasso or by its obligations, and CTL by the textbook's fixpoints.
 
 use twinproof_budget::Budget;
 use twinproof_model::game::Adjacency;
-use twinproof_model::ltl::{Formula, Ltl, Operator, Promise};
+use twinproof_model::ltl::{Formula, Ltl, Obligation, Operator};
 use twinproof_model::network::{Instance, Interpreter, Network, Paths, Requirement, State, Temporal};
 use twinproof_model::{Halt, Numbered};
 
@@ -91,11 +91,11 @@ impl Graph {
         Ok(Self { states, successors })
     }
 
-    /// Whether a run from one of the first states keeps the promises of the formula's negation.
+    /// Whether a run from one of the first states meets the obligations of the formula's negation.
     fn has_failing_run(&self, starts: usize, instance: &Instance, budget: &Budget) -> Result<bool, Halt> {
         let mut ltl = Ltl::default();
         let negation = !instance.formula.linear(&mut ltl);
-        let mut nodes: Numbered<_> = (0..starts).map(|state| (state, vec![Promise::of(negation)])).collect();
+        let mut nodes: Numbered<_> = (0..starts).map(|state| (state, vec![Obligation::of(negation)])).collect();
         let (mut edges, mut next) = (Adjacency::default(), 0);
         while let Some((state, due)) = nodes.get_index(next).cloned() {
             budget.check()?;
@@ -105,8 +105,9 @@ impl Graph {
                 }
                 _ => Ok(None),
             })?;
-            let pairs =
-                self.successors[state].iter().flat_map(|to| options.iter().map(|promises| (*to, promises.clone())));
+            let pairs = self.successors[state]
+                .iter()
+                .flat_map(|to| options.iter().map(|obligations| (*to, obligations.clone())));
             edges.push(pairs.map(|node| nodes.insert_full(node).0 as u32));
             next += 1;
         }

@@ -1,9 +1,9 @@
 //! The search for runs of the existential quantifiers that satisfy the body beside given universal ones.
 //!
-//! It lists the product of the given runs, the other systems and the promises of the body, and looks for a fair cycle.
+//! It builds the explicit product of the given runs, the other systems and the obligations of the body, and looks for a fair cycle.
 
 use twinproof_model::game::Adjacency;
-use twinproof_model::ltl::{Formula, Operator, Promise};
+use twinproof_model::ltl::{Formula, Obligation, Operator};
 use twinproof_model::{Expr, ExprKind, Halt, Numbered, TraceFormula, evaluate};
 
 use super::Search;
@@ -16,7 +16,7 @@ struct Node {
     position: usize,
     /// Of the existential runs.
     points: Vec<Point>,
-    promises: Vec<Promise>,
+    obligations: Vec<Obligation>,
     /// For each fairness condition of those, whether it holds.
     is_fair: Vec<bool>,
 }
@@ -90,7 +90,7 @@ pub fn exclude(
                 .collect::<Result<_, _>>()?;
         }
         let (due, mut found) =
-            (from.map_or_else(|| vec![Promise::of(formula.body)], |node| node.promises.clone()), Vec::new());
+            (from.map_or_else(|| vec![Obligation::of(formula.body)], |node| node.obligations.clone()), Vec::new());
         while let Some(points) = pending.pop() {
             meter.spend(8)?;
             let scene = Scene::new(formula, walkers, &points, meter);
@@ -108,10 +108,10 @@ pub fn exclude(
                 Ok((options, is_fair.collect::<Result<Vec<_>, _>>()?))
             });
             match step {
-                Ok((options, is_fair)) => found.extend(options.into_iter().map(|promises| Node {
+                Ok((options, is_fair)) => found.extend(options.into_iter().map(|obligations| Node {
                     position,
                     points: points[count..].into(),
-                    promises,
+                    obligations,
                     is_fair: is_fair.clone(),
                 })),
                 Err(Blocked::Open(open)) => pending.extend(scene.split(open)?),
@@ -134,7 +134,7 @@ pub fn exclude(
     let is_fair = |members: &[u32]| {
         (0..fairness.len()).all(|condition| members.iter().any(|member| nodes[*member as usize].is_fair[condition]))
     };
-    require(!has_fair_cycle(&edges, |node| &nodes[node as usize].promises, is_fair, meter.budget)?, undone)?;
+    require(!has_fair_cycle(&edges, |node| &nodes[node as usize].obligations, is_fair, meter.budget)?, undone)?;
     for (run, walker) in walkers.iter_mut().enumerate().filter(|_| count == 0 && formula.heeds_stopped_runs()) {
         let mut hangs = walker.hangs(meter.budget);
         for at in std::iter::once(None).chain(nodes.iter().map(|node| Some(&node.points[run]))) {

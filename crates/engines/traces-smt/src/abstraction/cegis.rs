@@ -1,7 +1,8 @@
 //! Looking for a real run that ends in the secret, and whose observation no short run explains innocently.
 //!
-//! Each innocent explanation that turns up is generalised to a rule, and the next run must escape all rules so far. A
-//! rule that follows the real run's own choices covers many observations at once, so such rules are tried first.
+//! It is a counterexample-guided refinement loop (CEGIS). Each innocent explanation that turns up is generalised to a rule,
+//! and the next candidate must escape all rules so far. A rule that follows the real run's own choices covers many
+//! observations at once, so such rules are tried first.
 
 use twinproof_ir::{Sort, Term};
 use twinproof_model::{Halt, Value};
@@ -11,12 +12,12 @@ use twinproof_symbolic::plant::{Frontier, Plant, Runs};
 use crate::abstraction::EFFORT;
 
 /// For [`twinproof_symbolic::plant::Watched::replay`].
-pub type Suspect = (Vec<Value>, usize);
+pub type Candidate = (Vec<Value>, usize);
 
-pub enum Catch {
-    Suspect(Suspect),
+pub enum Outcome {
+    Candidate(Candidate),
     /// Each run that was looked at has an innocent explanation.
-    Nothing,
+    Explained,
     GaveUp,
 }
 
@@ -61,28 +62,28 @@ impl<'a> Unfolding<'a> {
     }
 }
 
-pub struct Hunt<'a> {
+pub struct Cegis<'a> {
     plant: &'a Plant,
     real: Unfolding<'a>,
     /// Innocent runs may take longer ways.
     innocent: Unfolding<'a>,
 }
 
-impl<'a> Hunt<'a> {
+impl<'a> Cegis<'a> {
     pub fn new(plant: &'a Plant, rounds: usize) -> Result<Self, Halt> {
         Ok(Self { plant, real: Unfolding::new(plant, rounds)?, innocent: Unfolding::new(plant, 2 * rounds + 1)? })
     }
 
     /// Looks at observations of this length, and gives up after so many rules.
-    pub fn catch(&mut self, length: usize, side: usize, rules: usize) -> Result<Catch, Halt> {
+    pub fn synthesize(&mut self, length: usize, side: usize, rules: usize) -> Result<Outcome, Halt> {
         let (solver, terms) = (&self.plant.solver, self.plant.terms());
-        let (guilty, is_guilty) = self.real.ending(length, self.plant.secrets[side])?;
+        let (secret, is_secret) = self.real.ending(length, self.plant.secrets[side])?;
         let mut explanations = self.explanations(length, terms.not(self.plant.secrets[side]))?;
         'rules: for _ in 0..rules {
             let is_explained = terms.any(explanations.iter().map(|each| each.covered(solver)));
-            let run = match solver.solve(&[is_guilty, terms.not(is_explained)], EFFORT)? {
+            let run = match solver.solve(&[is_secret, terms.not(is_explained)], EFFORT)? {
                 Answer::Sat(model) => model,
-                Answer::Unsat => return Ok(Catch::Nothing),
+                Answer::Unsat => return Ok(Outcome::Explained),
                 Answer::Unknown => break,
             };
             for explanation in &mut explanations {
@@ -94,9 +95,9 @@ impl<'a> Hunt<'a> {
                     continue 'rules;
                 }
             }
-            return Ok(self.real.runs.choices(&guilty, &run).map_or(Catch::GaveUp, Catch::Suspect));
+            return Ok(self.real.runs.choices(&secret, &run).map_or(Outcome::GaveUp, Outcome::Candidate));
         }
-        Ok(Catch::GaveUp)
+        Ok(Outcome::GaveUp)
     }
 
     /// That there is an innocent run: one that differs from the real run only in its start, one that takes the same

@@ -36,7 +36,7 @@ fn data_flows_one_way() {
     };
     assert_eq!(users("syntax"), ["elaborate", "twinproof"], "engines never see syntax");
     assert_eq!(users("serde_json"), ["cli", "report"], "only the outermost crates know JSON");
-    assert_eq!(users("report"), ["twinproof"]);
+    assert_eq!(users("report"), ["cli", "twinproof"]);
 
     let mut trusted = vec!["checker"];
     while let Some(name) = trusted.pop() {

@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 use encoding_rs::{Encoding, UTF_8};
 use twinproof_budget::{Budget, Stop};
 use twinproof_formats::{FormatError, aut, faudes, fsm, hyena, mata, smv};
-use twinproof_model::{Automaton, Check, Program, Property, System};
+use twinproof_model::{Automaton, Check, Property, System, SystemKind};
 use twinproof_source::{Diagnostic, Sources, Span};
 
 /// The size of a text that is parsed into a tree, which takes some fifty times as much memory.
@@ -51,7 +51,7 @@ pub fn read_text(path: &Path, sources: &mut Sources, budget: &Budget) -> Result<
 }
 
 /// The same for a file in a language, and not a list of transitions.
-pub(crate) fn read_source(path: &Path, sources: &mut Sources, budget: &Budget) -> Result<String, Diagnostic> {
+pub fn read_source(path: &Path, sources: &mut Sources, budget: &Budget) -> Result<String, Diagnostic> {
     read_at_most(path, MAX_SOURCE_BYTES, sources, budget)
 }
 
@@ -114,7 +114,7 @@ pub fn read_automaton(path: &Path, sources: &mut Sources, budget: &Budget) -> Re
 }
 
 /// Reads the large ones side by side. One with an error is left out, so that errors are found in the order of the files.
-pub(crate) fn read_large_automata(paths: &[&PathBuf], budget: &Budget) -> HashMap<PathBuf, Automaton> {
+pub fn read_large_automata(paths: &[&PathBuf], budget: &Budget) -> HashMap<PathBuf, Automaton> {
     // An `.aut` file is read on all threads anyway.
     let is_large = |path: &&PathBuf| {
         extension(path) != "aut" && path.metadata().is_ok_and(|file| file.is_file() && file.len() > LARGE_BYTES)
@@ -133,7 +133,7 @@ pub(crate) fn read_large_automata(paths: &[&PathBuf], budget: &Budget) -> HashMa
 }
 
 /// A NuSMV model. Its text is kept, since faults point into it.
-pub fn read_machine(path: &Path, sources: &mut Sources, budget: &Budget) -> Result<Program, Diagnostic> {
+pub fn read_machine(path: &Path, sources: &mut Sources, budget: &Budget) -> Result<SystemKind, Diagnostic> {
     let text = read_source(path, sources, budget)?;
     let file = sources.add(path.display().to_string(), text);
     smv::read(file, &sources.get(file).text)

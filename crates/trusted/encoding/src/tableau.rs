@@ -1,7 +1,7 @@
-//! LTL as a process: a bit for each temporal subformula, set while it is promised for the next position.
+//! LTL as a process: a bit for each temporal subformula, set while it is obligationd for the next position.
 //!
 //! It is the tableau of Clarke, Grumberg and Hamaguchi with implications for equivalences, which negation normal form
-//! allows. So a run promises nothing that it need not, and one without promises has accepted.
+//! allows. So a run obligations nothing that it need not, and one without obligations has accepted.
 
 use rustc_hash::FxHashMap;
 use twinproof_bdd::{Bdd, Manager, Var};
@@ -9,16 +9,16 @@ use twinproof_model::ltl::{Formula, Ltl, Operator};
 
 use crate::process::Process;
 
-/// May give the truth of a subformula at a position, so that it needs no promises.
+/// May give the truth of a subformula at a position, so that it needs no obligations.
 pub type Prophecy<'a> = dyn FnMut(Formula) -> Option<Bdd> + 'a;
 
 pub struct Tableau<'a> {
     ltl: &'a Ltl,
     atoms: &'a [Bdd],
-    /// Where a formula holds if the promises are kept, and whether it can make one that must be kept in the end.
+    /// Where a formula holds if the obligations are kept, and whether it can make one that must be kept in the end.
     claims: FxHashMap<Formula, (Bdd, bool)>,
     /// By operator and operands, so that equal ones share a bit.
-    promises: FxHashMap<(u8, Vec<Bdd>), Bdd>,
+    obligations: FxHashMap<(u8, Vec<Bdd>), Bdd>,
     vars: Vec<Var>,
     initial: Bdd,
     steps: Vec<Bdd>,
@@ -44,12 +44,12 @@ pub fn conjuncts(ltl: &Ltl, formula: Formula) -> Vec<Formula> {
 impl<'a> Tableau<'a> {
     /// It is only used beside a process that starts in `initial`, and knowing that keeps its own start small.
     pub fn new(ltl: &'a Ltl, atoms: &'a [Bdd], initial: Bdd, is_finite: bool) -> Self {
-        let (claims, promises, vars, steps, justice) = Default::default();
+        let (claims, obligations, vars, steps, justice) = Default::default();
         Self {
             ltl,
             atoms,
             claims,
-            promises,
+            obligations,
             vars,
             initial,
             steps,
@@ -128,17 +128,17 @@ impl<'a> Tableau<'a> {
             Operator::Atom(atom, false) => !&self.atoms[atom],
             Operator::And(..) => &operands[0] & &operands[1],
             Operator::Or(..) => &operands[0] | &operands[1],
-            Operator::Next(_) => self.promise(operator, 0, operands),
-            Operator::Until(..) => self.promise(operator, 1, operands),
-            Operator::Release(..) => self.promise(operator, 2, operands),
+            Operator::Next(_) => self.obligation(operator, 0, operands),
+            Operator::Until(..) => self.obligation(operator, 1, operands),
+            Operator::Release(..) => self.obligation(operator, 2, operands),
         };
         self.claims.insert(formula, (claim.clone(), is_urgent));
         (claim, is_urgent)
     }
 
-    fn promise(&mut self, operator: Operator, tag: u8, operands: Vec<Bdd>) -> Bdd {
+    fn obligation(&mut self, operator: Operator, tag: u8, operands: Vec<Bdd>) -> Bdd {
         let key = (tag, operands);
-        if let Some(claim) = self.promises.get(&key) {
+        if let Some(claim) = self.obligations.get(&key) {
             return claim.clone();
         }
         let operands = &key.1;
@@ -154,7 +154,7 @@ impl<'a> Tableau<'a> {
         self.steps.push(!&bit | due.renamed());
         self.justice.extend(matches!(operator, Operator::Until(..)).then(|| !bit));
         self.vars.push(var);
-        self.promises.insert(key, claim.clone());
+        self.obligations.insert(key, claim.clone());
         claim
     }
 

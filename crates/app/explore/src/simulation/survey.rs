@@ -24,13 +24,13 @@ pub enum Extent {
     /// No other run passes a wanted group that these did not.
     Whole,
     /// Not all, but the program has few values to choose from.
-    Listable,
+    Enumerable,
     Wide,
 }
 
 /// What was seen of each location. The search ends once it has passed one location of each `wanted` group.
 pub fn survey(program: &Program, wanted: &[&[Location]], budget: &Budget) -> (Vec<Visit>, Extent) {
-    let (runner, mut rng) = (Runner::new(program, budget), Rng::with_seed(0));
+    let (runner, mut rng) = (Runner::new(program, None, budget), Rng::with_seed(0));
     let (mut visits, mut seen) = (vec![Visit::None; program.instructions.len()], FxHashSet::default());
     let mut missing: Vec<&[Location]> = wanted.iter().copied().filter(|group| !group.is_empty()).collect();
     let cost = 1 + program.variables.iter().map(|variable| variable.ty.scalar_count()).sum::<usize>() / 16;
@@ -65,7 +65,7 @@ pub fn survey(program: &Program, wanted: &[&[Location]], budget: &Budget) -> (Ve
     let is_finite = program.state_variables().iter().all(|variable| variable.ty.is_finite());
     let extent = match () {
         () if missing.is_empty() || (is_exact && pending.is_empty()) => Extent::Whole,
-        () if is_exact && is_finite => Extent::Listable,
+        () if is_exact && is_finite => Extent::Enumerable,
         () => Extent::Wide,
     };
     (visits, extent)

@@ -1,49 +1,10 @@
-//! The conditions of a trace formula: their values on states, and their text in the model's own names.
+//! The conditions of a trace formula as text, in the model's own names.
 
-use twinproof_model::{
-    BinaryOp, Expr, ExprKind, State, System, SystemKind, TraceFormula, Type, UnaryOp, Valuation, Value, VarId, evaluate,
-};
+use twinproof_model::program::Origin;
+use twinproof_model::{BinaryOp, Expr, ExprKind, System, TraceFormula, Type, UnaryOp};
 use twinproof_source::{Sources, Span};
 
 use crate::{Condition, on_one_line};
-
-/// One state of each run, by parts.
-pub struct Moment<'a>(Vec<(&'a System, &'a State)>);
-
-impl<'a> Moment<'a> {
-    pub fn new(formula: &'a TraceFormula, states: impl IntoIterator<Item = &'a State>) -> Self {
-        Self(formula.prefix.iter().zip(states).flat_map(|(run, state)| run.system.part_states(state)).collect())
-    }
-
-    /// `None` for a fault, and where the states alone do not tell.
-    pub fn truth(&self, condition: &Expr) -> Option<bool> {
-        let is_plain = |(part, (system, _)): (usize, &(&System, &State))| {
-            matches!(system.kind(), SystemKind::Automaton(_)) || !condition.asks_if_final(part)
-        };
-        let is_told =
-            self.0.iter().enumerate().all(is_plain) && !condition.contains(|it| matches!(it, ExprKind::Ended { .. }));
-        is_told.then(|| evaluate(condition, self).ok()).flatten().map(|it| it.as_bool())
-    }
-}
-
-impl Valuation for Moment<'_> {
-    fn variable(&self, part: usize, variable: VarId) -> Value {
-        let State::Program { values, .. } = self.0[part].1 else { unreachable!("only programs have variables") };
-        values[variable].clone()
-    }
-
-    fn node(&self, part: usize) -> u32 {
-        match self.0[part] {
-            (_, State::Numbered(node)) => *node,
-            (system, State::Named(name)) => system.automata()[0].find_state(name).expect("the run has been replayed"),
-            _ => unreachable!("only automata have nodes"),
-        }
-    }
-
-    fn is_final(&self, part: usize) -> bool {
-        self.0[part].0.automata()[0].graph.is_final(self.node(part))
-    }
-}
 
 /// A condition over the runs' own variables. Its source is the last resort: that may have the parameters of a template,
 /// and for a NuSMV formula, whose operators are rewritten, it may be another part's.
@@ -85,9 +46,11 @@ fn spelt(expr: &Expr, formula: &TraceFormula) -> Option<String> {
         ExprKind::Constant(value) => expr.ty().show(value),
         ExprKind::Variable { part, variable } => {
             let (owner, system) = owner(formula, *part)?;
-            let SystemKind::Program(program) = system.kind() else { return None };
-            let name = &program.variables[*variable].name;
-            name.strip_prefix("old(").map_or_else(|| format!("{owner}{name}"), |rest| format!("old({owner}{rest}"))
+            let variables = &system.code()?.variables;
+            match variables[*variable].origin {
+                Origin::FirstValue(own) => format!("old({owner}{})", variables[own].name),
+                _ => owner + &variables[*variable].name,
+            }
         }
         ExprKind::Call { part, function, arguments } if arguments.is_empty() && !function.name.is_empty() => {
             // Only a definition of a NuSMV model is sure to belong to a run.

@@ -6,7 +6,7 @@ use twinproof_source::Span;
 
 use super::{Flat, Network, Role, RuleKind, Statement};
 use crate::program::{self, EventType, Instruction, Location};
-use crate::{BinaryOp, Enumeration, Expr, ExprKind, Program, Type, Value};
+use crate::{BinaryOp, Enumeration, Expr, ExprKind, Program, SystemKind, Type, Value};
 
 /// Writes instructions from the last to the first, so that each knows where it goes on.
 struct Writer {
@@ -17,7 +17,7 @@ struct Writer {
 impl Network {
     /// Its steps are interleaved. A step of a process is the event `step(process)`. The first step of a mutation is
     /// `mutation(arguments)`, and its later ones are silent. Every state is observed, and is final.
-    pub fn program(&self) -> Program {
+    pub fn system(&self) -> SystemKind {
         let Flat { network, init, rules } = Flat::new(self);
         // Runs start at 0, and each turn at 1. Both are filled in once it is known where they lead.
         let mut writer = Writer { network, code: vec![(Instruction::End, self.span); 2] };
@@ -43,15 +43,11 @@ impl Network {
         writer.code[0].0 = Instruction::Assume { condition: Expr::truth(true, self.span), next };
 
         let Writer { network, code } = writer;
-        let variables = network.variables.iter().enumerate().map(|(id, variable)| program::Variable {
-            name: variable.name.clone(),
-            ty: network.storage(id),
-            is_local: matches!(variable.role, Role::Held | Role::Local),
-            span: variable.span,
+        let variables = network.variables.iter().enumerate().map(|(id, variable)| {
+            let is_local = matches!(variable.role, Role::Held | Role::Local);
+            program::Variable::new(&variable.name, network.storage(id), is_local, variable.span)
         });
-        let mut program = Program::new(variables.collect(), events, code);
-        program.network = Some(self.clone().into());
-        program
+        SystemKind::Network(Program::new(variables.collect(), events, code).into(), self.clone().into())
     }
 }
 

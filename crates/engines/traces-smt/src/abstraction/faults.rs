@@ -5,7 +5,7 @@ use twinproof_model::Halt;
 use twinproof_smt::Answer;
 use twinproof_symbolic::plant::{Place, Plant};
 
-use crate::abstraction::hunt::Unfolding;
+use crate::abstraction::cegis::Unfolding;
 use crate::abstraction::{EFFORT, HORN_EFFORT};
 use crate::horn::{Solution, solve_horn};
 

@@ -5,14 +5,14 @@ use std::collections::BTreeSet;
 use crate::{Answer, prove, race};
 use twinproof_checker::programs::Proof;
 use twinproof_ir::Term;
-use twinproof_model::{BinaryOp, Expr, ExprKind, Halt, Notion, Program, SystemKind, TraceFormula, Type, VarId};
+use twinproof_model::{BinaryOp, Expr, ExprKind, Halt, Notion, Program, TraceFormula, Type, VarId};
 use twinproof_smt::Solver;
 use twinproof_symbolic::Problem;
 use twinproof_symbolic::plant::Plant;
 
 use crate::abstraction::EFFORT;
+use crate::abstraction::cegis::Unfolding;
 use crate::abstraction::faults::invariants;
-use crate::abstraction::hunt::Unfolding;
 
 const SHORT_OBSERVATION: usize = 24;
 const VACUITY_EFFORT: u32 = 300_000;
@@ -42,7 +42,7 @@ fn ends_soon(plant: &Plant) -> Result<bool, Halt> {
 
 /// A guess: the two runs agree on the variables into which nothing that the secret reads is copied.
 fn unaffected(formula: &TraceFormula, secret: &Expr) -> Vec<Expr> {
-    let SystemKind::Program(program) = formula.prefix[0].system.kind() else { return Vec::new() };
+    let Some(program) = formula.prefix[0].system.code() else { return Vec::new() };
     let (affected, span) = (affected(program, secret), secret.span());
     let agrees = |variable: VarId| {
         let ty = &program.variables[variable].ty;

@@ -132,8 +132,8 @@ impl Claims<'_> {
         let evidence_path = self.arguments.evidence.canonicalize().ok();
         for (number, Obligation { duty, script }) in (1..).zip(&obligations) {
             let path = folder.join(format!("{stem}-{number}.smt2"));
-            let is_evidence = evidence_path.is_some() && path.canonicalize().ok() == evidence_path;
-            output::require_free(&path, is_evidence || self.project.has_read(&path))?;
+            let is_input = |path: PathBuf| self.project.paths().contains(&path) || evidence_path == Some(path);
+            output::require_free(&path, path.canonicalize().is_ok_and(is_input))?;
             output::write_file(&path, None, |out| {
                 writeln!(out, "; Check {name}, obligation {number} of {count}. The answer must be unsat.")?;
                 write!(out, "; Duty: {}.\n(set-info :smt-lib-version 2.6)\n{script}", printable(duty))

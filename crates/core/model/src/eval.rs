@@ -56,6 +56,7 @@ impl<V: Valuation + ?Sized> Frame<'_, V> {
             ExprKind::Final { part } => Value::Bool(self.state.is_final(self.first_part + part)),
             ExprKind::Ended { part } => Value::Bool(self.state.has_ended(self.first_part + part)),
             ExprKind::Bound(level) => self.bound[*level].clone(),
+            ExprKind::Fail(reason) => return Err(here(FaultKind::Stated(reason.to_string()))),
             ExprKind::Unary(op, operand) => match (op, self.value(operand)?) {
                 (_, Value::Bool(truth)) => Value::Bool(!truth),
                 (UnaryOp::Not, number) => Value::Int(expr.ty().wrap(!number.as_int())),

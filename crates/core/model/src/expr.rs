@@ -55,6 +55,8 @@ pub enum ExprKind {
     },
     /// A parameter or quantified variable, counted from the first parameter of the function around it.
     Bound(usize),
+    /// A condition that is a fault wherever it is evaluated, for this reason.
+    Fail(Arc<str>),
     Unary(UnaryOp, Expr),
     /// The operands are both `bool`, both integers or both of one word type. Equality takes enumerations and arrays
     /// too, and a shift takes any number on its right.
@@ -160,7 +162,7 @@ impl ExprKind {
     /// The direct subexpressions. The body of a called function is not one.
     pub fn operands(&self) -> Vec<&Expr> {
         match self {
-            Self::Constant(_) | Self::Bound(_) => Vec::new(),
+            Self::Constant(_) | Self::Bound(_) | Self::Fail(_) => Vec::new(),
             Self::Variable { .. } | Self::Among { .. } | Self::Final { .. } | Self::Ended { .. } => Vec::new(),
             Self::Unary(_, a) | Self::Repeat(a) | Self::Cast(a) | Self::Quantified { body: a, .. } => vec![a],
             Self::Binary(_, a, b) | Self::Index(a, b) => vec![a, b],
@@ -196,6 +198,10 @@ impl Expr {
 
     pub fn truth(truth: bool, span: Span) -> Self {
         Self::constant(Value::Bool(truth), Type::Bool, span)
+    }
+
+    pub fn fail(reason: &str, span: Span) -> Self {
+        Self::new(ExprKind::Fail(reason.into()), Type::Bool, span)
     }
 
     /// The negation of a `bool` expression.
@@ -345,7 +351,7 @@ impl Expr {
         let mut can_fail = false;
         self.walk(0, &mut Numbered::default(), &mut |_, expr| {
             can_fail |= match expr.kind() {
-                ExprKind::Binary(Divide | Remainder | ShiftLeft | ShiftRight, ..) | ExprKind::Index(..) => true,
+                ExprKind::Binary(Divide | Remainder | ShiftLeft | ShiftRight, ..) | ExprKind::Index(..) | ExprKind::Fail(_) => true,
                 ExprKind::Cast(_) => matches!(expr.ty().scalar(), Type::Range { .. } | Type::Enum(_)),
                 _ => false,
             }

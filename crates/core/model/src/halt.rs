@@ -20,7 +20,7 @@ pub enum FaultKind {
     /// A network does what its language rules out.
     #[error("{0}")]
     Forbidden(&'static str),
-    /// One that a file format defines.
+    /// One that a file format or a translation defines.
     #[error("{0}")]
     Stated(String),
 }

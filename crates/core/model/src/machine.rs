@@ -9,7 +9,7 @@ use std::sync::Arc;
 use twinproof_source::Span;
 
 use crate::program::{Instruction, Target, Variable};
-use crate::{Expr, ExprKind, Fault, FaultKind, Function, Numbered, Program, SystemKind, Type, Value, VarId};
+use crate::{Expr, ExprKind, Function, Numbered, Program, SystemKind, VarId};
 
 /// With `n` variables, variable `n + v` is `v` after the step.
 #[derive(Debug, Default)]
@@ -22,7 +22,6 @@ pub struct Machine {
     pub inputs: Vec<VarId>,
     /// Named expressions over a state, for properties to use.
     pub definitions: Vec<Arc<Function>>,
-    traps: Vec<(Span, String)>,
 }
 
 #[derive(Clone, Debug)]
@@ -33,22 +32,6 @@ pub struct Constraint {
 }
 
 impl Machine {
-    /// An expression that is a fault wherever it is evaluated, for a reason that [`Self::explain`] gives.
-    pub fn trap(&mut self, reason: String, span: Span) -> Expr {
-        self.traps.push((span, reason));
-        let zero = Expr::constant(Value::int(0), Type::Int, span);
-        let outside = Expr::new(ExprKind::Cast(zero.clone()), Type::Range { low: 1, high: 1 }, span);
-        Expr::new(ExprKind::Binary(crate::BinaryOp::Equal, outside, zero), Type::Bool, span)
-    }
-
-    pub fn explain(&self, fault: Fault) -> Fault {
-        let is_trap = matches!(fault.kind, FaultKind::Range { ty: Type::Range { low: 1, high: 1 }, .. });
-        match self.traps.iter().find(|(span, _)| is_trap && *span == fault.span) {
-            Some((_, reason)) => Fault { kind: FaultKind::Stated(reason.clone()), ..fault },
-            None => fault,
-        }
-    }
-
     /// It runs as a program that observes each state, and takes each step silently.
     pub fn into_system(self, mut variables: Vec<Variable>, span: Span) -> SystemKind {
         let count = variables.len();

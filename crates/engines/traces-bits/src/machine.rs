@@ -54,7 +54,7 @@ impl<'a> Machine<'a> {
         let values =
             [self.0.cone.values(&self.0.bits.read(last)?), self.0.cone.values(&self.0.bits.read(&next)?)].concat();
         let fault = suspects.into_iter().find_map(|condition| evaluate(condition, &values[..]).err());
-        let fault = machine.explain(fault.expect("the diagrams agree with the evaluator"));
+        let fault = fault.expect("the diagrams agree with the evaluator");
         let error = Diagnostic::new(fault.span, format!("the model has a fault: {fault}"));
         Err(Halt::Refused(shown(error, "this run reaches it", system, &self.states(&path)?).into()))
     }

@@ -52,7 +52,6 @@ impl<'a> Runner<'a> {
     }
 
     fn failure(&self, fault: Fault, at: &Configuration) -> Halt {
-        let fault = self.machine.iter().fold(fault, |fault, machine| machine.explain(fault));
         Halt::Failed(Box::new(Failure { fault, trace: Vec::new(), variables: self.program.describe(at) }))
     }
 

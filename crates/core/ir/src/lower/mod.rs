@@ -169,6 +169,10 @@ impl<'a> Lowering<'a> {
                 unreachable!("an environment has all that is read of it")
             }
             ExprKind::Bound(level) => self.bound[*level].clone(),
+            ExprKind::Fail(_) => {
+                self.require(Term::FALSE);
+                one(Term::TRUE)
+            }
             ExprKind::Unary(op, operand) => {
                 let operand = self.scalar(operand)?;
                 one(self.unary(*op, operand))

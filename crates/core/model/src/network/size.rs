@@ -152,7 +152,7 @@ impl<'a> Sizer<'a> {
                 *domain = self.ty(domain);
                 self.resize(body);
             }
-            ExprKind::Constant(_) | ExprKind::Bound(_) => {}
+            ExprKind::Constant(_) | ExprKind::Bound(_) | ExprKind::Fail(_) => {}
             ExprKind::Among { .. } | ExprKind::Final { .. } | ExprKind::Ended { .. } => {}
         }
         *expr = Expr::new(kind, ty, expr.span());

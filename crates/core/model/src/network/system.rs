@@ -1,12 +1,11 @@
 //! A sized network as a program, so that every property of event systems applies to it.
 
-use std::sync::Arc;
 
 use twinproof_source::Span;
 
 use super::{Flat, Network, Role, RuleKind, Statement};
 use crate::program::{self, EventType, Instruction, Location};
-use crate::{BinaryOp, Enumeration, Expr, ExprKind, Program, SystemKind, Type, Value};
+use crate::{BinaryOp, Expr, ExprKind, Program, SystemKind, Type, Value};
 
 /// Writes instructions from the last to the first, so that each knows where it goes on.
 struct Writer {
@@ -71,11 +70,8 @@ impl Writer {
             Statement::Havoc(target) => Instruction::Havoc { target: target.clone(), next },
             Statement::Assume(condition) => Instruction::Assume { condition: condition.clone(), next },
             Statement::Require(condition, complaint) => {
-                // A program has no other way to fail than by a value outside its type, which is named for the cause.
-                let ty =
-                    Type::Enum(Arc::new(Enumeration { name: (*complaint).to_owned(), variants: vec![String::new()] }));
-                let value = Expr::new(ExprKind::Cast(condition.negated()), ty.clone(), condition.span());
-                let local = self.network.add_variable("", Role::Local, &ty, condition.span());
+                let value = condition.relate(BinaryOp::Or, &Expr::fail(complaint, condition.span()));
+                let local = self.network.add_variable("", Role::Local, &Type::Bool, condition.span());
                 Instruction::Assign { target: self.network.target(local, &[]), value, next }
             }
             Statement::If(condition, then, otherwise) => Instruction::Branch {

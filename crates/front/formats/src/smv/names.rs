@@ -311,7 +311,7 @@ impl<'m> Reader<'m> for Names<'m> {
     }
 
     fn trap(&mut self, reason: String, span: Span) -> Read<Expr> {
-        Ok(self.machine.trap(reason, span))
+        Ok(Expr::fail(&reason, span))
     }
 
     fn check(&mut self, term: &'m Term<'m>, operands: &[Expr]) -> Read<()> {

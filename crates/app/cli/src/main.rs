@@ -33,6 +33,9 @@ use twinproof::Error;
 struct Arguments {
     #[command(subcommand)]
     command: Command,
+    /// Tells on standard error which methods run and how far they are. Twice, it also shows the lowered models
+    #[arg(short, long, global = true, action = clap::ArgAction::Count)]
+    verbose: u8,
 }
 
 const EXIT_CODES: &str = "Exit codes: 0 all checks hold, 1 one is violated, 3 none is violated and one is unknown,
@@ -100,7 +103,12 @@ fn run(command: Command) -> Result<Exit, Error> {
 }
 
 fn main() -> ExitCode {
-    let command = Arguments::parse().command;
+    let Arguments { command, verbose } = Arguments::parse();
+    if verbose > 0 {
+        let level = if verbose == 1 { tracing::Level::INFO } else { tracing::Level::DEBUG };
+        let log = tracing_subscriber::fmt().with_max_level(level).with_level(false).with_target(false);
+        log.with_timer(tracing_subscriber::fmt::time::uptime()).with_writer(std::io::stderr).init();
+    }
     output::survive_size_limits();
     exit_code(std::panic::catch_unwind(|| run(command))).into()
 }

@@ -2,7 +2,7 @@
 
 use std::time::Instant;
 
-use twinproof_budget::Budget;
+use twinproof_budget::{Budget, Method, Portfolio, Standing, Stop};
 use twinproof_checker::{Evidence, Finding, Rejection, Verdict, replay, verify};
 use twinproof_model::{Check, Halt, Policy, Property, Reachability};
 use twinproof_report::{Outcome, diagnostics, tell};
@@ -10,13 +10,54 @@ use twinproof_source::Diagnostic;
 
 use crate::{Error, Project, Solver, on_large_stack, reachability, traces};
 
+/// The finding of the method that needs the least work. Without evidence, all proofs are alike.
+pub(crate) fn first_finding<'a>(
+    methods: impl IntoIterator<Item = Method<'a, Finding, Halt>>,
+    wants_certificate: bool,
+    budget: &Budget,
+) -> Result<Finding, Halt> {
+    let judge = |finding: &Finding| match finding.verdict {
+        Verdict::Holds if finding.evidence.is_none() && !wants_certificate => (true, Standing::Final),
+        verdict => (verdict == Verdict::Holds, Standing::Contested),
+    };
+    Portfolio::of(methods).impatient().run(judge, budget)
+}
+
+/// Runs the complete engine for a property, and beside it the methods that only look for attacks.
 fn decide(property: &Property, wants_certificate: bool, budget: &Budget) -> Result<Finding, Halt> {
     budget.check()?;
+    let mut without_verdict = None;
+    let complete = Method::new("complete", |budget| match decide_completely(property, wants_certificate, budget) {
+        open @ (Ok(Finding { verdict: Verdict::Unknown, .. }) | Err(Halt::Unsupported(_))) => {
+            without_verdict = Some(open);
+            Err(Stop::Cancelled.into())
+        }
+        ended => ended,
+    });
+    let on_subsystem = |subsystem: &Property, budget: &Budget| match subsystem {
+        Property::Opacity(_) => twinproof_inclusion::decide(subsystem, false, budget),
+        Property::Traces(formula) => twinproof_traces_bits::decide(formula, false, budget),
+        _ => decide_completely(subsystem, false, budget),
+    };
+    let attacks = twinproof_sampling::methods(property, &on_subsystem);
+    // No attack can contest the answer that there is none.
+    let judge = |finding: &Finding| match speaks_of_all_runs(property, finding.verdict) {
+        true => (true, Standing::Final),
+        false => (false, Standing::Contested),
+    };
+    let found = Portfolio::of([complete].into_iter().chain(attacks)).impatient().run(judge, budget);
+    match (found, without_verdict) {
+        (Err(Halt::Stopped(_) | Halt::Unsupported(_)), Some(open)) => open,
+        (found, _) => found,
+    }
+}
+
+fn decide_completely(property: &Property, wants_certificate: bool, budget: &Budget) -> Result<Finding, Halt> {
     match property {
         Property::Termination(policy) => decide_with_termination(policy, wants_certificate, budget),
         Property::Network(claim) => twinproof_networks::decide(claim, wants_certificate, budget),
         Property::Policy(_) | Property::Included(_) => twinproof_inclusion::decide(property, wants_certificate, budget),
-        Property::Opacity(opacity) => crate::listing::decide(property, opacity, wants_certificate, budget),
+        Property::Opacity(opacity) => crate::abstraction::decide(property, opacity, wants_certificate, budget),
         Property::Workflow(claim) => twinproof_first_order::workflows::decide(claim, budget),
         Property::Mu(formula) => twinproof_mu_calculus::decide(formula, wants_certificate, budget),
         Property::Traces(formula) => traces::decide(formula, wants_certificate, budget),
@@ -58,6 +99,7 @@ impl Project {
         wants_certificate: bool,
         budget: &Budget,
     ) -> Result<Outcome, Error> {
+        let _check = tracing::info_span!("check", message = %check.name).entered();
         let started = Instant::now();
         // This comes first, since a verdict may use up the time, and the probe would then find nothing.
         let without_start = twinproof_explore::vacuity::without_start(&check.property, budget);

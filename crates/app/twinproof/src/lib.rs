@@ -53,6 +53,7 @@
 //! | Solve a parity game | [`games`] |
 //! | Run a model, or write it out | [`simulate`], [`export`] |
 
+mod abstraction;
 mod batch;
 mod engines;
 mod error;
@@ -62,7 +63,6 @@ pub mod games;
 #[doc(hidden)]
 pub mod internal;
 mod ledger;
-mod listing;
 mod loader;
 pub mod opacity;
 mod page;

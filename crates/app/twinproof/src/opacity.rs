@@ -16,7 +16,7 @@ use twinproof_report::{Outcome, Story, repair};
 use twinproof_source::Diagnostic;
 pub use twinproof_traces_smt::abstraction::Monitor as AbstractMonitor;
 
-use crate::{Error, Project, Request, listing, on_large_stack};
+use crate::{Error, Project, Request, abstraction, on_large_stack};
 
 /// The monitor of whichever attacker a check has.
 pub enum Watcher {
@@ -74,7 +74,7 @@ impl Project {
     pub fn watch<T: Send>(&self, budget: &Budget, follow: impl FnOnce(Watcher) -> T + Send) -> Result<T, Error> {
         let (_, opacity) = self.opacity_check()?;
         let followed = on_large_stack(|| {
-            Ok(follow(match listing::is_abstract(opacity, budget)? {
+            Ok(follow(match abstraction::is_abstract(opacity, budget)? {
                 true => Watcher::Abstract(AbstractMonitor::new(opacity, budget)?.into()),
                 false => Watcher::Exact(Monitor::new(opacity, budget)?.into()),
             }))
@@ -92,7 +92,7 @@ impl Project {
     /// abstract monitor, it is that monitor, whose events are classes of the system's.
     pub fn revealing_observations(&self, budget: &Budget) -> Result<Automaton, Error> {
         let (_, opacity) = self.opacity_check()?;
-        let automaton = on_large_stack(|| match listing::is_abstract(opacity, budget)? {
+        let automaton = on_large_stack(|| match abstraction::is_abstract(opacity, budget)? {
             true => AbstractMonitor::new(opacity, budget)?.automaton(),
             false => revealing_observations(opacity, budget),
         });

@@ -28,7 +28,7 @@ pub fn decide(system: &System, target: &Target, budget: &Budget) -> Result<Findi
         (None, Some(mut path)) => {
             path.edges.extend(arrival(&mut space, path.end())?);
             let steps = path.edges.iter().map(|edge| space.step(edge.label, edge.target));
-            (Verdict::Holds, Witness::Run(Run { start: space.state(path.start), steps: steps.collect() }))
+            (Verdict::Holds, Witness::Run(Run::new(space.state(path.start), steps.collect())))
         }
     };
     let notes = Vec::from_iter(initial.is_empty().then(|| no_initial_state(system.name())));

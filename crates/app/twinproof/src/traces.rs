@@ -1,19 +1,14 @@
-//! The choice between the two engines for trace formulas: one lists the states of finite systems, and the other reasons
-//! about the terms of programs.
+//! Trace formulas: the explicit and BDD engine for finite systems beside the symbolic one for programs.
 
-use std::sync::mpsc::channel;
-use std::time::Duration;
-
-use twinproof_budget::{Budget, threads};
+use twinproof_budget::{Budget, Method};
 use twinproof_checker::{Finding, Verdict};
 use twinproof_model::program::{Instruction, Variable};
-use twinproof_model::{Halt, Program, SystemKind, TraceFormula, Type};
+use twinproof_model::{Halt, Program, SystemKind, TraceFormula};
 use twinproof_source::Diagnostic;
 
-/// Where it is unclear whether the states can be listed, listing them has so long to itself.
-const HEAD_START: Duration = Duration::from_secs(1);
-/// A variable with more values may be what makes the states too many.
-const FEW_VALUES: u64 = 1 << 16;
+/// The work that the engine for finite systems has to itself, and how much more than the other it does after that.
+const HEAD_START: u64 = 1 << 18;
+const FINITE_SHARE: u64 = 8;
 
 fn programs(formula: &TraceFormula) -> impl Iterator<Item = &Program> {
     formula.prefix.iter().flat_map(|run| run.system.parts()).filter_map(|part| match part.kind() {
@@ -29,14 +24,6 @@ fn unbounded(program: &Program) -> Option<&Variable> {
         _ => None,
     });
     program.state_variables().iter().chain(chosen).find(|variable| !variable.ty.is_finite())
-}
-
-/// Whether a loop changes a variable with many values.
-fn may_count_far(program: &Program) -> bool {
-    let is_wide = |ty: &Type| ty.cardinality().is_none_or(|count| count > FEW_VALUES);
-    let instructions = program.instructions.iter().enumerate();
-    let mut heads = instructions.flat_map(|(at, one)| one.successors().into_iter().filter(move |next| *next <= at));
-    heads.any(|head| program.live(head).any(|id| is_wide(&program.variables[id].ty)))
 }
 
 pub fn decide(formula: &TraceFormula, wants_certificate: bool, budget: &Budget) -> Result<Finding, Halt> {
@@ -77,38 +64,10 @@ fn decide_as_read(formula: &TraceFormula, wants_certificate: bool, budget: &Budg
             Err(Halt::Refused(error.label(*span, format!("its type is `{ty}`")).help(help).into()))
         }
         (None, Some(_)) if programs(formula).next().is_some() => {
-            let (listing, reasoning, (has_ended, ending)) = (budget.child(), budget.child(), channel::<()>());
-            let (listing, reasoning, may_be_huge) = (&listing, &reasoning, programs(formula).any(may_count_far));
-            std::thread::scope(|scope| {
-                let rival = threads::spawn(scope, move || {
-                    _ = ending.recv_timeout(if may_be_huge { HEAD_START } else { Duration::MAX });
-                    reasoning.check()?;
-                    let found = by_terms(reasoning);
-                    if matches!(found, Ok(_) | Err(Halt::Failed(_) | Halt::Internal(_))) {
-                        listing.cancel();
-                    }
-                    found
-                });
-                let listed = twinproof_traces_bits::decide(formula, wants_certificate, listing);
-                let is_open = matches!(listed, Err(Halt::Unsupported(_) | Halt::Stopped(_)));
-                if !is_open {
-                    reasoning.cancel();
-                }
-                drop(has_ended);
-                match (listed, threads::join(rival)) {
-                    (Ok(listed), Ok(reasoned)) if listed.verdict != reasoned.verdict => {
-                        Err(twinproof_budget::Setback::disagreement())
-                    }
-                    (_, Err(halt @ Halt::Internal(_))) => Err(halt),
-                    (listed, reasoned) => {
-                        if is_open {
-                            reasoned
-                        } else {
-                            listed
-                        }
-                    }
-                }
-            })
+            let finite =
+                Method::new("finite", |budget| twinproof_traces_bits::decide(formula, wants_certificate, budget));
+            let symbolic = Method::new("programs", by_terms).after(HEAD_START).slowed(FINITE_SHARE);
+            crate::engines::first_finding([finite, symbolic], wants_certificate, budget)
         }
         (None, _) => twinproof_traces_bits::decide(formula, wants_certificate, budget),
     }

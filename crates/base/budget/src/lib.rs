@@ -137,6 +137,13 @@ impl Budget {
         self.child_with(None, None)
     }
 
+    /// A child for work on another model, whose [facts](Self::establish) say nothing about this one.
+    pub fn aside(&self) -> Self {
+        let mut child = self.child();
+        Arc::get_mut(&mut child.0).expect("it is new").facts = Arc::default();
+        child
+    }
+
     /// A child that is cancelled after so much [work]. It has one thread, so that this is always at the same point.
     pub fn with_fuel(&self, work: u64) -> Self {
         self.child_with(Some(work), None)

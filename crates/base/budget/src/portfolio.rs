@@ -14,7 +14,7 @@ use crate::{Budget, Stop, threads, work};
 /// A method that reports no work for so long, as while a solver thinks, no longer keeps others from running.
 const STALLED: Duration = Duration::from_millis(40);
 /// How long an [impatient](Portfolio::impatient) portfolio waits for such a method once it has an answer.
-const PATIENCE: Duration = Duration::from_millis(400);
+const PATIENCE: Duration = Duration::from_millis(250);
 
 /// What the result of a method means for the others.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

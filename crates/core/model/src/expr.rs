@@ -351,7 +351,9 @@ impl Expr {
         let mut can_fail = false;
         self.walk(0, &mut Numbered::default(), &mut |_, expr| {
             can_fail |= match expr.kind() {
-                ExprKind::Binary(Divide | Remainder | ShiftLeft | ShiftRight, ..) | ExprKind::Index(..) | ExprKind::Fail(_) => true,
+                ExprKind::Binary(Divide | Remainder | ShiftLeft | ShiftRight, ..)
+                | ExprKind::Index(..)
+                | ExprKind::Fail(_) => true,
                 ExprKind::Cast(_) => matches!(expr.ty().scalar(), Type::Range { .. } | Type::Enum(_)),
                 _ => false,
             }
@@ -366,6 +368,15 @@ impl Expr {
                 visit(first_part + part, *variable);
             }
         });
+    }
+
+    /// The parts that it may read, also through calls, some of them more than once.
+    pub fn parts(&self) -> Vec<usize> {
+        let mut parts = Vec::new();
+        self.walk(0, &mut Numbered::default(), &mut |first, expr| {
+            parts.extend(expr.kind().part().map(|part| first + part))
+        });
+        parts
     }
 
     /// Whether it may read one of these variables of its first part.

@@ -34,6 +34,7 @@ mod reachability;
 pub mod runs;
 pub mod splice;
 mod state;
+pub mod subsystem;
 mod summary;
 mod system;
 mod trace_formula;

@@ -3,12 +3,12 @@
 //! A run starts at location 0 and sets up the variables until it reaches [`Instruction::Start`]. The configurations
 //! right after that are the initial states.
 
-use std::collections::BTreeMap;
 use std::sync::{Arc, OnceLock};
 
 use twinproof_source::Span;
 
 use crate::eval::position;
+use crate::subsystem::Sample;
 use crate::{Expr, ExprKind, Fault, Halt, Label, TAU, Type, Value, VarId, evaluate};
 
 /// A position in [`Program::instructions`].
@@ -17,7 +17,7 @@ pub type Location = usize;
 /// An event with more combinations of values than this is not listed in full. See [`crate::System::events`].
 pub const MAX_LISTED_VALUES: u64 = 1 << 16;
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Program {
     /// The state variables in order of declaration, then the locals.
     pub variables: Vec<Variable>,
@@ -30,15 +30,6 @@ pub struct Program {
     state_variables: usize,
     /// Found on first use, since for a NuSMV model it grows with the square of its variables.
     live_locals: OnceLock<Vec<Vec<VarId>>>,
-}
-
-/// Some of the runs of a program. They have the same states, so an attack on them may be one on the program.
-#[derive(Clone, Debug, Default)]
-pub struct Sample {
-    /// For some choices of a value, the values that are tried.
-    pub values: BTreeMap<Location, Vec<Value>>,
-    /// Exploring may end with so many states.
-    pub states: Option<usize>,
 }
 
 #[derive(Clone, Debug)]
@@ -163,6 +154,25 @@ impl Instruction {
         }
     }
 
+    /// The same instruction over other variables.
+    pub fn renumbered(&self, number: &dyn Fn(VarId) -> VarId) -> Self {
+        let mut instruction = self.clone();
+        let renumber = |expr: &mut Expr| *expr = expr.renumbered(number);
+        if let Self::Assign { target, .. } | Self::Havoc { target, .. } = &mut instruction {
+            target.variable = number(target.variable);
+            target.indices.iter_mut().for_each(renumber);
+        }
+        match &mut instruction {
+            Self::Assign { value: one, .. }
+            | Self::Declassify { value: one, .. }
+            | Self::Assume { condition: one, .. }
+            | Self::Branch { condition: one, .. } => renumber(one),
+            Self::Emit { values, .. } => values.iter_mut().for_each(renumber),
+            _ => {}
+        }
+        instruction
+    }
+
     pub fn target(&self) -> Option<&Target> {
         match self {
             Self::Assign { target, .. } | Self::Havoc { target, .. } => Some(target),
@@ -195,8 +205,12 @@ impl EventType {
 
     /// Every label, unless there are more than [`MAX_LISTED_VALUES`].
     pub fn labels(&self) -> Option<Vec<Label>> {
+        self.labels_up_to(MAX_LISTED_VALUES)
+    }
+
+    pub fn labels_up_to(&self, most: u64) -> Option<Vec<Label>> {
         let count = self.parameters.iter().try_fold(1u64, |count, ty| count.checked_mul(ty.cardinality()?));
-        count.filter(|count| *count <= MAX_LISTED_VALUES)?;
+        count.filter(|count| *count <= most)?;
         let mut rows = vec![Vec::new()];
         for ty in &self.parameters {
             let values = ty.values()?;

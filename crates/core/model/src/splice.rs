@@ -94,7 +94,11 @@ impl<'a> Splice<'a> {
         mut expand: impl FnMut(Location, Instruction) -> Vec<Instruction>,
     ) -> Spliced {
         let old = &self.program.instructions;
-        let blocks: Vec<_> = old.iter().enumerate().map(|(at, each)| expand(at, self.renumbered(each))).collect();
+        let blocks: Vec<_> = old
+            .iter()
+            .enumerate()
+            .map(|(at, each)| expand(at, each.renumbered(&|variable| self.moved(variable))))
+            .collect();
         let starts: Vec<Location> =
             blocks.iter().scan(0, |next, block| Some(std::mem::replace(next, *next + block.len()))).collect();
         let (mut code, mut origins) = (Vec::new(), Vec::new());
@@ -117,23 +121,5 @@ impl<'a> Splice<'a> {
 
     fn moved(&self, variable: VarId) -> VarId {
         variable + if self.program.variables[variable].is_local { self.added.len() } else { 0 }
-    }
-
-    fn renumbered(&self, instruction: &Instruction) -> Instruction {
-        let mut instruction = instruction.clone();
-        let renumber = |expr: &mut Expr| *expr = expr.renumbered(&|variable| self.moved(variable));
-        if let Instruction::Assign { target, .. } | Instruction::Havoc { target, .. } = &mut instruction {
-            target.variable = self.moved(target.variable);
-            target.indices.iter_mut().for_each(renumber);
-        }
-        match &mut instruction {
-            Instruction::Assign { value: one, .. }
-            | Instruction::Declassify { value: one, .. }
-            | Instruction::Assume { condition: one, .. }
-            | Instruction::Branch { condition: one, .. } => renumber(one),
-            Instruction::Emit { values, .. } => values.iter_mut().for_each(renumber),
-            _ => {}
-        }
-        instruction
     }
 }

@@ -4,6 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::program::{Location, Origin};
+use crate::subsystem::Tried;
 use crate::{Label, System, SystemKind, Type, Value};
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
@@ -35,9 +36,16 @@ pub struct Step {
 pub struct Run {
     pub start: State,
     pub steps: Vec<Step>,
+    /// Where a choice has too many values to try them all, some among which are those that the run takes.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub tried: Vec<Tried>,
 }
 
 impl Run {
+    pub fn new(start: State, steps: Vec<Step>) -> Self {
+        Self { start, steps, tried: Vec::new() }
+    }
+
     /// Its events, the silent ones too.
     pub fn events(&self) -> impl Iterator<Item = &Label> + Clone {
         self.steps.iter().map(|step| &step.event)

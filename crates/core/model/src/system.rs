@@ -104,8 +104,12 @@ impl System {
             SystemKind::Automaton(automaton) => (automaton.events.clone(), Vec::new()),
             SystemKind::Program(program) | SystemKind::Machine(program, _) | SystemKind::Network(program, _) => {
                 let (mut listed, mut unlisted) = (Vec::new(), Vec::new());
+                // A sample has few of the labels.
+                let most = if program.sample.is_some() { 1 } else { crate::program::MAX_LISTED_VALUES };
                 for event in &program.events {
-                    event.labels().map_or_else(|| unlisted.push(event.name.clone()), |labels| listed.extend(labels));
+                    event
+                        .labels_up_to(most)
+                        .map_or_else(|| unlisted.push(event.name.clone()), |labels| listed.extend(labels));
                 }
                 (listed.iter().collect(), unlisted)
             }

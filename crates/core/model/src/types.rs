@@ -91,6 +91,13 @@ impl Type {
         u64::try_from(high - low + 1).ok()?.checked_pow(self.scalar_count().try_into().ok()?)
     }
 
+    /// The logarithm of how many values there are.
+    pub fn bits(&self) -> f64 {
+        self.scalar()
+            .bounds()
+            .map_or(f64::INFINITY, |(low, high)| ((high - low + 1) as f64).log2() * self.scalar_count() as f64)
+    }
+
     /// Builds a value from its scalars, in order.
     pub fn assemble(&self, next: &mut impl FnMut() -> i128) -> Value {
         match self {

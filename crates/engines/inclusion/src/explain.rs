@@ -59,7 +59,7 @@ pub fn counterexample(
         _ => None,
     };
     let closest = spelling(reading, question.right, word, mark, budget)?.map(|closest| closest.run);
-    Ok(Evidence::Attack(Attack { run, change, closest }))
+    Ok(Evidence::Attack(Attack::new(run, change, closest)))
 }
 
 /// Adds the run that shows an insertion to be admissible, where the guard asks for one. False if there is none.

@@ -110,7 +110,7 @@ impl Reading {
             marked = marked.or((edge.label >= mark).then_some(steps.len()));
             steps.extend(read.map(|event| space.step(event, to.0)));
         }
-        Ok((Run { start: self.spaces[system].state(start), steps }, marked))
+        Ok((Run::new(self.spaces[system].state(start), steps), marked))
     }
 }
 

@@ -9,6 +9,7 @@ pub mod horn;
 mod pairs;
 mod prove;
 mod race;
+mod random;
 mod refute;
 mod unaided;
 
@@ -59,7 +60,7 @@ fn witness(formula: &TraceFormula, wants_certificate: bool, budget: &Budget) -> 
         // How far those searches got depends on timing, and the solver's models depend on what it was asked before.
         twinproof_smt::end_process();
     }
-    Ok(match race(&problem, formula.hint.as_slice(), None, wants_certificate || is_negated, budget)? {
+    Ok(match race::with_random_runs(&formula, &problem, wants_certificate || is_negated, budget)? {
         Answer::Refuted(refutation) => {
             require_whole_runs(&formula, &refutation)?;
             (Witness::Refutation(refutation), Vec::new())

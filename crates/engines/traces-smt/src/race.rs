@@ -2,12 +2,17 @@
 
 use twinproof_budget::{Budget, Method, Portfolio, Standing, Stop};
 use twinproof_checker::programs::{Proof, Refutation};
-use twinproof_model::{Expr, Halt};
+use twinproof_model::{Expr, Halt, TraceFormula};
 use twinproof_smt::Solver;
 use twinproof_symbolic::Problem;
 
-use crate::prove;
 use crate::refute::refute;
+use crate::{prove, random};
+
+/// The work that the solver has before random runs are tried, and how much more than those it does after that. Its
+/// counterexamples are the shortest.
+const HEAD_START: u64 = 1 << 16;
+const SOLVER_SHARE: u64 = 8;
 
 pub enum Answer {
     Proved(Proof),
@@ -35,4 +40,21 @@ pub fn race(
         _ => (matches!(answer, Answer::Proved(_)), Standing::Final),
     };
     Portfolio::of([bounded, inductive].map(|method| method.with_fuel(work))).run(judge, budget)
+}
+
+/// The same for the problem of a formula, with random runs too where they can refute it.
+pub(crate) fn with_random_runs(
+    formula: &TraceFormula,
+    problem: &Problem,
+    must_repeat: bool,
+    budget: &Budget,
+) -> Result<Answer, Halt> {
+    let symbolic = Method::new("symbolic", |budget| race(problem, formula.hint.as_slice(), None, must_repeat, budget));
+    let random = Method::new("random runs", |budget| random::search(formula, problem, budget).map(Answer::Refuted));
+    let random = (problem.universal == problem.machines.len()).then(|| random.after(HEAD_START).slowed(SOLVER_SHARE));
+    let judge = |answer: &Answer| match answer {
+        Answer::Proved(_) => (true, Standing::Final),
+        Answer::Refuted(_) => (false, Standing::Contested),
+    };
+    Portfolio::of([symbolic].into_iter().chain(random)).impatient().run(judge, budget)
 }

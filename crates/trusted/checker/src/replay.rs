@@ -6,6 +6,12 @@ use crate::{Rejection, invalid, require};
 
 /// The states of a run, from its start to its end, if the system has it.
 pub fn states(system: &mut Interpreter, run: &Run) -> Result<Vec<u32>, Rejection> {
+    if !run.tried.is_empty() {
+        // The subsystem has the same states, and no other runs.
+        states(&mut system.trying(&run.tried), &Run::new(run.start.clone(), run.steps.clone()))?;
+        let found = (0..=run.steps.len()).map(|steps| system.find(run.state(steps)));
+        return found.collect::<Option<_>>().ok_or_else(|| invalid("a run has a state that the model lacks"));
+    }
     let start = system.find(&run.start).ok_or_else(|| invalid("a run starts in a state that the model lacks"))?;
     require(system.initial()?.contains(&start), "a run starts in a state that is not initial")?;
     let mut states = vec![start];

@@ -52,6 +52,7 @@ impl Certificate {
 impl CompleteAttack {
     pub fn breaks(&self, policy: &Policy, budget: &Budget) -> Result<(), Rejection> {
         let (system, run) = (&mut Interpreter::new(&policy.system, budget), &self.attack.run);
+        self.attack.replay(system)?;
         let mut covers = self.attack.covers(policy, system)?;
         let (states, covered) = (states(system, run)?, "the run has a cover story");
         let (end, mut hangs) = (states[run.steps.len()], Hangs::of(&policy.system, budget));

@@ -40,6 +40,8 @@ pub struct Advance {
     pub variables: Vec<Term>,
     /// Those whose guards hold are a run's choices, in order.
     pub choices: Vec<Choice>,
+    /// Tests, each by its place and the number of a successor, and when a run goes that way.
+    pub branches: Vec<((Location, usize), Term)>,
 }
 
 /// Values for [`twinproof_model::Program::step`].
@@ -113,8 +115,15 @@ impl Machine {
 impl<'a> Execution<'a> {
     pub fn new(machine: &'a Machine, solver: &'a Solver, name: &'a str) -> Self {
         let never = Term::FALSE;
-        let result =
-            Advance { paused: vec![], looping: vec![], ended: never, fault: never, variables: vec![], choices: vec![] };
+        let result = Advance {
+            paused: vec![],
+            looping: vec![],
+            ended: never,
+            fault: never,
+            variables: vec![],
+            choices: vec![],
+            branches: vec![],
+        };
         let guards = Guards::new(&solver.terms);
         Self { machine, solver, guards, result, name, queue: BTreeMap::new(), visits: FxHashMap::default() }
     }
@@ -137,6 +146,9 @@ impl<'a> Execution<'a> {
         let copies = std::iter::repeat_n(bundle, successors.len());
         for (number, ((next, test), bundle)) in successors.into_iter().zip(tests).zip(copies).enumerate() {
             let narrowed = self.guards.narrowed(bundle, test);
+            if let Some(narrowed) = narrowed.as_ref().filter(|_| test != Term::TRUE) {
+                self.result.branches.push(((at, number), self.guards.term(narrowed.guard)));
+            }
             if kept == Some(number) {
                 rest = narrowed;
             } else if let Some(narrowed) = narrowed {

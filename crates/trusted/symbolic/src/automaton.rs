@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use twinproof_model::program::{Instruction, Target, Variable};
-use twinproof_model::{Automaton, BinaryOp, Ending, Expr, ExprKind, Halt, Program, Type, Value};
+use twinproof_model::{Automaton, BinaryOp, Ending, Expr, ExprKind, Graph, Halt, Program, Type, Value};
 use twinproof_source::Span;
 
 /// All the edges go into each question to the solver.
@@ -12,10 +12,7 @@ const MAX_EDGES: usize = 20_000;
 /// Its state variables are the automaton's state, and whether that is final.
 pub(crate) fn as_program(automaton: &Automaton, ending: Ending, span: Span) -> Result<Program, Halt> {
     let graph = &automaton.graph;
-    if graph.states().map(|state| 1 + graph.edges(state).len()).sum::<usize>() > MAX_EDGES {
-        let reason = format!("an automaton beside a program with such data has at most {MAX_EDGES} states and edges");
-        return Err(Halt::Unsupported(reason));
-    }
+    require_small(graph)?;
     let (state, is_final, next) = (0, 1, 2);
     let variables = [("state", Type::Int), ("final", Type::Bool), ("", Type::Int)]
         .map(|(name, ty)| Variable::new(name, ty, name.is_empty(), span));
@@ -44,4 +41,9 @@ pub(crate) fn as_program(automaton: &Automaton, ending: Ending, span: Span) -> R
         Instruction::Assume { condition: Expr::join(BinaryOp::Or, &steps.collect::<Vec<_>>(), span), next: 2 },
     ];
     Ok(Program::new(variables.into(), Vec::new(), code.map(|instruction| (instruction, span)).into()))
+}
+
+pub(crate) fn require_small(graph: &Graph) -> Result<(), Halt> {
+    let too_large = || format!("an automaton beside a program with such data has at most {MAX_EDGES} states and edges");
+    (graph.state_count() + graph.edge_count() <= MAX_EDGES).then_some(()).ok_or_else(|| Halt::Unsupported(too_large()))
 }

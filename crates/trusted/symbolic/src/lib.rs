@@ -13,6 +13,7 @@ mod notation;
 pub mod plant;
 mod problem;
 mod product;
+mod spelling;
 mod unrolled;
 
 pub use accelerate::Acceleration;
@@ -23,4 +24,5 @@ pub use notation::{Notation, scalar_names};
 pub use plant::obligations::{Clause, Horn};
 pub use problem::{Aim, Observed, Problem};
 pub use product::{Generic, Move, Pace, Position, Reply, Turn};
+pub use spelling::Word;
 pub use unrolled::{Layer, Unrolled, Watch};

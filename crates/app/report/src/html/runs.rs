@@ -100,7 +100,7 @@ fn attacked<'a>([own, other]: [&'a System; 2], attack: &Attack, frames: &Frames)
 fn copies<'a>(formula: &'a Formula, play: &Play, frames: &Frames) -> Vec<Lane<'a>> {
     let each = formula.actors.iter().zip(&play.start).enumerate().map(|(actor, (copy, start))| {
         let steps = play.plies.iter().filter_map(|ply| ply.step.clone()).filter(|(mover, _)| *mover == actor);
-        let run = Run { start: start.clone(), steps: steps.map(|(_, step)| step).collect() };
+        let run = Run::new(start.clone(), steps.map(|(_, step)| step).collect());
         let moves = |row: &crate::Row| step_number(row).is_some() && !row.cells[actor + 1].is_empty();
         Lane::new(&copy.name, &copy.system, run, frames.progress(|done, row| done + usize::from(moves(row))))
     });
@@ -145,7 +145,7 @@ impl<'a> Lane<'a> {
     /// A run of a trace formula, whose rows start with the number of their observation.
     fn observed(quantifier: &'a Quantifier, states: impl IntoIterator<Item = State>, frames: &Frames) -> Option<Self> {
         let mut states = states.into_iter();
-        let run = Run { start: states.next()?, steps: states.map(|to| Step { event: TAU.into(), to }).collect() };
+        let run = Run::new(states.next()?, states.map(|to| Step { event: TAU.into(), to }).collect());
         let progress = frames.progress(|done, row| step_number(row).map_or(done, |number| number - 1));
         Some(Self { is_observed: true, ..Self::new(&quantifier.name, &quantifier.system, run, progress) })
     }

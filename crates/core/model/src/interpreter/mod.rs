@@ -12,8 +12,10 @@ use rustc_hash::FxHashMap;
 use twinproof_budget::Budget;
 
 use crate::program::Location;
+use crate::subsystem::Tried;
 use crate::{
-    Automaton, Edge, Events, Expr, Halt, Numbered, State, System, SystemKind, Valuation, Value, VarId, evaluate,
+    Automaton, Edge, Events, Expr, ExprKind, Halt, Numbered, State, System, SystemKind, Valuation, Value, VarId,
+    evaluate,
 };
 
 /// A program's state: where it is, and its live variables.
@@ -42,6 +44,11 @@ impl Interpreter {
             compound: Numbered::default(),
             known: FxHashMap::default(),
         }
+    }
+
+    /// An interpreter for the runs of the same system that choose among these values.
+    pub fn trying(&self, tried: &[Tried]) -> Self {
+        Self::new(&self.system.trying(tried), &self.budget)
     }
 
     /// The declared events, and the unlisted ones that were met so far.
@@ -136,7 +143,10 @@ impl Interpreter {
     }
 
     pub fn satisfies(&mut self, state: u32, formula: &Expr) -> Result<bool, Halt> {
-        self.expand(state)?;
+        self.budget.check()?;
+        if formula.contains(|kind| matches!(kind, ExprKind::Final { .. } | ExprKind::Ended { .. })) {
+            self.expand(state)?;
+        }
         Ok(evaluate(formula, &self.valuation(state))?.as_bool())
     }
 

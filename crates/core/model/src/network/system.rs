@@ -1,6 +1,5 @@
 //! A sized network as a program, so that every property of event systems applies to it.
 
-
 use twinproof_source::Span;
 
 use super::{Flat, Network, Role, RuleKind, Statement};

@@ -96,8 +96,8 @@ impl Task<'_> {
                 },
             }
         });
-        let run = Run { start: self.space.state(left.state(start)), steps: self.steps(left, &arcs) };
-        Ok(CompleteAttack { attack: Attack { run, change, closest: None }, loops_to, stalls })
+        let run = Run::new(self.space.state(left.state(start)), self.steps(left, &arcs));
+        Ok(CompleteAttack { attack: Attack::new(run, change, None), loops_to, stalls })
     }
 
     /// A run that agrees with the past on the events that admissibility looks at, and then takes this event.
@@ -116,10 +116,10 @@ impl Task<'_> {
                     let back: Vec<(usize, Edge)> =
                         std::iter::successors(Some((index, edge)), |(at, _)| came_by[*at]).collect();
                     let step = |(_, edge): &(usize, Edge)| self.space.step(edge.label, edge.target);
-                    return Some(Run {
-                        start: self.space.state(seen[back.last()?.0].0),
-                        steps: back.iter().rev().map(step).collect(),
-                    });
+                    return Some(Run::new(
+                        self.space.state(seen[back.last()?.0].0),
+                        back.iter().rev().map(step).collect(),
+                    ));
                 }
                 let counts = is_watched(&edge.label);
                 if (!counts || word.get(read) == Some(&edge.label))

@@ -9,6 +9,7 @@ mod matching;
 mod search;
 
 use twinproof_budget::Stop;
+use twinproof_checker::programs::{Refutation, Run};
 use twinproof_model::Halt;
 use twinproof_smt::Solver;
 use twinproof_symbolic::{Aim, Problem, Unrolling};
@@ -81,4 +82,12 @@ fn progress((exactly, unrolled): (usize, usize), rounds: usize) -> String {
         0 => format!("no counterexample {partly}"),
         _ => format!("no counterexample {}, nor {partly}", within(exactly)),
     }
+}
+
+/// The counterexample with these runs, for a problem that has no others.
+pub(crate) fn refutation(problem: &Problem, runs: Vec<Run>, solver: &Solver) -> Result<Refutation, Halt> {
+    let observations = runs[0].states.len();
+    let against = problem.against(runs.iter().map(|run| run.states.clone()).collect(), observations);
+    let explanation = explain::explain(&against, observations, unrolling(FIRST_ROUNDS), solver)?;
+    Ok(Refutation { observations, runs, exclusion: None, explanation, alignment: Default::default() })
 }

@@ -3,8 +3,13 @@
 use std::collections::BTreeSet;
 
 use twinproof_model::program::EventType;
-use twinproof_model::{BigInt, BinaryOp, EventSet, Expr, ExprKind, Halt, Label, Pattern, Type, Value, event_name};
+use twinproof_model::{
+    BigInt, BinaryOp, EventSet, Expr, ExprKind, Halt, Label, Pattern, Type, Value, canonical, event_name,
+};
 use twinproof_source::Span;
+
+/// More labels of an event are not gone through if patterns tell which of them a set has.
+const FEW_LABELS: usize = 256;
 
 /// Reads the scalars in what follows an event's name, such as `(1, [true, false])`. `large` is given the position and
 /// the value of an `int` past 64 bits, and says what stands for it.
@@ -40,6 +45,13 @@ pub fn read_scalars(
     words.next().is_none().then_some(())
 }
 
+/// The values for which an event has this label, if none is past 128 bits.
+pub fn read_values(event: &EventType, label: &str) -> Option<Vec<Value>> {
+    let (label, mut scalars) = (canonical(label), Vec::new());
+    read_scalars(event, label.strip_prefix(&event.name)?, &mut scalars, |_, large| large.try_into().ok())?;
+    Some(assembled(event, &scalars)).filter(|values| *event.label(values) == *label)
+}
+
 /// Which values of one event the observer sees.
 #[derive(Clone, Debug)]
 pub struct Sight {
@@ -54,7 +66,8 @@ impl Sight {
             let name = &event.name;
             Halt::Unsupported(format!("the values of `{name}` are told apart by a pattern or past 64 bits"))
         };
-        let (labels, usually) = match event.labels() {
+        let is_named = named_labels(event, observable).is_some_and(|named| named.len() <= FEW_LABELS);
+        let (labels, usually) = match if is_named { event.labels_up_to(FEW_LABELS as u64) } else { event.labels() } {
             Some(labels) => {
                 let usually = 2 * labels.iter().filter(|label| observable.contains(label)).count() > labels.len();
                 (labels, usually)

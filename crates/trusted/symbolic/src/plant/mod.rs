@@ -18,7 +18,7 @@ mod watched;
 
 pub use abstraction::{Abstraction, Class, Scale};
 pub use attacker::{Attacker, Estimate};
-pub use labels::{Sight, read_scalars};
+pub use labels::{Sight, read_scalars, read_values};
 pub use observer::{Disclosure, Observer};
 pub use places::{Letter, Move, Place, Plant};
 pub use replay::Replayed;

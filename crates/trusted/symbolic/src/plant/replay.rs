@@ -38,8 +38,7 @@ impl Watched {
             evaluate(&self.opacity.secret, &now.values[..]).map_err(|fault| failed(fault, &now))?;
             let to = self.state(location, &now);
             let (Instruction::Emit { event, values, .. }, Some(so_far)) = (instruction, &mut replayed) else {
-                replayed =
-                    Some(Replayed { run: Run { start: to, steps: Vec::new() }, observation: vec![], mark: None });
+                replayed = Some(Replayed { run: Run::new(to, Vec::new()), observation: vec![], mark: None });
                 continue;
             };
             if let Some(event) = event.filter(|_| self.is_seen[location]) {

@@ -9,9 +9,9 @@ use twinproof::evidence::network;
 use twinproof::model::SystemKind;
 use twinproof::model::first_order::Formula;
 use twinproof::{Budget, Evidence, Project, Rejection, Request, Solver, Verdict};
-use twinproof_ir::Term;
 use twinproof_ir::Pauses;
-use twinproof_symbolic::{Acceleration, Machine, };
+use twinproof_ir::Term;
+use twinproof_symbolic::{Acceleration, Machine};
 
 use crate::support::{certified, command, folder_with, load, repository, run};
 

@@ -113,7 +113,11 @@ impl Translator<'_> {
                     false => Formula::exists(&variables, Formula::any(instances)),
                 })]
             }
-            ExprKind::Variable { .. } | ExprKind::Among { .. } | ExprKind::Final { .. } | ExprKind::Ended { .. } | ExprKind::Fail(_) => {
+            ExprKind::Variable { .. }
+            | ExprKind::Among { .. }
+            | ExprKind::Final { .. }
+            | ExprKind::Ended { .. }
+            | ExprKind::Fail(_) => {
                 unreachable!("a variable is a place, and a network reads nothing else")
             }
         };

@@ -1,0 +1,77 @@
+//! The complete engine on growing subsystems: more values for each choice, more states, and more members that move.
+
+use std::collections::BTreeSet;
+
+use twinproof_budget::Budget;
+use twinproof_checker::Finding;
+use twinproof_model::subsystem::sharing_groups;
+use twinproof_model::{Expr, Halt, Numbered, Property, Reachability, System, Target};
+
+use crate::confirm::{Confirmed, confirm};
+use crate::values::{Values, samplers, with_parts};
+use crate::{Engine, coverage, distinct_parts, nothing_found};
+
+const ROUNDS: usize = 6;
+/// The work for one subsystem and the states of each of its programs, in the first round. Each round has four times more.
+const FIRST_FUEL: u64 = 1 << 16;
+const FIRST_STATES: usize = 1 << 8;
+
+pub fn search(property: &Property, engine: &Engine, budget: &Budget) -> Result<Finding, Halt> {
+    let parts = distinct_parts(property);
+    let samplers = samplers(&parts, property, budget)?;
+    let groups =
+        if parts.len() > 2 { sharing_groups(&Vec::from_iter(&parts)) } else { vec![Vec::from_iter(0..parts.len())] };
+    let named = named_parts(property, &parts);
+    let mut balls: Numbered<BTreeSet<usize>> = (0..parts.len()).map(|centre| &named | &[centre].into()).collect();
+    let mut values = Values::default();
+    for round in 0..ROUNDS {
+        let (fuel, states) = (FIRST_FUEL << (2 * round), FIRST_STATES << (2 * round));
+        values.round = round;
+        for program in parts.iter().filter_map(System::code).filter(|_| round == 1 || round == 3) {
+            _ = coverage::branch_values(program, &mut values.learnt, &budget.with_fuel(4 * fuel));
+        }
+        let grown = |ball: &BTreeSet<usize>| {
+            let touching = groups.iter().filter(|group| group.iter().any(|part| ball.contains(part)));
+            touching.flatten().chain(ball).copied().collect()
+        };
+        let next: Numbered<BTreeSet<usize>> = balls.iter().map(grown).collect();
+        let small = balls.iter().filter(|_| round < 2 && parts.len() > 2);
+        for ball in next.iter().chain(small).collect::<Numbered<_>>() {
+            if ball.len() == parts.len() && samplers.iter().all(Option::is_none) {
+                continue;
+            }
+            tracing::debug!(round, members = ball.len(), "subsystem");
+            let subsystem = with_parts(property, &parts, |part| match (&samplers[part], ball.contains(&part)) {
+                (Some(sampler), moves) => sampler.sample(&parts[part], &values, Some(if moves { states } else { 0 })),
+                (None, moves) => (!moves).then(|| parts[part].frozen()).flatten(),
+            });
+            match engine(&subsystem, &budget.with_fuel(fuel)) {
+                Ok(finding) => match confirm(property, &subsystem, finding, fuel, budget)? {
+                    Confirmed::Yes(finding) => return Ok(*finding),
+                    Confirmed::No(cover) => values.learnt.extend(cover),
+                },
+                // A run of a subsystem is one of the system.
+                Err(fault @ Halt::Failed(_)) => return Err(fault),
+                Err(_) => budget.check()?,
+            }
+        }
+        balls = next;
+    }
+    Err(nothing_found())
+}
+
+/// The parts whose state the property reads, if those are few.
+fn named_parts(property: &Property, parts: &[System]) -> BTreeSet<usize> {
+    let (systems, conditions): (Vec<&System>, &[Expr]) = match property {
+        Property::Traces(formula) => (formula.prefix.iter().map(|run| &run.system).collect(), &formula.atoms),
+        Property::Opacity(opacity) => (vec![&opacity.system], std::slice::from_ref(&opacity.secret)),
+        Property::Reachable(claim) if let Reachability::Target(system, Target::Condition(condition)) = &**claim => {
+            (vec![system], std::slice::from_ref(condition))
+        }
+        _ => return BTreeSet::new(),
+    };
+    let row: Vec<&System> = systems.into_iter().flat_map(System::parts).collect();
+    let read = conditions.iter().flat_map(Expr::parts);
+    let named: BTreeSet<usize> = read.filter_map(|part| parts.iter().position(|other| other.is(row[part]))).collect();
+    if 2 * named.len() <= parts.len() { named } else { BTreeSet::new() }
+}

@@ -54,6 +54,17 @@ fn decide(property: &Property, wants_certificate: bool, budget: &Budget) -> Resu
 
 fn decide_completely(property: &Property, wants_certificate: bool, budget: &Budget) -> Result<Finding, Halt> {
     match property {
+        Property::Policy(policy) | Property::Termination(policy) if let Some(event) = &policy.unlisted_insertion => {
+            let listed = Policy { unlisted_insertion: None, ..policy.clone() };
+            let listed = if let Property::Policy(_) = property {
+                Property::Policy(listed)
+            } else {
+                Property::Termination(listed)
+            };
+            let finding = decide_completely(&listed, false, &budget.aside())?;
+            let unproved = || Halt::Unsupported(format!("`{event}` has too many values to insert each"));
+            (finding.verdict == Verdict::Violated).then_some(finding).ok_or_else(unproved)
+        }
         Property::Termination(policy) => decide_with_termination(policy, wants_certificate, budget),
         Property::Network(claim) => twinproof_networks::decide(claim, wants_certificate, budget),
         Property::Policy(_) | Property::Included(_) => twinproof_inclusion::decide(property, wants_certificate, budget),

@@ -14,7 +14,7 @@ use crate::{Budget, Stop, threads, work};
 /// A method that reports no work for so long, as while a solver thinks, no longer keeps others from running.
 const STALLED: Duration = Duration::from_millis(40);
 /// How long an [impatient](Portfolio::impatient) portfolio waits for such a method once it has an answer.
-const PATIENCE: Duration = Duration::from_millis(250);
+const PATIENCE: Duration = Duration::from_millis(200);
 
 /// What the result of a method means for the others.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -150,8 +150,7 @@ fn logged<A, E: Setback>(name: &str, search: impl FnOnce() -> Result<A, E>) -> R
 enum Phase {
     Unstarted,
     Waiting,
-    /// Since it last reported.
-    Running(Instant),
+    Running,
     Ended,
 }
 
@@ -160,6 +159,8 @@ struct Lane {
     start: u64,
     slowdown: u64,
     clock: u64,
+    /// When it last got its turn, or its clock moved.
+    active: Instant,
     phase: Phase,
 }
 
@@ -183,7 +184,7 @@ struct Race {
 
 impl Lane {
     fn is_silent_for(&self, time: Duration) -> bool {
-        matches!(self.phase, Phase::Running(since) if since.elapsed() > time)
+        self.phase == Phase::Running && self.active.elapsed() > time
     }
 }
 
@@ -195,6 +196,7 @@ impl Race {
             start,
             slowdown,
             clock: start,
+            active: Instant::now(),
             phase: Phase::Unstarted,
         };
         let standings = Standings { lanes: portfolio.methods.iter().map(lane).collect(), best: None, is_over: false };
@@ -215,14 +217,17 @@ impl Race {
     /// Notes where a method is, and cancels those that can no longer win.
     fn update(&self, standings: &mut Standings, number: usize, done: u64, phase: Phase) {
         let lane = &mut standings.lanes[number];
-        lane.clock = lane.clock.max(lane.start.saturating_add(done.saturating_mul(lane.slowdown)));
+        let clock = lane.start.saturating_add(done.saturating_mul(lane.slowdown));
+        if clock > lane.clock || lane.phase == Phase::Unstarted {
+            (lane.clock, lane.active) = (clock, Instant::now());
+        }
         lane.phase = phase;
         for (number, lane) in standings.lanes.iter().enumerate() {
             if standings.is_over || standings.best.is_some_and(|best| best < (lane.clock, number)) {
                 lane.budget.cancel();
             }
         }
-        let running = standings.lanes.iter().filter(|lane| matches!(lane.phase, Phase::Running(_)));
+        let running = standings.lanes.iter().filter(|lane| lane.phase == Phase::Running);
         self.running.store(running.count(), Ordering::Relaxed);
     }
 
@@ -254,8 +259,9 @@ impl Race {
         }
         while !self.may_run(&standings, number) {
             standings = self.changed.wait_timeout(standings, STALLED / 4).unwrap_or_else(PoisonError::into_inner).0;
+            standings.lanes[number].active = Instant::now();
         }
-        self.update(&mut standings, number, done, Phase::Running(Instant::now()));
+        self.update(&mut standings, number, done, Phase::Running);
         standings.lanes[number].budget.clone()
     }
 

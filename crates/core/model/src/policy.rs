@@ -13,6 +13,8 @@ pub struct Policy {
     pub confidential: EventSet,
     pub corrections: Corrections,
     pub demand: Demand,
+    /// An event that it inserts with more values than are listed. An attack can then be found, and no proof.
+    pub unlisted_insertion: Option<String>,
 }
 
 /// Where neutral events may differ between a trace and its cover story.

@@ -52,6 +52,12 @@ pub fn confirm(
         }
     }
     let Evidence::Attack(attack) = &mut evidence else { return Ok(Confirmed::No(Vec::new())) };
+    if verify(subsystem, &Evidence::Attack(attack.clone()), &budget.with_fuel(fuel))
+        .is_err_and(|it| matches!(it, Rejection::Invalid(_)))
+    {
+        // The cover story lies past the states that were explored.
+        return Ok(Confirmed::No(Vec::new()));
+    }
     let Ok((system, word)) = attack.cover_story(property) else { return Ok(Confirmed::No(Vec::new())) };
     let problem = word.exclusion(&system).and_then(|formula| Problem::new(&formula, budget));
     match problem.and_then(|problem| race(&problem, &[], Some(PROOF_EFFORT * fuel), true, budget)) {

@@ -12,7 +12,7 @@ mod walks;
 
 use twinproof_budget::{Budget, Method};
 use twinproof_checker::Finding;
-use twinproof_model::{Halt, Property, System};
+use twinproof_model::{Expr, Halt, Property, Reachability, System, Target};
 
 /// The work that the complete engine has to itself, in which it decides most models.
 const HEAD_START: u64 = 1 << 16;
@@ -46,7 +46,11 @@ pub fn methods<'a>(property: &'a Property, engine: &'a Engine) -> Vec<Method<'a,
     let walks =
         walks::applies(property).then(|| Method::new("random runs", |budget| walks::search(property, &budget.aside())));
     let walks = walks.map(|walks| walks.after(4 * HEAD_START).slowed(PLAIN_SLOWDOWN * slowdown));
-    [subsystems.after(HEAD_START).slowed(slowdown)].into_iter().chain(walks).map(|method| method.with_fuel(Some(FUEL))).collect()
+    [subsystems.after(HEAD_START).slowed(slowdown)]
+        .into_iter()
+        .chain(walks)
+        .map(|method| method.with_fuel(Some(FUEL)))
+        .collect()
 }
 
 fn distinct_parts(property: &Property) -> Vec<System> {
@@ -57,6 +61,18 @@ fn distinct_parts(property: &Property) -> Vec<System> {
         }
     }
     parts
+}
+
+/// What a property reads of the parts of its systems, in a row.
+fn conditions(property: &Property) -> &[Expr] {
+    match property {
+        Property::Traces(formula) => &formula.atoms,
+        Property::Opacity(opacity) => std::slice::from_ref(&opacity.secret),
+        Property::Reachable(claim) if let Reachability::Target(_, Target::Condition(condition)) = &**claim => {
+            std::slice::from_ref(condition)
+        }
+        _ => &[],
+    }
 }
 
 /// How a method ends that has found nothing. The complete engine has the better reason.

@@ -5,11 +5,11 @@ use std::collections::BTreeSet;
 use twinproof_budget::Budget;
 use twinproof_checker::Finding;
 use twinproof_model::subsystem::sharing_groups;
-use twinproof_model::{Expr, Halt, Numbered, Property, Reachability, System, Target};
+use twinproof_model::{Expr, Halt, Numbered, Property, System};
 
 use crate::confirm::{Confirmed, confirm};
 use crate::values::{Values, samplers, with_parts};
-use crate::{Engine, coverage, distinct_parts, nothing_found};
+use crate::{Engine, conditions, coverage, distinct_parts, nothing_found};
 
 const ROUNDS: usize = 6;
 /// The work for one subsystem and the states of each of its programs, in the first round. Each round has four times more.
@@ -23,7 +23,7 @@ pub fn search(property: &Property, engine: &Engine, budget: &Budget) -> Result<F
         if parts.len() > 2 { sharing_groups(&Vec::from_iter(&parts)) } else { vec![Vec::from_iter(0..parts.len())] };
     let named = named_parts(property, &parts);
     let mut balls: Numbered<BTreeSet<usize>> = (0..parts.len()).map(|centre| &named | &[centre].into()).collect();
-    let mut values = Values::default();
+    let mut values = Values::new(property);
     for round in 0..ROUNDS {
         let (fuel, states) = (FIRST_FUEL << (2 * round), FIRST_STATES << (2 * round));
         values.round = round;
@@ -62,16 +62,9 @@ pub fn search(property: &Property, engine: &Engine, budget: &Budget) -> Result<F
 
 /// The parts whose state the property reads, if those are few.
 fn named_parts(property: &Property, parts: &[System]) -> BTreeSet<usize> {
-    let (systems, conditions): (Vec<&System>, &[Expr]) = match property {
-        Property::Traces(formula) => (formula.prefix.iter().map(|run| &run.system).collect(), &formula.atoms),
-        Property::Opacity(opacity) => (vec![&opacity.system], std::slice::from_ref(&opacity.secret)),
-        Property::Reachable(claim) if let Reachability::Target(system, Target::Condition(condition)) = &**claim => {
-            (vec![system], std::slice::from_ref(condition))
-        }
-        _ => return BTreeSet::new(),
-    };
-    let row: Vec<&System> = systems.into_iter().flat_map(System::parts).collect();
-    let read = conditions.iter().flat_map(Expr::parts);
+    let mut copy = property.clone();
+    let row: Vec<&System> = copy.systems_mut().into_iter().flat_map(|system| System::parts(system)).collect();
+    let read = conditions(property).iter().flat_map(Expr::parts);
     let named: BTreeSet<usize> = read.filter_map(|part| parts.iter().position(|other| other.is(row[part]))).collect();
     if 2 * named.len() <= parts.len() { named } else { BTreeSet::new() }
 }

@@ -5,12 +5,14 @@ use twinproof_budget::Budget;
 use twinproof_ir::{Dependence, Pauses};
 use twinproof_model::program::Instruction;
 use twinproof_model::subsystem::Sample;
-use twinproof_model::{Halt, Numbered, Program, Property, Reachability, System, Target, Type, Value};
+use twinproof_model::{ExprKind, Halt, Numbered, Program, Property, Reachability, System, Target, Type, Value};
 
 /// How many values of a type are taken from the solver or from cover stories.
 const MOST_LEARNT: usize = 12;
+/// A call that costs more is not searched for constants.
+const MOST_READ: u64 = 1 << 12;
 
-#[derive(Clone, Default)]
+#[derive(Clone)]
 pub struct Values {
     /// 0 has two values for each choice, 1 adds those that were learnt, and later rounds add more.
     pub round: usize,
@@ -19,6 +21,25 @@ pub struct Values {
 }
 
 impl Values {
+    /// They start with the constants in the property's conditions, and their neighbours.
+    pub fn new(property: &Property) -> Self {
+        let mut learnt = Numbered::default();
+        let mut pending = Vec::from_iter(crate::conditions(property));
+        while let Some(expr) = pending.pop() {
+            match expr.kind() {
+                ExprKind::Constant(Value::Int(number)) => {
+                    learnt.extend([number - 1, number + 1, number.clone()].map(Value::Int))
+                }
+                ExprKind::Constant(array @ Value::Array(_)) => _ = learnt.insert(array.clone()),
+                ExprKind::Call { function, arguments, .. } if expr.cost() < MOST_READ => {
+                    pending.extend(arguments.iter().chain([&function.body]))
+                }
+                other => pending.extend(other.operands()),
+            }
+        }
+        Self { round: 0, learnt }
+    }
+
     fn of(&self, ty: &Type) -> Vec<Value> {
         let (low, high) = ty.scalar().bounds().unwrap_or((-1000, 1000));
         let zero = 0.clamp(low, high);

@@ -48,7 +48,7 @@ pub fn applies(property: &Property) -> bool {
 pub fn search(property: &Property, budget: &Budget) -> Result<Finding, Halt> {
     let parts = distinct_parts(property);
     let samplers = samplers(&parts, property, budget)?;
-    let (mut values, rng) = (Values::default(), &mut Rng::with_seed(1));
+    let (mut values, rng) = (Values::new(property), &mut Rng::with_seed(1));
     for program in parts.iter().filter_map(|part| part.code()) {
         _ = coverage::branch_values(program, &mut values.learnt, &budget.with_fuel(FUEL));
     }

@@ -41,13 +41,8 @@ impl<'a> Elaborator<'a, '_> {
             matches!(policy.demand, Demand::Change { insertion: Some(Insertion { admissible: None }), .. });
         let unlisted =
             self.unlisted_samples(&policy.system, &[&policy.visible, &policy.confidential], arguments.span)?;
-        if let Some(label) = unlisted.iter().find(|label| inserts_all && policy.confidential.contains(label)) {
-            let event = event_name(label);
-            return self.fail(
-                arguments.span,
-                format!("`{event}` has too many values to insert each; give it a narrower type"),
-            );
-        }
+        let inserted = unlisted.iter().find(|label| inserts_all && policy.confidential.contains(label));
+        let policy = Policy { unlisted_insertion: inserted.map(|label| event_name(label).to_owned()), ..policy };
         let is_sensitive = self.word(arguments, "termination", &[("sensitive", true), ("insensitive", false)])?;
         let has = |role| policy.system.events().audible().chain(&unlisted).any(|label| policy.role(label) == role);
         let sees_nothing = matches!(policy.demand, Demand::Removal)
@@ -123,8 +118,14 @@ impl<'a> Elaborator<'a, '_> {
             "deletion" => Demand::Change { deletion: true, insertion: None, at },
             _ => Demand::Change { deletion: false, insertion: Some(Insertion { admissible: admissible? }), at },
         };
-        let policy =
-            Policy { system, visible, confidential, corrections: corrections.unwrap_or(Corrections::None), demand };
+        let policy = Policy {
+            system,
+            visible,
+            confidential,
+            corrections: corrections.unwrap_or(Corrections::None),
+            demand,
+            unlisted_insertion: None,
+        };
         let unlisted =
             self.unlisted_samples(&policy.system, &[&policy.visible, &policy.confidential], arguments.span)?;
         let mut labels = policy.system.events().audible().chain(&unlisted);
@@ -159,6 +160,6 @@ impl<'a> Elaborator<'a, '_> {
             _ => (Corrections::Future, both(Some(high.clone()))),
         };
         let confidential = inputs.map_or(high.clone(), |inputs| high.intersection(&inputs));
-        Ok(Policy { system, visible: high.complement(), confidential, corrections, demand })
+        Ok(Policy { system, visible: high.complement(), confidential, corrections, demand, unlisted_insertion: None })
     }
 }

@@ -184,6 +184,7 @@ impl Product {
             let (start, states) = (self.edges.len(), &mut self.exploration.frontier.states);
             self.successors.clear();
             self.rules.expand(states.get(state), parts, &mut self.successors, budget)?;
+            budget.spend(self.successors.labels.len() as u64)?;
             for (label, tuple) in self.successors.labels.iter().zip(self.successors.targets.chunks(states.width())) {
                 self.edges.push(Edge { label: *label, target: states.intern(tuple)?.0 });
             }

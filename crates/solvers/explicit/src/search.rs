@@ -64,6 +64,7 @@ impl Frontier {
             let own = this.expanded..this.expanded + sources.len() / width;
             let interned = this.states.intern_within(batch.targets(), &mut this.numbers, budget).map_err(E::from);
             (this.expanded, this.steps) = (own.end, this.steps + this.numbers.len());
+            let interned = interned.and_then(|()| Ok(budget.spend(this.numbers.len() as u64)?));
             match interned.and_then(|()| take_in(batch, own, &this.numbers)) {
                 Ok(ControlFlow::Continue(())) => Ok(()),
                 ending => Err((ahead.cancel(), Ending(ending.map(drop))).1),

@@ -153,6 +153,9 @@ pub fn verify(property: &Property, evidence: &Evidence, budget: &Budget) -> Resu
         (Property::Termination(policy), Evidence::CompleteAttack(attack)) => {
             attack.breaks(policy, budget).map(|()| Verdict::Violated)
         }
+        (Property::Policy(policy) | Property::Termination(policy), _) if policy.unlisted_insertion.is_some() => {
+            Err(invalid("the policy inserts an event with too many values to list"))
+        }
         (Property::Termination(policy), Evidence::CompleteAntichain(certificate)) => {
             certificate.proves(policy, budget).map(|()| Verdict::Holds)
         }

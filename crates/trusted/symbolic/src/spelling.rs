@@ -33,6 +33,14 @@ struct Turn {
     others: Numbered<String>,
 }
 
+/// Where a turn goes on.
+enum Next {
+    /// By choosing a step that reads no letter.
+    Wait,
+    /// By making the step that has been chosen.
+    Step,
+}
+
 #[derive(Default)]
 struct Writer {
     variables: Vec<Variable>,
@@ -72,36 +80,70 @@ impl Word {
         let mut writer = Writer::default();
         let turn = Turn::new(system, &mut writer)?;
         let Turn { position, kind, scope, declared, .. } = &turn;
+        let reads = writer.variable(Type::Int);
         writer.assign(position, number(-1));
+        // Where no step can come between two letters, the position is a constant and most tests fold.
+        let is_free = turn.is_in(&self.free)?;
+        let may_wait = is_free.known_value().is_none() || has_silent_steps(system);
 
         // Each position is observed at a place of its own, and so has an invariant of its own.
         let (head, count) = (writer.code.len(), self.letters.len());
-        let chosen = head + 2 * (count + 1) + 1;
+        let mut turns = Vec::new();
         for read in 0..=count {
-            writer.add(|next| Instruction::Branch { condition: is(position, read), then: next, otherwise: next + 1 });
-            writer.add(|_| Instruction::Observe { next: chosen });
+            let test = writer.code.len();
+            writer.add(|next| Instruction::Branch { condition: is(position, read), then: next, otherwise: next });
+            writer.add(|next| Instruction::Observe { next });
+            if let Some(letter) = self.letters.get(read) {
+                let unknown = || Halt::Unsupported(format!("the values of `{letter}` cannot be read"));
+                let letter = turn
+                    .naming(letter)
+                    .or_else(|| (!system.has_event(letter)).then(|| vec![(kind.clone(), number(-1))]));
+                let letter = letter.ok_or_else(unknown)?;
+                turns.extend(may_wait.then_some((writer.code.len(), Next::Wait)));
+                writer.add(|next| Instruction::Choose(if may_wait { vec![next, next] } else { vec![next] }));
+                letter.into_iter().for_each(|(variable, value)| writer.assign(&variable, value));
+                writer.assign(scope, number(0));
+                turns.push((writer.code.len(), Next::Step));
+                writer.assign(&reads, number(1));
+            } else {
+                writer.code.push(Instruction::End);
+            }
+            *writer.code[test].successors_mut()[1] = writer.code.len();
         }
         writer.add(|next| Instruction::Observe { next });
+        turns.push((writer.code.len(), Next::Step));
+        writer.assign(&reads, number(1));
+
+        let waiting = writer.code.len();
         for variable in [kind, scope].into_iter().chain(declared.iter().flat_map(|(_, values)| values)) {
             writer.add(|next| Instruction::Havoc { target: target(variable), next });
         }
-        let movers = writer.steps(system, is(scope, 0), &turn)?;
-
-        let is_seen = all([is(scope, 0), is(kind, 0).negated()]);
-        let letters = self.letters.iter().enumerate().map(|(read, letter)| all([is(position, read), turn.is(letter)]));
-        let reads = any([turn.sets_up(), all([is_seen.clone(), any(letters)])]);
-        let is_free =
-            all([position.relate(BinaryOp::AtLeast, &number(self.free_from as u64)), turn.is_in(&self.free)?]);
-        let condition = all([any(movers), any([reads.clone(), is_seen.negated(), is_free])]);
+        let is_free = all([position.relate(BinaryOp::AtLeast, &number(self.free_from as u64)), is_free]);
+        let condition = any([is(scope, 0).negated(), is_free]);
         writer.add(|next| Instruction::Assume { condition, next });
-        let step = Expr::new(ExprKind::Cast(reads), Type::Int, Span::default());
-        let value = Expr::new(ExprKind::Binary(BinaryOp::Add, position.clone(), step), Type::Int, Span::default());
+        writer.assign(&reads, number(0));
+        for (at, next) in turns {
+            let to = if let Next::Wait = next { waiting } else { writer.code.len() };
+            *writer.code[at].successors_mut().pop().expect("it goes on") = to;
+        }
+
+        let condition = any(writer.steps(system, is(scope, 0), &turn)?);
+        writer.add(|next| Instruction::Assume { condition, next });
+        let value = Expr::new(ExprKind::Binary(BinaryOp::Add, position.clone(), reads), Type::Int, Span::default());
         writer.add(|_| Instruction::Assign { target: target(position), value, next: head });
 
         let code = writer.code.into_iter().map(|instruction| (instruction, Span::default())).collect();
         let program = SystemKind::Program(Program::new(writer.variables, Vec::new(), code).into());
         let run = Quantifier::new(true, "", System::new(system.name(), program), 0, Span::default());
         Ok(TraceFormula::always(vec![run], position.relate(BinaryOp::Less, &number(count as u64))))
+    }
+}
+
+fn has_silent_steps(system: &System) -> bool {
+    match system.kind() {
+        SystemKind::Parallel(members) => members.iter().any(has_silent_steps),
+        SystemKind::Automaton(automaton) => automaton.graph.has_silent_edges(),
+        _ => system.code().is_none_or(|program| program.has(|it| matches!(it, Instruction::Emit { event: None, .. }))),
     }
 }
 
@@ -124,7 +166,7 @@ impl Turn {
             if label.contains('|') {
                 return Err(Halt::Unsupported(format!("`{label}` is a multi-action")));
             }
-            turn.others.extend(turn.as_declared(label).is_none().then(|| canonical(label).into_owned()));
+            turn.others.extend(turn.naming(label).is_none().then(|| canonical(label).into_owned()));
         }
         Ok(turn)
     }
@@ -139,20 +181,23 @@ impl Turn {
         all([is(&self.kind, 1 + number)].into_iter().chain(same))
     }
 
-    fn as_declared(&self, label: &str) -> Option<Expr> {
-        let (event, _) = self.declared.iter().find(|(event, _)| event.name == event_name(label))?;
-        let values = read_values(event, label)?.into_iter().zip(&event.parameters);
-        Some(self.has(
-            &event.name,
-            &Vec::from_iter(values.map(|(value, ty)| Expr::constant(value, ty.clone(), Span::default()))),
-        ))
+    /// The values of the variables at a step with this label, if a part has it.
+    fn naming(&self, label: &str) -> Option<Vec<(Expr, Expr)>> {
+        let kind = |kind: usize| (self.kind.clone(), number(1 + kind as u64));
+        let declared = self.declared.iter().enumerate().find(|(_, (event, _))| event.name == event_name(label));
+        match declared.and_then(|(at, (event, variables))| Some((at, variables, read_values(event, label)?))) {
+            Some((at, variables, values)) => {
+                let pair =
+                    |(it, value): (&Expr, Value)| (it.clone(), Expr::constant(value, it.ty().clone(), Span::default()));
+                Some([kind(at)].into_iter().chain(variables.iter().zip(values).map(pair)).collect())
+            }
+            None => Some(vec![kind(self.declared.len() + self.others.get_index_of(&*canonical(label))?)]),
+        }
     }
 
     /// That the step has this label.
     fn is(&self, label: &str) -> Expr {
-        let other =
-            || self.others.get_index_of(&*canonical(label)).map(|at| is(&self.kind, 1 + self.declared.len() + at));
-        any(self.as_declared(label).or_else(other))
+        any(self.naming(label).map(|pairs| all(pairs.iter().map(|(own, value)| own.relate(BinaryOp::Equal, value)))))
     }
 
     fn is_in(&self, set: &EventSet) -> Result<Expr, Halt> {
@@ -160,6 +205,9 @@ impl Turn {
             Vec::from_iter(self.others.iter().filter(|label| set.contains(label)).map(|label| self.is(label)));
         for (event, values) in &self.declared {
             let sight = Sight::of(event, set)?;
+            if !sight.sees_some() {
+                continue;
+            }
             let is_exception = sight.is_exception(event, values, Span::default());
             cases.push(all([
                 self.has(&event.name, &[]),

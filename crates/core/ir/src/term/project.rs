@@ -7,6 +7,10 @@ use num_traits::{One, Signed};
 use rustc_hash::{FxHashMap, FxHashSet};
 use twinproof_budget::{Budget, Stop};
 
+/// The remainders of a smaller modulus are tried one by one.
+const SMALL_MODULUS: i128 = 16;
+const MOST_WRAPS: i128 = 2;
+
 /// How far from a bound to look for a value that also meets the conditions on remainders.
 const MAX_OFFSET: i32 = 8;
 
@@ -110,11 +114,22 @@ impl Terms {
                 let image = |operand| resolved.get(&operand).copied().unwrap_or(operand);
                 let own = taken.map_or_else(|| self.rebuild(term, image), |(_, side)| image(side));
                 conditions.extend(taken.map(|(condition, _)| condition));
-                resolved.insert(term, own);
+                resolved.insert(term, self.without_remainder(own, model, conditions).unwrap_or(own));
                 pending.pop();
             }
         }
         resolved[&root]
+    }
+
+    /// A sum that wraps round a large modulus, as the difference that it is in the model. Adds when it is that.
+    fn without_remainder(&self, term: Term, model: &Model, conditions: &mut Vec<Term>) -> Option<Term> {
+        let [sum, modulus] = self.operands_of(Op::Modulo, term)?[..] else { return None };
+        let greatest = self.small(modulus).filter(|modulus| *modulus > SMALL_MODULUS)? - 1;
+        let wraps = model.constant(self.divide(sum, modulus));
+        self.small(wraps).filter(|wraps| wraps.abs() <= MOST_WRAPS)?;
+        let rest = self.subtract(sum, self.multiply(wraps, modulus));
+        conditions.push(self.within(rest, 0, greatest));
+        Some(rest)
     }
 
     /// A variable that one of the literals fixes, and the term without it that it must then equal.

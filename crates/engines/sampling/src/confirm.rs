@@ -68,11 +68,7 @@ pub fn confirm(
         }
         Err(_) => return Ok(budget.check().map(|()| Confirmed::No(Vec::new()))?),
     }
-    if accepts(&evidence, budget) == Ok(true) {
-        confirmed(evidence)
-    } else {
-        Ok(budget.check().map(|()| Confirmed::No(Vec::new()))?)
-    }
+    confirmed(evidence)
 }
 
 /// The most bits that a part chooses between two events, by its text.

@@ -12,9 +12,10 @@ use crate::values::{Values, samplers, with_parts};
 use crate::{Engine, conditions, coverage, distinct_parts, nothing_found};
 
 const ROUNDS: usize = 6;
-/// The work for one subsystem and the states of each of its programs, in the first round. Each round has four times more.
+/// The work for one subsystem in the first round. Each round has four times more.
 const FIRST_FUEL: u64 = 1 << 16;
-const FIRST_STATES: usize = 1 << 8;
+/// Each program is explored to so many states, in turn, until the work does not suffice.
+const STATES: [usize; 5] = [1 << 4, 1 << 8, 1 << 11, 1 << 14, 1 << 17];
 
 pub fn search(property: &Property, engine: &Engine, budget: &Budget) -> Result<Finding, Halt> {
     let parts = distinct_parts(property);
@@ -25,7 +26,7 @@ pub fn search(property: &Property, engine: &Engine, budget: &Budget) -> Result<F
     let mut balls: Numbered<BTreeSet<usize>> = (0..parts.len()).map(|centre| &named | &[centre].into()).collect();
     let mut values = Values::new(property);
     for round in 0..ROUNDS {
-        let (fuel, states) = (FIRST_FUEL << (2 * round), FIRST_STATES << (2 * round));
+        let fuel = FIRST_FUEL << (2 * round);
         values.round = round;
         for program in parts.iter().filter_map(System::code).filter(|_| round == 1 || round == 3) {
             _ = coverage::branch_values(program, &mut values.learnt, &budget.with_fuel(4 * fuel));
@@ -37,23 +38,29 @@ pub fn search(property: &Property, engine: &Engine, budget: &Budget) -> Result<F
         let next: Numbered<BTreeSet<usize>> = balls.iter().map(grown).collect();
         let small = balls.iter().filter(|_| round < 2 && parts.len() > 2);
         for ball in next.iter().chain(small).collect::<Numbered<_>>() {
-            if ball.len() == parts.len() && samplers.iter().all(Option::is_none) {
+            let has_program = ball.iter().any(|part| samplers[*part].is_some());
+            if ball.len() == parts.len() && !has_program {
                 continue;
             }
-            tracing::debug!(round, members = ball.len(), "subsystem");
-            let subsystem = with_parts(property, &parts, |part| match (&samplers[part], ball.contains(&part)) {
-                (Some(sampler), moves) => sampler.sample(&parts[part], &values, Some(if moves { states } else { 0 })),
-                (None, moves) => (!moves).then(|| parts[part].frozen()).flatten(),
-            });
-            match engine(&subsystem, &budget.with_fuel(fuel)) {
-                Ok(finding) => match confirm(property, &subsystem, finding, fuel, budget)? {
-                    Confirmed::Yes(finding) => return Ok(*finding),
-                    Confirmed::No(cover) => values.learnt.extend(cover),
-                },
-                // A run of a subsystem is one of the system.
-                Err(fault @ Halt::Failed(_)) => return Err(fault),
-                Err(_) => budget.check()?,
+            for &states in &STATES[..if has_program { STATES.len().min(round + 2) } else { 1 }] {
+                tracing::debug!(round, members = ball.len(), states, "subsystem");
+                let subsystem = with_parts(property, &parts, |part| match (&samplers[part], ball.contains(&part)) {
+                    (Some(sampler), moves) => {
+                        sampler.sample(&parts[part], &values, Some(if moves { states } else { 0 }))
+                    }
+                    (None, moves) => (!moves).then(|| parts[part].frozen()).flatten(),
+                });
+                match engine(&subsystem, &budget.with_fuel(fuel)) {
+                    Ok(finding) => match confirm(property, &subsystem, finding, fuel, budget)? {
+                        Confirmed::Yes(finding) => return Ok(*finding),
+                        Confirmed::No(cover) => values.learnt.extend(cover),
+                    },
+                    // A run of a subsystem is one of the system.
+                    Err(fault @ Halt::Failed(_)) => return Err(fault),
+                    Err(_) => break,
+                }
             }
+            budget.check()?;
         }
         balls = next;
     }

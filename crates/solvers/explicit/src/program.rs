@@ -12,6 +12,9 @@ use crate::exploration::{Exploration, Successors};
 use crate::packed::{Abort, Code, Compiler, Formula, Layout, Pause, Place, Runtime, held, too_large, value_of};
 use crate::table::StateTable;
 
+/// The work of spelling a label.
+const LABEL_WORK: u64 = 8;
+
 pub struct Compiled {
     program: Arc<Program>,
     /// Its last variable is the location.
@@ -234,7 +237,7 @@ impl Explorer<'_> {
                             .map_or(Ok(Ok(SILENT)), |event| label(program, event, key, events, labels, budget))?
                         {
                             Ok(number) => found.labels.push(number),
-                            Err(label) => found.push_unlisted(label),
+                            Err(label) => found.push_unlisted(budget.spend(LABEL_WORK).map(|()| label)?),
                         }
                         compiled.pack(*next, frame, layout.width, &mut found.targets);
                     }

@@ -88,10 +88,9 @@ impl Word {
 
         // Each position is observed at a place of its own, and so has an invariant of its own.
         let (head, count) = (writer.code.len(), self.letters.len());
-        let mut turns = Vec::new();
-        for read in 0..=count {
-            let test = writer.code.len();
-            writer.add(|next| Instruction::Branch { condition: is(position, read), then: next, otherwise: next });
+        let (mut turns, leaves) = (Vec::new(), writer.bisect(position, -1, count as i64));
+        for (read, test) in (0..=count).zip(&leaves[1..]) {
+            *writer.code[*test].successors_mut()[0] = writer.code.len();
             writer.add(|next| Instruction::Observe { next });
             if let Some(letter) = self.letters.get(read) {
                 let unknown = || Halt::Unsupported(format!("the values of `{letter}` cannot be read"));
@@ -108,8 +107,8 @@ impl Word {
             } else {
                 writer.code.push(Instruction::End);
             }
-            *writer.code[test].successors_mut()[1] = writer.code.len();
         }
+        *writer.code[leaves[0]].successors_mut()[0] = writer.code.len();
         writer.add(|next| Instruction::Observe { next });
         turns.push((writer.code.len(), Next::Step));
         writer.assign(&reads, number(1));
@@ -232,6 +231,20 @@ impl Writer {
 
     fn assign(&mut self, variable: &Expr, value: Expr) {
         self.add(|next| Instruction::Assign { target: target(variable), value, next });
+    }
+
+    /// Tests a variable that lies between these limits, and gives for each value a jump that is yet to be aimed.
+    fn bisect(&mut self, variable: &Expr, low: i64, high: i64) -> Vec<Location> {
+        let (test, middle) = (self.code.len(), (low + high).div_euclid(2));
+        if low == high {
+            self.assign(variable, number(low));
+            return vec![test];
+        }
+        let condition = variable.relate(BinaryOp::AtMost, &number(middle));
+        self.add(|next| Instruction::Branch { condition, then: next, otherwise: next });
+        let lower = self.bisect(variable, low, middle);
+        *self.code[test].successors_mut()[1] = self.code.len();
+        [lower, self.bisect(variable, middle + 1, high)].concat()
     }
 
     /// Writes the steps of a system, which takes part in its events where it `is_asked`. Gives when each part moves.

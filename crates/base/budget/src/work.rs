@@ -6,9 +6,9 @@
 use std::cell::{Cell, RefCell};
 use std::sync::Arc;
 
-/// A listener hears of the work at least so seldom, and more seldom as it grows.
+/// A listener hears of the work at such intervals, which grow with it.
 const LEAST_INTERVAL: u64 = 1 << 12;
-const INTERVALS_PER_DOUBLING: u64 = 32;
+const GREATEST_INTERVAL: u64 = 1 << 15;
 
 /// It is told the work so far, and may make the thread wait.
 pub type Listener = Arc<dyn Fn(u64) + Send + Sync>;
@@ -32,7 +32,7 @@ pub fn add(work: u64) {
 #[cold]
 fn tell(done: u64) {
     if let Some(listener) = listener() {
-        DUE.set(done.saturating_add(LEAST_INTERVAL.max(done / INTERVALS_PER_DOUBLING)));
+        DUE.set(done.saturating_add((done / 32).clamp(LEAST_INTERVAL, GREATEST_INTERVAL)));
         listener(done);
     }
 }

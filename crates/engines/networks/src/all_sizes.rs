@@ -15,7 +15,7 @@ use crate::growth::Growth;
 const HEAD_START: usize = 1 << 12;
 /// The work that a search of given sizes gets before a proof is tried, and how much faster it goes after that.
 const BOUNDED_HEAD_START: u64 = 1 << 19;
-const BOUNDED_SHARE: u64 = 8;
+const BOUNDED_SHARE: u64 = 32;
 
 pub enum Outcome {
     /// It has been through the checker. The steps are some that are known to happen.

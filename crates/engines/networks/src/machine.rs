@@ -106,7 +106,7 @@ impl Machine {
             sorts: flat.network.sorts.len(),
             origins: flat.rules.iter().map(|rule| rule.origin).collect(),
             frame_width: actions.iter().map(|action| action.code.frame_width).fold(layout.frame_width, usize::max),
-            work_per_state: (2 + actions.len() / ACTIONS_PER_UNIT) as u64,
+            work_per_state: (4 + actions.len() / ACTIONS_PER_UNIT) as u64,
             layout,
             schedule,
             actions,

@@ -12,6 +12,9 @@ use crate::machine::{Record, Scratch};
 use crate::space::Space;
 use crate::symmetry::Colouring;
 
+/// The successors that a thread remembers fit in its cache.
+const RECENT_BITS: u32 = 13;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Defect {
     Violation,
@@ -108,13 +111,22 @@ impl<'a> Search<'a> {
             self.budget.check()?;
             self.frontier.start(space.representative(state, colouring), self.budget)?;
         }
+        let known = self.frontier.states.range(0..self.state_count()).first().copied().unwrap_or(0);
         let expander = |budget: Budget| {
             let (mut scratch, mut colouring) = (space.machine.scratch(), Colouring::default());
+            let mut recent = vec![known; if space.width() == 1 { 1 << RECENT_BITS } else { 0 }];
             move |states: &[u64], Found { successors, defects, record }: &mut Found| {
                 successors.clear();
                 for state in states.chunks(space.width()) {
                     let post = &mut |next: &[u64]| match space.representative(next, &mut colouring) {
-                        [only] => successors.push(*only),
+                        [only] => {
+                            // Most successors were met a moment ago. Leaving those out spares the thread that numbers them.
+                            let slot =
+                                &mut recent[(only.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (64 - RECENT_BITS)) as usize];
+                            let is_recent = std::mem::replace(slot, *only) == *only;
+                            successors.push(*only);
+                            successors.truncate(successors.len() - usize::from(is_recent));
+                        }
                         next => successors.extend_from_slice(next),
                     };
                     if let Some(defect) = space.examine(state, &mut scratch, &budget, post).transpose() {

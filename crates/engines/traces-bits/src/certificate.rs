@@ -39,12 +39,12 @@ impl Maker<'_, '_> {
     /// Without a query, a system has no run. `given` are the runs of the first quantifiers.
     pub fn certificate(&self, query: Option<&Query>, given: Option<&Runs>) -> Result<Certificate, Stop> {
         let systems = self.surveys.iter().map(|(source, shape)| match source {
-            Source::Listed(listing)
-                if self.fuel.is_some_and(|fuel| listing.step_count() > 2 * fuel / WORK_OF_A_STEP) =>
+            Source::Listed(explored)
+                if self.fuel.is_some_and(|fuel| explored.step_count() > 2 * fuel / WORK_OF_A_STEP) =>
             {
                 Err(Stop::Cancelled)
             }
-            Source::Listed(listing) => Ok(Survey::Listed(listing.states())),
+            Source::Listed(explored) => Ok(Survey::Listed(explored.states())),
             Source::Machine(machine) => survey(&machine.0, shape),
         });
         let systems = systems.collect::<Result<_, _>>()?;
@@ -60,7 +60,7 @@ impl Maker<'_, '_> {
 
     fn proof(&self, query: &Query, given: Option<&Runs>) -> Result<Proof, Stop> {
         let states = |(source, _): &&(Source, Shape)| match source {
-            Source::Listed(listing) if given.is_some() => listing.states(),
+            Source::Listed(explored) if given.is_some() => explored.states(),
             _ => Vec::new(),
         };
         let listed: Vec<Vec<State>> = self.sources.iter().map(states).collect();

@@ -3,8 +3,8 @@
 //! The `encoding` crate turns the formula into a query over decision diagrams, which [`solve`] answers.
 
 mod certificate;
+mod explored;
 mod game;
-mod listing;
 mod machine;
 mod paths;
 mod race;

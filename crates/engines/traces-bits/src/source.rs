@@ -6,7 +6,7 @@ use twinproof_encoding::{Bits, Copy, Domain, Outline, Query};
 use twinproof_model::{Halt, Numbered, State, System, TraceFormula};
 use twinproof_source::Diagnostic;
 
-use crate::listing::Listing;
+use crate::explored::Explored;
 use crate::machine::Machine;
 use crate::paths::Path;
 
@@ -18,7 +18,7 @@ const SHOWN_STATES: usize = 6;
 
 pub enum Source<'a> {
     Machine(Box<Machine<'a>>),
-    Listed(Box<Listing>),
+    Listed(Box<Explored>),
 }
 
 pub struct Shape {
@@ -62,7 +62,7 @@ pub fn query<'a>(
         is_restricted: shape.is_restricted,
     };
     Query::new(formula, &sources.iter().map(domain).collect::<Vec<_>>(), |run, looks| match &sources[run].0 {
-        Source::Listed(listing) => listing.view(looks, budget),
+        Source::Listed(explored) => explored.view(looks, budget),
         Source::Machine(_) => unreachable!("a machine has an outline"),
     })
 }
@@ -78,9 +78,8 @@ impl<'a> Source<'a> {
             Some(outline) => {
                 Machine::survey(system, outline, budget).map(|(machine, shape)| (Self::Machine(machine.into()), shape))
             }
-            None => {
-                Listing::survey(system, formula, budget).map(|(listing, shape)| (Self::Listed(listing.into()), shape))
-            }
+            None => Explored::survey(system, formula, budget)
+                .map(|(explored, shape)| (Self::Listed(explored.into()), shape)),
         }
     }
 
@@ -88,8 +87,8 @@ impl<'a> Source<'a> {
     fn complete(&self, copy: &Copy, from: Option<&[u64]>, row: &[u64]) -> Result<Vec<u64>, Halt> {
         Ok(match (self, copy) {
             (Self::Machine(machine), Copy::Machine(cone)) => machine.complete(cone, from, row)?,
-            (Self::Listed(listing), Copy::Listed(view)) => {
-                vec![listing.complete(view, from.map(|from| from[0] as u32), row).into()]
+            (Self::Listed(explored), Copy::Listed(view)) => {
+                vec![explored.complete(view, from.map(|from| from[0] as u32), row).into()]
             }
             _ => unreachable!("a copy is of its source's kind"),
         })
@@ -98,7 +97,7 @@ impl<'a> Source<'a> {
     fn state(&self, row: &[u64]) -> State {
         match self {
             Self::Machine(machine) => machine.state(row),
-            Self::Listed(listing) => listing.space.state(row[0] as u32),
+            Self::Listed(explored) => explored.space.state(row[0] as u32),
         }
     }
 }

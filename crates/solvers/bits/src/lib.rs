@@ -16,33 +16,53 @@ pub struct Blaster<'g, G: Gates> {
     gates: &'g G,
     terms: Terms,
     known: FxHashMap<Term, Rc<Number<'g, G>>>,
+    /// How often each term is still needed, where that has been announced.
+    uses: FxHashMap<Term, usize>,
 }
 
 impl<'g, G: Gates> Blaster<'g, G> {
     pub fn new(gates: &'g G, terms: &Terms) -> Self {
-        Self { gates, terms: terms.clone(), known: FxHashMap::default() }
+        Self { gates, terms: terms.clone(), known: FxHashMap::default(), uses: FxHashMap::default() }
+    }
+
+    /// Announces all the formulas that will be asked for, so that their parts are dropped after their last use. Decision
+    /// diagrams are reordered when many nodes are alive.
+    pub fn expect(&mut self, roots: &[Term]) {
+        let all = self.terms.subterms(roots);
+        let operands = all.iter().flat_map(|term| self.terms.node(*term).operands());
+        operands.chain(roots.iter().copied()).for_each(|term| *self.uses.entry(term).or_default() += 1);
+    }
+
+    fn release(&mut self, term: Term) {
+        let Some(uses) = self.uses.get_mut(&term) else { return };
+        *uses -= 1;
+        if *uses == 0 {
+            self.known.remove(&term);
+            // These hold on to their operands, since they are only built when they are used.
+            if let node @ (Node::Sum(_) | Node::Apply(Op::Table, _)) = &*self.terms.node(term) {
+                node.operands().into_iter().for_each(|operand| self.release(operand));
+            }
+        }
     }
 
     /// The bits of a formula. `variable` is asked once for those of each variable.
     pub fn formula(&mut self, formula: Term, variable: &mut dyn FnMut(Term) -> Number<'g, G>) -> G::Bit {
-        self.number(formula, variable).bit(0).clone()
-    }
-
-    pub fn number(&mut self, root: Term, variable: &mut dyn FnMut(Term) -> Number<'g, G>) -> Rc<Number<'g, G>> {
-        for term in self.terms.below(&[root], |term| self.known.contains_key(&term)) {
-            let number = match &*self.terms.node(term) {
+        for term in self.terms.below(&[formula], |term| self.known.contains_key(&term)) {
+            let node = self.terms.node(term);
+            let number = match &*node {
                 Node::Variable(_) => variable(term),
                 Node::Constant(value) => Number::constant(self.gates, value),
-                Node::Apply(Op::Table, _) => continue,
                 // A sum that is only compared is never added up.
-                Node::Sum(_) if term != root => continue,
+                Node::Sum(_) | Node::Apply(Op::Table, _) => continue,
                 _ if !self.gates.may_go_on() => Number::constant(self.gates, &BigInt::ZERO),
-                Node::Sum(sum) => self.sum(sum),
                 Node::Apply(op, operands) => self.apply(*op, operands),
             };
             self.known.insert(term, number.into());
+            node.operands().into_iter().for_each(|operand| self.release(operand));
         }
-        self.known[&root].clone()
+        let bit = self.known[&formula].bit(0).clone();
+        self.release(formula);
+        bit
     }
 
     /// The bits of a variable, if it has been met.

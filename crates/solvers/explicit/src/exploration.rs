@@ -112,6 +112,7 @@ impl Exploration {
             }
         };
         let take_in = |Rows { successors, ends }: &mut Rows, sources: std::ops::Range<usize>, targets: &[u32]| {
+            budget.spend(targets.len() as u64)?;
             for (position, label) in &successors.unlisted {
                 budget.spend(LABEL_WORK)?;
                 successors.labels[*position] = events.intern(label);

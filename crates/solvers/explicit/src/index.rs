@@ -1,6 +1,8 @@
 //! A hash table of numbers whose keys are kept elsewhere. It is probed linearly, so that a batch of look-ups can first
 //! touch its slots in a loop without branches, where the cache misses overlap.
 
+use std::hint::black_box;
+
 use twinproof_budget::make_room;
 
 const LEAST_SLOTS: usize = 16;
@@ -26,8 +28,8 @@ pub fn hash(words: &[u64]) -> u32 {
 /// Numbers keys from 0 in the order in which they first come.
 #[derive(Clone)]
 pub struct Index {
-    /// Each is 0, or a hash above its number plus one.
-    slots: Vec<u64>,
+    /// Each is 0, or a number plus one, below the bits of its hash that do not choose its home.
+    slots: Vec<u32>,
     count: u32,
     /// It grows past this count.
     most: usize,
@@ -41,7 +43,7 @@ impl Default for Index {
 
 /// How many keys so many slots hold with short probes.
 fn comfortable(slots: usize) -> usize {
-    slots / 8 * 5
+    slots / 16 * 11
 }
 
 /// How many they can hold at a pinch.
@@ -54,52 +56,76 @@ impl Index {
         self.count as usize
     }
 
-    /// The slots are in the order of their hashes, so growing copies them in one sweep.
+    /// The first slot to try, and what a slot keeps of the hash.
     #[inline]
-    fn home(&self, hash: u32) -> usize {
-        ((u64::from(hash) * self.slots.len() as u64) >> 32) as usize
+    fn home(&self, hash: u32) -> (usize, u32) {
+        let spread = u64::from(hash) * self.slots.len() as u64;
+        ((spread >> 32) as usize, spread as u32)
+    }
+
+    /// The number in a slot that is not empty and has this part of a hash.
+    #[inline]
+    fn matching(&self, slot: u32, kept: u32) -> Option<u32> {
+        let number = (slot ^ kept).wrapping_sub(1);
+        ((number as usize) < self.slots.len() - 1).then_some(number)
     }
 
     /// The number that a key with this hash probably has, or else 0.
     #[inline]
     pub fn guess(&self, hash: u32) -> u32 {
-        let slot = self.slots[self.home(hash)];
-        std::hint::select_unpredictable((slot >> 32) as u32 == hash, (slot as u32).saturating_sub(1), 0)
+        let (place, kept) = self.home(hash);
+        let number = self.matching(self.slots[place], kept);
+        std::hint::select_unpredictable(number.is_some(), (self.slots[place] ^ kept).wrapping_sub(1), 0)
     }
 
-    /// The number of a key, and whether it is new.
+    /// The number of a key, and whether it is new. After a new one, [`Self::make_room`] must be called.
     #[inline]
     pub fn number(&mut self, hash: u32, is_same: impl Fn(u32) -> bool) -> (u32, bool) {
-        let mut place = self.home(hash);
+        let (mut place, kept) = self.home(hash);
         while let slot @ 1.. = self.slots[place] {
-            if (slot >> 32) as u32 == hash && is_same(slot as u32 - 1) {
-                return (slot as u32 - 1, false);
+            if let Some(number) = self.matching(slot, kept).filter(|number| is_same(*number)) {
+                return (number, false);
             }
             place = (place + 1) & (self.slots.len() - 1);
         }
         self.count += 1;
-        self.slots[place] = u64::from(hash) << 32 | u64::from(self.count);
-        if self.count() > self.most {
-            self.grow();
-        }
+        self.slots[place] = kept | self.count;
         (self.count - 1, true)
     }
 
+    /// Grows if it is full, given the hash of each key by its number.
+    #[inline]
+    pub fn make_room(&mut self, hash_of: impl Fn(u32) -> u32) {
+        if self.count() > self.most {
+            self.grow(hash_of);
+        }
+    }
+
     #[cold]
-    fn grow(&mut self) {
+    fn grow(&mut self, hash_of: impl Fn(u32) -> u32) {
         let size = 2 * self.slots.len();
         // Without room the budget has ended, and the slots that are left will do until that is noticed.
-        if self.most < crowded(self.slots.len()) && !make_room(size * size_of::<u64>()) {
+        if self.most < crowded(self.slots.len()) && !make_room(self.slots.len() * size_of::<u32>()) {
             self.most = crowded(self.slots.len());
+            return;
+        } else if size > 1 << 32 {
+            self.most = usize::MAX;
             return;
         }
         self.most = comfortable(size);
-        for slot in std::mem::replace(&mut self.slots, vec![0; size]).into_iter().filter(|slot| *slot != 0) {
-            let mut place = self.home((slot >> 32) as u32);
-            while self.slots[place] != 0 {
-                place = (place + 1) & (size - 1);
+        self.slots.clear();
+        self.slots.resize(size, 0);
+        for first in (0..self.count).step_by(GROUP) {
+            let numbers = first..self.count.min(first.saturating_add(GROUP as u32));
+            let mut homes = [(0, 0); GROUP];
+            homes.iter_mut().zip(numbers.clone()).for_each(|(home, number)| *home = self.home(hash_of(number)));
+            black_box(homes.iter().fold(0, |touched, (place, _)| touched ^ self.slots[*place]));
+            for ((mut place, kept), number) in homes.into_iter().zip(numbers) {
+                while self.slots[place] != 0 {
+                    place = (place + 1) & (size - 1);
+                }
+                self.slots[place] = kept | (number + 1);
             }
-            self.slots[place] = slot;
         }
     }
 

@@ -11,6 +11,10 @@ use crate::table::StateTable;
 /// Fewer states and steps are not worth a second thread.
 const PARALLEL_FROM: usize = 1 << 13;
 
+/// States that are expensive to expand are still shared out.
+const LEAST_JOBS: usize = 8;
+const LEAST_STATES_PER_JOB: usize = 32;
+
 /// What is found out about a batch of states.
 pub trait Batch: Default + Send {
     /// Their successors, end to end.
@@ -48,9 +52,10 @@ impl Frontier {
         budget: &Budget,
     ) -> Result<(), E> {
         let (width, mut next, ahead) = (self.states.width(), self.expanded, budget.child());
+        let most_per_job = (limit.saturating_sub(next) / LEAST_JOBS).max(LEAST_STATES_PER_JOB);
         let prepare = |this: &mut Self, (sources, _): &mut (Vec<u64>, B)| {
             // A job is sized by the states before it, and the first ones may have very many steps.
-            let size = rows_per_job(this.expanded, width * this.steps).min(this.expanded / 4 + 1);
+            let size = rows_per_job(this.expanded, width * this.steps).min(this.expanded / 4 + 1).min(most_per_job);
             let must_wait = next > this.expanded && this.expanded + this.steps < PARALLEL_FROM;
             let end = if must_wait { next } else { this.states.count().min(limit).clamp(next, next + size) };
             this.states.range(std::mem::replace(&mut next, end)..end).clone_into(sources);
@@ -64,7 +69,6 @@ impl Frontier {
             let own = this.expanded..this.expanded + sources.len() / width;
             let interned = this.states.intern_within(batch.targets(), &mut this.numbers, budget).map_err(E::from);
             (this.expanded, this.steps) = (own.end, this.steps + this.numbers.len());
-            let interned = interned.and_then(|()| Ok(budget.spend(this.numbers.len() as u64)?));
             match interned.and_then(|()| take_in(batch, own, &this.numbers)) {
                 Ok(ControlFlow::Continue(())) => Ok(()),
                 ending => Err((ahead.cancel(), Ending(ending.map(drop))).1),

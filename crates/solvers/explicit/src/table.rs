@@ -56,6 +56,8 @@ impl StateTable {
         let (number, is_new) = self.index.number(hash, is_same);
         if is_new {
             self.words.extend_from_slice(state);
+            self.index
+                .make_room(|number| crate::index::hash(&self.words[number as usize * state.len()..][..state.len()]));
         }
         Ok((number, is_new))
     }

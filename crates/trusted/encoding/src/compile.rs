@@ -79,14 +79,16 @@ pub fn conditions<'a, 'e>(
     let (terms, state) = (Terms::default(), State { features, read: Default::default(), numbers: Default::default() });
     let budget = manager.budget();
     let mut lowering = Lowering::new(&terms, &budget, &state).in_dialect(Dialect::Finite).sharing();
-    let mut blaster = Blaster::new(manager, &terms);
-    let mut diagram = |term| blaster.formula(term, &mut |variable| state.numbers.borrow()[&variable].clone());
-    let both = |expr| match lowering.condition(expr) {
-        Ok(condition) => (diagram(condition.holds), diagram(condition.fault)),
+    let lower = |expr| match lowering.condition(expr) {
+        Ok(condition) => [condition.holds, condition.fault],
         Err(halt) => {
             manager.stop(if let Halt::Stopped(stop) = halt { stop } else { Stop::Capacity });
-            (manager.constant(false), manager.constant(false))
+            [Term::FALSE; 2]
         }
     };
-    conditions.into_iter().map(both).collect()
+    let lowered: Vec<[Term; 2]> = conditions.into_iter().map(lower).collect();
+    let mut blaster = Blaster::new(manager, &terms);
+    blaster.expect(lowered.as_flattened());
+    let mut diagram = |term| blaster.formula(term, &mut |variable| state.numbers.borrow()[&variable].clone());
+    lowered.into_iter().map(|[holds, fault]| (diagram(holds), diagram(fault))).collect()
 }

@@ -73,14 +73,12 @@ impl<'a> Cone<'a> {
         pending.extend(
             outline.machine.fairness.iter().chain(definitions.iter().copied()).flat_map(|expr| outline.read_by(expr)),
         );
-        let (mut is_kept, mut needs) = (vec![false; variables.len()], vec![Vec::new(); variables.len()]);
+        let mut needs = vec![Vec::new(); variables.len()];
         for (constraint, read) in outline.constraints() {
             constraint.sets.map_or(&mut pending, |id| &mut needs[id]).extend(read);
         }
-        while let Some(id) = pending.pop() {
-            is_kept[id] = true;
-            pending.append(&mut needs[id]);
-        }
+        let cone = twinproof_ir::closure(&needs, pending);
+        let is_kept: Vec<bool> = (0..variables.len()).map(|id| cone[id]).collect();
         let mut is_input = vec![true; variables.len()];
         for (constraint, read) in outline.constraints().skip(outline.machine.initial.len()) {
             match constraint.sets {

@@ -2,6 +2,7 @@
 
 mod abstraction;
 mod architecture;
+mod back_ends;
 mod campaign;
 mod certificates;
 mod commands;
@@ -27,6 +28,7 @@ mod repair;
 mod side_by_side;
 mod spaces;
 mod stories;
+mod subsystems;
 mod support;
 mod termination;
 mod terms;

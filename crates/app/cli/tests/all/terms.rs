@@ -12,7 +12,7 @@ use twinproof_traces_smt::horn::{Solution, solve_horn};
 const WORD: Sort = Sort::Bits(3);
 
 /// A term over these leaves, which are two integers, two words and a truth value.
-fn random(terms: &Terms, leaves: &[Term; 5], sort: Sort, depth: usize, rng: &mut Rng) -> Term {
+pub fn random(terms: &Terms, leaves: &[Term; 5], sort: Sort, depth: usize, rng: &mut Rng) -> Term {
     let (pick, small) = (rng.usize(..8), rng.i32(-4..5));
     let (op, _) = WORD_OPS[rng.usize(..WORD_OPS.len() - 2)];
     let mut next = |sort| random(terms, leaves, sort, depth.saturating_sub(1), rng);

@@ -105,6 +105,7 @@ pub struct Signatures {
     pub pieces: Vec<Piece>,
     items: Vec<u64>,
     index: Index,
+    hashes: Vec<u32>,
     resolved: Vec<u64>,
 }
 
@@ -113,6 +114,7 @@ impl Signatures {
         self.pieces.clear();
         self.items.clear();
         self.index.clear();
+        self.hashes.clear();
     }
 
     /// Gives each of the states its signature. Inert steps must lead to states that have theirs.
@@ -156,6 +158,8 @@ impl Signatures {
     #[inline]
     fn intern(&mut self, items: &[u64], hash: u32, block: u32) -> u32 {
         let (signature, is_new) = self.index.number(hash, |known| items_of(&self.pieces, &self.items, known) == items);
+        self.hashes.extend(is_new.then_some(hash));
+        self.index.make_room(|known| self.hashes[known as usize]);
         if is_new {
             self.pieces.push(Piece { block, size: 0, start: self.items.len() });
             self.items.extend_from_slice(items);

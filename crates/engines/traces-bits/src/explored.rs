@@ -11,14 +11,14 @@ use twinproof_model::{Graph, GraphBuilder, Halt, Numbered, State, System, TraceF
 
 use crate::source::{Shape, Stopping};
 
-pub struct Listing {
+pub struct Explored {
     pub space: Space,
     graph: Arc<Graph>,
     /// Where runs start.
     initial: Vec<u32>,
 }
 
-impl Listing {
+impl Explored {
     pub fn survey(system: &System, formula: &TraceFormula, budget: &Budget) -> Result<(Self, Shape), Halt> {
         let observed = formula.observed(system);
         let mut space = Space::new(&observed.system, budget).map_err(|mut halt| {

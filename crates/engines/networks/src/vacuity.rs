@@ -63,7 +63,7 @@ pub fn plainly_holds(claim: &Claim, budget: &Budget) -> bool {
 
 /// After a proof for all sizes. Each step that is not known to happen is made a fault, for a proof that there is none.
 pub fn at_all_sizes(claim: &Claim, happened: &BTreeSet<Origin>, budget: &Budget) -> Option<String> {
-    let (network, ration) = (&claim.network, budget.with_fuel(EFFORT));
+    let (network, fuelled) = (&claim.network, budget.with_fuel(EFFORT));
     let never = |step: &Origin| {
         let mut probe = Claim { goal: Goal::Invariant(Expr::truth(true, network.span)), ..claim.clone() };
         probe.network.identity = Default::default();
@@ -72,7 +72,7 @@ pub fn at_all_sizes(claim: &Claim, happened: &BTreeSet<Origin>, budget: &Budget)
             Origin::Mutation(mutation, step) => &mut probe.network.mutations[mutation].steps[step].body,
         };
         body.push(Statement::Require(Expr::truth(false, network.span), "it happens"));
-        ration.check().is_ok() && proof(&probe, &ration).is_ok()
+        fuelled.check().is_ok() && proof(&probe, &fuelled).is_ok()
     };
     never_happen(
         "At any size",

@@ -21,7 +21,7 @@ struct Task<'a> {
 }
 
 pub fn decide(policy: &Policy, wants_certificate: bool, budget: &Budget) -> Result<Finding, Halt> {
-    // The policy itself is searched lazily, so an attack on it needs no listing.
+    // The policy itself is searched lazily, so an attack on it needs no full exploration.
     let plain = crate::decide(&Property::Policy(policy.clone()), false, budget)?;
     if plain.verdict == Verdict::Violated {
         return Ok(plain);

@@ -21,7 +21,7 @@ fn reachable_agrees_with_an_invariant() {
         let reachable = campaign.ask(format!("reachable(P, condition: x == {x} && y >= {y})"));
         let invariant =
             campaign.ask(format!("hinted(forall a in P :: always (a.x != {x} || a.y < {y}), invariant: true)"));
-        campaign.same("reachable by listing and an invariant by terms", &reachable, &!invariant);
+        campaign.same("reachable by explicit search and an invariant by terms", &reachable, &!invariant);
     }
     campaign.finish();
 }

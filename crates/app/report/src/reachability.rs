@@ -29,7 +29,7 @@ pub fn tell(claim: &Reachability, finding: &Finding, sources: &Sources) -> Story
         (Target::Event(_), Some((event, past))) => format!("`{event}` can happen {}.", moment(past)),
         _ => format!("The condition can be true {}.", moment(&trace)),
     };
-    let mut table = Table::new(["", "a shortest run"]);
+    let mut table = Table::new(["", "a run"]);
     table.start([changes(system, None, &run.start, false)]);
     lines(system, run, None, false)
         .iter()

@@ -11,7 +11,7 @@ use twinproof_traces_smt::abstraction::{STAGES, Search, lone_program};
 /// The work that exploring has to itself, for a narrow and for a wide program.
 const HEAD_START: [u64; 2] = [1 << 21, 1 << 19];
 /// How much more work the explicit engine gets on a narrow program.
-const NARROW_SHARE: u64 = 8;
+const NARROW_SHARE: u64 = 32;
 /// The work for exploring a wide program: before a monitor is built on an abstraction, and before a check gives up.
 const MONITOR_FUEL: u64 = 1 << 22;
 const CHECK_FUEL: u64 = 1 << 25;

@@ -11,8 +11,12 @@ use std::time::{Duration, Instant};
 
 use crate::{Budget, Stop, threads, work};
 
-/// A method that reports no work for so long, as while a solver thinks, no longer keeps others from running.
+/// A method that reports no work for so long, as while a solver thinks, is taken to work at the usual pace, so that the
+/// others get their share of the time.
 const STALLED: Duration = Duration::from_millis(40);
+const WORK_PER_MICROSECOND: u64 = 10;
+/// A method that is slowed so much leaves all threads to the others.
+const BACKGROUND: u64 = 4;
 /// How long an [impatient](Portfolio::impatient) portfolio waits for such a method once it has an answer.
 const PATIENCE: Duration = Duration::from_millis(200);
 
@@ -175,7 +179,7 @@ struct Race {
     standings: Mutex<Standings>,
     changed: Condvar,
     budget: Budget,
-    /// How many methods have a thread.
+    /// How many methods have a thread, apart from those in the background.
     running: Arc<AtomicUsize>,
     /// The method of another portfolio that this one is part of, and its work before.
     outer: Option<(work::Listener, u64)>,
@@ -185,6 +189,11 @@ struct Race {
 impl Lane {
     fn is_silent_for(&self, time: Duration) -> bool {
         self.phase == Phase::Running && self.active.elapsed() > time
+    }
+
+    fn presumed_clock(&self) -> u64 {
+        let silence = if self.is_silent_for(STALLED) { self.active.elapsed().as_micros() as u64 } else { 0 };
+        self.clock.saturating_add(silence * WORK_PER_MICROSECOND * self.slowdown)
     }
 }
 
@@ -227,17 +236,16 @@ impl Race {
                 lane.budget.cancel();
             }
         }
-        let running = standings.lanes.iter().filter(|lane| lane.phase == Phase::Running);
+        let running = standings.lanes.iter().filter(|lane| lane.phase == Phase::Running && lane.slowdown < BACKGROUND);
         self.running.store(running.count(), Ordering::Relaxed);
     }
 
     fn may_run(&self, standings: &Standings, number: usize) -> bool {
         let own = &standings.lanes[number];
         // Fuel runs out at the same point only if the turns are strict.
-        let counts =
-            |lane: &Lane| lane.phase != Phase::Ended && (self.budget.has_fuel() || !lane.is_silent_for(STALLED));
-        let lanes = standings.lanes.iter().enumerate();
-        let behind = lanes.filter(|(other, lane)| (lane.clock, *other) < (own.clock, number) && counts(lane));
+        let clock = |lane: &Lane| if self.budget.has_fuel() { lane.clock } else { lane.presumed_clock() };
+        let lanes = standings.lanes.iter().enumerate().filter(|(_, lane)| lane.phase != Phase::Ended);
+        let behind = lanes.filter(|(other, lane)| (clock(lane), *other) < (own.clock, number));
         let is_held_back = own.slowdown > 1 || own.phase == Phase::Unstarted && own.start > 0;
         own.budget.status().is_err()
             || match is_held_back {

@@ -14,7 +14,7 @@ use crate::growth::Growth;
 /// The work that the growing sizes get before a proof is tried. Most attacks need no more.
 const HEAD_START: usize = 1 << 12;
 /// The work that a search of given sizes gets before a proof is tried, and how much faster it goes after that.
-const BOUNDED_HEAD_START: u64 = 1 << 19;
+const BOUNDED_HEAD_START: u64 = 1 << 16;
 const BOUNDED_SHARE: u64 = 32;
 
 pub enum Outcome {

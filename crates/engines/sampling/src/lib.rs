@@ -14,12 +14,11 @@ use twinproof_budget::{Budget, Method};
 use twinproof_checker::Finding;
 use twinproof_model::{Expr, Halt, Property, Reachability, System, Target};
 
-/// The work that the complete engine has to itself, in which it decides most models.
-const HEAD_START: u64 = 1 << 16;
-/// How much more work the complete engine gets after that, where a program's types allow fewer or more states than it
-/// could ever list.
-const SLOWDOWN: [u64; 2] = [32, 4];
-const LISTABLE_BITS: f64 = 24.0;
+/// By the bits that the programs' variables have at most: the work that the complete engine has to itself, and how much
+/// more it gets after that. The fewer states the types allow, the likelier it lists them all, for other checks too.
+const SHARES: [(f64, u64, u64); 3] = [(24.0, 1 << 22, 64), (40.0, 1 << 16, 24), (f64::INFINITY, 1 << 16, 4)];
+/// The types of automata say nothing of how large their composition is.
+const AUTOMATA_SHARE: (u64, u64) = (1 << 16, 64);
 /// The plain interpreter takes so much longer for a unit of work.
 const PLAIN_SLOWDOWN: u64 = 4;
 
@@ -41,12 +40,15 @@ pub fn methods<'a>(property: &'a Property, engine: &'a Engine) -> Vec<Method<'a,
         return Vec::new();
     }
     let variables = parts.iter().filter_map(System::code).flat_map(|program| &program.variables);
-    let slowdown = SLOWDOWN[usize::from(variables.map(|it| it.ty.bits()).sum::<f64>() > LISTABLE_BITS)];
+    let bits: f64 = variables.map(|it| it.ty.bits()).sum();
+    let (_, head_start, slowdown) = SHARES[SHARES.partition_point(|(most, ..)| *most < bits)];
+    let (head_start, slowdown) =
+        if parts.len() > 2 && bits <= SHARES[0].0 { AUTOMATA_SHARE } else { (head_start, slowdown) };
     let subsystems = Method::new("subsystems", |budget| subsystems::search(property, engine, &budget.aside()));
     let walks =
         walks::applies(property).then(|| Method::new("random runs", |budget| walks::search(property, &budget.aside())));
-    let walks = walks.map(|walks| walks.after(4 * HEAD_START).slowed(PLAIN_SLOWDOWN * slowdown));
-    [subsystems.after(HEAD_START).slowed(slowdown)]
+    let walks = walks.map(|walks| walks.after(4 * head_start).slowed(PLAIN_SLOWDOWN * slowdown));
+    [subsystems.after(head_start).slowed(slowdown)]
         .into_iter()
         .chain(walks)
         .map(|method| method.with_fuel(Some(FUEL)))

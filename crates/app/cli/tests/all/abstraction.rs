@@ -81,7 +81,10 @@ fn verdicts_agree_with_the_exact_engine() {
     }
     let count = |verdict| verdicts.iter().filter(|own| **own == verdict).count();
     let (held, open) = (count(Verdict::Holds), count(Verdict::Unknown));
-    println!("campaign: abstraction and explicit search: {} compared ({held} hold), {open} left open", verdicts.len() - open);
+    println!(
+        "campaign: abstraction and explicit search: {} compared ({held} hold), {open} left open",
+        verdicts.len() - open
+    );
     assert!(count(Verdict::Holds) >= 3 && count(Verdict::Violated) >= 3, "{verdicts:?}");
 }
 

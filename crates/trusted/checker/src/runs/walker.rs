@@ -232,14 +232,18 @@ impl<'a> Walker<'a> {
     pub fn replay(&mut self, points: &[&Point], loops_to: Option<usize>, meter: &Meter) -> Result<(), Rejection> {
         let sources = std::iter::once(None).chain(points.iter().copied().map(Some));
         for (number, (from, to)) in sources.zip(points.iter().chain(loops_to.map(|at| &points[at]))).enumerate() {
-            let is_step = match (&*self, from, to) {
+            let is_step = match (&mut *self, from, to) {
                 (Self::Machine(variables, machine, _), Some(Point::Values(now)), Point::Values(later)) => {
                     !solutions(variables, [&now[..], later].concat(), &machine.steps, 1, meter)?.is_empty()
                 }
                 (Self::Machine(variables, machine, _), _, Point::Values(first)) => {
                     !solutions(variables, first.clone(), &machine.initial, 1, meter)?.is_empty()
                 }
-                _ => self.after(from, meter)?.contains(to),
+                (Self::Plain(system, observed), _, Point::Node(node)) => {
+                    let from = if let Some(Point::Node(from)) = from { Some(*from) } else { None };
+                    observed.after(system, from)?.contains(node)
+                }
+                _ => unreachable!("a point is of its walker's kind"),
             };
             require(is_step, &format!("the model cannot take a run to its state {}", number + 1))?;
         }

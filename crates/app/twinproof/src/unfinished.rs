@@ -68,6 +68,7 @@ impl Project {
         let cause = match (stop, budget.lack()) {
             (Some(Stop::Cancelled), Some(lack)) => lack.to_owned(),
             (Some(stop), Some(lack)) => format!("{lack}. The search without it ended because {stop}"),
+            (None, Some(lack)) => format!("{lack}. The search without it ended because {halt}"),
             _ => halt.to_string(),
         };
         let story = tell_unknown(&cause, reason.established.as_deref());

@@ -17,6 +17,8 @@ use twinproof_model::{Expr, Halt, Property, Reachability, System, Target};
 /// By the bits that the programs' variables have at most: the work that the complete engine has to itself, and how much
 /// more it gets after that. The fewer states the types allow, the likelier it lists them all, for other checks too.
 const SHARES: [(f64, u64, u64); 3] = [(24.0, 1 << 22, 64), (40.0, 1 << 16, 24), (f64::INFINITY, 1 << 16, 4)];
+/// Local variables of so few bits are indices and counters, which seldom add states.
+const INDEX_BITS: f64 = 4.0;
 /// The types of automata say nothing of how large their composition is.
 const AUTOMATA_SHARE: (u64, u64) = (1 << 16, 64);
 /// The plain interpreter takes so much longer for a unit of work.
@@ -40,7 +42,7 @@ pub fn methods<'a>(property: &'a Property, engine: &'a Engine) -> Vec<Method<'a,
         return Vec::new();
     }
     let variables = parts.iter().filter_map(System::code).flat_map(|program| &program.variables);
-    let bits: f64 = variables.map(|it| it.ty.bits()).sum();
+    let bits: f64 = variables.filter(|it| !it.is_local || it.ty.bits() > INDEX_BITS).map(|it| it.ty.bits()).sum();
     let (_, head_start, slowdown) = SHARES[SHARES.partition_point(|(most, ..)| *most < bits)];
     let (head_start, slowdown) =
         if parts.len() > 2 && bits <= SHARES[0].0 { AUTOMATA_SHARE } else { (head_start, slowdown) };

@@ -19,11 +19,10 @@ use twinproof_symbolic::Problem;
 
 use crate::refute::refutation;
 
-/// After so many trials, runs get twice the observations and twice the work.
-const TRIALS_PER_ROUND: usize = 64;
+/// The trials of each round. From one to the next, runs get twice the observations and twice the work.
+const TRIALS: [usize; 11] = [64, 64, 64, 64, 32, 16, 8, 4, 2, 2, 2];
 const FIRST_OBSERVATIONS: usize = 4;
 const FIRST_FUEL: u64 = 1 << 12;
-const ROUNDS: usize = 12;
 /// How many smaller variants of a counterexample are tried.
 const SHRINKING_TRIALS: usize = 200;
 
@@ -73,8 +72,8 @@ pub fn search(formula: &TraceFormula, problem: &Problem, budget: &Budget) -> Res
         tester.programs.push((program, compiled?));
     }
     let rng = &mut Rng::with_seed(1);
-    for trial in 0..ROUNDS * TRIALS_PER_ROUND {
-        let round = trial / TRIALS_PER_ROUND;
+    let rounds = TRIALS.iter().enumerate().flat_map(|(round, trials)| std::iter::repeat_n(round, *trials));
+    for (trial, round) in rounds.enumerate() {
         let (observations, fuel) = (FIRST_OBSERVATIONS << round, FIRST_FUEL << round);
         let differing = (trial % 2 == 1 && !tester.sites.is_empty()).then(|| trial / 2 % tester.sites.len());
         let mut bias = Bias { rng: rng.fork(), small: rng.u8(..=4).saturating_sub(1), differing, seed: rng.u64(..) };

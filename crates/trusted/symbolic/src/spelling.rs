@@ -84,7 +84,7 @@ impl Word {
         writer.assign(position, number(-1));
         // Where no step can come between two letters, the position is a constant and most tests fold.
         let is_free = turn.is_in(&self.free)?;
-        let may_wait = is_free.known_value().is_none() || has_silent_steps(system);
+        let (has_free, has_silent) = (is_free.known_value().is_none(), has_silent_steps(system));
 
         // Each position is observed at a place of its own, and so has an invariant of its own.
         let (head, count) = (writer.code.len(), self.letters.len());
@@ -98,6 +98,7 @@ impl Word {
                     .naming(letter)
                     .or_else(|| (!system.has_event(letter)).then(|| vec![(kind.clone(), number(-1))]));
                 let letter = letter.ok_or_else(unknown)?;
+                let may_wait = has_silent || has_free && read >= self.free_from;
                 turns.extend(may_wait.then_some((writer.code.len(), Next::Wait)));
                 writer.add(|next| Instruction::Choose(if may_wait { vec![next, next] } else { vec![next] }));
                 letter.into_iter().for_each(|(variable, value)| writer.assign(&variable, value));

@@ -62,8 +62,11 @@ fn packed_words_diagrams_and_circuits_compute_what_folding_does() {
 
         for _ in 0..8 {
             let numbers = TYPES.map(|ty| ty.bounds().map(|(low, high)| rng.i128(low..=high)).unwrap());
-            let constants =
-                system.variables.iter().zip(numbers).map(|(it, n)| (it.term, terms.constant(n, terms.sort(it.term))));
+            let constant = |term, number| match terms.sort(term) {
+                Sort::Bool => terms.truth(number == 1),
+                sort => terms.constant(number, sort),
+            };
+            let constants = system.variables.iter().zip(numbers).map(|(it, n)| (it.term, constant(it.term, n)));
             let holds = terms.model(constants).holds(formula);
             let values: Vec<Value> =
                 TYPES.iter().zip(numbers).map(|(ty, number)| ty.assemble(&mut || number)).collect();
@@ -91,7 +94,7 @@ fn load(text: &str) -> twinproof::model::System {
 #[test]
 fn a_concrete_run_makes_the_observations_of_the_plain_interpreter() {
     let (budget, mut compared) = (Budget::unlimited(), 0);
-    for seed in 0..300 {
+    for seed in 0..500 {
         let rng = &mut Rng::with_seed(seed);
         let text = program(rng, "P").replace("emit a;", "observe;").replace("emit b;", "observe;");
         let program = load(&text).code().unwrap().clone();

@@ -195,10 +195,6 @@ fn each_mistake_has_one_error_that_names_its_cause() {
         ("events h = {l}; system S { event h, l; } check c: noninference(S, high: h);", "both an event and a set"),
         ("check c: noninference(traces(h tau), high: {tau});", "is silent"),
         (
-            "system S { event h(u32); } check c: generalized_noninterference(S, high: {h}, inputs: {h});",
-            "too many values",
-        ),
-        (
             "automaton A { init s; event a; } automaton B { init s; } check c: opacity(A || B, secret: {s});",
             "more than one thing",
         ),

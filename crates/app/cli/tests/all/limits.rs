@@ -171,7 +171,7 @@ fn a_budget_ends_the_reading_of_every_large_file_and_of_no_small_one() {
 
 #[test]
 fn a_state_with_too_many_successors_ends_as_unknown() {
-    let text = "system S { event h, l(u32); var n: u32 = 0; loop { n = any; emit l(n); emit h; } }
+    let text = "system S { event h, l(u32); var n: u32 = 0; loop { n = any; emit l(n); choose { emit h; } or { } } }
         check wide: noninference(S, high: {h});
         check small: noninference(traces(h l | l), high: {h});";
     let folder = folder_with("m.twin", text);

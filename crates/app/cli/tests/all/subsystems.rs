@@ -25,7 +25,9 @@ fn members(rng: &mut Rng) -> String {
         format!("system {name} {{ event a, b, v(0..5); var x: 0..5 = 0; loop {{ choose {branches} }} }}\n")
     };
     let programs = program("P") + &program("Q");
-    automata + &programs + "automaton V { init s; s -> t on v(2); t -> s on a; t -> t on v(0); }\n"
+    automata
+        + &programs
+        + "automaton V { init s; event v(1), v(3), v(4); s -> t on v(2); t -> s on a; t -> t on v(0); }\n"
 }
 
 fn composition(rng: &mut Rng) -> String {

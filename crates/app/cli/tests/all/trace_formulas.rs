@@ -49,7 +49,7 @@ fn a_long_array_is_compared_element_by_element() {
 fn the_time_limit_ends_arithmetic_on_huge_numbers() {
     let folder =
         folder_with("m.twin", "fn square(x: int) -> int = x * x; system S { var n: 0..=3; loop { observe; } }");
-    let property = format!("forall a in S :: always {}a.n{} >= 0", "square(".repeat(16), ")".repeat(16));
+    let property = format!("forall a in S :: always {}a.n{} % 7 != 5", "square(".repeat(16), ")".repeat(16));
     let (code, output) = run(folder.path(), &["check", "m.twin", "-e", &property, "--timeout", "0.3"], "");
     assert!(code == 3 && output.contains("the time limit was reached"), "{output}");
 }

@@ -46,9 +46,8 @@ pub fn decide(claim: &Claim, budget: &Budget) -> Result<Outcome, Halt> {
         let found = proof(claim, budget).inspect_err(|halt| no_proof = Some(halt.clone()));
         found.map(|invariant| Outcome::Proved(invariant, happened))
     });
-    race([growing, proving], budget).map_err(|halt| {
+    race([growing, proving], budget).inspect_err(|_| {
         growth.establish(if let Some(Halt::Unsupported(why)) = &no_proof { Some(why) } else { None }, budget);
-        halt
     })
 }
 

@@ -120,7 +120,10 @@ impl Compiled {
         loop {
             budget.check()?;
             let mut paused = None;
-            let ended = self.code.run(place, frame, runtime, &mut |pause, _| Ok(paused = Some(pause)));
+            let ended = self.code.run(place, frame, runtime, &mut |pause, _| {
+                paused = Some(pause);
+                Ok(())
+            });
             ended.map_err(|abort| self.diagnose(abort, frame))?;
             let Some(pause @ (Pause::Before(location) | Pause::Labelled(location))) = paused else { return Ok(()) };
             let entry = &self.code.entries[location];

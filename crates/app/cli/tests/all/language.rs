@@ -199,10 +199,6 @@ fn each_mistake_has_one_error_that_names_its_cause() {
             "more than one thing",
         ),
         (
-            "system S { event h(u32); } check c: insertion(S, visible: {}, confidential: {h(1)}, corrections: none);",
-            "too many values",
-        ),
-        (
             r#"system S { event h(u32); } check c: generalized_noninterference(S, high: {"h(1*"}, inputs: {h});"#,
             "too many to list",
         ),

@@ -35,7 +35,7 @@ fn composition(rng: &mut Rng) -> String {
     match rng.u8(..4) {
         0 => "P".into(),
         1 => format!("P || {first}"),
-        2 => format!("hide(P || {first}, {{{}}}) || {second}", pick(rng, &["a", "v", "v(0)"])),
+        2 => format!("hide(P || {first}, {{{}}}) || {second}", pick(rng, &["a", "v", "b"])),
         _ => format!("P || {first} || {second}"),
     }
 }

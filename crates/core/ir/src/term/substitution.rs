@@ -7,7 +7,7 @@ use num_bigint::BigInt;
 use num_traits::Zero;
 use rustc_hash::FxHashMap;
 
-use crate::{Linear, Node, Term, Terms};
+use crate::{Linear, Node, Op, Term, Terms};
 
 /// Replaces all its terms at once, and remembers what it has worked out.
 #[derive(Clone)]
@@ -67,7 +67,8 @@ impl Substitution {
             let (node, image) = (terms.node(term), |operand| images.get(&operand).copied().unwrap_or(operand));
             let is_same = node.operands().into_iter().all(|operand| image(operand) == operand);
             let image = if is_same { term } else { terms.rebuild(term, image) };
-            let is_open = self.oldest.is_none() && !matches!(*terms.node(image), Node::Constant(_));
+            let is_value = matches!(*terms.node(image), Node::Constant(_) | Node::Apply(Op::Table | Op::Store, _));
+            let is_open = self.oldest.is_none() && !is_value;
             images.insert(term, if is_open { terms.constant(0, terms.sort(term)) } else { image });
         }
         images.get(&root).copied().unwrap_or(root)

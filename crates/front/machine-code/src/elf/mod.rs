@@ -1,0 +1,1 @@
+//! Loading and linking ELF files.

@@ -1,0 +1,3 @@
+//! All that is particular to x86-64.
+
+pub mod abi;

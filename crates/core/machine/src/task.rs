@@ -1,5 +1,8 @@
 //! The question whether code is constant-time, and what refutes that.
 
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
 use crate::Image;
 
 /// All pairs of runs from `entry` whose public inputs agree leak the same, and no run has a fault.
@@ -11,7 +14,8 @@ pub struct Task {
 
 /// The bytes that one [`crate::Request::Secret`] or [`crate::Request::Public`] gave to each of two runs. A list of them
 /// is in the order in which the requests were made.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[schemars(rename = "CodeInput")]
 pub struct Input {
     /// Of the instruction, and of the bytes.
     pub request: u64,
@@ -19,7 +23,8 @@ pub struct Input {
     pub bytes: [Vec<u8>; 2],
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
 pub enum LeakKind {
     Branch,
     Target,
@@ -29,7 +34,8 @@ pub enum LeakKind {
 }
 
 /// Two runs that leak different values at one instruction.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[schemars(rename = "CodeLeak")]
 pub struct Leak {
     pub kind: LeakKind,
     pub instruction: u64,

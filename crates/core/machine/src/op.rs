@@ -61,13 +61,20 @@ pub struct Divide {
     pub divisor: Reg,
 }
 
-/// An operation on so many bytes of memory, which a register counts.
+/// An operation on so many bytes of memory, which a register counts. With a count of 0 it has no fault, and a request
+/// is not made: it has no [`crate::Input`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Wide {
     /// As `memmove` does.
-    Copy { to: Reg, from: Reg },
+    Copy {
+        to: Reg,
+        from: Reg,
+    },
     /// With the low byte of a register.
-    Fill { to: Reg, byte: Reg },
+    Fill {
+        to: Reg,
+        byte: Reg,
+    },
     Request(Request, Reg),
 }
 
@@ -86,21 +93,59 @@ pub enum Request {
 pub enum Op {
     /// The operations up to the next mark are those of the instruction at this address.
     Mark(u64),
-    Constant { to: Reg, value: u64 },
+    Constant {
+        to: Reg,
+        value: u64,
+    },
     /// `bits` is from 1 to 64.
-    Unary { op: Unary, bits: u8, to: Reg, a: Reg },
-    Binary { op: Binary, bits: u8, to: Reg, a: Reg, b: Reg },
+    Unary {
+        op: Unary,
+        bits: u8,
+        to: Reg,
+        a: Reg,
+    },
+    Binary {
+        op: Binary,
+        bits: u8,
+        to: Reg,
+        a: Reg,
+        b: Reg,
+    },
     /// The operation on each lane of 8, 16 or 32 bits of the registers. A comparison fills its lane with its result.
-    Lanes { op: Binary, bits: u8, to: Reg, a: Reg, b: Reg },
+    Lanes {
+        op: Binary,
+        bits: u8,
+        to: Reg,
+        a: Reg,
+        b: Reg,
+    },
     /// `then` unless `test` is 0. It leaks nothing.
-    Select { to: Reg, test: Reg, then: Reg, otherwise: Reg },
+    Select {
+        to: Reg,
+        test: Reg,
+        then: Reg,
+        otherwise: Reg,
+    },
     /// 1, 2, 4 or 8 bytes at `base + offset`, the lowest first. The address leaks.
-    Load { bytes: u8, to: Reg, base: Reg, offset: i32 },
-    Store { bytes: u8, from: Reg, base: Reg, offset: i32 },
+    Load {
+        bytes: u8,
+        to: Reg,
+        base: Reg,
+        offset: i32,
+    },
+    Store {
+        bytes: u8,
+        from: Reg,
+        base: Reg,
+        offset: i32,
+    },
     /// Its operands leak.
     Divide(Divide),
     /// Its addresses and its length leak.
-    Wide { op: Wide, length: Reg },
+    Wide {
+        op: Wide,
+        length: Reg,
+    },
     /// Runs in which the register is 0 are dropped. Its value leaks.
     Assume(Reg),
 }
@@ -109,11 +154,18 @@ pub enum Op {
 pub enum Exit {
     Jump(u64),
     /// To `then` unless `test` is 0, which leaks.
-    Branch { test: Reg, then: u64, otherwise: u64 },
+    Branch {
+        test: Reg,
+        then: u64,
+        otherwise: u64,
+    },
     /// The target leaks. The operations have already saved or fetched the address to return to, so `Call` and `Return`
     /// differ from `Indirect` only in the call stack that a report shows.
     Indirect(Reg),
-    Call { target: Reg, returns_to: u64 },
+    Call {
+        target: Reg,
+        returns_to: u64,
+    },
     Return(Reg),
     /// The run ends well.
     End,

@@ -1,5 +1,6 @@
 //! Machine code in a form that knows no processor: blocks of operations on 64-bit registers, over one memory of bytes.
 
+mod build;
 mod image;
 mod meaning;
 mod memory;
@@ -7,6 +8,7 @@ mod op;
 mod state;
 mod task;
 
+pub use build::{Builder, Operand, Word};
 pub use image::{Code, Frame, Image, Obstacle, Segment};
 pub use meaning::{mask, signed};
 pub use memory::Memory;

@@ -13,5 +13,13 @@ pub const RSI: Reg = Reg(6);
 pub const RDI: Reg = Reg(7);
 pub const FS_BASE: Reg = Reg(16);
 
+/// The carry, zero, sign and overflow flags, each 0 or 1, and a word whose low byte has the parity of the last result.
+pub const FLAGS: [Reg; 5] = [Reg(17), Reg(18), Reg(19), Reg(20), Reg(21)];
+
+/// One of the four words of a `ymm` register, the lowest first.
+pub const fn vector(number: usize, word: usize) -> Reg {
+    Reg((32 + 4 * number + word) as u16)
+}
+
 /// Further arguments are on the stack.
 pub const ARGUMENTS: [Reg; 6] = [RDI, RSI, RDX, RCX, Reg(8), Reg(9)];

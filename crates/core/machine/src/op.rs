@@ -8,7 +8,7 @@ impl Reg {
     pub const FIRST_TEMPORARY: u16 = 128;
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Binary {
     Add,
     Subtract,
@@ -34,7 +34,7 @@ pub enum Binary {
     CarrylessHigh,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Unary {
     /// The low bits.
     Copy,

@@ -41,6 +41,8 @@ pub struct Leak {
     pub instruction: u64,
     /// The calls under way, the innermost first, each by the address of its instruction.
     pub calls: Vec<u64>,
+    /// How many values each run has leaked before, at any instruction.
+    pub moment: u64,
     pub values: [u64; 2],
     pub inputs: Vec<Input>,
 }

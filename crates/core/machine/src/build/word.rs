@@ -121,6 +121,7 @@ impl Word<'_> {
             (Equal, ..) if a.is(b) => return self.with(1),
             (And | Or, ..) if a.is(b) => return self.low(bits),
             (Multiply | Less, _, Some(0)) => return self.with(0),
+            (Multiply, _, Some(1)) => return self.low(bits),
             (Add | Subtract | Or | Xor | ShiftLeft | ShiftRight | SignedShiftRight | RotateLeft, _, Some(0)) => {
                 return self.low(bits);
             }

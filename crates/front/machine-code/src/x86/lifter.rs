@@ -40,7 +40,8 @@ impl<'b> Lifter<'b> {
             }
         }
         let plain = self.integer().or_else(|| self.bit_operation());
-        plain.map(|()| Flow::Next).or_else(|| self.control()).or_else(|| self.string())
+        let flow = plain.map(|()| Flow::Next).or_else(|| self.control()).or_else(|| self.string());
+        flow.or_else(|| self.vector().map(|()| Flow::Next))
     }
 
     fn index(&self) -> Word<'b> {

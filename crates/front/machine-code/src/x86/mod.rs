@@ -13,6 +13,7 @@ mod liveness;
 pub mod processor;
 mod strings;
 mod valgrind;
+mod vector;
 
 use iced_x86::{Decoder, DecoderOptions, Formatter, Instruction, IntelFormatter};
 use lifter::{Flow, Lifter};

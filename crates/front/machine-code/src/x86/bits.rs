@@ -88,7 +88,8 @@ impl<'b> Lifter<'b> {
         self.undefine_flags(a, b);
     }
 
-    fn ones(&self, count: Word<'b>) -> Word<'b> {
+    /// A word with so many low bits set.
+    pub fn ones(&self, count: Word<'b>) -> Word<'b> {
         (self.block.word(1) << count) - 1
     }
 

@@ -112,7 +112,9 @@ impl<'b> Lifter<'b> {
                 let ((bit, is_plain), (old, new)) = (self.condition()?, self.pair());
                 self.write(0, if is_plain { bit.select(new, old) } else { bit.select(old, new) });
             }
-            Nop | Endbr64 | Pause | Lfence | Sfence | Mfence | Cld => {}
+            // With further prefixes it may be an exchange.
+            Pause if self.instruction.len() == 2 => {}
+            Nop | Endbr64 | Lfence | Sfence | Mfence | Cld => {}
             // It has no fault, but its address leaks: as a fill of no bytes.
             Prefetchnta | Prefetcht0 | Prefetcht1 | Prefetcht2 | Prefetchw => self.fill(self.address, zero, zero),
             Cpuid => self.cpuid(),

@@ -39,9 +39,13 @@ impl<'b> Lifter<'b> {
                 _ => {}
             }
         }
-        let plain = self.integer().or_else(|| self.bit_operation());
-        let flow = plain.map(|()| Flow::Next).or_else(|| self.control()).or_else(|| self.string());
-        flow.or_else(|| self.vector().map(|()| Flow::Next))
+        if instruction.is_string_instruction() {
+            return self.string();
+        }
+        let plain = |lifted: Option<()>| lifted.map(|()| Flow::Next);
+        plain(self.integer().or_else(|| self.bit_operation()))
+            .or_else(|| self.control())
+            .or_else(|| plain(self.vector()))
     }
 
     fn index(&self) -> Word<'b> {
@@ -78,7 +82,9 @@ impl<'b> Lifter<'b> {
     }
 
     pub fn register(&self, operand: u32) -> Option<Register> {
-        (self.instruction.op_kind(operand) == OpKind::Register).then(|| self.instruction.op_register(operand))
+        let is_register =
+            operand < self.instruction.op_count() && self.instruction.op_kind(operand) == OpKind::Register;
+        is_register.then(|| self.instruction.op_register(operand))
     }
 
     /// The size of a register or of memory.

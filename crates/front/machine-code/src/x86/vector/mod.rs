@@ -7,6 +7,7 @@ mod arithmetic;
 mod crypto;
 mod moves;
 mod shuffles;
+mod text;
 
 use std::array;
 
@@ -71,12 +72,21 @@ fn signs(bits: u8, word: Word<'_>) -> Word<'_> {
     word.lanes(Binary::SignedLess, bits, 0)
 }
 
+/// The signs of all lanes, side by side.
+fn sign_bits<'b>(bits: u8, words: &[Word<'b>]) -> Word<'b> {
+    let count = u64::from(64 / bits);
+    // The product moves each sign to its place at the top, and no two of its terms meet.
+    let gather: u64 = (0..count).map(|lane| 1 << (lane * u64::from(bits - 1))).sum();
+    let signs = |word: Word<'b>| ((word & splat(bits, 1 << (bits - 1))) * gather) >> (64 - count);
+    (1..).zip(&words[1..]).fold(signs(words[0]), |all, (index, &word)| all | signs(word) << (index * count))
+}
+
 impl<'b> Lifter<'b> {
     pub fn vector(&mut self) -> Option<()> {
         let name = format!("{:?}", self.instruction.mnemonic()).to_ascii_lowercase();
         let name = Name::new(if self.is_vex() { name.strip_prefix('v')? } else { &name });
         let lifted = self.vector_move(&name).or_else(|| self.vector_arithmetic(&name));
-        lifted.or_else(|| self.shuffle(&name)).or_else(|| self.crypto(&name))
+        lifted.or_else(|| self.shuffle(&name)).or_else(|| self.crypto(&name)).or_else(|| self.compare_text(&name))
     }
 
     fn is_vex(&self) -> bool {
@@ -124,17 +134,20 @@ impl<'b> Lifter<'b> {
         }
     }
 
-    /// Any operand. With VEX, a write to an `xmm` register clears the upper half.
+    /// With VEX, a write to an `xmm` register clears the upper half.
+    fn set_vector(&self, register: Register, value: Vector<'b>) {
+        let value = self.words(register.size() / 8, |index| value.0[index]);
+        for index in 0..if self.is_vex() { 4 } else { 2 } {
+            self.block.set(abi::vector(register.number(), index), value.0[index]);
+        }
+    }
+
+    /// Any operand.
     fn write_vector(&self, operand: u32, value: Vector<'b>) {
         let count = self.bytes(operand) / 8;
-        let words = self.words(count, |index| value.0[index]).0.into_iter().enumerate();
         match self.register(operand) {
-            Some(register) if !register.is_gpr() => words
-                .take(if self.is_vex() { 4 } else { 2 })
-                .for_each(|(index, word)| self.block.set(abi::vector(register.number(), index), word)),
-            None if count > 1 => {
-                words.take(count).for_each(|(index, word)| self.block.store(8, self.address + 8 * index as u64, word));
-            }
+            Some(register) if !register.is_gpr() => self.set_vector(register, value),
+            None if count > 1 => (0..count).for_each(|i| self.block.store(8, self.address + 8 * i as u64, value.0[i])),
             _ => self.write(operand, value.0[0]),
         }
     }

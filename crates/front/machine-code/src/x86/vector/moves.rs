@@ -2,7 +2,7 @@
 
 use twinproof_machine::Word;
 
-use super::{Lifter, Name, Vector, abi, splat, width};
+use super::{Lifter, Name, Vector, abi, sign_bits, splat, width};
 
 impl<'b> Lifter<'b> {
     pub(super) fn vector_move(&mut self, name: &Name) -> Option<()> {
@@ -50,13 +50,7 @@ impl<'b> Lifter<'b> {
                 let (a, from, is_signed) = (self.read_vector(1), width(&name.stem[6..]), name.stem.contains('s'));
                 self.by_elements(bits, |i| a.element(from, i).sign_extend(if is_signed { from } else { 64 }))
             }
-            ("pmovmsk" | "movmskp", _) => {
-                let a = self.read_vector(1);
-                let signs =
-                    (0..8 * self.bytes(1) / usize::from(bits)).map(|i| a.element(bits, i).sign(bits) << i as u64);
-                let all = signs.fold(zero, |all, one| all | one);
-                self.words(1, |_| all)
-            }
+            ("pmovmsk" | "movmskp", _) => self.words(1, |_| sign_bits(bits, &self.read_vector(1).0)),
             ("pmaskmov" | "maskmovp", _) => {
                 let chosen = self.read_vector(1);
                 let is_chosen = |i| chosen.element(bits, i).sign(bits);

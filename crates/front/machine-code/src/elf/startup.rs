@@ -145,8 +145,7 @@ pub(super) fn run(
     for &(unit, function) in constructors {
         call("constructor", unit, function)?;
     }
-    // The stack stays undefined.
-    let mut segments = state.memory.segments_except(STACK.start);
+    let segments = state.memory.segments_but(STACK.start);
     Ok(Image { segments, ..image })
 }
 

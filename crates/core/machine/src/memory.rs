@@ -103,8 +103,16 @@ impl Memory {
         Some(())
     }
 
+    /// Undoes all writes to the segment that has this address.
+    pub fn forget(&mut self, address: u64) {
+        if let Some((index, ..)) = self.find(address) {
+            self.areas[index].pages.clear();
+            self.areas[index].written = 0;
+        }
+    }
+
     /// The segments as they are now. Each is defined up to the last byte that was written, so a stack that is to stay
-    /// undefined should be taken from the image.
+    /// undefined should be forgotten first.
     pub fn segments(&self) -> Vec<Segment> {
         let current = |area: &Area| {
             if area.pages.is_empty() {

@@ -46,7 +46,7 @@ impl Code for Program {
     fn block(&self, address: u64) -> Block {
         let exit = match (self.bytes(address), self.stubs.at(address)) {
             (Some((segment, _)), _) if segment.is_writable => Exit::Unsupported("runs code that can be changed".into()),
-            (Some((_, bytes)), _) => return self.stop_at_missing_data(x86::lift(bytes, address)),
+            (Some((code, _)), _) => return self.stop_at_missing_data(x86::lift_within(&code.bytes, code.address, address)),
             (_, Some((Stub::Missing(name), _))) => missing("calls", name),
             (_, Some((Stub::Ifunc { .. }, choice))) => match choice.get() {
                 Some(&function) => Exit::Jump(function),

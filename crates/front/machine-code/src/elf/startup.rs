@@ -145,8 +145,8 @@ pub(super) fn run(
     for &(unit, function) in constructors {
         call("constructor", unit, function)?;
     }
-    let segments = state.memory.segments_but(STACK.start);
-    Ok(Image { segments, ..image })
+    state.memory.forget(STACK.start);
+    Ok(Image { segments: state.memory.segments(), ..image })
 }
 
 fn describe(image: &Image, address: u64) -> String {

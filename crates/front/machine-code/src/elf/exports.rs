@@ -85,7 +85,8 @@ impl Exports {
         let (mut names, mut is_local) = (Vec::new(), false);
         for file in self.sources.iter().filter(|source| is_meant(source)).flat_map(File::parse) {
             let symbols = [elf::SHT_SYMTAB, elf::SHT_DYNSYM].into_iter().flat_map(|table| file.symbols(table));
-            for symbol in symbols.flatten().filter(|symbol| symbol.home != Home::Undefined && is_function(symbol.kind)) {
+            for symbol in symbols.flatten().filter(|symbol| symbol.home != Home::Undefined && is_function(symbol.kind))
+            {
                 is_local |= symbol.is_local && symbol.name == name.as_bytes();
                 names.extend((!symbol.is_local && symbol.name != name.as_bytes()).then(|| symbol.text()));
             }

@@ -78,7 +78,8 @@ impl Memory {
         if self.regions.range(..range.end).next_back().is_some_and(|(start, last)| start + last.size > range.start) {
             return Err(Problem::damaged("segments overlap"));
         }
-        self.regions.insert(range.start, Region { name: name.to_owned(), size: range.end - range.start, bytes, access });
+        self.regions
+            .insert(range.start, Region { name: name.to_owned(), size: range.end - range.start, bytes, access });
         Ok(())
     }
 

@@ -104,7 +104,9 @@ fn link_selected(files: &[(String, Arc<[u8]>)], wanted: Option<&[Wanted]>, budge
     let executable = units.first().filter(|unit| unit.file.kind == Kind::Executable);
     let main = match executable {
         Some(_) => exports.within(0, "main"),
-        None => (0..units.len()).filter(|&unit| units[unit].file.kind == Kind::Object).find_map(|unit| exports.within(unit, "main")),
+        None => (0..units.len())
+            .filter(|&unit| units[unit].file.kind == Kind::Object)
+            .find_map(|unit| exports.within(unit, "main")),
     };
     // A stripped executable hands `main` to the C library from its entry point.
     let entry = executable.map(|unit| unit.placement.base.wrapping_add(unit.file.header.e_entry.get(LE)));

@@ -4,7 +4,11 @@
 pub(crate) enum Rule {
     Nothing,
     /// `term + addend - origin`.
-    Sum { term: Term, origin: Origin, field: Field },
+    Sum {
+        term: Term,
+        origin: Origin,
+        field: Field,
+    },
     /// The place is itself a slot.
     Fill(Slot),
     /// The bytes of the variable that another file defines.

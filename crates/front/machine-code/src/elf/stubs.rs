@@ -14,7 +14,10 @@ const SPACING: u64 = 0x100;
 pub(super) enum Stub {
     Missing(String),
     /// With the index of its unit.
-    Ifunc { unit: usize, resolver: u64 },
+    Ifunc {
+        unit: usize,
+        resolver: u64,
+    },
 }
 
 #[derive(Default)]

@@ -184,7 +184,9 @@ impl Builder {
 
     pub fn remainder(&mut self, low: Reg, divisor: u64) -> Reg {
         let (high, quotient, divisor) = (self.value(0), self.value(0), self.value(divisor));
-        self.temporary(|remainder| Op::Divide(Divide { signed: false, bits: 64, quotient, remainder, high, low, divisor }))
+        self.temporary(|remainder| {
+            Op::Divide(Divide { signed: false, bits: 64, quotient, remainder, high, low, divisor })
+        })
     }
 
     /// Leaks the whole value, as finding its digits does.

@@ -61,20 +61,22 @@ const VARIABLES: [(&str, u64); 7] = [
     ("__dso_handle", DSO_HANDLE),
 ];
 
-/// The names that share a model, and what writes it.
-type Model = (&'static [&'static str], fn(&mut Builder));
+/// Writes the blocks of a model.
+type Write = fn(&mut Builder);
+/// With the names that share it.
+type Model = (&'static [&'static str], Write);
 
 /// The most blocks that a routine has.
 const SPACING: u64 = 0x100;
 
 /// Each routine's entry, name and model.
-fn routines() -> impl Iterator<Item = (u64, &'static str, fn(&mut Builder))> {
+fn routines() -> impl Iterator<Item = (u64, &'static str, Write)> {
     let models = [process::MODELS, bytes::MODELS, heap::MODELS, output::MODELS, system::MODELS].into_iter().flatten();
     let named = models.flat_map(|&(names, write)| names.iter().map(move |&name| (name, write)));
     (0..).zip(named).map(|(index, (name, write))| (ROUTINES.start + index * SPACING, name, write))
 }
 
-fn routine_at(address: u64) -> Option<(u64, &'static str, fn(&mut Builder))> {
+fn routine_at(address: u64) -> Option<(u64, &'static str, Write)> {
     routines().find(|&(entry, ..)| (entry..entry + SPACING).contains(&address))
 }
 
@@ -108,7 +110,8 @@ pub(crate) fn block(address: u64, main: Option<u64>) -> Option<Block> {
 pub(crate) fn data() -> Vec<u8> {
     let streams = [0, 8, 16].map(|offset| (STREAMS + offset, STREAMS + offset));
     let name = u64::from_le_bytes(*b"program\0");
-    let words = [(HEAP_TOP, HEAP.start), (ENVIRON, ARGV + 8), (SINGLE_THREADED, 1), (ARGV, PROGRAM_NAME), (PROGRAM_NAME, name)];
+    let words =
+        [(HEAP_TOP, HEAP.start), (ENVIRON, ARGV + 8), (SINGLE_THREADED, 1), (ARGV, PROGRAM_NAME), (PROGRAM_NAME, name)];
     let mut bytes = vec![0; (SPILL - LIBC_DATA) as usize];
     for (address, word) in words.into_iter().chain(streams) {
         bytes[(address - LIBC_DATA) as usize..][..8].copy_from_slice(&word.to_le_bytes());

@@ -15,6 +15,7 @@ pub mod processor;
 pub(crate) mod relocations;
 mod strings;
 mod valgrind;
+mod vector;
 
 use iced_x86::{Decoder, DecoderOptions, Formatter, Instruction, IntelFormatter};
 use lifter::{Flow, Lifter};

@@ -23,18 +23,32 @@ impl Program {
         (!bytes.is_empty()).then_some((segment, bytes))
     }
 
-    /// Ends a block before an instruction that names a missing variable, which would otherwise pass for a fault.
+    /// Ends a block before an instruction that uses a missing variable, which would otherwise pass for a fault.
     fn stop_at_missing_data(&self, mut block: Block) -> Block {
-        let named = |(index, op): (usize, &Op)| match op {
-            Op::Constant { value, .. } => Some((index, self.stubs.missing_data.get(value)?)),
-            _ => None,
-        };
-        if let Some((index, name)) = block.ops.iter().enumerate().find_map(named) {
-            let mark = block.ops[..index].iter().rposition(|op| matches!(op, Op::Mark(_))).unwrap_or(0);
-            block.ops.truncate(mark + 1);
-            block.exit = missing("uses", name);
+        let mut start = 0;
+        for (index, op) in block.ops.iter().enumerate() {
+            let name = match *op {
+                Op::Mark(address) => {
+                    start = index;
+                    self.missing_within(address)
+                }
+                Op::Constant { value, .. } => self.stubs.missing_data.get(&value),
+                _ => None,
+            };
+            if let Some(name) = name {
+                block.exit = missing("uses", name);
+                block.ops.truncate(start + 1);
+                break;
+            }
         }
         block
+    }
+
+    /// The missing variable whose address is part of an instruction.
+    fn missing_within(&self, address: u64) -> Option<&String> {
+        let (place, name) = self.stubs.missing_data.range(address..).next()?;
+        let before = self.bytes(address)?.1.get(..(place - address) as usize).filter(|bytes| bytes.len() < 16)?;
+        x86::disassemble(before, address).is_none().then_some(name)
     }
 }
 

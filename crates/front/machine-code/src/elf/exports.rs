@@ -10,6 +10,7 @@ use super::is_named;
 use super::relocate::address_of;
 use super::stubs::Stubs;
 use super::unit::Unit;
+use crate::libc;
 
 struct Export {
     name: String,
@@ -103,7 +104,11 @@ impl Exports {
 fn add(units: &[Unit], unit: usize, stubs: &mut Stubs, list: &mut Vec<Export>) -> Result<(), Problem> {
     let Unit { file, symbols, .. } = &units[unit];
     let all = if file.kind == Kind::Object { Vec::new() } else { file.symbols(elf::SHT_SYMTAB)? };
-    if symbols.iter().chain(&all).any(|symbol| symbol.home != Home::Undefined && symbol.name == b"__libc_start_main") {
+    if symbols
+        .iter()
+        .chain(&all)
+        .any(|symbol| symbol.home != Home::Undefined && symbol.name == libc::START_MAIN.as_bytes())
+    {
         return Err(Problem(match file.kind {
             Kind::Executable => "it holds its own C library, which cannot be started; link it without -static".into(),
             _ => "it is the C library, whose routines are modelled; leave it out".into(),

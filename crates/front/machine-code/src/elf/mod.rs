@@ -59,7 +59,7 @@ impl Linked {
     /// The run from `main`, without arguments, until it returns or calls `exit`.
     pub fn main(&self) -> Result<Task, Error> {
         let entry = self.start.ok_or_else(|| Error::Symbol {
-            message: "no given file is an executable".to_owned(),
+            message: "no given file is an executable with a `main`".to_owned(),
             help: Some("to check the functions of a library, give a harness that calls them".to_owned()),
         })?;
         Ok(Task { image: self.image.clone(), entry })
@@ -101,16 +101,9 @@ fn link_selected(files: &[(String, Arc<[u8]>)], wanted: Option<&[Wanted]>, budge
     }
     let constructors = startup::constructors(&units, &needs, &mut memory)?;
 
-    let executable = units.first().filter(|unit| unit.file.kind == Kind::Executable);
-    let main = match executable {
-        Some(_) => exports.within(0, "main"),
-        None => (0..units.len())
-            .filter(|&unit| units[unit].file.kind == Kind::Object)
-            .find_map(|unit| exports.within(unit, "main")),
-    };
-    // A stripped executable hands `main` to the C library from its entry point.
-    let entry = executable.map(|unit| unit.placement.base.wrapping_add(unit.file.header.e_entry.get(LE)));
-    let start = main.map(|_| libc::entry(libc::START)).or(entry);
+    let mut programs = (0..units.len()).filter(|&unit| units[unit].file.kind != Kind::Shared);
+    let main = programs.find_map(|unit| exports.within(unit, "main"));
+    let start = main.map(|_| libc::entry(libc::START)).or_else(|| units.first().and_then(entry_of_stripped));
 
     let (mut segments, code) = memory.finish();
     segments.extend([("the heap", HEAP), ("the stack", STACK)].map(|(name, range)| Segment {
@@ -127,6 +120,13 @@ fn link_selected(files: &[(String, Arc<[u8]>)], wanted: Option<&[Wanted]>, budge
     let image = Image { code: program.clone(), segments, registers };
     let image = startup::run(image, &program.stubs, &constructors, &units, budget)?;
     Ok(Linked { image, program, exports, start })
+}
+
+/// The entry point of an executable, if it hands `main` to the C library.
+fn entry_of_stripped(unit: &Unit) -> Option<u64> {
+    let is_started = unit.symbols.iter().any(|symbol| symbol.name == libc::START_MAIN.as_bytes());
+    let entry = unit.placement.base.wrapping_add(unit.file.header.e_entry.get(LE));
+    (unit.file.kind == Kind::Executable && is_started).then_some(entry)
 }
 
 /// The data of the C library and of the thread.

@@ -153,6 +153,9 @@ impl<'a> Linker<'a, '_> {
                 (self.stubs.address(Stub::Ifunc { unit, resolver })?, Field::Any(8))
             }
             Rule::Sum { term, origin, field } => {
+                if matches!(term, Term::Symbol | Term::Slot(Slot::Address)) {
+                    self.note_use(unit, symbol, place)?;
+                }
                 let term = self.term(unit, term, symbol)?;
                 let origin = match origin {
                     Origin::Zero => 0,
@@ -177,23 +180,17 @@ impl<'a> Linker<'a, '_> {
             Term::Callee => self.target(unit, symbol)?.address,
             Term::Size => self.target(unit, symbol)?.size,
             Term::ThreadLocal => self.thread_local(unit, symbol)?.address,
-            Term::Symbol => {
-                let address = self.address(unit, symbol)?;
-                self.note_use(unit, symbol, address)?;
-                address
-            }
+            Term::Symbol => self.address(unit, symbol)?,
             Term::Slot(slot) => {
                 let bytes = self.slot(unit, slot, symbol, 0)?;
                 let next = TABLE.start + self.table.len() as u64;
                 if next + bytes.len() as u64 > TABLE.end {
                     refuse!("the global offset table takes more than {} MB", (TABLE.end - TABLE.start) >> 20);
                 }
-                let address = *self.slots.entry(bytes).or_insert_with_key(|bytes| {
+                *self.slots.entry(bytes).or_insert_with_key(|bytes| {
                     self.table.extend(bytes);
                     next
-                });
-                self.note_use(unit, symbol, address)?;
-                address
+                })
             }
         })
     }
@@ -229,12 +226,11 @@ impl<'a> Linker<'a, '_> {
         self.memory.copy(place, from, size.min(symbol.size))
     }
 
-    /// Remembers that code which names this address is after a variable that may be missing.
-    fn note_use(&mut self, unit: usize, symbol: Option<&'a Symbol>, address: u64) -> Result<(), Problem> {
+    fn note_use(&mut self, unit: usize, symbol: Option<&'a Symbol>, place: u64) -> Result<(), Problem> {
         if let Some(import) = symbol.filter(|symbol| symbol.home == Home::Undefined)
             && self.target(unit, symbol)?.is_missing_data
         {
-            self.stubs.missing_data.insert(address, import.text());
+            self.stubs.missing_data.insert(place, import.text());
         }
         Ok(())
     }

@@ -85,7 +85,9 @@ impl<'a> Scope<'a> {
             let is_own = file(other).source.input == file(unit).source.input;
             let is_strong = strength(definition) == Strength::Strong;
             let kind = file(other).kind;
-            (is_own && is_strong, kind == Kind::Executable, kind == Kind::Object, strength(definition))
+            // A weak variable has one copy for all files, but each build keeps its own inline functions.
+            let is_own_code = is_own && definition.kind == object::elf::STT_FUNC;
+            (is_own && is_strong, kind == Kind::Executable, kind == Kind::Object, strength(definition), is_own_code)
         };
         let candidates = || self.exports.get(symbol.name).into_iter().flatten().filter(fits).copied();
         let Some(best) = candidates().min_by_key(|definition| Reverse(rank(definition))) else { return Ok(None) };

@@ -1,5 +1,6 @@
 //! Addresses that stand for what has no code in the files: imports that nothing defines, and ifuncs.
 
+use std::collections::BTreeMap;
 use std::sync::OnceLock;
 
 use rustc_hash::FxHashMap;
@@ -7,8 +8,7 @@ use rustc_hash::FxHashMap;
 use super::error::{Problem, refuse};
 use crate::layout::STUBS;
 
-/// Leaves room for the offsets that are added to the address of a variable.
-const SPACING: u64 = 0x100;
+const SPACING: u64 = 16;
 
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub(super) enum Stub {
@@ -25,8 +25,8 @@ pub(super) struct Stubs {
     /// Each with the function that its resolver picked.
     list: Vec<(Stub, OnceLock<u64>)>,
     addresses: FxHashMap<Stub, u64>,
-    /// Addresses that code names only to use an import that is missing and may be a variable, with the import's name.
-    pub missing_data: FxHashMap<u64, String>,
+    /// The places that were relocated by an import that is missing and may be a variable, with its name.
+    pub missing_data: BTreeMap<u64, String>,
 }
 
 impl Stubs {

@@ -59,7 +59,7 @@ fn zero(b: &mut Builder) {
 }
 
 /// A routine of `_FORTIFY_SOURCE`.
-pub(super) fn checked(b: &mut Builder, length: Reg, room: Reg, plain: fn(&mut Builder)) {
+fn checked(b: &mut Builder, length: Reg, room: Reg, plain: fn(&mut Builder)) {
     let overflows = b.less(room, length);
     b.when(overflows, |b| b.fault("overflows a buffer, as a check of `_FORTIFY_SOURCE` finds"));
     plain(b);

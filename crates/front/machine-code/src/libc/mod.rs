@@ -5,6 +5,7 @@ mod bytes;
 mod heap;
 mod output;
 mod process;
+mod signals;
 mod system;
 
 use twinproof_machine::{Block, Reg};
@@ -18,6 +19,9 @@ use crate::x86::convention::SCRATCH;
 pub(crate) const START: &str = "(start)";
 pub(crate) const END: &str = "(end)";
 pub(crate) const DESCRIPTOR: &str = "(thread-local variable)";
+
+/// What the entry point of an executable calls.
+pub(crate) const START_MAIN: &str = "__libc_start_main";
 
 /// The arguments of `main` and of constructors.
 pub(crate) const MAIN_ARGUMENTS: [u64; 3] = [1, ARGV, ARGV + 8];
@@ -34,7 +38,7 @@ const Y: Reg = SCRATCH[1];
 /// The library's variables.
 const HEAP_TOP: u64 = LIBC_DATA;
 const ERRNO: u64 = LIBC_DATA + 0x08;
-/// `stdin`, `stdout` and `stderr`, each of which points to itself.
+/// `stdin`, `stdout` and `stderr`, which point to zeros at `FILES`.
 const STREAMS: u64 = LIBC_DATA + 0x10;
 const ENVIRON: u64 = LIBC_DATA + 0x28;
 const SINGLE_THREADED: u64 = LIBC_DATA + 0x30;
@@ -48,6 +52,7 @@ const SPILL: u64 = LIBC_DATA + 0x80;
 /// The values of `pthread_getspecific`.
 const KEYS: u64 = LIBC_DATA + 0x100;
 const MAX_KEYS: u64 = 128;
+const FILES: u64 = LIBC_DATA + 0x800;
 /// Never written, so that it holds any public value.
 const UNKNOWN: u64 = HEAP.end - 8;
 
@@ -71,7 +76,9 @@ const SPACING: u64 = 0x100;
 
 /// Each routine's entry, name and model.
 fn routines() -> impl Iterator<Item = (u64, &'static str, Write)> {
-    let models = [process::MODELS, bytes::MODELS, heap::MODELS, output::MODELS, system::MODELS].into_iter().flatten();
+    let models = [process::MODELS, bytes::MODELS, heap::MODELS, output::MODELS, system::MODELS, signals::MODELS]
+        .into_iter()
+        .flatten();
     let named = models.flat_map(|&(names, write)| names.iter().map(move |&name| (name, write)));
     (0..).zip(named).map(|(index, (name, write))| (ROUTINES.start + index * SPACING, name, write))
 }
@@ -108,7 +115,7 @@ pub(crate) fn block(address: u64, main: Option<u64>) -> Option<Block> {
 
 /// The first bytes of the library's variables.
 pub(crate) fn data() -> Vec<u8> {
-    let streams = [0, 8, 16].map(|offset| (STREAMS + offset, STREAMS + offset));
+    let streams = [0, 8, 16].map(|offset| (STREAMS + offset, FILES + offset));
     let name = u64::from_le_bytes(*b"program\0");
     let words =
         [(HEAP_TOP, HEAP.start), (ENVIRON, ARGV + 8), (SINGLE_THREADED, 1), (ARGV, PROGRAM_NAME), (PROGRAM_NAME, name)];

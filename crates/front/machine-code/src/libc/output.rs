@@ -2,22 +2,22 @@
 
 use twinproof_machine::{Binary, Reg};
 
+use super::builder::Operand;
 use super::bytes::count;
-use super::{A, B, Builder, C, D, E, Model, SPILL, UNKNOWN, X, Y};
+use super::{A, B, Builder, C, D, E, Model, SPILL, UNKNOWN, Write, X, Y};
 use crate::x86::abi::ARGUMENTS;
 
 pub(super) const MODELS: &[Model] = &[
-    (&["puts", "fputs", "fputs_unlocked", "perror"], |b| {
-        b.when_equal(A, 0, |b| if b.name == "perror" { b.leave() } else { b.fault("prints a null string") });
-        print(b, A, None);
-        give_count(b);
+    (&["puts"], put_string),
+    (&["fputs", "fputs_unlocked"], |b| to_stream(b, B, put_string)),
+    (&["perror"], |b| {
+        b.when(A, put_string);
+        b.leave();
     }),
-    (&["putchar", "putc", "fputc", "_IO_putc", "putchar_unlocked", "putc_unlocked", "fputc_unlocked"], |b| {
-        b.narrow(8, A);
-        b.reveal(A);
-        b.give(A);
-    }),
+    (&["putchar", "putchar_unlocked"], put_byte),
+    (&["putc", "fputc", "_IO_putc", "putc_unlocked", "fputc_unlocked"], |b| to_stream(b, B, put_byte)),
     (&["fwrite", "fwrite_unlocked"], |b| {
+        b.load(1, D, 0);
         let length = b.binary(Binary::Multiply, B, C);
         b.set(B, length);
         print(b, A, Some(B));
@@ -34,10 +34,28 @@ pub(super) const MODELS: &[Model] = &[
         b.unsupported("for a file");
     }),
     (&["printf"], |b| format(b, 0)),
-    (&["fprintf", "dprintf", "__printf_chk"], |b| format(b, 1)),
-    (&["__fprintf_chk"], |b| format(b, 2)),
+    (&["__printf_chk"], |b| format(b, 1)),
+    (&["fprintf"], |b| to_stream(b, A, |b| format(b, 1))),
+    (&["__fprintf_chk"], |b| to_stream(b, A, |b| format(b, 2))),
     (&["fflush", "setvbuf", "setbuf", "setlinebuf", "ferror"], |b| b.give(0)),
 ];
+
+/// The choice of the stream leaks too.
+fn to_stream(b: &mut Builder, stream: Reg, put: Write) {
+    b.load(1, stream, 0);
+    put(b);
+}
+
+fn put_string(b: &mut Builder) {
+    print(b, A, None);
+    give_count(b);
+}
+
+fn put_byte(b: &mut Builder) {
+    b.narrow(8, A);
+    b.reveal(A);
+    b.give(A);
+}
 
 /// Without a length, a string.
 fn print(b: &mut Builder, start: Reg, length: Option<Reg>) {
@@ -138,7 +156,7 @@ fn next_argument(b: &mut Builder) -> Reg {
     b.load(8, address, 0)
 }
 
-fn print_number(b: &mut Builder, mask: impl super::builder::Operand) {
+fn print_number(b: &mut Builder, mask: impl Operand) {
     let argument = next_argument(b);
     let number = b.binary(Binary::And, argument, mask);
     b.reveal(number);

@@ -2,13 +2,15 @@
 
 use twinproof_machine::{Binary, Exit};
 
-use super::{A, B, Builder, DESCRIPTOR, END, ERRNO, KEY_COUNT, KEYS, MAIN_ARGUMENTS, MAX_KEYS, Model, START, entry};
+use super::{
+    A, B, Builder, DESCRIPTOR, END, ERRNO, KEY_COUNT, KEYS, MAIN_ARGUMENTS, MAX_KEYS, Model, START, START_MAIN, entry,
+};
 use crate::layout::{STACK_POINTER, THREAD};
 use crate::x86::abi::ARGUMENTS;
 use crate::x86::convention;
 
 pub(super) const MODELS: &[Model] = &[
-    (&[START, "__libc_start_main"], |b| {
+    (&[START, START_MAIN], |b| {
         let main = b.value(A);
         ARGUMENTS.into_iter().zip(MAIN_ARGUMENTS).for_each(|(register, value)| b.set(register, value));
         b.enter(main, STACK_POINTER, entry(END));

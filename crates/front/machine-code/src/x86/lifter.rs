@@ -39,8 +39,13 @@ impl<'b> Lifter<'b> {
                 _ => {}
             }
         }
-        let plain = self.integer().or_else(|| self.bit_operation());
-        plain.map(|()| Flow::Next).or_else(|| self.control()).or_else(|| self.string())
+        if instruction.is_string_instruction() {
+            return self.string();
+        }
+        let plain = |lifted: Option<()>| lifted.map(|()| Flow::Next);
+        plain(self.integer().or_else(|| self.bit_operation()))
+            .or_else(|| self.control())
+            .or_else(|| plain(self.vector()))
     }
 
     fn index(&self) -> Word<'b> {
@@ -77,7 +82,9 @@ impl<'b> Lifter<'b> {
     }
 
     pub fn register(&self, operand: u32) -> Option<Register> {
-        (self.instruction.op_kind(operand) == OpKind::Register).then(|| self.instruction.op_register(operand))
+        let is_register =
+            operand < self.instruction.op_count() && self.instruction.op_kind(operand) == OpKind::Register;
+        is_register.then(|| self.instruction.op_register(operand))
     }
 
     /// The size of a register or of memory.

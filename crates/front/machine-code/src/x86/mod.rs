@@ -6,13 +6,16 @@
 pub mod abi;
 mod bits;
 mod control;
+pub(crate) mod convention;
 mod flags;
 mod integer;
 mod lifter;
 mod liveness;
 pub mod processor;
+pub(crate) mod relocations;
 mod strings;
 mod valgrind;
+mod vector;
 
 use iced_x86::{Decoder, DecoderOptions, Formatter, Instruction, IntelFormatter};
 use lifter::{Flow, Lifter};

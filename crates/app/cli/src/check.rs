@@ -126,9 +126,9 @@ impl Checks<'_> {
         let Self { arguments, project, checks, .. } = self;
         let time = arguments.resources.time_of(checks.len());
         if let Some(path) = &arguments.sarif {
-            let address = |name: &str| Some(Path::new(name)).filter(|file| file.is_file()).map(uri::of);
+            let results = outcomes.iter().zip(checks.iter().map(|check| check.span));
             let log =
-                sarif::log(outcomes.iter().zip(checks.iter().map(|check| check.span)), project.sources(), address);
+                sarif::log(results, project.sources(), |name| Path::new(name).is_file(), |name| uri::of(name.as_ref()));
             output::write_file(path, time, |file| writeln!(file, "{}", json::text(&log)))?;
         }
         if let Some(path) = &arguments.evidence {

@@ -26,12 +26,27 @@ pub fn leak<'a>(claim: &ConstantTime, evidence: Option<&'a Evidence>) -> Option<
         SiteKind::Branch | SiteKind::Assumption => (*value != Value::int(0)).to_string(),
         SiteKind::Index | SiteKind::Division => value.as_int().to_string(),
     });
-    let heading = match site.kind {
+    Some(Leak { run, site, row: [heading(site.kind).into(), first, second] })
+}
+
+/// What is looked at there.
+pub fn heading(kind: SiteKind) -> &'static str {
+    match kind {
         SiteKind::Branch | SiteKind::Assumption => "the test",
         SiteKind::Index => "the index",
         SiteKind::Division => "the operand",
-    };
-    Some(Leak { run, site, row: [heading.into(), first, second] })
+    }
+}
+
+/// The start of a sentence about a site.
+pub fn subject(site: Site, sources: &Sources) -> String {
+    let written = on_one_line(sources.text(site.span));
+    match site.kind {
+        SiteKind::Branch => format!("The branch on `{written}`"),
+        SiteKind::Assumption => format!("Whether a run gets past `assume {written}`"),
+        SiteKind::Index => format!("The index `{written}`"),
+        SiteKind::Division => format!("The operand `{written}` of a division"),
+    }
 }
 
 pub fn tell(claim: &ConstantTime, evidence: Option<&Evidence>, sources: &Sources) -> Story {
@@ -42,14 +57,8 @@ pub fn tell(claim: &ConstantTime, evidence: Option<&Evidence>, sources: &Sources
             "No branch, index or division of `{name}` gives away anything of {secret}{beyond}. All other operations are taken to need a fixed time."
         ));
     };
-    let (source, line, written) =
-        (sources.get(site.span.file), sources.line(site.span), on_one_line(sources.text(site.span)));
-    let what = match site.kind {
-        SiteKind::Branch => format!("The branch on `{written}`"),
-        SiteKind::Assumption => format!("Whether a run gets past `assume {written}`"),
-        SiteKind::Index => format!("The index `{written}`"),
-        SiteKind::Division => format!("The operand `{written}` of a division"),
-    };
+    let (source, line) = (sources.get(site.span.file), sources.line(site.span));
+    let what = subject(site, sources);
     let summary = format!("{what} at {}:{line} depends on {secret}.", source.name);
     let (first, second) = run.states[0].split_at(claim.pairs.program().state_variables().len());
     let mut table = starts(&claim.pairs, [first, second]);

@@ -6,6 +6,7 @@
 mod abstraction;
 mod attack;
 mod blame;
+pub mod code;
 mod constant_time;
 pub mod diagnostics;
 mod first_order;
@@ -35,7 +36,7 @@ use twinproof_model::Property;
 use twinproof_source::Sources;
 
 pub use reason::{Reason, ReasonKind};
-pub use story::{Condition, Row, Section, Story, Table};
+pub use story::{Condition, Place, Row, Section, Story, Table};
 
 /// The result of one check.
 #[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
@@ -81,6 +82,10 @@ pub fn tell(property: &Property, finding: &Finding, sources: &Sources) -> Story 
         (Property::Mu(formula), _) => mu::tell(formula, None),
         (Property::Traces(formula), _) => trace_formula::tell(formula, finding, sources),
         (Property::Reachable(claim), _) => reachability::tell(claim, finding, sources),
+        (Property::Compiled(_), evidence) => code::tell(property, evidence.as_ref(), sources),
+        (Property::ConstantTime(_), Some(evidence @ Evidence::Code(_))) if finding.verdict == Verdict::Violated => {
+            code::tell(property, Some(evidence), sources)
+        }
         (Property::ConstantTime(claim), _) => constant_time::tell(claim, finding.evidence.as_ref(), sources),
         (Property::Noninterference(claim), _) => noninterference::tell(claim, finding.evidence.as_ref(), sources),
     }

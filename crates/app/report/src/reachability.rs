@@ -34,7 +34,7 @@ pub fn tell(claim: &Reachability, finding: &Finding, sources: &Sources) -> Story
     lines(system, run, None, false)
         .iter()
         .for_each(|line| _ = table.row([(line.first + 1).to_string(), line.text(None)]));
-    Story { summary, sections: Vec::from_iter((!table.rows.is_empty()).then(|| marked(table))) }
+    Story { sections: Vec::from_iter((!table.rows.is_empty()).then(|| marked(table))), ..Story::new(summary) }
 }
 
 fn marked(mut table: Table) -> Section {
@@ -58,7 +58,7 @@ fn retold(never: &Property, finding: &Finding, sources: &Sources) -> Story {
         } else {
             "The condition can be true at the start."
         };
-        return Story { summary: summary.into(), sections: run.map(marked).into_iter().collect() };
+        return Story { sections: run.map(marked).into_iter().collect(), ..Story::new(summary) };
     }
     let scope = match never {
         Property::Workflow(_) => "at the start and after every block, for all sizes of all sorts".to_owned(),
@@ -71,5 +71,5 @@ fn retold(never: &Property, finding: &Finding, sources: &Sources) -> Story {
         },
         _ => "at the start, at every observation and at the end of every run".to_owned(),
     };
-    Story { summary: format!("The condition is false {scope}."), sections: told }
+    Story { sections: told, ..Story::new(format!("The condition is false {scope}.")) }
 }

@@ -4,39 +4,56 @@ use serde_json::{Value, json};
 use twinproof_checker::Verdict;
 use twinproof_source::{Sources, Span};
 
-use crate::Outcome;
+use crate::{Outcome, Place, printable};
 
-/// One result for each check that did not get the verdict that it expects, at the place of its property.
-/// `uri` gives the address of a file by its name, if it is one.
+/// Square brackets would start a link, and braces a placeholder.
+fn escaped(text: &str) -> String {
+    text.replace('\\', "\\\\").replace('[', "\\[").replace(']', "\\]").replace('{', "{{").replace('}', "}}")
+}
+
+fn result(outcome: &Outcome, text: &str, uri: Option<String>, lines: [usize; 2], fingerprint: &str) -> Value {
+    let (rule, level) = match outcome.verdict {
+        Verdict::Violated => ("violated", "error"),
+        Verdict::Holds => ("holds-unexpectedly", "error"),
+        Verdict::Unknown => ("unknown", "warning"),
+    };
+    let region = json!({"startLine": lines[0], "endLine": lines[1]});
+    let location = |uri| json!({"physicalLocation": {"artifactLocation": {"uri": uri}, "region": region}});
+    json!({
+        "ruleId": rule,
+        "level": level,
+        "message": {"text": escaped(&format!("{}: {text}", outcome.name))},
+        "locations": Vec::from_iter(uri.map(location)),
+        "partialFingerprints": {"check/v1": fingerprint},
+    })
+}
+
+/// Results for the checks that did not get the verdict that they expect: one at each place of a story, or else one at the
+/// property. `uri` gives the address of a file by its name, and `is_file` says whether a source is one.
 pub fn log<'a>(
     outcomes: impl Iterator<Item = (&'a Outcome, Span)>,
     sources: &Sources,
-    uri: impl Fn(&str) -> Option<String>,
+    is_file: impl Fn(&str) -> bool,
+    uri: impl Fn(&str) -> String,
 ) -> Value {
-    let results = outcomes.filter(|(outcome, _)| !outcome.is_as_expected()).map(|(outcome, span)| {
-        let (rule, level) = match outcome.verdict {
-            Verdict::Violated => ("violated", "error"),
-            Verdict::Holds => ("holds-unexpectedly", "error"),
-            Verdict::Unknown => ("unknown", "warning"),
-        };
-        let region =
-            json!({"startLine": sources.line(span), "endLine": sources.line(Span { start: span.end, ..span })});
-        let location = |uri| json!({"physicalLocation": {"artifactLocation": {"uri": uri}, "region": region}});
-        // Square brackets would start a link, and braces a placeholder.
-        let text = format!("{}: {}", outcome.name, outcome.story.summary)
-            .replace('\\', "\\\\")
-            .replace('[', "\\[")
-            .replace(']', "\\]")
-            .replace('{', "{{")
-            .replace('}', "}}");
-        json!({
-            "ruleId": rule,
-            "level": level,
-            "message": {"text": text},
-            "locations": Vec::from_iter(uri(&sources.get(span.file).name).map(location)),
-            "partialFingerprints": {"check/v1": outcome.name},
-        })
-    });
+    let mut results = Vec::new();
+    for (outcome, span) in outcomes.filter(|(outcome, _)| !outcome.is_as_expected()) {
+        for Place { file, line, text, details } in &outcome.story.places {
+            let text = [text].into_iter().chain(details).map(|line| printable(line)).collect::<Vec<_>>().join("\n");
+            results.push(result(
+                outcome,
+                &text,
+                Some(uri(file)),
+                [*line; 2],
+                &format!("{}:{file}:{line}", outcome.name),
+            ));
+        }
+        if outcome.story.places.is_empty() {
+            let (file, lines) = (&sources.get(span.file).name, [span, Span { start: span.end, ..span }]);
+            let (uri, lines) = (is_file(file).then(|| uri(file)), lines.map(|span| sources.line(span)));
+            results.push(result(outcome, &outcome.story.summary, uri, lines, &outcome.name));
+        }
+    }
     let rules = [
         ("violated", "A check is violated."),
         ("holds-unexpectedly", "A check that expects a violation holds."),
@@ -44,5 +61,5 @@ pub fn log<'a>(
     ];
     let rules = rules.map(|(id, text)| json!({"id": id, "shortDescription": {"text": text}}));
     let driver = json!({"name": "Twinproof", "version": env!("CARGO_PKG_VERSION"), "rules": rules});
-    json!({"version": "2.1.0", "runs": [{"tool": {"driver": driver}, "results": results.collect::<Vec<_>>()}]})
+    json!({"version": "2.1.0", "runs": [{"tool": {"driver": driver}, "results": results}]})
 }

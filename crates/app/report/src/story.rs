@@ -7,6 +7,8 @@ use twinproof_source::Span;
 pub mod marks {
     /// Two runs that were meant to look alike do not.
     pub const DIFFERENCE: &str = "first difference";
+    /// The same, where they may have differed before.
+    pub const DIFFERS: &str = "leaks";
     pub const FAILS: &str = "fails here";
     pub const MET: &str = "met here";
     /// No existential run can follow.
@@ -22,6 +24,19 @@ pub struct Story {
     /// One sentence of why.
     pub summary: String,
     pub sections: Vec<Section>,
+    /// The places at fault, where those are not in the property.
+    pub places: Vec<Place>,
+}
+
+/// A line of a file that need not be among the sources, such as one of C.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Place {
+    pub file: String,
+    pub line: usize,
+    /// One sentence of what is wrong there.
+    pub text: String,
+    /// The instruction and the calls under way.
+    pub details: Vec<String>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -57,7 +72,7 @@ pub struct Row {
 
 impl Story {
     pub fn new(summary: impl Into<String>) -> Self {
-        Self { summary: summary.into(), sections: Vec::new() }
+        Self { summary: summary.into(), sections: Vec::new(), places: Vec::new() }
     }
 
     pub fn with(mut self, section: Section) -> Self {

@@ -4,11 +4,12 @@ use std::time::Instant;
 
 use twinproof_budget::{Budget, Method, Portfolio, Standing, Stop};
 use twinproof_checker::{Evidence, Finding, Rejection, Verdict, replay, verify};
+use twinproof_harness::Subject;
 use twinproof_model::{Check, Halt, Policy, Property, Reachability};
 use twinproof_report::{Outcome, diagnostics, tell};
 use twinproof_source::Diagnostic;
 
-use crate::{Error, Project, Solver, on_large_stack, reachability, traces};
+use crate::{Error, Project, Solver, code, on_large_stack, reachability, traces};
 
 /// The finding of the method that needs the least work. Without evidence, all proofs are alike.
 pub(crate) fn first_finding<'a>(
@@ -79,7 +80,8 @@ fn decide_completely(property: &Property, wants_certificate: bool, budget: &Budg
                 Ok(Finding { verdict: finding.verdict.opposite(), ..finding })
             }
         },
-        Property::ConstantTime(claim) => twinproof_traces_smt::constant_time(claim, wants_certificate, budget),
+        Property::ConstantTime(claim) => code::program(claim, wants_certificate, budget),
+        Property::Compiled(_) => Err(Halt::Internal("compiled code is a check of its own".into())),
         Property::Noninterference(claim) => twinproof_traces_smt::noninterference(claim, wants_certificate, budget),
     }
 }
@@ -115,7 +117,11 @@ impl Project {
         // This comes first, since a verdict may use up the time, and the probe would then find nothing.
         let without_start = twinproof_explore::vacuity::without_start(&check.property, budget);
         let has_time = budget.check().map_err(Halt::from);
-        let finding = match has_time.and_then(|()| decide(&check.property, wants_certificate, budget)) {
+        let decide = |()| match (&check.property, Subject::of(&check.property)) {
+            (Property::Compiled(_), Some(subject)) => code::compiled(subject, wants_certificate, &self.sources, budget),
+            (property, _) => decide(property, wants_certificate, budget),
+        };
+        let finding = match has_time.and_then(decide) {
             Ok(finding) => replayed(&check.property, finding, budget)?,
             Err(halt) => Err(halt),
         };

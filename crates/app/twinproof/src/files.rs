@@ -106,9 +106,14 @@ pub fn read_automaton(path: &Path, sources: &mut Sources, budget: &Budget) -> Re
         "fsm" => read_with(path, sources, budget, |text| fsm::read_within(text, budget)),
         "gen" => read_with(path, sources, budget, |text| faudes::read_within(text, budget)),
         "mata" => read_with(path, sources, budget, |text| mata::read_within(text, budget)),
+        _ if let Err(error) = path.metadata() => {
+            Err(Diagnostic::unplaced(format!("cannot read `{}`: {error}", path.display())))
+        }
         _ => {
             let error = Diagnostic::unplaced(format!("cannot tell the format of `{}` from its name", path.display()));
-            Err(error.note("models end in `.twin`, `.aut`, `.fsm`, `.gen`, `.mata`, `.hyena` or `.smv`"))
+            Err(error
+                .note("models end in `.twin`, `.aut`, `.fsm`, `.gen`, `.mata`, `.hyena` or `.smv`")
+                .note("compiled code is an ELF file or an archive of them"))
         }
     }
 }

@@ -55,6 +55,8 @@
 
 mod abstraction;
 mod batch;
+mod binaries;
+mod code;
 mod engines;
 mod error;
 pub mod export;
@@ -75,7 +77,7 @@ mod unfinished;
 
 /// Outcomes as text and as JSON.
 pub mod report {
-    pub use twinproof_report::{Condition, Outcome, Row, Section, Story, Table, json, terminal};
+    pub use twinproof_report::{Condition, Outcome, Place, Row, Section, Story, Table, json, terminal};
 }
 
 pub use batch::Batch;

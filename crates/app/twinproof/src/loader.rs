@@ -10,6 +10,7 @@ use twinproof_model::{Automaton, Check, System, SystemKind};
 use twinproof_source::{Diagnostic, FileId, MAX_ERRORS, Sources, Span};
 use twinproof_syntax::{ast, parse_expression, parse_file, parse_file_within};
 
+use crate::binaries::{Binaries, is_binary};
 use crate::{Error, Project, Request, files};
 
 /// How long a chain of `use` declarations may be.
@@ -33,6 +34,9 @@ pub struct Loader {
     /// By canonical path.
     unsaved: HashMap<PathBuf, String>,
     read_ahead: HashMap<PathBuf, Automaton>,
+    binaries: Binaries,
+    /// For each path after an `extern`, the name of the binary.
+    libraries: HashMap<Span, String>,
     /// Those of the first automaton that has any.
     event_bits: Option<Vec<String>>,
     /// A file is missing, so the names that it would have declared would only add errors.
@@ -50,6 +54,10 @@ impl Loader {
         let mut models = self.read_files(request, budget);
         let mut formulas = self.read_formulas(request, &models, budget);
         formulas.extend(self.read_queries(request, &mut models, budget));
+        let is_for_editor = references.is_some();
+        if !is_for_editor {
+            formulas.extend(self.read_libraries(request, budget));
+        }
         let mut parse = |name: &str, text: &Option<String>| {
             let file = self.sources.add(name, text.as_ref()?);
             parse_expression(file, &self.sources.get(file).text, &mut self.errors)
@@ -90,7 +98,11 @@ impl Loader {
         let mut errors = std::mem::take(&mut self.errors);
         let output =
             (!self.is_incomplete).then(|| elaborate(input, &mut |path| self.import(path, budget), &mut errors, budget));
-        let output = output.transpose().map_err(Error::Stopped)?;
+        let mut output = output.transpose().map_err(Error::Stopped)?;
+        if let Some(output) = output.as_mut().filter(|_| errors.is_empty() && !is_for_editor) {
+            let file = |path| self.libraries.get(&path).map(String::as_str);
+            errors = self.binaries.link(&mut output.checks, file, budget).err().unwrap_or_default();
+        }
         if !errors.is_empty() {
             // A reader that is stopped reports an error, which is not the file's.
             budget.check().map_err(Error::Stopped)?;
@@ -125,9 +137,15 @@ impl Loader {
 
     /// Parses the `.twin` files, and gives the other models with their names.
     fn read_files(&mut self, request: &Request, budget: &Budget) -> Vec<(String, System)> {
-        let (own, foreign): (Vec<_>, Vec<_>) = request
-            .files
-            .iter()
+        let (binaries, texts): (Vec<_>, Vec<_>) = request.files.iter().partition(|path| is_binary(path));
+        for path in binaries {
+            self.imported.push(identity(path));
+            if let Err(error) = self.binaries.add(path, budget) {
+                self.give_up(error);
+            }
+        }
+        let (own, foreign): (Vec<_>, Vec<_>) = texts
+            .into_iter()
             .filter(|path| !files::is_formula(path) && files::extension(path) != "hyena")
             .partition(|path| files::extension(path) == "twin");
         for path in own {
@@ -153,6 +171,35 @@ impl Loader {
             }
         }
         models
+    }
+
+    /// Reads the files that `extern` blocks name. Binaries that are given alone have a check of their own.
+    fn read_libraries(&mut self, request: &Request, budget: &Budget) -> Option<Check> {
+        let declarations = self.files.iter().flat_map(|(file, _)| &file.declarations);
+        let has_harness = declarations.into_iter().any(|it| matches!(it.kind, ast::DeclarationKind::External { .. }));
+        if let Some(first) = self.binaries.first().filter(|_| !has_harness && !self.is_incomplete) {
+            let is_alone = request.property.is_none() && request.files.iter().all(|path| is_binary(path));
+            let check = match is_alone {
+                true => self.binaries.executable(&mut self.sources, budget),
+                false => Err(Diagnostic::unplaced(format!("there is no `extern` block that could call `{first}`"))
+                    .help("declare its procedures in a `.twin` file, or give an executable alone and without `-e`")),
+            };
+            return check.map_err(|error| self.give_up(error)).ok();
+        }
+        let written: Vec<ast::Name> = self.files.iter().flat_map(|(file, _)| file.libraries.clone()).collect();
+        let given: Vec<_> = written.iter().map(|path| self.binaries.named(&path.text).map(str::to_owned)).collect();
+        for (path, given) in written.iter().zip(given) {
+            let beside = self.beside(path);
+            self.imported.extend(given.is_none().then(|| identity(&beside)));
+            match given.map_or_else(|| self.binaries.add(&beside, budget), Ok) {
+                Ok(name) => _ = self.libraries.insert(path.span, name),
+                Err(error) => {
+                    let help = "put the library beside this file, or give it on the command line";
+                    self.errors.push(error.label(path.span, "").help(help));
+                }
+            }
+        }
+        None
     }
 
     fn read_formulas(&mut self, request: &Request, models: &[(String, System)], budget: &Budget) -> Vec<Check> {

@@ -87,6 +87,11 @@ impl Project {
 
     /// The system of [`Request::system`], or else the only one there is.
     pub fn system(&self) -> Result<&System, Error> {
+        let system = self.meant_system()?;
+        system.require_no_call(None).map(|()| system).map_err(|error| self.error(error))
+    }
+
+    fn meant_system(&self) -> Result<&System, Error> {
         match (&self.requested, &self.declared[..]) {
             (Some(system), _) => Ok(system),
             (None, [(_, first), rest @ ..]) if rest.iter().all(|(_, system)| system.is(first)) => Ok(first),

@@ -3,6 +3,7 @@
 //! Every surface form and foreign format becomes a [`System`], and every check a [`Property`]. Engines take these and
 //! never see syntax. The evidence checker trusts this crate and no engine.
 
+pub mod compiled;
 pub mod complete;
 mod conditions;
 mod eval;

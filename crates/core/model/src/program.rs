@@ -7,9 +7,10 @@ use std::sync::{Arc, OnceLock};
 
 use twinproof_source::Span;
 
+use crate::compiled::External;
 use crate::eval::position;
 use crate::subsystem::Sample;
-use crate::{Expr, ExprKind, Fault, Halt, Label, TAU, Type, Value, VarId, evaluate};
+use crate::{Expr, ExprKind, Fault, FaultKind, Halt, Label, TAU, Type, Value, VarId, evaluate};
 
 /// A position in [`Program::instructions`].
 pub type Location = usize;
@@ -123,6 +124,13 @@ pub enum Instruction {
         value: Expr,
         next: Location,
     },
+    /// Of compiled code, which may read and write all variables whose address is taken. See [`crate::compiled`].
+    Call {
+        procedure: Arc<External>,
+        arguments: Vec<Expr>,
+        result: Option<Target>,
+        next: Location,
+    },
     End,
 }
 
@@ -147,6 +155,7 @@ impl Instruction {
             | Self::Start { next }
             | Self::Emit { next, .. }
             | Self::Declassify { next, .. }
+            | Self::Call { next, .. }
             | Self::Observe { next } => vec![next],
             Self::Branch { then, otherwise, .. } => vec![then, otherwise],
             Self::Choose(branches) => branches.iter_mut().collect(),
@@ -158,7 +167,9 @@ impl Instruction {
     pub fn renumbered(&self, number: &dyn Fn(VarId) -> VarId) -> Self {
         let mut instruction = self.clone();
         let renumber = |expr: &mut Expr| *expr = expr.renumbered(number);
-        if let Self::Assign { target, .. } | Self::Havoc { target, .. } = &mut instruction {
+        if let Self::Assign { target, .. } | Self::Havoc { target, .. } | Self::Call { result: Some(target), .. } =
+            &mut instruction
+        {
             target.variable = number(target.variable);
             target.indices.iter_mut().for_each(renumber);
         }
@@ -167,7 +178,7 @@ impl Instruction {
             | Self::Declassify { value: one, .. }
             | Self::Assume { condition: one, .. }
             | Self::Branch { condition: one, .. } => renumber(one),
-            Self::Emit { values, .. } => values.iter_mut().for_each(renumber),
+            Self::Emit { values, .. } | Self::Call { arguments: values, .. } => values.iter_mut().for_each(renumber),
             _ => {}
         }
         instruction
@@ -176,6 +187,7 @@ impl Instruction {
     pub fn target(&self) -> Option<&Target> {
         match self {
             Self::Assign { target, .. } | Self::Havoc { target, .. } => Some(target),
+            Self::Call { result, .. } => result.as_ref(),
             _ => None,
         }
     }
@@ -187,7 +199,7 @@ impl Instruction {
             | Self::Declassify { value: one, .. }
             | Self::Assume { condition: one, .. }
             | Self::Branch { condition: one, .. } => std::slice::from_ref(one),
-            Self::Emit { values, .. } => values,
+            Self::Emit { values, .. } | Self::Call { arguments: values, .. } => values,
             _ => &[],
         };
         self.target().into_iter().flat_map(|target| &target.indices).chain(own)
@@ -329,6 +341,10 @@ impl Program {
             }
             (Instruction::Start { next } | Instruction::Observe { next } | Instruction::Declassify { next, .. }, _) => {
                 *next
+            }
+            (Instruction::Call { .. }, _) => {
+                let kind = FaultKind::Forbidden("compiled code cannot be called here");
+                return Err(Fault { kind, span: self.spans[*location] });
             }
             _ => return Ok(false),
         };

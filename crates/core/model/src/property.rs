@@ -3,6 +3,7 @@
 use twinproof_budget::Subject;
 use twinproof_source::Span;
 
+use crate::compiled::Compiled;
 use crate::first_order::WorkflowClaim;
 use crate::mu::Formula;
 use crate::question::Question;
@@ -33,6 +34,8 @@ pub enum Property {
     Mu(Formula),
     Traces(TraceFormula),
     ConstantTime(Box<ConstantTime>),
+    /// `constant_time` of machine code.
+    Compiled(Box<Compiled>),
     /// Of a program.
     Noninterference(Box<Noninterference>),
     Reachable(Box<Reachability>),
@@ -52,9 +55,11 @@ impl Property {
                 Reachability::Breach(never) => return never.subjects(),
             },
             Property::Network(claim) => return vec![Subject::of(&claim.network.identity)],
-            Property::Workflow(_) | Property::Traces(_) | Property::ConstantTime(_) | Property::Noninterference(_) => {
-                Vec::new()
-            }
+            Property::Workflow(_)
+            | Property::Compiled(_)
+            | Property::Traces(_)
+            | Property::ConstantTime(_)
+            | Property::Noninterference(_) => Vec::new(),
         };
         let distinct: Numbered<Subject> = systems.into_iter().flat_map(System::subjects).collect();
         distinct.into_iter().collect()

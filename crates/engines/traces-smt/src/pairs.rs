@@ -70,19 +70,7 @@ fn conclude(pairs: &Pairs, mut witness: Witness, wants_certificate: bool, budget
 fn differences_of(pairs: &Pairs, budget: &Budget) -> Result<Vec<Refutation>, Halt> {
     let each = pairs.doubts().into_iter().map(|(secret, never_differs)| match align(&never_differs, false, budget)? {
         Witness::Refutation(found) => Ok(found),
-        Witness::Certificate { .. } => {
-            let secret = &pairs.program().variables[secret];
-            let error = Diagnostic::new(
-                pairs.span,
-                format!("`{}` cannot differ between two runs, so this could not fail", secret.name),
-            );
-            let error = error.label(secret.span, "its first value, an `assume` or what is declassified settles it");
-            Err(Halt::Refused(
-                error
-                    .help("let it start with any value, and list among the secrets each variable that is tied to it")
-                    .into(),
-            ))
-        }
+        Witness::Certificate { .. } => Err(Halt::Refused(pairs.cannot_differ(secret).into())),
     });
     each.collect()
 }

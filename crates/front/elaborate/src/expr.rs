@@ -7,6 +7,7 @@ use twinproof_syntax::ast::{self, Binder, Domain, Infix, Prefix};
 
 use crate::arithmetic::Operand;
 use crate::coerce::{cast, sealed};
+use crate::external::{NULL, null};
 use crate::items::{ItemId, Kind, Meaning};
 use crate::network::is_open_sort;
 use crate::scope::{Binding, Scope};
@@ -110,6 +111,7 @@ impl<'a> Elaborator<'a, '_> {
             ast::ExprKind::Number(number, _) => Ok(Expr::constant(Value::Int(number.clone()), Type::Int, span)),
             ast::ExprKind::Truth(truth) => Ok(Expr::truth(*truth, span)),
             ast::ExprKind::Name(name) => self.value_named(name, span, scope),
+            ast::ExprKind::Address(place) => self.address(place, span, scope),
             ast::ExprKind::Member(base, member) => self.member(base, member, span, scope),
             ast::ExprKind::Text(_) | ast::ExprKind::Set(_) if scope.subject.is_some() => self.state_set(written, scope),
             ast::ExprKind::Call(name, arguments) if self.is_built_in(name, "old", scope) => {
@@ -192,6 +194,7 @@ impl<'a> Elaborator<'a, '_> {
         let mut atoms =
             scope.subject.as_ref().map(|subject| crate::states::atoms_named(name, span, subject)).unwrap_or_default();
         match (declared.len(), atoms.len()) {
+            (0, 0) if name == NULL && scope.subject.is_none() => Ok(null(span)),
             (0, 0) => {
                 let states = scope.subject.as_ref().map(crate::states::names).unwrap_or_default();
                 Err(self.unknown(name, span, Kind::Value, scope, &states))

@@ -200,7 +200,9 @@ impl<'a> Elaborator<'a, '_> {
                 DeclarationKind::Event(_) => (Kind::Event, events.next()),
                 DeclarationKind::Constant(..) => (Kind::Value, None),
                 DeclarationKind::Enumeration(_) | DeclarationKind::Type(_) => (Kind::Type, None),
-                DeclarationKind::Function { .. } | DeclarationKind::Procedure { .. } => (Kind::Function, None),
+                DeclarationKind::Function { .. }
+                | DeclarationKind::Procedure { .. }
+                | DeclarationKind::External { .. } => (Kind::Function, None),
                 DeclarationKind::Member(Member::Relation(_)) => (Kind::Function, None),
                 DeclarationKind::Member(_) => (Kind::Type, None),
                 DeclarationKind::Events(_) => (Kind::Set, None),
@@ -217,6 +219,9 @@ impl<'a> Elaborator<'a, '_> {
                     for (position, variant) in variants.iter().enumerate() {
                         self.add(item(variant, Kind::Value, Origin::Variant(id, position)));
                     }
+                }
+                DeclarationKind::Variable(ty, _) if self.is_pointer_type(ty) => {
+                    self.pointers.insert(declaration.name.span);
                 }
                 DeclarationKind::Program(program) => self.declare(&program.declarations, Some(id)),
                 DeclarationKind::Network(network) => self.declare_network(network, id, Vec::new()),
@@ -393,6 +398,10 @@ impl<'a> Elaborator<'a, '_> {
             DeclarationKind::Network(written) => Meaning::Network(self.network(&declaration.name, written, id)?),
             DeclarationKind::Member(member) => self.network_member(&declaration.name, member, scope)?,
             DeclarationKind::System(written) => Meaning::System(self.named_system(Some(name), written, scope)?),
+            written @ DeclarationKind::External { parameters, result, .. } => {
+                self.external_signature(parameters, result.as_ref())?;
+                Meaning::Written(written)
+            }
             written @ (DeclarationKind::Procedure { .. }
             | DeclarationKind::Events(_)
             | DeclarationKind::Template { .. }) => Meaning::Written(written),

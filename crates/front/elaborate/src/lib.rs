@@ -13,6 +13,7 @@ mod coerce;
 mod composition;
 mod events;
 mod expr;
+mod external;
 mod first_order;
 mod foreign;
 mod items;
@@ -113,6 +114,7 @@ pub fn elaborate(
         fitting: BySystem::new(),
         variants: FxHashMap::default(),
         networks: FxHashMap::default(),
+        pointers: FxHashSet::default(),
         depth: 0,
         expansion: 0,
         steps: 0,
@@ -180,6 +182,8 @@ struct Elaborator<'a, 'b> {
     variants: types::Variants,
     /// The tables of each item that declares a network.
     networks: FxHashMap<items::ItemId, network::Tables<'a>>,
+    /// Where the names that hold addresses are declared.
+    pointers: FxHashSet<Span>,
     depth: usize,
     /// The steps of the declaration or check at hand.
     expansion: usize,

@@ -1,5 +1,6 @@
 //! `constant_time` and `noninterference` of a program: which pairs of runs they are about.
 
+use twinproof_model::compiled::Compiled;
 use twinproof_model::program::Instruction;
 use twinproof_model::{ConstantTime, Expr, ExprKind, Noninterference, Pairs, Program, Property, VarId, runs};
 use twinproof_source::{Diagnostic, Span};
@@ -12,11 +13,15 @@ use crate::{Checked, Elaborator, all};
 impl<'a> Elaborator<'a, '_> {
     pub fn constant_time(&mut self, arguments: &Arguments<'a>) -> Checked<Property> {
         let (pairs, _) = self.pairs(arguments, &["secret", "declassified"])?;
+        if pairs.program().calls().next().is_some() {
+            return Ok(Property::Compiled(Compiled::Harness(pairs, None).into()));
+        }
         Ok(Property::ConstantTime(ConstantTime::new(pairs, arguments.span).into()))
     }
 
     pub fn noninterference(&mut self, arguments: &Arguments<'a>) -> Checked<Property> {
         let (pairs, scope) = self.pairs(arguments, &["secret", "visible", "declassified"])?;
+        pairs.system.require_no_call(Some(arguments.span)).map_err(|error| self.report(error))?;
         let written = self.required(arguments, "visible")?;
         let visible = self.values(written, &scope)?;
         if !visible.iter().any(Expr::reads_state) {
@@ -39,7 +44,7 @@ impl<'a> Elaborator<'a, '_> {
     /// With the scope that reads the program's variables.
     fn pairs(&mut self, arguments: &Arguments<'a>, names: &[&str]) -> Checked<(Pairs, Scope<'a>)> {
         let written = self.signature(arguments, 1, names)?[0];
-        let system = self.system(written, &arguments.scope)?;
+        let system = self.system_or_harness(written, &arguments.scope)?;
         let Some(program) = system.program() else {
             let error = Diagnostic::new(written.span, format!("`{}` is not a program with statements", system.name()));
             return Err(self.report(error.help("event systems have `noninference` and `generalized_noninterference`")));

@@ -28,7 +28,9 @@ impl<'a> Elaborator<'a, '_> {
         let (Meaning::Written(procedure), item, _) = self.lookup(&name.text, name.span, Kind::Function, scope)? else {
             return Ok(None);
         };
-        if builder.calls.iter().any(|call| call.procedure == item) {
+        if let DeclarationKind::External { .. } = procedure {
+            return self.external_call(procedure, item, (arguments, written.span), builder, scope).map(Some);
+        } else if builder.calls.iter().any(|call| call.procedure == item) {
             return self.fail(written.span, format!("`{}` calls itself, and procedures cannot recurse", name.text));
         }
         self.expand_procedure(procedure, item, Some((arguments, written.span)), builder, scope).map(Some)
@@ -53,6 +55,9 @@ impl<'a> Elaborator<'a, '_> {
             call.map(|(arguments, span)| self.positional(&name, arguments, types.len(), span)).transpose()?;
         let mut is_sound = Ok(());
         for (position, (parameter, ty)) in parameters.iter().zip(&types).enumerate() {
+            if self.is_pointer_type(&parameter.ty) {
+                self.pointers.insert(parameter.name.span);
+            }
             let argument = arguments.as_ref().map(|arguments| arguments[position]);
             let value = argument.map_or(Ok(None), |argument| self.value_or_any(argument, ty, builder, scope));
             let local = builder.local(&parameter.name.text, ty, parameter.name.span);

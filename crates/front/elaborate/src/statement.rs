@@ -47,6 +47,11 @@ impl<'a> Elaborator<'a, '_> {
                 let local = self.local(name, ty.as_ref(), value.as_ref(), span, builder, scope);
                 // Its uses are no further errors.
                 let local = local.inspect_err(|_| _ = self.skipped_words.insert(&name.text))?;
+                let is_pointer = match (ty, value) {
+                    (Some(ty), _) => self.is_pointer_type(ty),
+                    (None, value) => value.as_ref().is_some_and(|value| self.is_pointer(value, scope)),
+                };
+                self.pointers.extend(is_pointer.then_some(name.span));
                 *scope = bind(scope, name, &local, true);
             }
             StatementKind::Assign(place, value) => {

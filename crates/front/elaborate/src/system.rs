@@ -39,6 +39,18 @@ impl<'a> Elaborator<'a, '_> {
         self.require_fitting_members(&system, scope.resolve(written).0.span).map(|()| system)
     }
 
+    /// The same for the property that can run a program with calls of compiled code.
+    pub fn system_or_harness(&mut self, written: &'a ast::Expr, scope: &Scope<'a>) -> Checked<System> {
+        let (named, inner) = scope.resolve(written);
+        if let Some(name) = named.as_name()
+            && let Meaning::System(system) = self.lookup(name, named.span, Kind::System, &inner)?.0
+            && system.program().is_some()
+        {
+            return Ok(system);
+        }
+        self.system(written, scope)
+    }
+
     /// The same for a property that speaks of nothing but events.
     pub fn event_system_of(&mut self, written: &'a ast::Expr, scope: &Scope<'a>) -> Checked<System> {
         let system = self.system(written, scope)?;
@@ -72,7 +84,9 @@ impl<'a> Elaborator<'a, '_> {
         self.nested(span, |this| {
             let (inline_name, kind) = match &*written.kind {
                 ExprKind::Name(name) => match this.lookup(name, span, Kind::System, scope)?.0 {
-                    Meaning::System(system) => return Ok(system),
+                    Meaning::System(system) => {
+                        return system.require_no_call(Some(span)).map(|()| system).map_err(|error| this.report(error));
+                    }
                     Meaning::Network(declared) => return this.finite_network(&declared, span),
                     _ => return this.fail(span, format!("`{name}` is not an event system")),
                 },

@@ -4,11 +4,13 @@ use std::sync::Arc;
 
 use num_traits::ToPrimitive;
 use rustc_hash::FxHashMap;
+use twinproof_model::compiled::POINTER;
 use twinproof_model::{BigInt, Enumeration, Expr, Type, Value, evaluate};
 use twinproof_source::{Diagnostic, Span};
 use twinproof_syntax::MAX_NESTING;
 use twinproof_syntax::ast::{self, TypeKind};
 
+use crate::external::POINTER_NAME;
 use crate::items::{Kind, Meaning};
 use crate::network::is_open_sort;
 use crate::scope::Scope;
@@ -65,6 +67,7 @@ impl<'a> Elaborator<'a, '_> {
     pub fn named_type(&mut self, name: &str, span: Span, scope: &Scope<'a>) -> Checked<Type> {
         match (built_in(name), self.candidates(name, Kind::Type, scope).is_empty()) {
             (Some(ty), true) => Ok(ty),
+            (None, true) if name == POINTER_NAME => Ok(POINTER),
             (None, true) => Err(self.unknown(name, span, Kind::Type, scope, &BUILT_IN)),
             (Some(_), false) => Err(self.ambiguous(name, span, Vec::new())),
             (None, false) => match self.lookup(name, span, Kind::Type, scope)?.0 {

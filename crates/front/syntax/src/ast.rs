@@ -15,6 +15,8 @@ pub struct Name {
 pub struct File {
     /// The paths of `use` declarations.
     pub uses: Vec<Name>,
+    /// The paths after `extern`.
+    pub libraries: Vec<Name>,
     pub declarations: Vec<Declaration>,
     pub checks: Vec<(Name, Expr)>,
     /// The names of the checks that end with `expect violated`.
@@ -45,6 +47,12 @@ pub enum DeclarationKind {
         parameters: Vec<Parameter>,
         result: Option<Type>,
         body: Vec<Statement>,
+    },
+    /// A procedure of an `extern` block, with the file that the block names.
+    External {
+        parameters: Vec<Parameter>,
+        result: Option<Type>,
+        library: Option<Name>,
     },
     Events(Expr),
     Automaton(Automaton),
@@ -175,6 +183,8 @@ pub enum ExprKind {
     Member(Expr, Expr),
     Call(Name, Vec<Argument>),
     Index(Expr, Expr),
+    /// `&x` or `&x[3]`.
+    Address(Expr),
     Prefix(Prefix, Expr),
     /// Chains of `&&` and of `||` are balanced, so that long ones nest little.
     Infix(Infix, Expr, Expr),

@@ -5,6 +5,7 @@
 pub mod absence;
 pub mod abstraction;
 pub mod attack;
+pub mod code;
 mod cycles;
 pub mod first_order;
 pub mod inclusion;
@@ -75,6 +76,8 @@ pub enum Evidence {
     Strategy(Box<mu::Strategy>),
     /// For or against `reachable` on an event system.
     Reachability(reachability::Witness),
+    /// For or against `constant_time` of machine code, or of a program whose data fits a machine.
+    Code(Box<code::Evidence>),
 }
 
 /// What an engine found out.
@@ -172,6 +175,7 @@ pub fn verify(property: &Property, evidence: &Evidence, budget: &Budget) -> Resu
         (Property::Traces(formula), Evidence::Runs(runs)) => runs.decide(formula, budget),
         (Property::Traces(formula), Evidence::Absence(certificate)) => certificate.decides(formula, budget),
         (_, Evidence::Programs(witness)) => witness.decides(property, budget),
+        (_, Evidence::Code(evidence)) => evidence.decides(property, budget),
         (_, Evidence::Antichain(certificate)) => certificate.proves(property, budget).map(|()| Verdict::Holds),
         _ => Err(invalid("it is evidence for another kind of property")),
     }

@@ -199,6 +199,7 @@ impl<'a> Execution<'a> {
             Instruction::Start { .. } | Instruction::Observe { .. } | Instruction::Declassify { .. } => {
                 (vec![Term::TRUE], None)
             }
+            Instruction::Call { .. } => return Err(Halt::Unsupported("compiled code cannot be called here".into())),
             Instruction::End => {
                 self.result.ended = terms.or(self.result.ended, guard);
                 (Vec::new(), None)

@@ -44,7 +44,8 @@ fn data_flows_one_way() {
     while let Some(name) = trusted.pop() {
         assert!(
             ["checker", "model", "ir", "bits", "source", "budget", "sat", "smt", "symbolic", "bdd", "encoding"]
-                .contains(&name),
+                .contains(&name)
+                || ["machine", "harness", "taint"].contains(&name),
             "the checker depends on `{name}`"
         );
         trusted.extend(crates[name].iter().map(String::as_str).filter(|used| crates.contains_key(*used)));

@@ -91,7 +91,11 @@ fn answer(number: usize, check: &Check, outcome: &Outcome, sources: &Sources, bu
     let first_table = parts.iter().position(|part| matches!(part, Section::Table(_)));
     let deciding = parts.iter().flat_map(|part| if let Section::Conditions(all) = part { &all[..] } else { &[] });
     // The table of a leak between two runs has the first values, and its steps get a table of their own.
-    let is_run = |table: &Table| table.rows.iter().any(|row| row.mark.is_some()) && property.pairs().is_none();
+    let is_run = |table: &Table| {
+        table.rows.iter().any(|row| row.mark.is_some())
+            && property.pairs().is_none()
+            && !matches!(property, Property::Compiled(_))
+    };
     html! {
         section.check id={ "check-" (number) } {
             h2 { (badge(outcome)) " " (printable(&outcome.name)) }

@@ -21,7 +21,7 @@ pub struct Session<'a> {
 }
 
 fn screen(parts: Vec<Section>) -> String {
-    sections(&Story { summary: String::new(), sections: parts })
+    sections(&Story { sections: parts, ..Story::new("") })
 }
 
 fn remark(text: impl Into<String>) -> String {

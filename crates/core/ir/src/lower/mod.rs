@@ -28,6 +28,9 @@ pub enum Dialect {
     Finite,
     /// The same, and a quantifier has the faults of all its instances, so that their order plays no part.
     Symmetric,
+    /// As `Finite`, and an index or a division that is not evaluated has constant operands, so that a machine can
+    /// compute all terms without a fault or a leak that the expression does not have.
+    Eager,
 }
 
 /// What the reads of a state stand for.
@@ -275,6 +278,7 @@ impl<'a> Lowering<'a> {
     fn narrow(&mut self, window: &mut Window, index: &Expr, array: &Type) -> Result<(), Halt> {
         let (terms, Type::Array(element, _)) = (self.terms, array) else { unreachable!("only arrays are indexed") };
         let (at, last) = self.index(index, array)?;
+        let at = self.unless_skipped(at, 0);
         match terms.small(at) {
             Some(at) => window.constant += at.clamp(0, last) as usize * element.scalar_count(),
             None => {
@@ -283,6 +287,15 @@ impl<'a> Lowering<'a> {
             }
         }
         Ok(())
+    }
+
+    /// See [`Dialect::Eager`].
+    fn unless_skipped(&self, operand: Term, otherwise: u8) -> Term {
+        let terms = self.terms;
+        if self.dialect != Dialect::Eager || terms.value(operand).is_some_and(|value| value != 0.into()) {
+            return operand;
+        }
+        terms.ite(self.when, operand, terms.constant(otherwise, terms.sort(operand)))
     }
 
     pub fn values(&mut self, exprs: &[Expr]) -> Result<Vec<Scalars>, Halt> {

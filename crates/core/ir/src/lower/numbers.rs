@@ -27,7 +27,7 @@ impl Lowering<'_> {
 
     /// All but equality and the operators that may leave out an operand.
     pub fn binary(&mut self, op: BinaryOp, [left, right]: [Operand; 2]) -> Result<Term, Halt> {
-        let (terms, a, b, ty) = (self.terms, left.0, right.0, left.1.ty());
+        let (terms, mut a, mut b, ty) = (self.terms, left.0, right.0, left.1.ty());
         let by_sign = |signed, unsigned| if is_signed(ty) { signed } else { unsigned };
         let less = |a, b| match terms.sort(a) {
             Sort::Bool => terms.and(terms.not(a), b),
@@ -36,6 +36,7 @@ impl Lowering<'_> {
         };
         if matches!(op, BinaryOp::Divide | BinaryOp::Remainder) {
             self.require(terms.not(terms.equal(b, terms.constant(0, terms.sort(b)))));
+            (a, b) = (self.unless_skipped(a, 0), self.unless_skipped(b, 1));
         }
         Ok(match (op, terms.sort(a)) {
             (BinaryOp::Less, _) => less(a, b),

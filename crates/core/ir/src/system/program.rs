@@ -53,6 +53,7 @@ impl System {
                 let (values, fault) = self.lowered(|lowering| lowering.values(values))?;
                 Location { fault, steps: vec![pause(Pauses::Events, Label::Event(*event, values.concat()), *next)] }
             }
+            Instruction::Call { .. } => return Err(Halt::Unsupported("compiled code cannot be called here".into())),
             Instruction::End => sound(vec![Step { label: Some(Label::End), ..Step::to(at) }]),
         })
     }

@@ -8,7 +8,6 @@
 use fixedbitset::FixedBitSet;
 use twinproof_source::Span;
 
-use super::sites::watched;
 use super::{Pairs, Site, SiteKind};
 use crate::program::{Instruction, Location, Origin, Target, Variable};
 use crate::{BinaryOp, Expr, ExprKind, Program, Quantifier, System, SystemKind, TraceFormula, Type, Value, VarId};
@@ -135,10 +134,6 @@ impl<'a> Product<'a> {
         }
     }
 
-    fn watch_inside(&mut self, expr: &Expr) {
-        watched(expr, &[]).iter().for_each(|(kind, value)| self.watch(*kind, value));
-    }
-
     /// The set-up is watched only here, once the pairs that are ruled out have been dropped.
     fn add_start(&mut self, span: Span) {
         let (program, pairs) = (self.pairs.program(), self.pairs);
@@ -150,20 +145,13 @@ impl<'a> Product<'a> {
         self.add(span, |next| Instruction::Start { next });
         self.add(span, |next| Instruction::Observe { next });
         self.has_started = true;
-        program.first_values().for_each(|(_, value)| self.watch_inside(value));
+        program.watched_at_start().iter().for_each(|(kind, value)| self.watch(*kind, value));
     }
 
     fn add_both(&mut self, location: Location) {
         let program = self.pairs.program();
         let (instruction, span) = (&program.instructions[location], program.spans[location]);
-        let indices = instruction.target().map_or(&[][..], |target| &target.indices);
-        let is_executed = !matches!(instruction, Instruction::Declassify { .. });
-        for (position, expr) in instruction.expressions().enumerate().filter(|_| is_executed) {
-            self.watch_inside(expr);
-            if position < indices.len() {
-                self.watch(SiteKind::Index, expr);
-            }
-        }
+        instruction.watched().iter().for_each(|(kind, value)| self.watch(*kind, value));
         let mut last = Instruction::Assume { condition: Expr::truth(true, span), next: 0 };
         match instruction {
             Instruction::Assign { target, value, .. } => {
@@ -202,6 +190,7 @@ impl<'a> Product<'a> {
             }
             Instruction::Choose(_) | Instruction::End => last = instruction.clone(),
             Instruction::Observe { .. } => {}
+            Instruction::Call { .. } => unreachable!("a harness has a claim of its own"),
         }
         last.successors_mut().into_iter().zip(instruction.successors()).for_each(|(own, given)| *own = given);
         self.jumps.push(self.code.len());

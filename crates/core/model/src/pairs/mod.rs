@@ -13,7 +13,7 @@ use std::sync::Arc;
 
 use fixedbitset::FixedBitSet;
 use rustc_hash::FxHashSet;
-use twinproof_source::Span;
+use twinproof_source::{Diagnostic, Span};
 
 pub use self::constant_time::ConstantTime;
 pub use self::noninterference::{Alignment, Noninterference, Verdicts};
@@ -87,6 +87,9 @@ impl Pairs {
                         let reads = value.variables().into_iter().filter(|read| !(reads_in_place && is_index(read)));
                         wanted.extend(reads.map(|read| (at, read)));
                     }
+                    Instruction::Call { arguments, .. } => {
+                        wanted.extend(arguments.iter().flat_map(Expr::variables).map(|read| (at, read)));
+                    }
                     Instruction::Havoc { .. } => own.insert(at),
                     _ => {}
                 }
@@ -153,6 +156,14 @@ impl Pairs {
             (*id, Noninterference { pairs, visible: vec![program.read(*id, self.span)] })
         };
         self.secret.iter().filter(is_in_doubt).map(never_differs).collect()
+    }
+
+    /// The error for one of [`Self::doubts`] that holds.
+    pub fn cannot_differ(&self, secret: VarId) -> Diagnostic {
+        let secret = &self.program().variables[secret];
+        Diagnostic::new(self.span, format!("`{}` cannot differ between two runs, so this could not fail", secret.name))
+            .label(secret.span, "its first value, an `assume` or what is declassified settles it")
+            .help("let it start with any value, and list among the secrets each variable that is tied to it")
     }
 }
 

@@ -2,7 +2,8 @@
 
 use twinproof_source::Span;
 
-use crate::{BinaryOp, Expr, ExprKind, Function, Type, Value};
+use crate::program::Instruction;
+use crate::{BinaryOp, Expr, ExprKind, Function, Program, Type, Value};
 
 /// A place at which such an observer learns something.
 #[derive(Clone, Copy, Debug)]
@@ -22,6 +23,27 @@ pub enum SiteKind {
     Division,
 }
 
+impl Instruction {
+    /// What two runs must agree on while they evaluate its expressions, in order. Its own test comes after these.
+    pub fn watched(&self) -> Vec<(SiteKind, Expr)> {
+        let indices = self.target().map_or(0, |target| target.indices.len());
+        let is_executed = !matches!(self, Instruction::Declassify { .. });
+        let mut found = Vec::new();
+        for (position, expr) in self.expressions().enumerate().filter(|_| is_executed) {
+            found.extend(watched(expr, &[]));
+            found.extend((position < indices).then(|| (SiteKind::Index, expr.clone())));
+        }
+        found
+    }
+}
+
+impl Program {
+    /// The same for its first values.
+    pub fn watched_at_start(&self) -> Vec<(SiteKind, Expr)> {
+        self.first_values().flat_map(|(_, value)| watched(value, &[])).collect()
+    }
+}
+
 fn called(body: &Expr, parameters: &[Type], arguments: Vec<Expr>) -> Expr {
     let function = Function::new(String::new(), parameters.to_vec(), body.clone());
     Expr::new(ExprKind::Call { part: 0, function, arguments }, body.ty().clone(), body.span())
@@ -34,7 +56,7 @@ fn is_constant_power_of_two(divisor: &Expr) -> bool {
 
 /// What two runs must agree on, in order, for their evaluations to take the same time. `bound` has the types of the
 /// parameters and quantified variables in sight.
-pub(super) fn watched(expr: &Expr, bound: &[Type]) -> Vec<(SiteKind, Expr)> {
+fn watched(expr: &Expr, bound: &[Type]) -> Vec<(SiteKind, Expr)> {
     let of = |operand: &Expr| watched(operand, bound);
     let with = |kind, operand: &Expr| {
         [of(operand), Vec::from_iter((!operand.is_closed()).then(|| (kind, operand.clone())))].concat()

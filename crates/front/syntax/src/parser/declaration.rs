@@ -11,7 +11,8 @@ use crate::lexer::Kind;
 
 /// The words that start a declaration both in a file and in a program.
 const SHARED: [&str; 5] = ["const", "enum", "type", "fn", "proc"];
-const FILE_ONLY: [&str; 8] = ["use", "events", "automaton", "system", "workflow", "network", "property", "check"];
+const FILE_ONLY: [&str; 9] =
+    ["use", "extern", "events", "automaton", "system", "workflow", "network", "property", "check"];
 
 impl Parser<'_> {
     pub(super) fn file(mut self) -> File {
@@ -37,12 +38,27 @@ impl Parser<'_> {
             }
             file.checks.push((name, property));
             self.semicolon()
+        } else if self.eat("extern") {
+            self.externals(file)
         } else if SHARED.contains(&keyword) || FILE_ONLY.contains(&keyword) {
             file.declarations.push(self.declaration()?);
             Ok(())
         } else {
             self.fail(self.unexpected("a declaration or a check").suggest(keyword, SHARED.iter().chain(&FILE_ONLY)))
         }
+    }
+
+    fn externals(&mut self, file: &mut File) -> Parsed<()> {
+        let library = (self.peek().kind == Kind::Text).then(|| self.text()).transpose()?;
+        file.libraries.extend(library.clone());
+        self.braced(|parser| {
+            parser.expect("proc")?;
+            let (name, parameters) = (parser.name()?, parser.parameters()?);
+            let result = parser.terminated(|parser| parser.eat("->").then(|| parser.ty()).transpose())?;
+            let kind = DeclarationKind::External { parameters, result, library: library.clone() };
+            file.declarations.push(Declaration { name, kind });
+            Ok(())
+        })
     }
 
     pub(super) fn declaration(&mut self) -> Parsed<Declaration> {

@@ -137,6 +137,10 @@ impl Parser<'_> {
             "always" if is_temporal => prefix(Prefix::Always, COMPARISON)?,
             "eventually" if is_temporal => prefix(Prefix::Eventually, COMPARISON)?,
             "next" if is_temporal => prefix(Prefix::Next, COMPARISON)?,
+            "&" => {
+                self.advance();
+                ExprKind::Address(self.nested(Self::postfix)?)
+            }
             "forall" if binds => self.binder(Binder::Forall)?,
             "exists" if binds => self.binder(Binder::Exists)?,
             "with" if binds => self.binder(Binder::With)?,

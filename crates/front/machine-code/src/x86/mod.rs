@@ -6,11 +6,13 @@
 pub mod abi;
 mod bits;
 mod control;
+pub(crate) mod convention;
 mod flags;
 mod integer;
 mod lifter;
 mod liveness;
 pub mod processor;
+pub(crate) mod relocations;
 mod strings;
 mod valgrind;
 mod vector;

@@ -23,6 +23,13 @@ impl Code for Joined {
         }
     }
 
+    fn block_until(&self, address: u64, end: u64) -> Block {
+        match &self.library {
+            Some(library) if !self.blocks.contains_key(&address) => library.block_until(address, end),
+            _ => self.block(address),
+        }
+    }
+
     /// Those of the harness are told by [`crate::Harness::place`].
     fn frames(&self, address: u64) -> Vec<Frame> {
         self.library.as_ref().map(|library| library.frames(address)).unwrap_or_default()

@@ -9,6 +9,11 @@ pub trait Code: Send + Sync {
     /// The block that starts at an address. Where there is no code, or none that is understood, its exit says so.
     fn block(&self, address: u64) -> Block;
 
+    /// The same, but it may end with a jump to one of its later instructions. Paths that meet there can then be joined.
+    fn block_until(&self, address: u64, _end: u64) -> Block {
+        self.block(address)
+    }
+
     /// The source of the instruction at an address, the innermost inlined function first.
     fn frames(&self, address: u64) -> Vec<Frame>;
 

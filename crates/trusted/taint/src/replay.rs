@@ -30,22 +30,38 @@ impl Feed for (&[Input], usize) {
 pub struct Trace {
     /// Each value as its difference from the last of its kind, in groups of 7 bits.
     stream: Vec<u8>,
+    requests: Vec<Asked>,
     /// Each has the bytes of this run twice.
     pub inputs: Vec<Input>,
     pub ending: Result<Ending, Obstacle>,
     pub steps: u64,
 }
 
-/// The last value of each kind. Declassified bytes are one more.
-type Latest = [u64; 6];
-const DECLASSIFIED: usize = 5;
+/// The last value of each kind.
+type Latest = [u64; 5];
+
+/// A request, in all that must be equal for the runs to stay in step.
+#[derive(PartialEq, Eq)]
+struct Asked {
+    moment: u64,
+    length: usize,
+    declassified: Option<Vec<u8>>,
+}
+
+impl Asked {
+    fn new(moment: u64, request: Request, bytes: &[u8]) -> Self {
+        Self { moment, length: bytes.len(), declassified: (request == Request::Declassify).then(|| bytes.to_vec()) }
+    }
+}
 
 struct Recorder<'a> {
     feed: &'a mut dyn Feed,
     stream: Vec<u8>,
     inputs: Vec<Input>,
     latest: Latest,
-    moments_left: u64,
+    requests: Vec<Asked>,
+    moment: u64,
+    moments: u64,
 }
 
 impl Recorder<'_> {
@@ -61,9 +77,8 @@ impl Recorder<'_> {
 
 impl Hook for Recorder<'_> {
     fn request(&mut self, request: Request, instruction: u64, address: u64, bytes: &mut [u8]) -> ControlFlow<()> {
-        if request == Request::Declassify {
-            bytes.iter().for_each(|&byte| self.write(DECLASSIFIED, byte.into()));
-        } else {
+        self.requests.push(Asked::new(self.moment, request, bytes));
+        if request != Request::Declassify {
             self.feed.fill(self.inputs.len(), request == Request::Secret, bytes);
             self.inputs.push(Input { request: instruction, address, bytes: [bytes.to_vec(), bytes.to_vec()] });
         }
@@ -71,10 +86,10 @@ impl Hook for Recorder<'_> {
     }
 
     fn leak(&mut self, kind: LeakKind, _: u64, value: u64, _: &[u64]) -> ControlFlow<()> {
-        if self.moments_left == 0 || self.stream.len() > MOST_BYTES {
+        if self.moment == self.moments || self.stream.len() > MOST_BYTES {
             return Break(());
         }
-        self.moments_left -= 1;
+        self.moment += 1;
         self.write(kind as usize, value);
         Continue(())
     }
@@ -87,8 +102,8 @@ struct Comparer<'a> {
     inputs: Vec<Input>,
     latest: Latest,
     moment: u64,
-    /// Whether the instruction that is running has leaked an address or a length.
-    has_strayed: Option<u64>,
+    /// Those of the first run that are still to come.
+    requests: &'a [Asked],
     seen: FxHashSet<u64>,
     leaks: Vec<Leak>,
 }
@@ -107,17 +122,13 @@ impl Comparer<'_> {
 }
 
 impl Hook for Comparer<'_> {
-    fn request(&mut self, request: Request, instruction: u64, _: u64, bytes: &mut [u8]) -> ControlFlow<()> {
-        // The runs could not be kept in step.
-        if self.has_strayed == Some(instruction) {
+    fn request(&mut self, request: Request, _: u64, _: u64, bytes: &mut [u8]) -> ControlFlow<()> {
+        if self.requests.split_off_first() != Some(&Asked::new(self.moment, request, bytes)) {
             return Break(());
+        } else if request == Request::Declassify {
+            return Continue(());
         }
-        if request == Request::Declassify {
-            return bytes.iter().try_for_each(|&byte| if self.read(DECLASSIFIED)? == u64::from(byte) { Continue(()) } else { Break(()) });
-        }
-        let Some(first) = self.first_inputs.get(self.inputs.len()).filter(|it| it.bytes[0].len() == bytes.len()) else {
-            return Break(());
-        };
+        let first = &self.first_inputs[self.inputs.len()];
         match request {
             Request::Secret => self.feed.fill(self.inputs.len(), true, bytes),
             _ => bytes.copy_from_slice(&first.bytes[0]),
@@ -127,15 +138,24 @@ impl Hook for Comparer<'_> {
     }
 
     fn leak(&mut self, kind: LeakKind, instruction: u64, value: u64, calls: &[u64]) -> ControlFlow<()> {
+        if self.requests.first().is_some_and(|missed| missed.moment <= self.moment) {
+            return Break(());
+        }
         let (first, moment) = (self.read(kind as usize)?, self.moment);
         self.moment += 1;
         if first == value {
             return Continue(());
         }
-        self.has_strayed = Some(instruction);
         if self.seen.insert(instruction) {
             let calls = calls.iter().rev().copied().collect();
-            self.leaks.push(Leak { kind, instruction, calls, moment, values: [first, value], inputs: self.inputs.clone() });
+            self.leaks.push(Leak {
+                kind,
+                instruction,
+                calls,
+                moment,
+                values: [first, value],
+                inputs: self.inputs.clone(),
+            });
         }
         if matches!(kind, LeakKind::Branch | LeakKind::Target) { Break(()) } else { Continue(()) }
     }
@@ -144,18 +164,25 @@ impl Hook for Comparer<'_> {
 impl Trace {
     /// A run, until it has leaked so many values.
     pub fn record(task: &Task, feed: &mut dyn Feed, moments: u64, budget: &Budget) -> Self {
-        let mut recorder = Recorder { feed, stream: vec![], inputs: vec![], latest: Latest::default(), moments_left: moments };
+        let (stream, inputs, latest, requests) = Default::default();
+        let mut recorder = Recorder { feed, stream, inputs, latest, requests, moment: 0, moments };
         let mut state = State::new(&task.image);
         let ending = state.run(task.entry, budget, &mut recorder);
-        Self { stream: recorder.stream, inputs: recorder.inputs, ending, steps: state.steps }
+        Self {
+            stream: recorder.stream,
+            requests: recorder.requests,
+            inputs: recorder.inputs,
+            ending,
+            steps: state.steps,
+        }
     }
 
     /// The first leak of each instruction in a second run with the same public inputs, and the steps of that run. The
     /// feed is only asked for secrets.
     pub fn compare(&self, task: &Task, feed: &mut dyn Feed, budget: &Budget) -> (Vec<Leak>, u64) {
-        let (inputs, latest, moment, has_strayed, seen, leaks) = Default::default();
-        let (stream, first_inputs) = (self.stream.iter(), &self.inputs[..]);
-        let mut comparer = Comparer { feed, stream, first_inputs, inputs, latest, moment, has_strayed, seen, leaks };
+        let (inputs, latest, moment, seen, leaks) = Default::default();
+        let (stream, first_inputs, requests) = (self.stream.iter(), &self.inputs[..], &self.requests[..]);
+        let mut comparer = Comparer { feed, stream, first_inputs, inputs, latest, moment, requests, seen, leaks };
         let mut state = State::new(&task.image);
         // However it ends, what it has shown by then stands.
         let _ = state.run(task.entry, budget, &mut comparer);

@@ -58,10 +58,14 @@ fn missing(verb: &str, name: &str) -> Exit {
 
 impl Code for Program {
     fn block(&self, address: u64) -> Block {
+        self.block_until(address, address)
+    }
+
+    fn block_until(&self, address: u64, end: u64) -> Block {
         let exit = match (self.bytes(address), self.stubs.at(address)) {
             (Some((segment, _)), _) if segment.is_writable => Exit::Unsupported("runs code that can be changed".into()),
             (Some((code, _)), _) => {
-                return self.stop_at_missing_data(x86::lift_within(&code.bytes, code.address, address));
+                return self.stop_at_missing_data(x86::lift_until(&code.bytes, code.address, address, end));
             }
             (_, Some((Stub::Missing(name), _))) => missing("calls", name),
             (_, Some((Stub::Ifunc { .. }, choice))) => match choice.get() {

@@ -32,7 +32,12 @@ pub fn lift(bytes: &[u8], address: u64) -> Block {
 
 /// The block at an address within code that begins at `start`. Flags that this code does not go on to read are left
 /// out, so the more of it is given, the shorter the block.
-pub fn lift_within(bytes: &[u8], start: u64, mut address: u64) -> Block {
+pub fn lift_within(bytes: &[u8], start: u64, address: u64) -> Block {
+    lift_until(bytes, start, address, address)
+}
+
+/// The same, with a jump in place of a later instruction at `end`.
+pub fn lift_until(bytes: &[u8], start: u64, mut address: u64, end: u64) -> Block {
     let mut text = Text::new(bytes, start);
     let builder = Builder::default();
     let mut lifter = Lifter::new(&builder);
@@ -55,7 +60,7 @@ pub fn lift_within(bytes: &[u8], start: u64, mut address: u64) -> Block {
             Flow::Exit(exit) => break exit,
         };
         count += 1;
-        if count == MOST_INSTRUCTIONS || builder.size() > MOST_OPS || text.from(address).is_empty() {
+        if address == end || count == MOST_INSTRUCTIONS || builder.size() > MOST_OPS || text.from(address).is_empty() {
             break Exit::Jump(address);
         }
     };

@@ -68,9 +68,21 @@ pub struct Step {
 pub enum Other {
     /// The high word, the low word and the divisor, and the quotient and the remainder.
     Divide(Divide, [Slot; 3], [Slot; 2]),
-    Copy { to: Slot, from: Slot, length: Slot },
-    Fill { to: Slot, byte: Slot, length: Slot },
-    Request { request: Request, to: Slot, length: Slot },
+    Copy {
+        to: Slot,
+        from: Slot,
+        length: Slot,
+    },
+    Fill {
+        to: Slot,
+        byte: Slot,
+        length: Slot,
+    },
+    Request {
+        request: Request,
+        to: Slot,
+        length: Slot,
+    },
     Assume(Slot),
 }
 
@@ -187,11 +199,14 @@ impl<'a> Program<'a> {
         }
         let count = LASTING.max(block.registers.into()) as Slot;
         let mut slots: Vec<Slot> = (0..count).map(|register| register.min(STALE)).collect();
-        let mut dense = Dense { steps: Vec::with_capacity(block.ops.len()), others: vec![], end: End::Done, marks: vec![] };
+        let mut dense =
+            Dense { steps: Vec::with_capacity(block.ops.len()), others: vec![], end: End::Done, marks: vec![] };
         for &op in &block.ops {
             match op {
                 Op::Mark(address) => dense.marks.push((dense.steps.len(), address)),
-                Op::Constant { to, value } if usize::from(to.0) >= LASTING => slots[usize::from(to.0)] = self.constant(value),
+                Op::Constant { to, value } if usize::from(to.0) >= LASTING => {
+                    slots[usize::from(to.0)] = self.constant(value)
+                }
                 _ => dense.steps.push(self.step(op, &mut slots, &mut dense.others)),
             }
         }
@@ -202,7 +217,9 @@ impl<'a> Program<'a> {
                 End::Branch { test: read(test), then: self.id(then), otherwise: self.id(otherwise) }
             }
             Exit::Indirect(target) => End::Computed(Transfer::Jump, read(target)),
-            Exit::Call { target, returns_to } => End::Computed(Transfer::Call { returns_to: self.id(returns_to) }, read(target)),
+            Exit::Call { target, returns_to } => {
+                End::Computed(Transfer::Call { returns_to: self.id(returns_to) }, read(target))
+            }
             Exit::Return(target) => End::Computed(Transfer::Return, read(target)),
             Exit::End => End::Done,
             Exit::Fault(text) => End::Fault(text),
@@ -212,7 +229,8 @@ impl<'a> Program<'a> {
     }
 
     fn step(&mut self, op: Op, slots: &mut [Slot], others: &mut Vec<Other>) -> Step {
-        let blank = Step { action: Action::Other, bits: 64, unary: Unary::Copy, binary: Binary::Add, to: 0, a: 0, b: 0, c: 0 };
+        let blank =
+            Step { action: Action::Other, bits: 64, unary: Unary::Copy, binary: Binary::Add, to: 0, a: 0, b: 0, c: 0 };
         let read = |register: Reg| slots[usize::from(register.0)];
         let mut other = |other| {
             others.push(other);
@@ -255,7 +273,11 @@ impl<'a> Program<'a> {
             }
             Op::Divide(divide) => {
                 let operands = [divide.high, divide.low, divide.divisor].map(read);
-                other(Other::Divide(divide, operands, [divide.quotient, divide.remainder].map(|it| self.written(it, slots))))
+                other(Other::Divide(
+                    divide,
+                    operands,
+                    [divide.quotient, divide.remainder].map(|it| self.written(it, slots)),
+                ))
             }
             Op::Wide { op, length } => other(match (op, read(length)) {
                 (Wide::Copy { to, from }, length) => Other::Copy { to: read(to), from: read(from), length },

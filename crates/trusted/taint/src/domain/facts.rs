@@ -132,7 +132,8 @@ impl Facts {
         candidates.retain(|&(at, range)| !graph[slice.term(at)].is_secret && (1..MOST_TARGETS).contains(&range.span()));
         candidates.sort_by_key(|(_, range)| range.span());
         let (position, range) = candidates.into_iter().find(|&(position, range)| {
-            (range.low..=range.high).all(|it| slice.evaluate_with(position, it).is_none() || slice.range(goal).span() == 0)
+            (range.low..=range.high)
+                .all(|it| slice.evaluate_with(position, it).is_none() || slice.range(goal).span() == 0)
         })?;
         Some((slice.term(position), range))
     }

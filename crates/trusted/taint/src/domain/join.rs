@@ -12,7 +12,6 @@ use rustc_hash::FxHashSet;
 use super::State;
 use super::facts::Facts;
 use super::memory::{Layout, PAGE};
-use super::range::Range;
 use super::term::{Graph, Term};
 use super::value::{Value, cover, upwards};
 
@@ -80,7 +79,9 @@ impl Join {
         let (old, new) = (bounds(a, facts[0]), bounds(b, facts[1]));
         let (mut bits, mut range) = (a.within(old).or(b.within(new)), old.hull(new));
         let variable = graph.variable(a.term).filter(|_| self.own.contains(&a.term));
-        if variable.is_some_and(|it| it.range.contains(new) && it.bits.or(bits) == it.bits) && a.or(bits).named(a.term) == a {
+        if variable.is_some_and(|it| it.range.contains(new) && it.bits.or(bits) == it.bits)
+            && a.or(bits).named(a.term) == a
+        {
             return a;
         }
         if self.widens {
@@ -90,7 +91,11 @@ impl Join {
             if new.high > old.high {
                 range.high = THRESHOLDS.into_iter().find(|&it| it >= new.high).unwrap_or(u64::MAX);
             }
-            bits = Value::new(bits.ones, bits.unknown | upwards(bits.unknown) & cover(range.low ^ range.high), bits.secret);
+            bits = Value::new(
+                bits.ones,
+                bits.unknown | upwards(bits.unknown) & cover(range.low ^ range.high),
+                bits.secret,
+            );
         }
         let joined = graph.fresh(bits, range, None);
         self.own.extend(joined.is_named().then_some(joined.term));

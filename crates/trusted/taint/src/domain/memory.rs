@@ -91,7 +91,10 @@ impl Page {
     /// For each byte, whether it differs from that of another page.
     pub fn differences(&self, other: &Self) -> [bool; PAGE] {
         let mut differs: [bool; PAGE] = std::array::from_fn(|at| {
-            (self.ones[at] ^ other.ones[at]) | (self.unknown[at] ^ other.unknown[at]) | (self.secret[at] ^ other.secret[at]) != 0
+            (self.ones[at] ^ other.ones[at])
+                | (self.unknown[at] ^ other.unknown[at])
+                | (self.secret[at] ^ other.secret[at])
+                != 0
         });
         let [ours, theirs] = [self, other].map(|page| page.cells.as_deref().unwrap_or(&[0; PAGE]));
         for at in 0..PAGE {
@@ -180,7 +183,8 @@ impl<'a> Layout<'a> {
             self.initial.len() as u32 - 1
         });
         let length = common.span() as u16 + 1;
-        let window = Window { first: common.low, lengths: [length, self.extent(address, true).map_or(0, |_| length)], slot };
+        let window =
+            Window { first: common.low, lengths: [length, self.extent(address, true).map_or(0, |_| length)], slot };
         self.windows[(address / LINE) as usize % WINDOWS] = window;
         Some(window)
     }
@@ -217,7 +221,9 @@ impl Memory {
     pub fn load(&mut self, address: u64, bytes: usize, layout: &mut Layout, graph: &mut Graph) -> Option<Value> {
         let window = layout.cached(address);
         match self.pages.get(window.slot as usize) {
-            Some(page) if window.admits(address, bytes, false) => Some(page.read(address as usize % PAGE, bytes, graph)),
+            Some(page) if window.admits(address, bytes, false) => {
+                Some(page.read(address as usize % PAGE, bytes, graph))
+            }
             _ => self.load_slowly(address, bytes, layout, graph),
         }
     }
@@ -235,7 +241,14 @@ impl Memory {
 
     /// Gives nothing for a fault.
     #[inline(always)]
-    pub fn store(&mut self, address: u64, bytes: usize, value: Value, layout: &mut Layout, graph: &mut Graph) -> Option<()> {
+    pub fn store(
+        &mut self,
+        address: u64,
+        bytes: usize,
+        value: Value,
+        layout: &mut Layout,
+        graph: &mut Graph,
+    ) -> Option<()> {
         let window = layout.cached(address);
         match self.pages.get_mut(window.slot as usize).and_then(Rc::get_mut) {
             Some(page) if window.admits(address, bytes, true) => page.write(address as usize % PAGE, bytes, value),
@@ -245,7 +258,14 @@ impl Memory {
     }
 
     #[inline(never)]
-    fn store_slowly(&mut self, address: u64, bytes: usize, value: Value, layout: &mut Layout, graph: &mut Graph) -> Option<()> {
+    fn store_slowly(
+        &mut self,
+        address: u64,
+        bytes: usize,
+        value: Value,
+        layout: &mut Layout,
+        graph: &mut Graph,
+    ) -> Option<()> {
         let (slot, length) = self.piece(address, bytes, true, layout)?;
         Rc::make_mut(&mut self.pages[slot]).write(address as usize % PAGE, length, value);
         if length == bytes {

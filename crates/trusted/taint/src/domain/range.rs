@@ -102,7 +102,9 @@ impl Range {
                 let unsigned = |it: Self| Self::wrapped(wide(it.low) + sign, wide(it.high) + sign, bits);
                 less(unsigned(a), unsigned(b))
             }
-            Binary::And if b.single().is_some_and(|it| it != 0 && it == cover(it)) => a.truncated(b.low.count_ones() as u8),
+            Binary::And if b.single().is_some_and(|it| it != 0 && it == cover(it)) => {
+                a.truncated(b.low.count_ones() as u8)
+            }
             _ => {
                 let range = Value::binary(op, bits, a.bits(), b.bits()).range();
                 if op == Binary::And { Self { high: range.high.min(a.high).min(b.high), ..range } } else { range }

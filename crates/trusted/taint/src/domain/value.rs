@@ -95,7 +95,12 @@ impl Value {
     /// For a function that only moves, copies and clears bits.
     #[inline(always)]
     fn moved(self, function: impl Fn(u64) -> u64) -> Self {
-        Self { ones: function(self.ones), unknown: function(self.unknown), secret: function(self.secret), term: Term::NONE }
+        Self {
+            ones: function(self.ones),
+            unknown: function(self.unknown),
+            secret: function(self.secret),
+            term: Term::NONE,
+        }
     }
 
     #[inline(always)]

@@ -48,7 +48,8 @@ impl Pass<'_> {
             let (graph, size) = (&mut self.graph, Value::known(extent.span() + 1));
             let offset = graph.binary(Binary::Subtract, 64, address, Value::known(extent.low));
             let room = graph.binary(Binary::Subtract, 64, size, offset);
-            let [starts_outside, ends_outside] = [(size, offset), (room, length)].map(|(a, b)| graph.binary(Binary::Less, 64, a, b));
+            let [starts_outside, ends_outside] =
+                [(size, offset), (room, length)].map(|(a, b)| graph.binary(Binary::Less, 64, a, b));
             let is_outside = graph.binary(Binary::Or, 64, starts_outside, ends_outside);
             self.exclude(is_outside, OUTSIDE)?;
             range = range.meet(extent).unwrap_or(extent);
@@ -80,7 +81,8 @@ impl Pass<'_> {
         let places = self.places(address, bytes, false)?;
         let values = places.iter().map(|&place| self.read(place, bytes)).collect::<Going<Vec<_>>>()?;
         // Small tables of words may hold targets. Others are mostly those of ciphers.
-        let is_worth_term = self.graph.names_secrets || bytes >= 4 && values.iter().all(|it| it.is_known() || it.is_named());
+        let is_worth_term =
+            self.graph.names_secrets || bytes >= 4 && values.iter().all(|it| it.is_known() || it.is_named());
         if values.len() == 1 || address.is_named() && values.len() <= FEW_PLACES && is_worth_term {
             return Ok(self.choose(address, &places, &values));
         }
@@ -170,7 +172,8 @@ impl Pass<'_> {
             let word = Value::known(u64::from_le_bytes([byte.ones as u8; 8]));
             return self.words(target)?.try_for_each(|(at, bytes)| self.write(at, bytes, word));
         }
-        (target.low..=target.high).try_for_each(|at| if is_exact { self.write(at, 1, byte) } else { self.blend(at, 1, byte) })
+        (target.low..=target.high)
+            .try_for_each(|at| if is_exact { self.write(at, 1, byte) } else { self.blend(at, 1, byte) })
     }
 
     pub(super) fn request(&mut self, request: Request, operands: [Value; 2]) -> Going {
@@ -185,7 +188,12 @@ impl Pass<'_> {
             if request == Request::Declassify {
                 self.declassify(at, bytes)?;
             } else {
-                let origin = Origin { request: self.state.requests as usize, offset: (at - target.low) as usize, bytes, is_secret };
+                let origin = Origin {
+                    request: self.state.requests as usize,
+                    offset: (at - target.low) as usize,
+                    bytes,
+                    is_secret,
+                };
                 let bits = if is_secret { Value::secret(all) } else { Value::public(all) };
                 let value = self.graph.fresh(bits, Range::ALL, Some(origin));
                 self.write(at, bytes, value)?;

@@ -28,7 +28,13 @@ impl Pass<'_> {
         if !is_out {
             self.has_doubts = true;
             let calls = self.state.calls.iter().rev().copied().collect();
-            let doubt = Doubt { concern, instruction: self.instruction, calls, follows_choice: self.has_choices };
+            let doubt = Doubt {
+                concern,
+                instruction: self.instruction,
+                calls,
+                follows_choice: self.has_choices,
+                work: self.work.done,
+            };
             let work = self.observer.doubt(doubt, &question).ok_or(Break::Halt(Halt::Ended))?;
             self.work.limit = self.work.limit.min(self.work.done.saturating_add(work));
         }
@@ -71,7 +77,8 @@ impl Pass<'_> {
         self.has_choices = true;
         self.spend(SEARCH_WORK)?;
         let most = CASES_OF_INPUT.min(CASES / self.state.cases);
-        let input = (self.proof.method != Method::Joins).then(|| self.state.facts.small_input(&self.graph, value, most));
+        let input =
+            (self.proof.method != Method::Joins).then(|| self.state.facts.small_input(&self.graph, value, most));
         input.flatten().map_or(Ok(()), |(term, range)| Err(Break::Split(term, range)))
     }
 

@@ -64,6 +64,8 @@ pub struct Doubt {
     pub calls: Vec<u64>,
     /// Whether the pass had met a choice that public inputs make, so that cases of them might clear it.
     pub follows_choice: bool,
+    /// The work of the pass so far.
+    pub work: u64,
 }
 
 pub trait Observer {
@@ -93,7 +95,13 @@ pub enum Outcome {
 }
 
 /// The work is about one for each operation.
-pub fn explore(task: &Task, method: Method, work: u64, observer: &mut dyn Observer, budget: &Budget) -> Result<Outcome, Stop> {
+pub fn explore(
+    task: &Task,
+    method: Method,
+    work: u64,
+    observer: &mut dyn Observer,
+    budget: &Budget,
+) -> Result<Outcome, Stop> {
     let mut registers = vec![Value::known(0); LASTING];
     for &(register, value) in &task.image.registers {
         registers[usize::from(register.0)] = Value::known(value);

@@ -113,15 +113,26 @@ impl Pass<'_> {
         Ok(())
     }
 
-    pub(super) fn split(&mut self, block: BlockId, dense: Rc<Dense>, step: usize, (term, range): (Term, Range)) -> Going {
-        let temporaries: Rc<[Value]> = self.program.temporaries.iter().map(|&slot| self.program.file[slot as usize]).collect();
+    pub(super) fn split(
+        &mut self,
+        block: BlockId,
+        dense: Rc<Dense>,
+        step: usize,
+        (term, range): (Term, Range),
+    ) -> Going {
+        let temporaries: Rc<[Value]> =
+            self.program.temporaries.iter().map(|&slot| self.program.file[slot as usize]).collect();
         let state = State { cases: self.state.cases * (range.span() + 1), ..self.snapshot() };
         let pause = |value| Pause { dense: dense.clone(), step, temporaries: temporaries.clone(), case: (term, value) };
-        self.postpone((range.low..=range.high).map(|it| Path { state: state.clone(), block, pause: Some(pause(it)) }).collect())
+        self.postpone(
+            (range.low..=range.high).map(|it| Path { state: state.clone(), block, pause: Some(pause(it)) }).collect(),
+        )
     }
 
     fn postpone(&mut self, paths: Vec<Path>) -> Going {
-        if self.regions.len() > MOST_REGIONS || self.regions.iter().map(|it| it.waiting.len()).sum::<usize>() > MOST_WAITING {
+        if self.regions.len() > MOST_REGIONS
+            || self.regions.iter().map(|it| it.waiting.len()).sum::<usize>() > MOST_WAITING
+        {
             return self.give_up("has more paths than can be followed");
         }
         self.innermost().waiting.extend(paths);

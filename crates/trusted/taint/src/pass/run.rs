@@ -57,7 +57,9 @@ impl Pass<'_> {
     pub(super) fn transfer(&mut self, transfer: Transfer, target: u64) -> Going<BlockId> {
         match transfer {
             Transfer::Jump => {}
-            Transfer::Call { .. } if self.state.calls.len() >= MOST_CALLS => return self.give_up("nests calls too deeply"),
+            Transfer::Call { .. } if self.state.calls.len() >= MOST_CALLS => {
+                return self.give_up("nests calls too deeply");
+            }
             Transfer::Call { .. } => self.state.calls.push(self.instruction),
             Transfer::Return => drop(self.state.calls.pop()),
         }

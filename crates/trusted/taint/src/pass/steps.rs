@@ -77,7 +77,9 @@ impl Pass<'_> {
         }
         let ranges = [self.bounds(high)?, self.bounds(low)?, self.bounds(divisor)?];
         if let [Some(high), Some(low), Some(divisor)] = ranges.map(Range::single) {
-            let Some((quotient, remainder)) = divide.apply(high, low, divisor) else { return self.give_up(DIVISION_FAULT) };
+            let Some((quotient, remainder)) = divide.apply(high, low, divisor) else {
+                return self.give_up(DIVISION_FAULT);
+            };
             return Ok([quotient, remainder].map(Value::known));
         }
         let fault = self.division_fault(divide, [high, low, divisor]);
@@ -121,7 +123,9 @@ impl Pass<'_> {
                 Err(Break::Dead)
             }
             End::Fault(ref text) => self.stop(Concern::Obstacle(Obstacle::Fault(self.instruction, text.clone()))),
-            End::Unsupported(ref text) => self.stop(Concern::Obstacle(Obstacle::Unsupported(self.instruction, text.clone()))),
+            End::Unsupported(ref text) => {
+                self.stop(Concern::Obstacle(Obstacle::Unsupported(self.instruction, text.clone())))
+            }
         }
     }
 
@@ -163,7 +167,9 @@ impl Pass<'_> {
         let (before, mut paths) = (self.state.clone(), Vec::new());
         for case in range.low..=range.high {
             let facts = &mut self.state.facts;
-            if let Some(targets) = facts.narrow(pivot, Range::only(case)).and_then(|()| facts.estimate(&self.graph, target, true)) {
+            if let Some(targets) =
+                facts.narrow(pivot, Range::only(case)).and_then(|()| facts.estimate(&self.graph, target, true))
+            {
                 let Some(address) = targets.single() else {
                     self.state = before;
                     return self.give_up(UNKNOWN_TARGET);

@@ -94,7 +94,8 @@ impl<'a> Encoder<'a> {
     pub fn confine(&mut self, term: Term, range: Range) {
         for word in self.words(term) {
             let (word, low, high) = (self.ir(word), self.constant(range.low, 64), self.constant(range.high, 64));
-            self.demands.extend([(word, low), (high, word)].map(|(a, b)| self.terms.not(self.terms.word(WordOp::Less, a, b))));
+            self.demands
+                .extend([(word, low), (high, word)].map(|(a, b)| self.terms.not(self.terms.word(WordOp::Less, a, b))));
         }
     }
 
@@ -116,8 +117,12 @@ impl<'a> Encoder<'a> {
             (Node::Variable(_), _) => unreachable!("a variable is not computed"),
             (Node::Constant(value), _) => return Word::Known(value),
             (Node::Unary(op, bits, _), [Word::Known(a), ..]) => return Word::Known(op.apply(bits, a)),
-            (Node::Binary(op, bits, ..), [Word::Known(a), Word::Known(b), _]) => return Word::Known(op.apply(bits, a, b)),
-            (Node::Select(..), [Word::Known(test), then, otherwise]) => return if test != 0 { then } else { otherwise },
+            (Node::Binary(op, bits, ..), [Word::Known(a), Word::Known(b), _]) => {
+                return Word::Known(op.apply(bits, a, b));
+            }
+            (Node::Select(..), [Word::Known(test), then, otherwise]) => {
+                return if test != 0 { then } else { otherwise };
+            }
             (Node::Unary(op, bits, _), _) => self.unary(op, bits, at(0, bits)),
             (Node::Binary(op, bits, ..), _) => self.binary(op, bits, at(0, bits), at(1, bits)),
             (Node::Select(..), _) => self.terms.ite(self.is_zero(at(0, 64)), at(2, 64), at(1, 64)),
@@ -149,16 +154,22 @@ impl<'a> Encoder<'a> {
         let (terms, number) = (&self.terms, |value: u8| self.constant(value.into(), 64));
         let a = terms.truncate(a, 64);
         let by_bytes = |function: &dyn Fn(Ir, u8) -> Ir| {
-            let bytes = (0..8).map(|byte| function(terms.truncate(self.shifted(WordOp::ShiftRight, a, 8 * byte), 8), 8 * byte));
+            let bytes =
+                (0..8).map(|byte| function(terms.truncate(self.shifted(WordOp::ShiftRight, a, 8 * byte), 8), 8 * byte));
             bytes.fold(number(0), |all, one| terms.word(WordOp::Or, all, one))
         };
         let unless_clear = |bit, then, rest| terms.ite(self.is_clear(a, bit), rest, then);
         match op {
             Unary::Copy => a,
             Unary::SignExtend => self.sign_extended(a, bits, 64),
-            Unary::CountOnes => (0..bits).fold(number(0), |sum, bit| terms.word(WordOp::Add, sum, unless_clear(bit, number(1), number(0)))),
-            Unary::LeadingZeros => (0..bits).fold(number(bits), |rest, bit| unless_clear(bit, number(bits - 1 - bit), rest)),
-            Unary::TrailingZeros => (0..bits).rev().fold(number(bits), |rest, bit| unless_clear(bit, number(bit), rest)),
+            Unary::CountOnes => (0..bits)
+                .fold(number(0), |sum, bit| terms.word(WordOp::Add, sum, unless_clear(bit, number(1), number(0)))),
+            Unary::LeadingZeros => {
+                (0..bits).fold(number(bits), |rest, bit| unless_clear(bit, number(bits - 1 - bit), rest))
+            }
+            Unary::TrailingZeros => {
+                (0..bits).rev().fold(number(bits), |rest, bit| unless_clear(bit, number(bit), rest))
+            }
             Unary::SwapBytes => {
                 let swapped = by_bytes(&|byte, at| self.shifted(WordOp::ShiftLeft, terms.truncate(byte, 64), 56 - at));
                 self.shifted(WordOp::ShiftRight, swapped, 64 - bits)

@@ -85,7 +85,8 @@ impl<'a> Question<'a> {
         let goal = if let Goal::Holds(term) | Goal::Differs(term) = self.goal { Some(term) } else { None };
         let ranges = self.facts.ranges.iter().rev().take(facts).map(|fact| fact.0);
         let mut seen = FxHashSet::default();
-        let mut found: Vec<_> = goal.into_iter().chain(ranges).chain(self.facts.agreed.iter().rev().take(facts).copied()).collect();
+        let mut found: Vec<_> =
+            goal.into_iter().chain(ranges).chain(self.facts.agreed.iter().rev().take(facts).copied()).collect();
         found.retain(|&term| seen.insert(term));
         let (mut next, mut total) = (0, 0);
         while next < found.len() && total < most {
@@ -113,7 +114,8 @@ impl<'a> Question<'a> {
 
     /// The requests whose inputs matter, the nearest to the goal first.
     pub fn requests(&self) -> Vec<usize> {
-        let origins = self.slice(usize::MAX, u64::MAX).0.into_iter().filter_map(|term| self.graph.variable(term)?.origin);
+        let origins =
+            self.slice(usize::MAX, u64::MAX).0.into_iter().filter_map(|term| self.graph.variable(term)?.origin);
         let mut seen = FxHashSet::default();
         origins.map(|origin| origin.request).filter(|&request| seen.insert(request)).collect()
     }
@@ -140,7 +142,11 @@ impl<'a> Question<'a> {
         }
         self.spend(WORK_PER_WEIGHT * total);
         let is_inside = |term: &Term| slice.binary_search(term).is_ok();
-        self.facts.ranges.iter().filter(|fact| is_inside(&fact.0)).for_each(|&(term, range)| encoder.confine(term, range));
+        self.facts
+            .ranges
+            .iter()
+            .filter(|fact| is_inside(&fact.0))
+            .for_each(|&(term, range)| encoder.confine(term, range));
         self.facts.agreed.iter().filter(|term| is_inside(term)).for_each(|&term| encoder.compare(term, true));
         match self.goal {
             Goal::Reach => {}
@@ -172,7 +178,9 @@ impl<'a> Question<'a> {
         };
         Ok(match answer {
             Ok(Some(false)) => Answer::No,
-            Ok(Some(true)) => Answer::Yes(inputs.iter().map(|&(origin, words)| Assignment { origin, words: words.map(value) }).collect()),
+            Ok(Some(true)) => Answer::Yes(
+                inputs.iter().map(|&(origin, words)| Assignment { origin, words: words.map(value) }).collect(),
+            ),
             Ok(None) | Err(_) => Answer::Open,
         })
     }

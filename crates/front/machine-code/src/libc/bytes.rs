@@ -1,153 +1,139 @@
 //! The routines of `string.h`. Those that copy or fill leak their addresses and lengths; those that compare or search
 //! also branch on each byte.
 
-use twinproof_machine::{Binary, Reg, Wide};
+use twinproof_machine::{Reg, Word};
 
-use super::{A, B, Builder, C, D, Model, X, Y};
+use super::{A, B, C, D, Model, Routine, Write, X, Y};
 
 pub(super) const MODELS: &[Model] = &[
     (&["memcpy", "memmove"], copy),
-    (&["__memcpy_chk", "__memmove_chk"], |b| checked(b, C, D, copy)),
+    (&["__memcpy_chk", "__memmove_chk"], |r| checked(r, C, D, copy)),
     (&["mempcpy"], copy_to_end),
-    (&["__mempcpy_chk"], |b| checked(b, C, D, copy_to_end)),
+    (&["__mempcpy_chk"], |r| checked(r, C, D, copy_to_end)),
     (&["memset", "memset_explicit"], fill),
-    (&["__memset_chk", "__memset_explicit_chk"], |b| checked(b, C, D, fill)),
+    (&["__memset_chk", "__memset_explicit_chk"], |r| checked(r, C, D, fill)),
     (&["bzero", "explicit_bzero"], zero),
-    (&["__explicit_bzero_chk"], |b| checked(b, B, C, zero)),
-    (&["memcmp", "bcmp", "__memcmpeq"], |b| compare(b, Some(C), false)),
-    (&["strcmp"], |b| compare(b, None, true)),
-    (&["strncmp"], |b| compare(b, Some(C), true)),
-    (&["strlen"], |b| {
-        measure(b, A, None);
-        b.give(X);
+    (&["__explicit_bzero_chk"], |r| checked(r, B, C, zero)),
+    (&["memcmp", "bcmp", "__memcmpeq"], |r| compare(r, Some(C), false)),
+    (&["strcmp"], |r| compare(r, None, true)),
+    (&["strncmp"], |r| compare(r, Some(C), true)),
+    (&["strlen"], |r| {
+        measure(r, A, None);
+        r.give(X);
     }),
-    (&["strnlen"], |b| {
-        measure(b, A, Some(B));
-        b.give(X);
+    (&["strnlen"], |r| {
+        measure(r, A, Some(B));
+        r.give(X);
     }),
-    (&["memchr"], |b| find(b, Some(C))),
-    (&["strchr"], |b| find(b, None)),
+    (&["memchr"], |r| find(r, Some(C))),
+    (&["strchr"], |r| find(r, None)),
     (&["strrchr"], find_last),
-    (&["strcpy"], |b| copy_string(b, copy)),
-    (&["__strcpy_chk"], |b| {
-        b.set(D, C);
-        copy_string(b, |b| checked(b, C, D, copy));
+    (&["strcpy"], |r| copy_string(r, copy)),
+    (&["__strcpy_chk"], |r| {
+        r.set(D, C);
+        copy_string(r, |r| checked(r, C, D, copy));
     }),
     (&["strncpy"], copy_padded),
-    (&["__strncpy_chk"], |b| checked(b, C, D, copy_padded)),
+    (&["__strncpy_chk"], |r| checked(r, C, D, copy_padded)),
 ];
 
-fn copy(b: &mut Builder) {
-    b.wide(Wide::Copy { to: A, from: B }, C);
-    b.give(A);
+fn copy(r: &mut Routine) {
+    r.copy(A, B, C);
+    r.give(A);
 }
 
-fn copy_to_end(b: &mut Builder) {
-    b.wide(Wide::Copy { to: A, from: B }, C);
-    let end = b.add(A, C);
-    b.give(end);
+fn copy_to_end(r: &mut Routine) {
+    r.copy(A, B, C);
+    r.give_with(|r| r.get(A) + r.get(C));
 }
 
-fn fill(b: &mut Builder) {
-    b.wide(Wide::Fill { to: A, byte: B }, C);
-    b.give(A);
+fn fill(r: &mut Routine) {
+    r.fill(A, B, C);
+    r.give(A);
 }
 
-fn zero(b: &mut Builder) {
-    b.zero(A, B);
-    b.leave();
+fn zero(r: &mut Routine) {
+    r.fill(A, 0, B);
+    r.leave();
 }
 
 /// A routine of `_FORTIFY_SOURCE`.
-fn checked(b: &mut Builder, length: Reg, room: Reg, plain: fn(&mut Builder)) {
-    let overflows = b.less(room, length);
-    b.when(overflows, |b| b.fault("overflows a buffer, as a check of `_FORTIFY_SOURCE` finds"));
-    plain(b);
+fn checked(r: &mut Routine, length: Reg, room: Reg, plain: Write) {
+    r.when(|r| r.less(room, length), |r| r.fault("overflows a buffer, as a check of `_FORTIFY_SOURCE` finds"));
+    plain(r);
 }
 
-fn byte_at(b: &mut Builder, start: Reg, index: Reg) -> Reg {
-    let address = b.add(start, index);
-    b.load(1, address, 0)
+/// The byte with the index `X`.
+pub(super) fn byte(r: &Routine, start: Reg) -> Word<'_> {
+    r.load(1, r.get(start) + r.get(X))
 }
 
 /// Repeats `body` with `X` from 0, until `X` is `limit` or `body` jumps to the label that it is given.
-pub(super) fn count(b: &mut Builder, limit: Option<Reg>, body: impl FnOnce(&mut Builder, u64)) {
-    b.set(X, 0);
-    let (top, done) = (b.here(), b.label());
+pub(super) fn count(r: &mut Routine, limit: Option<Reg>, body: impl FnOnce(&mut Routine, u64)) {
+    r.set(X, 0);
+    let (top, done) = (r.here(), r.label());
     if let Some(limit) = limit {
-        b.when_equal(X, limit, |b| b.jump(done));
+        r.when_equal(X, limit, |r| r.jump(done));
     }
-    body(b, done);
-    b.advance(X, 1);
-    b.jump(top);
-    b.begin(done);
+    body(r, done);
+    r.set(X, r.get(X) + 1);
+    r.jump(top);
+    r.begin(done);
 }
 
 /// Leaves the length of a string in `X`.
-pub(super) fn measure(b: &mut Builder, string: Reg, limit: Option<Reg>) {
-    count(b, limit, |b, done| {
-        let byte = byte_at(b, string, X);
-        b.when_equal(byte, 0, |b| b.jump(done));
-    });
+pub(super) fn measure(r: &mut Routine, string: Reg, limit: Option<Reg>) {
+    count(r, limit, |r, done| r.when(|r| byte(r, string).equals(0), |r| r.jump(done)));
 }
 
-fn compare(b: &mut Builder, limit: Option<Reg>, is_string: bool) {
-    count(b, limit, |b, done| {
-        let (first, second) = (byte_at(b, A, X), byte_at(b, B, X));
-        let difference = b.subtract(first, second);
-        b.set(Y, difference);
-        b.set(D, first);
-        b.when(Y, |b| {
-            b.narrow(32, Y);
-            b.give(Y);
-        });
+fn compare(r: &mut Routine, limit: Option<Reg>, is_string: bool) {
+    count(r, limit, |r, done| {
+        r.set(D, byte(r, A));
+        r.set(Y, (r.get(D) - byte(r, B)).low(32));
+        r.when(|r| r.get(Y), |r| r.give(Y));
         if is_string {
-            b.when_equal(D, 0, |b| b.jump(done));
+            r.when_equal(D, 0, |r| r.jump(done));
         }
     });
-    b.give(0);
+    r.give(0);
+}
+
+fn give_place(r: &mut Routine) {
+    r.give_with(|r| r.get(A) + r.get(X));
 }
 
 /// Without a limit, in a string.
-fn find(b: &mut Builder, limit: Option<Reg>) {
-    b.narrow(8, B);
-    count(b, limit, |b, done| {
-        let byte = byte_at(b, A, X);
-        b.set(Y, byte);
-        b.when_equal(Y, B, |b| {
-            let place = b.add(A, X);
-            b.give(place);
-        });
+fn find(r: &mut Routine, limit: Option<Reg>) {
+    r.narrow(8, B);
+    count(r, limit, |r, done| {
+        r.set(Y, byte(r, A));
+        r.when_equal(Y, B, give_place);
         if limit.is_none() {
-            b.when_equal(Y, 0, |b| b.jump(done));
+            r.when_equal(Y, 0, |r| r.jump(done));
         }
     });
-    b.give(0);
+    r.give(0);
 }
 
-fn find_last(b: &mut Builder) {
-    b.narrow(8, B);
-    measure(b, A, None);
-    let top = b.here();
-    let (byte, place) = (byte_at(b, A, X), b.add(A, X));
-    b.set(Y, place);
-    b.when_equal(byte, B, |b| b.give(Y));
-    b.when_equal(X, 0, |b| b.give(0));
-    b.advance(X, u64::MAX);
-    b.jump(top);
+fn find_last(r: &mut Routine) {
+    r.narrow(8, B);
+    measure(r, A, None);
+    let top = r.here();
+    r.when(|r| byte(r, A).equals(r.get(B)), give_place);
+    r.when_equal(X, 0, |r| r.give(0));
+    r.set(X, r.get(X) - 1);
+    r.jump(top);
 }
 
-fn copy_string(b: &mut Builder, copy: fn(&mut Builder)) {
-    measure(b, B, None);
-    let length = b.add(X, 1);
-    b.set(C, length);
-    copy(b);
+fn copy_string(r: &mut Routine, copy: Write) {
+    measure(r, B, None);
+    r.set(C, r.get(X) + 1);
+    copy(r);
 }
 
-fn copy_padded(b: &mut Builder) {
-    measure(b, B, Some(C));
-    b.wide(Wide::Copy { to: A, from: B }, X);
-    let (end, rest) = (b.add(A, X), b.binary(Binary::Subtract, C, X));
-    b.zero(end, rest);
-    b.give(A);
+fn copy_padded(r: &mut Routine) {
+    measure(r, B, Some(C));
+    r.copy(A, B, X);
+    r.fill(r.get(A) + r.get(X), 0, r.get(C) - r.get(X));
+    r.give(A);
 }

@@ -1,7 +1,5 @@
 //! What the runtime of a Rust program sets up before `main`. No signal is ever delivered, so handlers are dropped.
 
-use twinproof_machine::Binary;
-
 use super::bytes::count;
 use super::{A, B, C, Model, X, Y};
 
@@ -13,36 +11,31 @@ const AT_SECURE: u64 = 23;
 const AT_MINSIGSTKSZ: u64 = 51;
 
 pub(super) const MODELS: &[Model] = &[
-    (&["signal"], |b| b.give(0)),
-    (&["sigaction"], |b| {
-        b.when_equal(C, 0, |b| b.give(0));
-        b.zero(C, SIGACTION_SIZE);
-        b.give(0);
+    (&["signal"], |r| r.give(0)),
+    (&["sigaction"], |r| {
+        r.when_equal(C, 0, |r| r.give(0));
+        r.fill(C, 0, SIGACTION_SIZE);
+        r.give(0);
     }),
-    (&["sigaltstack"], |b| {
-        b.when_equal(B, 0, |b| b.give(0));
-        b.zero(B, STACK_T_SIZE);
-        b.store(4, B, 8, SS_DISABLE);
-        b.give(0);
+    (&["sigaltstack"], |r| {
+        r.when_equal(B, 0, |r| r.give(0));
+        r.fill(B, 0, STACK_T_SIZE);
+        r.store(4, r.get(B) + 8, SS_DISABLE);
+        r.give(0);
     }),
-    (&["pthread_getattr_np"], |b| b.give(ENOSYS)),
-    (&["getauxval"], |b| {
-        let is_zero = b.is_among(A, [AT_SECURE, AT_MINSIGSTKSZ]);
-        b.when(is_zero, |b| b.give(0));
-        b.unsupported("for this entry");
+    (&["pthread_getattr_np"], |r| r.give(ENOSYS)),
+    (&["getauxval"], |r| {
+        r.when(|r| r.is_among(A, [AT_SECURE, AT_MINSIGSTKSZ]), |r| r.give(0));
+        r.unsupported("for this entry");
     }),
     // Only to ask whether the standard streams are open.
-    (&["poll"], |b| {
-        count(b, Some(B), |b, _| {
-            let offset = b.binary(Binary::Multiply, X, 8);
-            let entry = b.add(A, offset);
-            b.set(Y, entry);
-            let file_and_events = b.load(8, Y, 0);
-            let file_and_events = b.low(48, file_and_events);
-            let is_other = b.less(2, file_and_events);
-            b.when(is_other, |b| b.unsupported("for events"));
-            b.store(2, Y, 6, 0);
+    (&["poll"], |r| {
+        count(r, Some(B), |r, _| {
+            r.set(Y, r.get(A) + r.get(X) * 8);
+            // An entry has 32 bits for its file, 16 for the events that it waits for, and 16 for the answer.
+            r.when(|r| r.less(2, r.load(8, Y).low(48)), |r| r.unsupported("for events"));
+            r.store(2, r.get(Y) + 6, 0);
         });
-        b.give(0);
+        r.give(0);
     }),
 ];

@@ -1,9 +1,9 @@
 //! How routines are called on x86-64 Linux, for those that are modelled and those that the loader runs.
 
-use twinproof_machine::{Exit, Reg, State};
+use twinproof_machine::{Exit, Reg, State, Word};
 
 use super::abi::{ARGUMENTS, RAX, RSP};
-use crate::libc::Builder;
+use crate::libc::Routine;
 
 pub(crate) const RESULT: Reg = RAX;
 /// A routine may change these, besides its arguments.
@@ -27,43 +27,36 @@ pub(crate) fn prepare_call(state: &mut State, stack: u64, arguments: &[u64], ret
     state.memory.write(stack - 8, &returns_to.to_le_bytes()).expect("the stack is writable");
 }
 
-impl Builder {
+impl Routine {
     /// The address of the first argument that is not in a register.
-    pub(crate) fn stack_arguments(&mut self) -> Reg {
-        self.add(RSP, 8)
+    pub(crate) fn stack_arguments(&self) -> Word<'_> {
+        self.get(RSP) + 8
     }
 
     /// Returns to the caller.
     pub(crate) fn leave(&mut self) {
-        let target = self.pop();
+        let target = self.load(8, RSP).register();
+        self.set(RSP, self.get(RSP) + 8);
         self.end(Exit::Return(target));
     }
 
-    pub(crate) fn push(&mut self, value: Reg) {
-        self.advance(RSP, 8u64.wrapping_neg());
-        self.store(8, RSP, 0, value);
-    }
-
-    pub(crate) fn pop(&mut self) -> Reg {
-        let value = self.load(8, RSP, 0);
-        self.advance(RSP, 8);
-        value
-    }
-
-    /// Calls a function and goes on after it. An odd number of words must have been pushed.
-    pub(crate) fn call(&mut self, target: Reg) {
+    /// Calls a function and goes on after it.
+    pub(crate) fn call(&mut self, function: Reg) {
         let returns_to = self.label();
-        let address = self.value(returns_to);
-        self.push(address);
-        self.end(Exit::Call { target, returns_to });
+        // With a word that aligns the stack.
+        self.set(RSP, self.get(RSP) - 16);
+        self.store(8, RSP, returns_to);
+        self.end(Exit::Call { target: self.get(function).register(), returns_to });
         self.begin(returns_to);
+        self.set(RSP, self.get(RSP) + 8);
     }
 
     /// Goes to a function as if it were the only one on this stack.
-    pub(crate) fn enter(&mut self, target: Reg, stack: u64, returns_to: u64) {
-        self.set(RSP, stack);
-        let address = self.value(returns_to);
-        self.push(address);
+    pub(crate) fn enter(&mut self, function: Reg, stack: u64, arguments: &[u64], returns_to: u64) {
+        let target = self.get(function).register();
+        ARGUMENTS.iter().zip(arguments).for_each(|(&register, &value)| self.set(register, value));
+        self.set(RSP, stack - 8);
+        self.store(8, RSP, returns_to);
         self.end(Exit::Indirect(target));
     }
 }

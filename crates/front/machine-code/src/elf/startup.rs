@@ -12,7 +12,7 @@ use super::error::{Error, Problem};
 use super::file::{File, Kind, Section};
 use super::memory::Memory;
 use super::stubs::Stubs;
-use super::unit::Unit;
+use super::unit::{Unit, frame};
 use crate::layout::{STACK, STACK_POINTER};
 use crate::libc;
 use crate::x86::convention;
@@ -55,6 +55,8 @@ pub(super) fn constructors(
 enum Turn {
     BeforeLibraries,
     Library,
+    /// The `.init` of an object file.
+    Fragment,
     Priority(u32),
     Program,
 }
@@ -64,6 +66,9 @@ fn constructors_of(unit: &Unit, memory: &mut Memory) -> Result<Vec<(Turn, u64)>,
     let usual = if file.kind == Kind::Shared { Turn::Library } else { Turn::Program };
     let mut found = Vec::from_iter(file.dynamic(elf::DT_INIT)?.map(|init| (usual, placement.base.wrapping_add(init))));
     for (index, section) in file.sections.iter().enumerate() {
+        if let [before @ [_, ..], _] = frame(file, section) {
+            found.push((Turn::Fragment, placement.section(index, section).wrapping_sub(before.len() as u64)));
+        }
         let turn = match section.sh_type(LE) {
             elf::SHT_PREINIT_ARRAY => Turn::BeforeLibraries,
             kind if kind == elf::SHT_INIT_ARRAY || file.section_name(section).starts_with(b".init_array") => {

@@ -9,6 +9,7 @@ use super::error::{Problem, refuse};
 use super::file::{File, Home, Kind, Section, Symbol, has_flag};
 use super::memory::{Access, Memory, align};
 use crate::layout::THREAD;
+use crate::x86::convention;
 
 /// Where a file went.
 #[derive(Clone, Default)]
@@ -115,12 +116,18 @@ fn class(file: &File, section: &Section) -> Result<Option<Class>, Problem> {
     if !has_flag(section, elf::SHF_ALLOC) || name == b".eh_frame" {
         return Ok(None);
     }
-    if name == b".init" || name.starts_with(b".ctors") {
+    if name.starts_with(b".ctors") {
         refuse!("its constructors in `{}` are not supported; link it first", String::from_utf8_lossy(name));
     }
     let is_writable = has_flag(section, elf::SHF_WRITE) && !name.starts_with(b".data.rel.ro");
     let access = Access { is_writable, is_code: has_flag(section, elf::SHF_EXECINSTR) };
     Ok(Some(if has_flag(section, elf::SHF_TLS) { Class::ThreadLocal } else { Class::Plain(access) }))
+}
+
+/// The code that goes before and after a section. An object file's `.init` is only the middle of a function.
+pub(super) fn frame(file: &File, section: &Section) -> [&'static [u8]; 2] {
+    let is_fragment = file.kind == Kind::Object && file.section_name(section) == b".init";
+    if is_fragment { convention::FRAME } else { [&[], &[]] }
 }
 
 /// Hands out offsets within one segment.
@@ -152,7 +159,9 @@ fn place_sections(file: &File, symbols: &mut [Symbol], memory: &mut Memory) -> R
         let mut packing = Packing::default();
         let mut members = Vec::new();
         for &(index, section, _) in sections.iter().filter(|section| section.2 == class) {
-            members.push((index, section, packing.add(section.sh_size(LE), section.sh_addralign(LE))?));
+            let [before, after] = frame(file, section).map(|code| code.len() as u64);
+            let offset = packing.add(section.sh_size(LE).saturating_add(before + after), section.sh_addralign(LE))?;
+            members.push((index, section, offset));
         }
         let is_common = |symbol: &&mut Symbol| class == Class::Plain(Access::DATA) && symbol.home == Home::Common;
         let mut commons: Vec<_> = symbols.iter_mut().filter(is_common).collect();
@@ -173,8 +182,12 @@ fn place_sections(file: &File, symbols: &mut [Symbol], memory: &mut Memory) -> R
         };
         memory.add(&file.source.name, start..start + packing.size, Vec::new(), access)?;
         for (index, section, offset) in members {
-            placement.sections[index] = start + offset;
-            memory.write(start + offset, section.data(LE, file.data)?)?;
+            let [before, after] = frame(file, section);
+            let address = start + offset + before.len() as u64;
+            placement.sections[index] = address;
+            memory.write(start + offset, before)?;
+            memory.write(address, section.data(LE, file.data)?)?;
+            memory.write(address + section.sh_size(LE), after)?;
         }
         commons.into_iter().for_each(|symbol| symbol.value += start);
     }

@@ -29,6 +29,12 @@ pub(super) const MODELS: &[Model] = &[
     (&["strchr"], |r| find(r, None)),
     (&["strrchr"], find_last),
     (&["strcpy"], |r| copy_string(r, copy)),
+    (&["stpcpy"], |r| {
+        copy_string(r, |r| {
+            r.copy(A, B, C);
+            give_place(r);
+        });
+    }),
     (&["__strcpy_chk"], |r| {
         r.set(D, C);
         copy_string(r, |r| checked(r, C, D, copy));

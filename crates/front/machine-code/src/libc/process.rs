@@ -14,6 +14,13 @@ pub(super) const MODELS: &[Model] = &[
     // What these register would run after the end.
     (&["atexit", "__cxa_atexit", "__cxa_thread_atexit_impl", "__cxa_finalize"], |r| r.give(0)),
     (&["pthread_atfork", "__register_atfork"], |r| r.give(0)),
+    // C++'s streams are not modelled, so they need no start.
+    (&["_ZNSt8ios_base4InitC1Ev", "_ZNSt8ios_base4InitD1Ev"], Routine::leave),
+    (&["__cxa_guard_acquire"], |r| r.give_with(|r| r.load(1, A).equals(0))),
+    (&["__cxa_guard_release"], |r| {
+        r.store(1, A, 1);
+        r.leave();
+    }),
     (&["abort"], |r| r.fault("calls `abort`")),
     (&["__assert_fail"], |r| r.fault("fails an assertion")),
     (&["__stack_chk_fail", "__stack_chk_fail_local"], |r| r.fault("overwrites the canary on its stack")),

@@ -11,6 +11,9 @@ pub(crate) const SCRATCH: [Reg; 2] = [Reg(10), Reg(11)];
 /// The argument and the result of the function of a TLS descriptor, which must keep all other registers.
 pub(crate) const DESCRIPTOR: Reg = RAX;
 
+/// The start and the end of a function that calls others: `sub rsp, 8`, and `add rsp, 8; ret`.
+pub(crate) const FRAME: [&[u8]; 2] = [&[0x48, 0x83, 0xec, 8], &[0x48, 0x83, 0xc4, 8, 0xc3]];
+
 pub(crate) const SYS_GETTID: u64 = 186;
 pub(crate) const SYS_GETRANDOM: u64 = 318;
 

@@ -40,6 +40,7 @@ fn routines_give_the_right_results() {
         "return strchr(a, 'c') == a + 2 && !strchr(a, 'd') && strchr(a, 0) == a + 6 && memchr(b, 0, 8) == b + 3",
         "return strrchr(a, 'a') == a + 3 && strrchr(b, 'a') == b && !strrchr(a, 'd') && !memchr(a, 'c', 2)",
         "strncpy(a, b, 5); return !memcmp(a, \"abd\\0\\0c\", 6) && !strcmp(strcpy(b, a + 5), \"c\")",
+        "return stpcpy(p = strdup(a), b) == p + 3 && !strcmp(p, b)",
         "p = malloc(17); q = malloc(0); return (long)p % 16 == 0 && (long)q % 16 == 0 && q >= p + 17",
         "p = strdup(a); q = realloc(p, 100); free(0); return !strcmp(q, a) && !memcmp(realloc(q, 2), a, 2)",
         "p = calloc(3, 5); q = aligned_alloc(256, 1); free(p); return q >= p + 15 && (long)q % 256 == 0",

@@ -83,6 +83,15 @@ fn constructors_of_a_needed_library_run_first() {
 }
 
 #[test]
+fn a_fragment_of_init_runs() {
+    let source = r#"static long seen; void start(void) { seen = 16 + (long)__builtin_frame_address(0) % 16; }
+        long get(void) { return seen; } __asm__(".section .init; call start@PLT; .text");"#;
+    for flags in [SHARED, OBJECT] {
+        assert_eq!(call(&link(&[cc("file", flags, source)]), "get", &[]), 16);
+    }
+}
+
+#[test]
 fn two_builds_stay_apart() {
     for (flags, weak) in [(SHARED, ""), (OBJECT, ""), (OBJECT, "__attribute__((weak))")] {
         let source =

@@ -155,10 +155,12 @@ impl Pass<'_> {
         let (target, source) = (self.touched(to, length, true)?, self.touched(from, length, false)?);
         if to.is_known() && from.is_known() && length.is_known() {
             let words: Vec<_> = self.words(source)?.map(|(at, bytes)| self.read(at, bytes)).collect::<Going<_>>()?;
+            self.proof.reads_secret |= words.iter().any(|word| word.secret != 0);
             return self.words(target)?.zip(words).try_for_each(|((at, bytes), word)| self.write(at, bytes, word));
         }
         let first = self.read(source.low, 1)?;
         let any = (source.low..=source.high).try_fold(first, |any, at| self.read(at, 1).map(|byte| any.or(byte)))?;
+        self.proof.reads_secret |= any.secret != 0;
         self.spend(WORK_PER_PLACE * (source.span() + target.span()))?;
         (target.low..=target.high).try_for_each(|at| self.blend(at, 1, any))
     }

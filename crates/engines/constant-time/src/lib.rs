@@ -20,7 +20,7 @@ use twinproof_taint::{Concern, Doubt, Method, Outcome, Proof, Witness, explore};
 /// The work of each pass, which is about that many operations. Only the first is as long as the code needs.
 const JOINS_WORK: u64 = 1 << 37;
 const CASES_WORK: u64 = 1 << 33;
-const SOLVER_WORK: u64 = 1 << 29;
+const SOLVER_WORK: u64 = 1 << 30;
 /// That of a pass that can only add to the leaks that are known.
 const FURTHER_WORK: u64 = 1 << 24;
 /// The rounds and the instructions for pairs of runs, before the solver and after it.

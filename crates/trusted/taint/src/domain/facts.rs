@@ -11,11 +11,11 @@ const TABLE_ROOM: usize = 4096;
 /// Of the newest conditions, so many are looked at, and so many of these are used.
 const RECENT: usize = 32;
 const RELATED: usize = 6;
-/// A condition on more atoms narrows none of them.
+/// A condition narrows so many of its atoms.
 const ATOMS: usize = 4;
 /// In evaluations of steps.
 const ATOM_EFFORT: usize = 3_000;
-const VALUE_EFFORT: usize = 40_000;
+const VALUE_EFFORT: usize = 5_000;
 const MOST_TARGETS: u64 = 512;
 
 #[derive(Clone, Default, PartialEq, Eq)]
@@ -75,7 +75,7 @@ impl Facts {
         }
         // The known bits come last. As a limit they would make the search go on where there is nothing to gain.
         let (mut slice, position) = self.slice(graph, Value::public(u64::MAX).named(value.term), Range::ALL, ROOM)?;
-        slice.bounds(position, VALUE_EFFORT)?.meet(value.range())
+        slice.bounds(&[position], VALUE_EFFORT)?[0].meet(value.range())
     }
 
     /// A quicker and looser range, which heeds no conditions.
@@ -96,13 +96,11 @@ impl Facts {
         }
         let (mut slice, _) = self.slice(graph, test, outcome, ROOM)?;
         let mut facts = self.clone();
-        slice.evaluate()?;
-        if slice.atoms.len() <= ATOMS {
-            for (atom, before) in slice.atoms.iter().map(|&atom| (atom, slice.range(atom))).collect::<Vec<_>>() {
-                let range = slice.bounds(atom, ATOM_EFFORT)?;
-                if range != before {
-                    facts.narrow(slice.term(atom), range)?;
-                }
+        let atoms: Vec<_> = slice.atoms.iter().copied().take(ATOMS).collect();
+        let before: Vec<_> = atoms.iter().map(|&atom| slice.range(atom)).collect();
+        for (index, range) in slice.bounds(&atoms, ATOM_EFFORT)?.into_iter().enumerate() {
+            if range != before[index] {
+                facts.narrow(slice.term(atoms[index]), range)?;
             }
         }
         // A counted loop would otherwise pile up a condition for each round.

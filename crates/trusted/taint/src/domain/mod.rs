@@ -2,6 +2,7 @@
 
 pub mod facts;
 pub mod join;
+mod linear;
 pub mod memory;
 pub mod range;
 pub mod slice;

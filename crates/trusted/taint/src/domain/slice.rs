@@ -5,6 +5,7 @@ use rustc_hash::FxHashMap;
 use twinproof_machine::{Binary, Unary};
 
 use super::facts::Facts;
+use super::linear::Linear;
 use super::range::Range;
 use super::term::{Graph, Node, Term};
 
@@ -44,6 +45,15 @@ impl<'a> Slice<'a> {
 
     pub fn term(&self, position: usize) -> Term {
         self.steps[position].term
+    }
+
+    pub fn node(&self, position: usize) -> Option<Node> {
+        self.steps[position].node
+    }
+
+    /// Whether it is computed, and has a limit.
+    pub fn is_condition(&self, position: usize) -> bool {
+        self.steps[position].node.is_some() && self.steps[position].limit != Range::ALL
     }
 
     /// As of the last evaluation.
@@ -130,11 +140,20 @@ impl<'a> Slice<'a> {
         outcome
     }
 
-    /// The range of a step, or nothing if the limits cannot be kept. Each end takes about so many evaluations of steps.
-    pub fn bounds(&mut self, position: usize, effort: usize) -> Option<Range> {
-        let low = !self.greatest(|ranges| !ranges[position].low, false, effort)?;
-        let high = self.greatest(|ranges| ranges[position].high, true, effort)?;
-        (low <= high).then_some(Range { low, high })
+    /// The ranges of some steps, or nothing if the limits cannot be kept. Each end of each may take about so many
+    /// evaluations of steps.
+    pub fn bounds(&mut self, positions: &[usize], effort: usize) -> Option<Vec<Range>> {
+        let is_sure = self.evaluate()?;
+        let linear = Linear::of(self);
+        let mut ranges: Vec<_> = positions.iter().map(|&position| linear.bounds(position, self)).collect::<Option<_>>()?;
+        if !is_sure && !linear.is_whole {
+            for (range, &position) in ranges.iter_mut().zip(positions) {
+                let low = !self.greatest(|ranges| !ranges[position].low, false, effort)?;
+                let high = self.greatest(|ranges| ranges[position].high, true, effort)?;
+                *range = range.meet(Range { low, high })?;
+            }
+        }
+        Some(ranges)
     }
 
     fn greatest(&mut self, score: impl Fn(&[Range]) -> u64, is_upwards: bool, effort: usize) -> Option<u64> {

@@ -21,7 +21,8 @@ impl Pass<'_> {
             self.has_doubts = true;
             return Ok(false);
         }
-        let question = Question::new(&self.graph, &self.state.facts, goal, self.budget);
+        let allowance = self.work.limit.saturating_sub(self.work.done);
+ let question = Question::new(&self.graph, &self.state.facts, goal, allowance, self.budget);
         // Without terms for secrets, a leak is mostly real, and pairs of runs show that sooner.
         let is_out = (self.graph.names_secrets || !matches!(concern, Concern::Leak(_))) && question.is_impossible()?;
         self.proof.queries += u64::from(is_out);

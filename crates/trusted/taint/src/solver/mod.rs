@@ -21,11 +21,13 @@ const SLICES: [u64; 3] = [60, 600, 3000];
 const FACTS: usize = 200;
 /// Inputs are not searched for in a heavier slice.
 const HEAVIEST: u64 = 4000;
-const CONFLICTS: u64 = 20_000;
-/// In the units of the budget.
-const FUEL: u64 = 4_000_000;
-/// In the units of the pass.
-const WORK_PER_WEIGHT: u64 = 2000;
+/// The work of the solver is looked at after so many conflicts at first, and then ever less often.
+const CONFLICTS: u64 = 16;
+/// These are in the units of the pass.
+const MOST_WORK: u64 = 1 << 28;
+const WORK_PER_WEIGHT: u64 = 8000;
+const WORK_PER_PROPAGATION: u64 = 10;
+const WORK_PER_TERM: u64 = 30;
 
 #[derive(Clone, Copy)]
 pub(crate) enum Goal {
@@ -49,6 +51,7 @@ pub struct Question<'a> {
     goal: Goal,
     budget: &'a Budget,
     work: Cell<u64>,
+    allowance: u64,
 }
 
 enum Answer {
@@ -68,8 +71,8 @@ fn weight(node: Node) -> u64 {
 }
 
 impl<'a> Question<'a> {
-    pub(crate) fn new(graph: &'a Graph, facts: &'a Facts, goal: Goal, budget: &'a Budget) -> Self {
-        Self { graph, facts, goal, budget, work: Cell::new(0) }
+    pub(crate) fn new(graph: &'a Graph, facts: &'a Facts, goal: Goal, allowance: u64, budget: &'a Budget) -> Self {
+        Self { graph, facts, goal, budget, work: Cell::new(0), allowance }
     }
 
     pub(crate) fn work(&self) -> u64 {
@@ -94,7 +97,7 @@ impl<'a> Question<'a> {
             found.extend(node.operands().filter(|&operand| seen.insert(operand)));
             (next, total) = (next + 1, total + weight(node));
         }
-        self.spend(10 * next as u64);
+        self.spend(WORK_PER_TERM * next as u64);
         let is_whole = next == found.len();
         found.truncate(next);
         (found, is_whole)
@@ -131,12 +134,14 @@ impl<'a> Question<'a> {
         slice.sort_unstable();
         let mut encoder = Encoder::new(self.graph);
         let (mut total, mut inputs) = (0, Vec::new());
+        let allowance = MOST_WORK.min(self.allowance.saturating_sub(self.work()));
+        self.spend(WORK_PER_TERM * slice.len() as u64);
         for &term in &slice {
             let origin = self.graph.variable(term).and_then(|variable| variable.origin);
             let words = encoder.define(term, [0, 1].map(|run| origin.and_then(|origin| fixed(&origin, run))));
             inputs.extend(origin.map(|origin| (origin, words)));
             total += if let [Word::Known(_), Word::Known(_)] = words { 0 } else { weight(self.graph[term].node) };
-            if total > HEAVIEST {
+            if total > HEAVIEST.min(allowance / WORK_PER_WEIGHT) {
                 return Ok(Answer::Open);
             }
         }
@@ -155,7 +160,7 @@ impl<'a> Question<'a> {
         }
         let (terms, formula) = encoder.finish();
 
-        let circuit = RefCell::new(Circuit::new(&self.budget.with_fuel(FUEL)));
+        let circuit = RefCell::new(Circuit::new(self.budget));
         let mut blaster = Blaster::new(&circuit, &terms);
         let free = &mut |variable| {
             let bits = circuit.borrow_mut().free(terms.width(variable) as usize);
@@ -168,20 +173,23 @@ impl<'a> Question<'a> {
                 numbers.insert(term, blaster.number(term, free));
             }
         }
-        // Once the fuel is used up the circuit means nothing, and then this is an error.
-        let answer = circuit.borrow_mut().solve_within(&[goal], CONFLICTS);
-        self.spend(circuit.borrow().work());
-        self.budget.status()?;
+        let (mut answer, mut conflicts, work) = (None, CONFLICTS, || WORK_PER_PROPAGATION * circuit.borrow().work());
+        while answer.is_none() && work() <= allowance {
+            // Once the budget has ended the circuit means nothing, and then this is an error.
+            answer = circuit.borrow_mut().solve_within(&[goal], conflicts)?;
+            conflicts += conflicts / 4;
+        }
+        self.spend(work());
         let value = |word| match word {
             Word::Known(value) => value,
             Word::Term(term) => numbers[&term].value(|bit| circuit.borrow().value(*bit)).try_into().unwrap_or(0),
         };
         Ok(match answer {
-            Ok(Some(false)) => Answer::No,
-            Ok(Some(true)) => Answer::Yes(
+            Some(false) => Answer::No,
+            Some(true) => Answer::Yes(
                 inputs.iter().map(|&(origin, words)| Assignment { origin, words: words.map(value) }).collect(),
             ),
-            Ok(None) | Err(_) => Answer::Open,
+            None => Answer::Open,
         })
     }
 }

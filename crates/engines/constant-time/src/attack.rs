@@ -68,7 +68,7 @@ impl Observer for Attacker<'_, '_> {
         freedoms.insert(freedoms.len().min(2), Freedom::All);
         for freedom in freedoms {
             if let Some(chosen) = question.inputs(&|origin, run| freedom.fixed(origin, run)).ok()? {
-                self.pairs.try_chosen(&chosen, moments_for(doubt.work));
+                self.pairs.try_chosen(&chosen, moments_for(doubt.moment));
             }
             if self.pairs.leaks.contains_key(&doubt.instruction) {
                 break;

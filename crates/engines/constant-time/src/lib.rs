@@ -24,7 +24,7 @@ const SOLVER_WORK: u64 = 1 << 30;
 /// That of a pass that can only add to the leaks that are known.
 const FURTHER_WORK: u64 = 1 << 24;
 /// The rounds and the instructions for pairs of runs, before the solver and after it.
-const FIRST_PAIRS: (usize, u64) = (12, 1 << 20);
+const FIRST_PAIRS: (usize, u64) = (12, 1 << 21);
 const LAST_PAIRS: (usize, u64) = (400, 1 << 25);
 
 /// Why there is neither a proof nor a leak.

@@ -20,7 +20,6 @@ const START_STEPS: u64 = 500;
 const LEAST_ROUNDS: usize = 3;
 /// A longer run gets only the first kind of change in the first rounds.
 const SHORT_RUN: u64 = 20_000;
-/// A run is cut off after so many more leaked values than the pass had done work.
 const SPARE_MOMENTS: u64 = 10_000;
 
 pub struct Pairs<'a> {
@@ -35,9 +34,9 @@ pub struct Pairs<'a> {
     rng: Rng,
 }
 
-/// How many values a run may leak, if it is to get where a pass was after so much work.
-pub fn moments_for(work: u64) -> u64 {
-    2 * work + SPARE_MOMENTS
+/// How many values a run may leak, if it is to get to about this moment.
+pub fn moments_for(moment: u64) -> u64 {
+    moment + moment / 8 + SPARE_MOMENTS
 }
 
 impl<'a> Pairs<'a> {
@@ -89,7 +88,7 @@ impl<'a> Pairs<'a> {
             if wanted.is_empty() && self.leaks.is_empty() && self.obstacle.is_none() {
                 wanted = suspects.all.iter().collect();
             }
-            let Some(latest) = wanted.iter().map(|it| it.doubt.work).max() else { break };
+            let Some(latest) = wanted.iter().map(|it| it.doubt.moment).max() else { break };
             if self.steps > last_step && (round >= LEAST_ROUNDS || !self.leaks.is_empty()) {
                 break;
             }
@@ -99,7 +98,7 @@ impl<'a> Pairs<'a> {
             });
             let chosen = &wanted[round % wanted.len()].way;
             let mut plan = Plan { public, secret, chosen, run: 0, rng: self.rng.fork(), secrets: Vec::new() };
-            let first = self.first_run(&mut plan, moments_for(if is_brief { latest } else { latest.max(steps) }));
+            let first = self.first_run(&mut plan, moments_for(if is_brief { latest } else { (2 * latest).max(steps / 16) }));
             let changes =
                 if first.steps > SHORT_RUN && round < LEAST_ROUNDS { &Change::ALL[..1] } else { &Change::ALL };
             for change in changes.iter().filter(|_| !plan.secrets.is_empty()) {

@@ -74,7 +74,7 @@ impl Simplifier<'_, '_> {
     fn still_leaks(&mut self, inputs: &[Input]) -> bool {
         self.trials_owed = self.trials_owed.saturating_sub(1);
         let is_same = |trace: &Trace| trace.inputs.iter().zip(inputs).all(|(a, b)| a.bytes[0] == b.bytes[0]);
-        let moments = moments_for(self.leak().moment / 2);
+        let moments = moments_for(self.leak().moment);
         let first =
             self.first.take().filter(is_same).unwrap_or_else(|| self.pairs.first_run(&mut (inputs, 0), moments));
         let shown = self.pairs.second_run(&first, &mut (inputs, 1));

@@ -106,6 +106,8 @@ pub struct Dense {
     pub steps: Vec<Step>,
     pub others: Vec<Other>,
     pub end: End,
+    /// About how many values it leaks.
+    pub moments: u64,
     /// The address of each instruction, after the index of its first step.
     marks: Vec<(usize, u64)>,
 }
@@ -199,8 +201,13 @@ impl<'a> Program<'a> {
         }
         let count = LASTING.max(block.registers.into()) as Slot;
         let mut slots: Vec<Slot> = (0..count).map(|register| register.min(STALE)).collect();
+        let moments = block.ops.iter().fold(1, |moments, op| match op {
+            Op::Load { .. } | Op::Store { .. } | Op::Assume(_) => moments + 1,
+            Op::Divide(_) | Op::Wide { .. } => moments + 3,
+            _ => moments,
+        });
         let mut dense =
-            Dense { steps: Vec::with_capacity(block.ops.len()), others: vec![], end: End::Done, marks: vec![] };
+            Dense { steps: Vec::with_capacity(block.ops.len()), others: vec![], end: End::Done, moments, marks: vec![] };
         for &op in &block.ops {
             match op {
                 Op::Mark(address) => dense.marks.push((dense.steps.len(), address)),

@@ -2,7 +2,7 @@
 
 use super::range::Range;
 use super::slice::{Slice, whole_of};
-use super::term::{Graph, Term};
+use super::term::{Graph, Node, Term};
 use super::value::Value;
 
 /// The steps of a slice, and of one that may hold a table of targets.
@@ -10,7 +10,7 @@ const ROOM: usize = 128;
 const TABLE_ROOM: usize = 4096;
 /// Of the newest conditions, so many are looked at, and so many of these are used.
 const RECENT: usize = 32;
-const RELATED: usize = 6;
+const RELATED: usize = 5;
 /// A condition narrows so many of its atoms.
 const ATOMS: usize = 4;
 /// In evaluations of steps.
@@ -94,20 +94,30 @@ impl Facts {
         if !test.is_named() {
             return test.range().meet(outcome).map(|_| self.clone());
         }
-        let (mut slice, _) = self.slice(graph, test, outcome, ROOM)?;
+        let (mut slice, position) = self.slice(graph, test, outcome, ROOM)?;
+        let atoms = slice.atoms.iter().copied().take(ATOMS).collect();
+        let operands = slice.node(position).into_iter().flat_map(Node::operands).map(|it| it.0 as usize);
+        let computed = operands.filter(|&it| slice.node(it).is_some_and(|node| node.operands().next().is_some())).collect();
         let mut facts = self.clone();
-        let atoms: Vec<_> = slice.atoms.iter().copied().take(ATOMS).collect();
-        let before: Vec<_> = atoms.iter().map(|&atom| slice.range(atom)).collect();
-        for (index, range) in slice.bounds(&atoms, ATOM_EFFORT)?.into_iter().enumerate() {
-            if range != before[index] {
-                facts.narrow(slice.term(atoms[index]), range)?;
+        for positions in [atoms, computed] {
+            facts.learn(graph, &mut slice, positions)?;
+            // A counted loop would otherwise pile up a condition for each round.
+            if outcome.contains(facts.estimate(graph, test, false)?) {
+                return Some(facts);
             }
         }
-        // A counted loop would otherwise pile up a condition for each round.
-        if !outcome.contains(facts.estimate(graph, test, false)?) {
-            facts.narrow(test.term, outcome)?;
+        facts.narrow(test.term, outcome).map(|()| facts)
+    }
+
+    /// Keeps the bounds of some steps of a slice, where they are news.
+    fn learn(&mut self, graph: &Graph, slice: &mut Slice, positions: Vec<usize>) -> Option<()> {
+        for (range, &position) in slice.bounds(&positions, ATOM_EFFORT)?.into_iter().zip(&positions) {
+            let term = slice.term(position);
+            if !range.contains(self.estimate(graph, Value::public(u64::MAX).named(term), false)?) {
+                self.narrow(term, range)?;
+            }
         }
-        Some(facts)
+        Some(())
     }
 
     /// A public input of few values on which a value depends, and their range.

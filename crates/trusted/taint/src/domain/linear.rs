@@ -1,6 +1,7 @@
 //! Bounds from comparisons of sums, by one step of Fourier's elimination. They show that `p + i` stays in its array if
 //! `i < n`, where `p` and `n` both depend on how much of it is full, and take no longer for large numbers.
 
+use smallvec::{SmallVec, smallvec};
 use twinproof_machine::{Binary, Unary};
 
 use super::range::Range;
@@ -14,10 +15,14 @@ const GREATEST_FACTOR: i128 = 1 << 24;
 #[derive(Clone, Default)]
 struct Sum {
     constant: i128,
-    parts: Vec<(usize, i128)>,
+    parts: SmallVec<[(usize, i128); 3]>,
 }
 
 impl Sum {
+    fn of(constant: u64) -> Self {
+ Self { constant: constant.into(), parts: SmallVec::new() }
+}
+
     fn plus(mut self, other: &Self, times: i128) -> Self {
         self.constant += times * other.constant;
         for &(step, factor) in &other.parts {
@@ -29,9 +34,18 @@ impl Sum {
         self
     }
 
-    fn greatest(&self, slice: &Slice) -> i128 {
-        let end = |step, factor| i128::from(if factor > 0 { slice.range(step).high } else { slice.range(step).low });
-        self.constant + self.parts.iter().map(|&(step, factor)| factor * end(step, factor)).sum::<i128>()
+    fn factor(&self, step: usize) -> i128 {
+        self.parts.iter().find(|part| part.0 == step).map_or(0, |part| part.1)
+    }
+
+    /// The greatest value of a multiple of this plus a multiple of another.
+    fn greatest_with(&self, times: i128, other: &Self, other_times: i128, slice: &Slice) -> i128 {
+        let mut total = times * self.constant + other_times * other.constant;
+        let mut add = |step, factor: i128| total += factor * i128::from(if factor > 0 { slice.range(step).high } else { slice.range(step).low });
+        self.parts.iter().for_each(|&(step, factor)| add(step, times * factor + other_times * other.factor(step)));
+        let others = other.parts.iter().filter(|theirs| self.parts.iter().all(|ours| ours.0 != theirs.0));
+        others.for_each(|&(step, factor)| add(step, other_times * factor));
+        total
     }
 
     /// Its low bits, if they wrap equally often for all its values, which are among these.
@@ -56,13 +70,13 @@ impl Linear {
         let mut linear = Self { sums: Vec::with_capacity(slice.size()), conditions: Vec::new(), is_whole: true };
         for step in 0..slice.size() {
             let sum = match slice.range(step).single() {
-                Some(value) => Some(Sum { constant: value.into(), parts: Vec::new() }),
+                Some(value) => Some(Sum::of(value)),
                 None => slice.node(step).and_then(|node| linear.sum(node, slice)),
             };
-            linear.sums.push(sum.unwrap_or_else(|| Sum { constant: 0, parts: vec![(step, 1)] }));
             if slice.is_condition(step) {
-                linear.is_whole &= linear.add_condition(step, slice).is_some();
+                linear.is_whole &= linear.add_comparison(step, slice).or_else(|| linear.add_limit(step, slice)).is_some();
             }
+            linear.sums.push(sum.unwrap_or_else(|| Sum { constant: 0, parts: smallvec![(step, 1)] }));
         }
         linear
     }
@@ -92,14 +106,20 @@ impl Linear {
         }
     }
 
-    fn add_condition(&mut self, step: usize, slice: &Slice) -> Option<()> {
+    fn add_limit(&mut self, step: usize, slice: &Slice) -> Option<()> {
+        let (sum, Range { low, high }) = (self.sum(slice.node(step)?, slice)?, slice.range(step));
+        self.conditions.extend([Sum::of(high).plus(&sum, -1), sum.plus(&Sum::of(low), -1)]);
+        Some(())
+    }
+
+    fn add_comparison(&mut self, step: usize, slice: &Slice) -> Option<()> {
         let Node::Binary(op, bits, a, b) = slice.node(step)? else { return None };
         let bits = if op == Binary::SignedLess { bits - 1 } else { bits };
         let (a, b) = (self.operand(a, bits, slice)?.0, self.operand(b, bits, slice)?.0);
         let excess = |a: &Sum, b: &Sum| a.clone().plus(b, -1);
         let conditions = match (op, slice.range(step).single()?) {
             (Binary::Less | Binary::SignedLess, 0) => vec![excess(a, b)],
-            (Binary::Less | Binary::SignedLess, _) => vec![excess(b, a).plus(&Sum { constant: 1, parts: Vec::new() }, -1)],
+            (Binary::Less | Binary::SignedLess, _) => vec![excess(b, a).plus(&Sum::of(1), -1)],
             (Binary::Equal, 1) => vec![excess(a, b), excess(b, a)],
             _ => return None,
         };
@@ -107,26 +127,30 @@ impl Linear {
         Some(())
     }
 
-    /// A multiple of a condition is added to a multiple of the sum, so that one part cancels.
-    fn greatest(&self, sum: &Sum, slice: &Slice) -> i128 {
-        let mut greatest = sum.greatest(slice);
+    /// Of a sum with a sign. A multiple of a condition is added to a multiple of it, so that one part cancels.
+    fn greatest(&self, sum: &Sum, sign: i128, slice: &Slice) -> i128 {
+        let mut greatest = sum.greatest_with(sign, &Sum::default(), 0, slice);
         for condition in &self.conditions {
             for &(step, ours) in &sum.parts {
-                if let Some(&(_, theirs)) = condition.parts.iter().find(|part| part.0 == step && part.1 * ours < 0) {
-                    let cancelled = Sum::default().plus(sum, theirs.abs()).plus(condition, ours.abs());
-                    greatest = greatest.min(cancelled.greatest(slice).div_euclid(theirs.abs()));
+                let theirs = condition.factor(step);
+                if theirs.signum() * ours.signum() * sign < 0 {
+                    let multiple = sum.greatest_with(sign * theirs.abs(), condition, ours.abs(), slice);
+                    greatest = greatest.min(if theirs.abs() == 1 { multiple } else { multiple.div_euclid(theirs.abs()) });
                 }
             }
         }
         greatest
     }
 
+    pub fn is_contradictory(&self, slice: &Slice) -> bool {
+        self.conditions.iter().any(|condition| self.greatest(condition, 1, slice) < 0)
+    }
+
     /// Gives nothing if the conditions cannot hold.
     pub fn bounds(&self, step: usize, slice: &Slice) -> Option<Range> {
         let (sum, range) = (&self.sums[step], slice.range(step));
-        let low = (-self.greatest(&Sum::default().plus(sum, -1), slice)).max(range.low.into());
-        let high = self.greatest(sum, slice).min(range.high.into());
-        let is_possible = low <= high && self.conditions.iter().all(|it| self.greatest(it, slice) >= 0);
-        is_possible.then_some(Range { low: low as u64, high: high as u64 })
+        let low = (-self.greatest(sum, -1, slice)).max(range.low.into());
+        let high = self.greatest(sum, 1, slice).min(range.high.into());
+        (low <= high).then_some(Range { low: low as u64, high: high as u64 })
     }
 }

@@ -31,12 +31,7 @@ pub struct Page {
 impl Page {
     #[inline(always)]
     fn bits(&self, at: usize, bytes: usize) -> Value {
-        let word = |plane: &[u8; PAGE]| {
-            let mut word = [0; 8];
-            word[..bytes].copy_from_slice(&plane[at..at + bytes]);
-            u64::from_le_bytes(word)
-        };
-        Value { ones: word(&self.ones), unknown: word(&self.unknown), secret: word(&self.secret), term: Term::NONE }
+        Value { ones: word(&self.ones[at..at + bytes]), unknown: word(&self.unknown[at..at + bytes]), secret: word(&self.secret[at..at + bytes]), term: Term::NONE }
     }
 
     #[inline(always)]
@@ -76,9 +71,9 @@ impl Page {
 
     #[inline(always)]
     pub fn write(&mut self, at: usize, bytes: usize, value: Value) {
-        self.ones[at..at + bytes].copy_from_slice(&value.ones.to_le_bytes()[..bytes]);
-        self.unknown[at..at + bytes].copy_from_slice(&value.unknown.to_le_bytes()[..bytes]);
-        self.secret[at..at + bytes].copy_from_slice(&value.secret.to_le_bytes()[..bytes]);
+        copy(&mut self.ones[at..at + bytes], &value.ones.to_le_bytes()[..bytes]);
+        copy(&mut self.unknown[at..at + bytes], &value.unknown.to_le_bytes()[..bytes]);
+        copy(&mut self.secret[at..at + bytes], &value.secret.to_le_bytes()[..bytes]);
         self.sizes[at] = bytes as u8;
         if value.is_named() {
             let cells = self.cells.get_or_insert_with(|| Box::new([0; PAGE]));
@@ -106,6 +101,25 @@ impl Page {
     /// The size of the variable that seems to start at a byte.
     pub fn size_at(&self, at: usize) -> usize {
         usize::from(self.sizes[at]).clamp(1, PAGE - at)
+    }
+}
+
+#[inline(always)]
+fn word(bytes: &[u8]) -> u64 {
+    let mut word = [0; 8];
+    copy(&mut word[..bytes.len()], bytes);
+    u64::from_le_bytes(word)
+}
+
+/// The usual sizes need no call, even where the compiler does not know them.
+#[inline(always)]
+fn copy(to: &mut [u8], from: &[u8]) {
+    match to.len() {
+        1 => to[..1].copy_from_slice(&from[..1]),
+        2 => to[..2].copy_from_slice(&from[..2]),
+        4 => to[..4].copy_from_slice(&from[..4]),
+        8 => to[..8].copy_from_slice(&from[..8]),
+        _ => to.copy_from_slice(from),
     }
 }
 

@@ -25,4 +25,6 @@ pub struct State {
     pub requests: u32,
     /// Of how many cases of the inputs this is one.
     pub cases: u64,
+    /// About how many values a run has leaked. It only tells how long a replay may be.
+    pub moment: u64,
 }

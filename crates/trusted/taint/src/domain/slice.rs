@@ -11,6 +11,8 @@ use super::term::{Graph, Node, Term};
 
 /// Deeper terms count as any value.
 const DEPTH: usize = 48;
+/// The steps of most slices.
+const USUAL: usize = 24;
 /// The parts of a variable with more values than this are searched on their own.
 const WIDE: u64 = 1 << 20;
 
@@ -36,7 +38,8 @@ pub struct Slice<'a> {
 impl<'a> Slice<'a> {
     /// It has about so many steps at most.
     pub fn new(graph: &'a Graph, facts: &'a Facts, room: usize) -> Self {
-        Self { graph, facts, room, steps: vec![], positions: FxHashMap::default(), ranges: vec![], atoms: vec![] }
+        let positions = FxHashMap::with_capacity_and_hasher(USUAL, Default::default());
+        Self { graph, facts, room, steps: Vec::with_capacity(USUAL), positions, ranges: Vec::with_capacity(USUAL), atoms: vec![] }
     }
 
     pub fn size(&self) -> usize {
@@ -144,7 +147,7 @@ impl<'a> Slice<'a> {
     /// evaluations of steps.
     pub fn bounds(&mut self, positions: &[usize], effort: usize) -> Option<Vec<Range>> {
         let is_sure = self.evaluate()?;
-        let linear = Linear::of(self);
+        let linear = Some(Linear::of(self)).filter(|linear| !linear.is_contradictory(self))?;
         let mut ranges: Vec<_> = positions.iter().map(|&position| linear.bounds(position, self)).collect::<Option<_>>()?;
         if !is_sure && !linear.is_whole {
             for (range, &position) in ranges.iter_mut().zip(positions) {

@@ -34,7 +34,7 @@ impl Pass<'_> {
                 instruction: self.instruction,
                 calls,
                 follows_choice: self.has_choices,
-                work: self.work.done,
+                moment: self.state.moment,
             };
             let work = self.observer.doubt(doubt, &question).ok_or(Break::Halt(Halt::Ended))?;
             self.work.limit = self.work.limit.min(self.work.done.saturating_add(work));

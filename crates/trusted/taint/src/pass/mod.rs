@@ -64,8 +64,8 @@ pub struct Doubt {
     pub calls: Vec<u64>,
     /// Whether the pass had met a choice that public inputs make, so that cases of them might clear it.
     pub follows_choice: bool,
-    /// The work of the pass so far.
-    pub work: u64,
+    /// About how many values a run leaks until it gets here.
+    pub moment: u64,
 }
 
 pub trait Observer {
@@ -107,7 +107,7 @@ pub fn explore(
         registers[usize::from(register.0)] = Value::known(value);
     }
     let (memory, facts) = Default::default();
-    let state = State { registers, memory, facts, calls: Vec::new(), requests: 0, cases: 1 };
+    let state = State { registers, memory, facts, calls: Vec::new(), requests: 0, cases: 1, moment: 0 };
     let mut pass = Pass {
         program: Program::new(&*task.image.code),
         layout: Layout::new(&task.image.segments),

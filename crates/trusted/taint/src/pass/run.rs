@@ -41,6 +41,7 @@ impl Pass<'_> {
         }
         self.instruction = dense.last_instruction();
         self.proof.instructions += dense.instructions();
+        self.state.moment += dense.moments;
         self.spend(dense.steps.len() as u64 + 1)?;
         match dense.end {
             End::Jump(next) => Ok(next),

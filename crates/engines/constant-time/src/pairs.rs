@@ -98,7 +98,8 @@ impl<'a> Pairs<'a> {
             });
             let chosen = &wanted[round % wanted.len()].way;
             let mut plan = Plan { public, secret, chosen, run: 0, rng: self.rng.fork(), secrets: Vec::new() };
-            let first = self.first_run(&mut plan, moments_for(if is_brief { latest } else { (2 * latest).max(steps / 16) }));
+            let first =
+                self.first_run(&mut plan, moments_for(if is_brief { latest } else { (2 * latest).max(steps / 16) }));
             let changes =
                 if first.steps > SHORT_RUN && round < LEAST_ROUNDS { &Change::ALL[..1] } else { &Change::ALL };
             for change in changes.iter().filter(|_| !plan.secrets.is_empty()) {

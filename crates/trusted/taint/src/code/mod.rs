@@ -206,8 +206,13 @@ impl<'a> Program<'a> {
             Op::Divide(_) | Op::Wide { .. } => moments + 3,
             _ => moments,
         });
-        let mut dense =
-            Dense { steps: Vec::with_capacity(block.ops.len()), others: vec![], end: End::Done, moments, marks: vec![] };
+        let mut dense = Dense {
+            steps: Vec::with_capacity(block.ops.len()),
+            others: vec![],
+            end: End::Done,
+            moments,
+            marks: vec![],
+        };
         for &op in &block.ops {
             match op {
                 Op::Mark(address) => dense.marks.push((dense.steps.len(), address)),

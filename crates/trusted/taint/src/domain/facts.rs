@@ -97,7 +97,8 @@ impl Facts {
         let (mut slice, position) = self.slice(graph, test, outcome, ROOM)?;
         let atoms = slice.atoms.iter().copied().take(ATOMS).collect();
         let operands = slice.node(position).into_iter().flat_map(Node::operands).map(|it| it.0 as usize);
-        let computed = operands.filter(|&it| slice.node(it).is_some_and(|node| node.operands().next().is_some())).collect();
+        let computed =
+            operands.filter(|&it| slice.node(it).is_some_and(|node| node.operands().next().is_some())).collect();
         let mut facts = self.clone();
         for positions in [atoms, computed] {
             facts.learn(graph, &mut slice, positions)?;

@@ -57,7 +57,13 @@ impl Join {
         }
         let facts = first.facts.or(&second.facts);
         self.is_wider |= facts != first.facts;
-        State { facts, moment: first.moment.max(second.moment), requests: first.requests.max(second.requests), cases: first.cases.min(second.cases), ..first }
+        State {
+            facts,
+            moment: first.moment.max(second.moment),
+            requests: first.requests.max(second.requests),
+            cases: first.cases.min(second.cases),
+            ..first
+        }
     }
 
     fn values(&mut self, [a, b]: [Value; 2], facts: [&Facts; 2], graph: &mut Graph) -> Value {

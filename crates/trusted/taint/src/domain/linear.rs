@@ -20,8 +20,8 @@ struct Sum {
 
 impl Sum {
     fn of(constant: u64) -> Self {
- Self { constant: constant.into(), parts: SmallVec::new() }
-}
+        Self { constant: constant.into(), parts: SmallVec::new() }
+    }
 
     fn plus(mut self, other: &Self, times: i128) -> Self {
         self.constant += times * other.constant;
@@ -41,7 +41,9 @@ impl Sum {
     /// The greatest value of a multiple of this plus a multiple of another.
     fn greatest_with(&self, times: i128, other: &Self, other_times: i128, slice: &Slice) -> i128 {
         let mut total = times * self.constant + other_times * other.constant;
-        let mut add = |step, factor: i128| total += factor * i128::from(if factor > 0 { slice.range(step).high } else { slice.range(step).low });
+        let mut add = |step, factor: i128| {
+            total += factor * i128::from(if factor > 0 { slice.range(step).high } else { slice.range(step).low })
+        };
         self.parts.iter().for_each(|&(step, factor)| add(step, times * factor + other_times * other.factor(step)));
         let others = other.parts.iter().filter(|theirs| self.parts.iter().all(|ours| ours.0 != theirs.0));
         others.for_each(|&(step, factor)| add(step, other_times * factor));
@@ -74,7 +76,8 @@ impl Linear {
                 None => slice.node(step).and_then(|node| linear.sum(node, slice)),
             };
             if slice.is_condition(step) {
-                linear.is_whole &= linear.add_comparison(step, slice).or_else(|| linear.add_limit(step, slice)).is_some();
+                linear.is_whole &=
+                    linear.add_comparison(step, slice).or_else(|| linear.add_limit(step, slice)).is_some();
             }
             linear.sums.push(sum.unwrap_or_else(|| Sum { constant: 0, parts: smallvec![(step, 1)] }));
         }
@@ -89,10 +92,13 @@ impl Linear {
 
     fn sum(&self, node: Node, slice: &Slice) -> Option<Sum> {
         match node {
-            Node::Unary(Unary::Copy, bits, a) => self.operand(a, 64, slice).and_then(|(a, ends)| a.clone().wrapped(ends, bits)),
+            Node::Unary(Unary::Copy, bits, a) => {
+                self.operand(a, 64, slice).and_then(|(a, ends)| a.clone().wrapped(ends, bits))
+            }
             Node::Unary(Unary::SignExtend, bits, a) => self.operand(a, bits - 1, slice).map(|(a, _)| a.clone()),
             Node::Binary(op, bits, a, b) => {
-                let ((a, [low, high]), (b, [least, most])) = (self.operand(a, bits, slice)?, self.operand(b, bits, slice)?);
+                let ((a, [low, high]), (b, [least, most])) =
+                    (self.operand(a, bits, slice)?, self.operand(b, bits, slice)?);
                 let factor = match op {
                     Binary::Add => return a.clone().plus(b, 1).wrapped([low + least, high + most], bits),
                     Binary::Subtract => return a.clone().plus(b, -1).wrapped([low - most, high - least], bits),
@@ -100,7 +106,8 @@ impl Linear {
                     Binary::ShiftLeft if least == most && least < bits.into() => 1 << least,
                     _ => return None,
                 };
-                (factor <= GREATEST_FACTOR).then(|| Sum::default().plus(a, factor).wrapped([low * factor, high * factor], bits))?
+                (factor <= GREATEST_FACTOR)
+                    .then(|| Sum::default().plus(a, factor).wrapped([low * factor, high * factor], bits))?
             }
             _ => None,
         }
@@ -135,7 +142,8 @@ impl Linear {
                 let theirs = condition.factor(step);
                 if theirs.signum() * ours.signum() * sign < 0 {
                     let multiple = sum.greatest_with(sign * theirs.abs(), condition, ours.abs(), slice);
-                    greatest = greatest.min(if theirs.abs() == 1 { multiple } else { multiple.div_euclid(theirs.abs()) });
+                    greatest =
+                        greatest.min(if theirs.abs() == 1 { multiple } else { multiple.div_euclid(theirs.abs()) });
                 }
             }
         }

@@ -31,7 +31,12 @@ pub struct Page {
 impl Page {
     #[inline(always)]
     fn bits(&self, at: usize, bytes: usize) -> Value {
-        Value { ones: word(&self.ones[at..at + bytes]), unknown: word(&self.unknown[at..at + bytes]), secret: word(&self.secret[at..at + bytes]), term: Term::NONE }
+        Value {
+            ones: word(&self.ones[at..at + bytes]),
+            unknown: word(&self.unknown[at..at + bytes]),
+            secret: word(&self.secret[at..at + bytes]),
+            term: Term::NONE,
+        }
     }
 
     #[inline(always)]

@@ -28,3 +28,6 @@ pub struct State {
     /// About how many values a run has leaked. It only tells how long a replay may be.
     pub moment: u64,
 }
+
+#[cfg(test)]
+mod tests;

@@ -39,7 +39,15 @@ impl<'a> Slice<'a> {
     /// It has about so many steps at most.
     pub fn new(graph: &'a Graph, facts: &'a Facts, room: usize) -> Self {
         let positions = FxHashMap::with_capacity_and_hasher(USUAL, Default::default());
-        Self { graph, facts, room, steps: Vec::with_capacity(USUAL), positions, ranges: Vec::with_capacity(USUAL), atoms: vec![] }
+        Self {
+            graph,
+            facts,
+            room,
+            steps: Vec::with_capacity(USUAL),
+            positions,
+            ranges: Vec::with_capacity(USUAL),
+            atoms: vec![],
+        }
     }
 
     pub fn size(&self) -> usize {
@@ -148,7 +156,8 @@ impl<'a> Slice<'a> {
     pub fn bounds(&mut self, positions: &[usize], effort: usize) -> Option<Vec<Range>> {
         let is_sure = self.evaluate()?;
         let linear = Some(Linear::of(self)).filter(|linear| !linear.is_contradictory(self))?;
-        let mut ranges: Vec<_> = positions.iter().map(|&position| linear.bounds(position, self)).collect::<Option<_>>()?;
+        let mut ranges: Vec<_> =
+            positions.iter().map(|&position| linear.bounds(position, self)).collect::<Option<_>>()?;
         if !is_sure && !linear.is_whole {
             for (range, &position) in ranges.iter_mut().zip(positions) {
                 let low = !self.greatest(|ranges| !ranges[position].low, false, effort)?;

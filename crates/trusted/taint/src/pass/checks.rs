@@ -22,7 +22,7 @@ impl Pass<'_> {
             return Ok(false);
         }
         let allowance = self.work.limit.saturating_sub(self.work.done);
- let question = Question::new(&self.graph, &self.state.facts, goal, allowance, self.budget);
+        let question = Question::new(&self.graph, &self.state.facts, goal, allowance, self.budget);
         // Without terms for secrets, a leak is mostly real, and pairs of runs show that sooner.
         let is_out = (self.graph.names_secrets || !matches!(concern, Concern::Leak(_))) && question.is_impossible()?;
         self.proof.queries += u64::from(is_out);

@@ -23,10 +23,12 @@ const FACTS: usize = 200;
 const HEAVIEST: u64 = 4000;
 /// The work of the solver is looked at after so many conflicts at first, and then ever less often.
 const CONFLICTS: u64 = 16;
-/// These are in the units of the pass.
+/// The work of one question. All of these are in the units of the pass.
 const MOST_WORK: u64 = 1 << 28;
+/// That of a pass which is meant to be quick.
+const QUICK_WORK: u64 = 1 << 25;
 const WORK_PER_WEIGHT: u64 = 8000;
-const WORK_PER_PROPAGATION: u64 = 10;
+const WORK_PER_PROPAGATION: u64 = 25;
 const WORK_PER_TERM: u64 = 30;
 
 #[derive(Clone, Copy)]
@@ -134,7 +136,8 @@ impl<'a> Question<'a> {
         slice.sort_unstable();
         let mut encoder = Encoder::new(self.graph);
         let (mut total, mut inputs) = (0, Vec::new());
-        let allowance = MOST_WORK.min(self.allowance.saturating_sub(self.work()));
+        let most = if self.graph.names_secrets { MOST_WORK } else { QUICK_WORK };
+        let allowance = most.min(self.allowance.saturating_sub(self.work()));
         self.spend(WORK_PER_TERM * slice.len() as u64);
         for &term in &slice {
             let origin = self.graph.variable(term).and_then(|variable| variable.origin);

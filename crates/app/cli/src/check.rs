@@ -126,9 +126,15 @@ impl Checks<'_> {
         let Self { arguments, project, checks, .. } = self;
         let time = arguments.resources.time_of(checks.len());
         if let Some(path) = &arguments.sarif {
+            // Debug information has whole paths, and a review tool wants them from the root of the repository.
+            let here = std::env::current_dir().unwrap_or_default();
             let results = outcomes.iter().zip(checks.iter().map(|check| check.span));
-            let log =
-                sarif::log(results, project.sources(), |name| Path::new(name).is_file(), |name| uri::of(name.as_ref()));
+            let log = sarif::log(
+                results,
+                project.sources(),
+                |name| Path::new(name).is_file(),
+                |name| uri::of(Path::new(name).strip_prefix(&here).unwrap_or(name.as_ref())),
+            );
             output::write_file(path, time, |file| writeln!(file, "{}", json::text(&log)))?;
         }
         if let Some(path) = &arguments.evidence {

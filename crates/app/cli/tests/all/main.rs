@@ -5,6 +5,7 @@ mod architecture;
 mod campaign;
 mod certificates;
 mod commands;
+mod compiled;
 mod corners;
 mod editors;
 mod evidence;

@@ -68,3 +68,16 @@ pub fn folder_with(name: &str, bytes: impl AsRef<[u8]>) -> TempDir {
     fs::write(folder.path().join(name), bytes).unwrap();
     folder
 }
+
+/// Whether `cc` makes code that Twinproof reads.
+pub const CAN_BUILD: bool = cfg!(all(target_os = "linux", target_arch = "x86_64"));
+
+pub const LIBRARY: &str = "-O2 -g -shared -fPIC";
+
+/// Compiles C in `folder`, and gives the path of the result.
+pub fn cc(folder: &Path, source: impl AsRef<Path>, flags: &str, output: &str) -> PathBuf {
+    let mut cc = Command::new("cc");
+    cc.current_dir(folder).args(flags.split(' ')).arg(source.as_ref()).args(["-o", output]);
+    assert!(cc.status().unwrap().success(), "{cc:?}");
+    folder.join(output)
+}

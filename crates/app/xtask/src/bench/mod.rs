@@ -2,6 +2,7 @@
 
 mod abstraction;
 mod automata;
+mod code;
 mod games;
 mod hyperltl;
 mod linear;
@@ -36,6 +37,7 @@ const JOBS: &[(&str, Job, f64)] = &[
     ("games", games::run, 0.03),
     ("formulas", games::formulas, 0.03),
     ("programs", programs::run, 1.0),
+    ("code", code::run, 0.0),
     ("figure-2", workflows::figure_2, 0.0),
     ("workflows", workflows::growth, 0.0),
     ("networks", networks::spin, 0.0),

@@ -1,0 +1,5 @@
+//! Compiled code, and programs as machine code.
+
+#[cfg(all(target_os = "linux", target_arch = "x86_64"))]
+mod commands;
+mod translation;

@@ -42,9 +42,9 @@ impl Binaries {
         self.0.first().map(|(name, _)| name.as_str())
     }
 
-    /// The file whose path ends with this one.
-    pub fn named(&self, path: &str) -> Option<&str> {
-        self.0.iter().map(|(name, _)| name.as_str()).find(|name| Path::new(name).ends_with(path))
+    /// Whether the path of a file ends with this one.
+    pub fn has(&self, path: &str) -> bool {
+        self.0.iter().any(|(name, _)| Path::new(name).ends_with(path))
     }
 
     /// Reads a file, unless it is there already, and gives its name.
@@ -87,7 +87,7 @@ impl Binaries {
     ) -> Result<(), Vec<Diagnostic>> {
         let harnesses = checks.iter_mut().filter_map(|check| {
             let Property::Compiled(claim) = &mut check.property else { return None };
-            let Compiled::Harness(pairs, library) = &mut **claim else { return None };
+            let Compiled::Harness(pairs, _, library) = &mut **claim else { return None };
             Some((&*pairs, library))
         });
         let (pairs, libraries): (Vec<_>, Vec<_>) = harnesses.unzip();
@@ -102,11 +102,12 @@ impl Binaries {
         }
         let wanted: Vec<Wanted> = called.iter().map(|it| (it.name.as_str(), it.library.and_then(&file))).collect();
         let linked = elf::link_for(&self.0, &wanted, budget).map_err(|error| vec![diagnostic(error)])?;
-        let mut library = Library { image: linked.image.clone(), convention: SYSTEM_V, procedures: Default::default() };
+        let (image, data) = (linked.image.clone(), linked.data().cloned().collect());
+        let mut library = Library { image, convention: SYSTEM_V, procedures: Default::default(), data };
         let mut errors = Vec::new();
         for (procedure, (name, file)) in called.iter().zip(wanted) {
             match linked.function(name, file) {
-                Ok(address) => _ = library.procedures.insert(name.to_owned(), address),
+                Ok(address) => _ = library.procedures.insert(procedure.span, address),
                 Err(error) => errors.push(diagnostic(error).label(procedure.span, "")),
             }
         }

@@ -1,12 +1,13 @@
-//! `constant_time` by the engine for machine code: of compiled code, and beside the solver of programs whose data fits.
+//! The engine for machine code: on claims about compiled code, and beside the solver on `constant_time` of programs.
 
 use twinproof_budget::{Budget, Method, Stop};
 use twinproof_checker::code::{self, Leak, Witness};
 use twinproof_checker::{Evidence, Finding, Verdict};
 use twinproof_constant_time::Undecided;
-use twinproof_harness::{Harness, Subject};
+use twinproof_harness::{Harness, Role, Subject};
 use twinproof_machine::Obstacle;
-use twinproof_model::{ConstantTime, Halt};
+use twinproof_model::compiled::Aim;
+use twinproof_model::{ConstantTime, Halt, SiteKind};
 use twinproof_report::code::Teller;
 use twinproof_source::{Diagnostic, Sources};
 
@@ -35,7 +36,7 @@ pub fn compiled(
     };
     let evidence = decide(subject, &explain, budget)?;
     match &evidence.witness {
-        Witness::Proof(proof) if !(proof.requests_secret && proof.reads_secret) => {
+        Witness::Proof(proof) if !code::could_fail(subject, proof) => {
             Err(Halt::Refused(without_secret(subject, proof.requests_secret).into()))
         }
         _ => Ok(finding(evidence, wants_certificate)),
@@ -47,7 +48,8 @@ pub fn program(claim: &ConstantTime, wants_certificate: bool, budget: &Budget) -
         Method::new("programs", |budget| twinproof_traces_smt::constant_time(claim, wants_certificate, budget));
     // The other method tells of faults and refusals in the program's own terms.
     let by_code = Method::new("machine code", |budget| {
-        let evidence = decide(Subject::Program(&claim.pairs, None), &|_, _| Stop::Cancelled.into(), budget);
+        let evidence =
+            decide(Subject::Program(&claim.pairs, &Aim::ConstantTime, None), &|_, _| Stop::Cancelled.into(), budget);
         evidence.map(|evidence| finding(evidence, wants_certificate)).map_err(|_| Stop::Cancelled.into())
     });
     crate::engines::first_finding([by_terms, by_code.after(HEAD_START)], wants_certificate, budget)
@@ -61,13 +63,16 @@ fn finding(evidence: code::Evidence, wants_certificate: bool) -> Finding {
 
 /// A proof counts only if each secret can differ.
 fn decide(subject: Subject, explain: Explain, budget: &Budget) -> Result<code::Evidence, Halt> {
-    let witness = search(&subject.compile(budget)?, Harness::counts, explain, budget)?;
+    let witness = search(&subject.compile(budget)?, explain, budget)?;
     let mut differences = Vec::new();
     if let (Witness::Proof(_), Some(pairs)) = (&witness, subject.pairs()) {
         for (secret, watching) in subject.doubts(budget)? {
             budget.establish("there is no leak, and it is open whether the secrets can differ");
-            match search(&watching, Harness::observes, explain, budget)? {
+            match search(&watching, explain, budget)? {
                 Witness::Leaks(leaks) => differences.extend(leaks.into_iter().next()),
+                Witness::Proof(_) if let Aim::Formula { .. } = subject.aim() => {
+                    return Err(Halt::Refused(without_secret(subject, false).into()));
+                }
                 Witness::Proof(_) => return Err(Halt::Refused(pairs.cannot_differ(secret).into())),
             }
         }
@@ -75,30 +80,37 @@ fn decide(subject: Subject, explain: Explain, budget: &Budget) -> Result<code::E
     Ok(code::Evidence { witness, differences })
 }
 
-/// Keeps the leaks that count. The others follow from those, or are faults.
-fn search(
-    harness: &Harness,
-    counts: fn(&Harness, u64) -> bool,
-    explain: Explain,
-    budget: &Budget,
-) -> Result<Witness, Halt> {
-    let leaks = match twinproof_constant_time::decide(&harness.task, budget).map_err(|it| explain(harness, it))? {
+/// Keeps the leaks that refute the claim.
+fn search(harness: &Harness, explain: Explain, budget: &Budget) -> Result<Witness, Halt> {
+    let all = match twinproof_constant_time::decide(&harness.task, budget).map_err(|it| explain(harness, it))? {
         Witness::Leaks(leaks) => leaks,
         proof => return Ok(proof),
     };
-    let (leaks, others): (Vec<_>, Vec<_>) = leaks.into_iter().partition(|leak| counts(harness, leak.instruction));
-    match others.into_iter().next().filter(|_| leaks.is_empty()) {
+    let counted = || all.iter().filter(|leak| harness.counts(leak.instruction));
+    let leaks: Vec<Leak> =
+        counted().filter(|leak| !counted().any(|it| parts_runs(harness, it, leak))).cloned().collect();
+    match all.into_iter().next().filter(|_| leaks.is_empty()) {
         None => Ok(Witness::Leaks(leaks)),
         Some(Leak { kind, instruction, calls, .. }) => {
-            let doubt = "has an index, a divisor or a fault that depends on a secret".into();
+            let doubt = "has a branch, an address or a division that depends on a secret, and no more was shown".into();
             Err(explain(harness, Undecided::Open { kind: Some(kind), doubt, instruction, calls }))
         }
     }
 }
 
+/// Whether the runs of a later leak have parted at a branch within an expression. Its code has no jump, so they went on.
+fn parts_runs(harness: &Harness, earlier: &Leak, later: &Leak) -> bool {
+    harness.place(earlier.instruction).is_some_and(|it| matches!(it.role, Role::Site(SiteKind::Branch, _)))
+        && earlier.moment < later.moment
+        && later.inputs.starts_with(&earlier.inputs)
+}
+
 fn without_secret(subject: Subject, is_marked: bool) -> Diagnostic {
     let name = subject.name();
     match subject.pairs() {
+        Some(pairs) if let Aim::Formula { .. } = subject.aim() => {
+            Diagnostic::new(pairs.span, format!("no runs of `{name}` get to the end, so this could not fail"))
+        }
         Some(pairs) => Diagnostic::new(pairs.span, format!("`{name}` never reads a secret, so this could not fail"))
             .help("pass the secret to a procedure that reads it, with a length above 0"),
         None if is_marked => Diagnostic::unplaced(format!("`{name}` never reads a secret, so this could not fail"))

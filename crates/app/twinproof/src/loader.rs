@@ -175,8 +175,7 @@ impl Loader {
 
     /// Reads the files that `extern` blocks name. Binaries that are given alone have a check of their own.
     fn read_libraries(&mut self, request: &Request, budget: &Budget) -> Option<Check> {
-        let declarations = self.files.iter().flat_map(|(file, _)| &file.declarations);
-        let has_harness = declarations.into_iter().any(|it| matches!(it.kind, ast::DeclarationKind::External { .. }));
+        let has_harness = self.files.iter().any(|(file, _)| !file.libraries.is_empty());
         if let Some(first) = self.binaries.first().filter(|_| !has_harness && !self.is_incomplete) {
             let is_alone = request.property.is_none() && request.files.iter().all(|path| is_binary(path));
             let check = match is_alone {
@@ -186,8 +185,10 @@ impl Loader {
             };
             return check.map_err(|error| self.give_up(error)).ok();
         }
-        let written: Vec<ast::Name> = self.files.iter().flat_map(|(file, _)| file.libraries.clone()).collect();
-        let given: Vec<_> = written.iter().map(|path| self.binaries.named(&path.text).map(str::to_owned)).collect();
+        let written: Vec<ast::Name> =
+            self.files.iter().flat_map(|(file, _)| file.libraries.clone()).flatten().collect();
+        let given: Vec<_> =
+            written.iter().map(|path| self.binaries.has(&path.text).then(|| path.text.clone())).collect();
         for (path, given) in written.iter().zip(given) {
             let beside = self.beside(path);
             self.imported.extend(given.is_none().then(|| identity(&beside)));

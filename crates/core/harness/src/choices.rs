@@ -2,7 +2,7 @@
 //!
 //! All bytes stand for a value, and all values have bytes. So no run is dropped, however many scalars are chosen.
 
-use twinproof_machine::{Binary, Request, mask, signed};
+use twinproof_machine::{Binary, Request};
 use twinproof_model::{Type, Value};
 
 use crate::layout::{Cell, size_of};
@@ -41,14 +41,13 @@ impl Writer {
 
 /// The value that a harness makes of the bytes that it is given.
 pub fn chosen_value(ty: &Type, bytes: &[u8]) -> Value {
-    let size = Cell::of(ty).bytes;
-    let mut cells = bytes.chunks(size.into());
+    let cell = Cell::of(ty);
+    let mut scalars = cell.contents(bytes);
     ty.assemble(&mut || {
-        let raw = cells.next().unwrap_or_default().iter().rfold(0, |raw, byte| raw << 8 | u64::from(*byte));
-        match (extent(ty.scalar()), ty.scalar()) {
-            (Some((low, distance, bits)), _) => low + i128::from(raw & bits) % (i128::from(distance) + 1),
-            (None, Type::Word { signed: true, .. }) => signed(8 * size, raw).into(),
-            (None, _) => (raw & mask(8 * size)).into(),
+        let raw = scalars.next().unwrap_or(0);
+        match extent(ty.scalar()) {
+            Some((low, distance, bits)) => low + i128::from(raw & bits) % (i128::from(distance) + 1),
+            None => cell.number(raw, matches!(ty.scalar(), Type::Word { signed: true, .. })),
         }
     })
 }

@@ -1,6 +1,6 @@
 //! Where the variables and constants of a harness are, and how their scalars are stored.
 
-use twinproof_machine::Segment;
+use twinproof_machine::{Segment, signed};
 use twinproof_model::compiled::{VARIABLE_SPACING, VARIABLES, address_of};
 use twinproof_model::program::Variable;
 use twinproof_model::{Halt, Program, Type, VarId};
@@ -36,6 +36,15 @@ impl Cell {
             (_, None) => Self::WHOLE,
         }
     }
+
+    /// The bits of each cell in a row of them.
+    pub fn contents(self, bytes: &[u8]) -> impl Iterator<Item = u64> {
+        bytes.chunks(self.bytes.into()).map(|cell| cell.iter().rfold(0, |bits, byte| bits << 8 | u64::from(*byte)))
+    }
+
+    pub fn number(self, bits: u64, is_signed: bool) -> i128 {
+        if is_signed { signed(8 * self.bytes, bits).into() } else { bits.into() }
+    }
 }
 
 pub fn size_of(ty: &Type) -> u64 {
@@ -43,7 +52,7 @@ pub fn size_of(ty: &Type) -> u64 {
 }
 
 pub struct Layout {
-    addresses: Vec<u64>,
+    pub addresses: Vec<u64>,
     /// One for each variable whose address is taken, so that an overrun is a fault.
     shared: Vec<Segment>,
     private_size: u64,

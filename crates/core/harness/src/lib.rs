@@ -7,13 +7,14 @@ mod bounds;
 mod choices;
 mod code;
 mod layout;
+mod results;
 mod statements;
 mod terms;
 mod writer;
 
 use twinproof_budget::Budget;
 use twinproof_machine::Task;
-use twinproof_model::compiled::{Compiled, Library};
+use twinproof_model::compiled::{Aim, Compiled, Library};
 use twinproof_model::{Halt, Pairs, Property, SiteKind, Type, VarId};
 use twinproof_source::{Diagnostic, Span};
 
@@ -27,6 +28,9 @@ const CODE: u64 = 0x6000_0000_0000;
 pub struct Harness {
     pub task: Task,
     places: Vec<Place>,
+    /// Of the variables.
+    addresses: Vec<u64>,
+    is_about_values: bool,
 }
 
 /// What an instruction of a harness stands for.
@@ -48,19 +52,19 @@ pub enum Role {
     Work,
 }
 
-/// The code that a claim of `constant_time` is about.
+/// The code that a claim is about.
 #[derive(Clone, Copy)]
 pub enum Subject<'a> {
-    Program(&'a Pairs, Option<&'a Library>),
+    Program(&'a Pairs, &'a Aim, Option<&'a Library>),
     Executable(&'a str, &'a Task),
 }
 
 impl<'a> Subject<'a> {
     pub fn of(property: &'a Property) -> Option<Self> {
         match property {
-            Property::ConstantTime(claim) => Some(Self::Program(&claim.pairs, None)),
+            Property::ConstantTime(claim) => Some(Self::Program(&claim.pairs, &Aim::ConstantTime, None)),
             Property::Compiled(claim) => Some(match &**claim {
-                Compiled::Harness(pairs, library) => Self::Program(pairs, library.as_ref()),
+                Compiled::Harness(pairs, aim, library) => Self::Program(pairs, aim, library.as_ref()),
                 Compiled::Executable(name, task) => Self::Executable(name, task),
             }),
             _ => None,
@@ -69,26 +73,32 @@ impl<'a> Subject<'a> {
 
     pub fn name(self) -> &'a str {
         match self {
-            Self::Program(pairs, _) => pairs.system.name(),
+            Self::Program(pairs, ..) => pairs.system.name(),
             Self::Executable(name, _) => name,
         }
     }
 
     pub fn pairs(self) -> Option<&'a Pairs> {
-        if let Self::Program(pairs, _) = self { Some(pairs) } else { None }
+        if let Self::Program(pairs, ..) = self { Some(pairs) } else { None }
+    }
+
+    pub fn aim(self) -> &'a Aim {
+        if let Self::Program(_, aim, _) = self { aim } else { &Aim::ConstantTime }
     }
 
     /// A program whose data does not fit is [`Halt::Refused`].
     pub fn compile(self, budget: &Budget) -> Result<Harness, Halt> {
         match self {
-            Self::Program(pairs, library) => statements::compile(pairs, &[], library, budget),
-            Self::Executable(_, task) => Ok(Harness { task: task.clone(), places: Vec::new() }),
+            Self::Program(pairs, aim, library) => statements::compile(pairs, aim.visible(), library, budget),
+            Self::Executable(_, task) => {
+                Ok(Harness { task: task.clone(), places: Vec::new(), addresses: Vec::new(), is_about_values: false })
+            }
         }
     }
 
     /// For each of [`Pairs::doubts`], code with a leak at a [`Role::Observation`] if the secret can differ.
     pub fn doubts(self, budget: &Budget) -> Result<Vec<(VarId, Harness)>, Halt> {
-        let Self::Program(pairs, library) = self else { return Ok(Vec::new()) };
+        let Self::Program(pairs, _, library) = self else { return Ok(Vec::new()) };
         let each = pairs.doubts().into_iter().map(|(secret, claim)| {
             statements::compile(&claim.pairs, &claim.visible, library, budget).map(|harness| (secret, harness))
         });
@@ -102,13 +112,13 @@ impl Harness {
         self.places.get(usize::try_from(instruction.checked_sub(CODE)?).ok()?)
     }
 
-    /// Whether what leaks at an instruction is a leak of the program or of the code that it calls.
+    /// Whether a leak at an instruction refutes the claim.
     pub fn counts(&self, instruction: u64) -> bool {
-        self.place(instruction).is_none_or(|place| matches!(place.role, Role::Site(..)))
-    }
-
-    pub fn observes(&self, instruction: u64) -> bool {
-        self.place(instruction).is_some_and(|place| place.role == Role::Observation)
+        match self.place(instruction).map(|place| &place.role) {
+            Some(Role::Observation) => true,
+            None | Some(Role::Site(..)) => !self.is_about_values,
+            Some(_) => false,
+        }
     }
 }
 

@@ -16,7 +16,7 @@ use crate::code::Joined;
 use crate::layout::{Cell, Layout, size_of};
 use crate::terms::Translator;
 use crate::writer::Address;
-use crate::{CODE, Harness, Role, refusal};
+use crate::{CODE, Harness, Role, refusal, too_large};
 
 /// What a fault of the program says, after "it".
 const FAULT: &str = "has an index, a conversion, a divisor or a shift that is out of range";
@@ -31,6 +31,8 @@ struct Compiler<'a> {
     /// What a read of each variable gives.
     reads: Vec<Scalars>,
     out: Translator,
+    /// How many runs of a formula come before the one at hand.
+    run: u64,
 }
 
 /// The first places are those of the program's locations.
@@ -43,12 +45,18 @@ pub fn compile(pairs: &Pairs, visible: &[Expr], library: Option<&Library>, budge
     let mut compiler = Compiler::new(pairs, visible, library, budget)?;
     compiler.all_instructions()?;
     let Translator { writer, layout, .. } = compiler.out;
+    let (addresses, is_about_values) = (layout.addresses.clone(), !visible.is_empty());
     let image = library.map(|library| &library.image);
     let mut segments: Vec<_> = image.iter().flat_map(|it| it.segments.clone()).chain(layout.segments()).collect();
     segments.sort_by_key(|segment| segment.address);
     let code = Arc::new(Joined { blocks: writer.blocks, library: image.map(|image| image.code.clone()) });
     let registers = image.map(|image| image.registers.clone()).unwrap_or_default();
-    Ok(Harness { task: Task { image: Image { code, segments, registers }, entry: entry(0) }, places: writer.places })
+    Ok(Harness {
+        task: Task { image: Image { code, segments, registers }, entry: entry(0) },
+        places: writer.places,
+        addresses,
+        is_about_values,
+    })
 }
 
 /// The value of an `int` that is only ever given one constant, as by `let n = 32;`.
@@ -86,7 +94,7 @@ impl<'a> Compiler<'a> {
             });
         }
         program.spans.iter().for_each(|span| _ = out.writer.place(*span, Role::Work));
-        Ok(Self { pairs, program, visible, library, budget, reads, out })
+        Ok(Self { pairs, program, visible, library, budget, reads, out, run: 0 })
     }
 
     fn all_instructions(&mut self) -> Result<(), Halt> {
@@ -112,7 +120,8 @@ impl<'a> Compiler<'a> {
                     self.assume(condition, at < start, differing.reaches_any_of(condition))?;
                 }
                 Instruction::Declassify { value, .. } => self.declassify(value)?,
-                Instruction::Start { .. } => self.start()?,
+                Instruction::Start { .. } if at == start => self.start()?,
+                Instruction::Start { .. } => self.next_run()?,
                 Instruction::Observe { .. } => self.observe()?,
                 Instruction::Emit { .. } => {}
                 Instruction::Call { procedure, arguments, result, .. } => {
@@ -212,10 +221,17 @@ impl<'a> Compiler<'a> {
 
     fn observe(&mut self) -> Result<(), Halt> {
         for value in self.visible {
-            let (scalars, span) = (self.lower(value)?.0, self.out.span);
-            self.out.writer.mark(span, Role::Observation);
-            for scalar in scalars.iter() {
-                self.out.apart(|out| out.exact(*scalar).map(|value| out.writer.leak(value)))?;
+            self.exclude_faults_of([value].into_iter())?;
+            let span = self.out.span;
+            let [work, look] = [Role::Work, Role::Observation].map(|role| self.out.writer.place(span, role));
+            for scalar in self.lower(value)?.0.iter() {
+                self.out.apart(|out| {
+                    out.writer.push(Op::Mark(work));
+                    let value = out.exact(*scalar)?;
+                    out.writer.push(Op::Mark(look));
+                    out.writer.leak(value);
+                    Ok(())
+                })?;
             }
         }
         Ok(())
@@ -254,6 +270,29 @@ impl<'a> Compiler<'a> {
         self.exclude_faults_of(self.pairs.public_at_start.iter())?;
         self.pairs.public_at_start.iter().try_for_each(|value| self.declassify(value))?;
         self.watch(self.program.watched_at_start())
+    }
+
+    /// A further run of a formula finds the library's variables as the first did.
+    fn next_run(&mut self) -> Result<(), Halt> {
+        self.run += 1;
+        for segment in self.library.iter().flat_map(|library| &library.data) {
+            let size = segment.bytes.len() as u64;
+            self.out.apart(|out| {
+                let first = out.layout.constant(segment.bytes.iter().copied()).ok_or_else(|| too_large(out.span))?;
+                out.writer.copy(Address::fixed(segment.address), Address::fixed(first), size);
+                out.writer.clear(Address::fixed(segment.address).plus(size), segment.size.saturating_sub(size));
+                Ok(())
+            })?;
+        }
+        Ok(())
+    }
+
+    /// Each run of a formula has a part of the stack to itself, so that none finds there what another has left.
+    fn stack_top(&self, library: &Library) -> Option<u64> {
+        let (_, top) = *library.image.registers.iter().find(|(it, _)| *it == library.convention.stack)?;
+        let stack = library.image.segments.iter().rfind(|segment| segment.address <= top)?;
+        let runs = self.program.locations_of(|it| matches!(it, Instruction::Start { .. })).count() as u64;
+        Some(top - (top - stack.address) / runs * self.run)
     }
 
     /// The address of a whole variable that an expression names.
@@ -348,10 +387,9 @@ impl<'a> Compiler<'a> {
     }
 
     fn call(&mut self, procedure: &External, arguments: &[Expr], result: Option<&Target>) -> Result<(), Halt> {
-        let linked = self.library.and_then(|library| {
-            let (_, top) = library.image.registers.iter().find(|(it, _)| *it == library.convention.stack)?;
-            Some((library.convention, *library.procedures.get(&procedure.name)?, *top))
-        });
+        let linked = self
+            .library
+            .and_then(|it| Some((it.convention, *it.procedures.get(&procedure.span)?, self.stack_top(it)?)));
         let (convention, address, top) =
             linked.ok_or_else(|| Halt::Internal(format!("`{}` has not been linked", procedure.name)))?;
         let spilled = arguments.len().saturating_sub(convention.arguments.len()) as u64;

@@ -34,7 +34,7 @@ pub enum Property {
     Mu(Formula),
     Traces(TraceFormula),
     ConstantTime(Box<ConstantTime>),
-    /// `constant_time` of machine code.
+    /// About machine code.
     Compiled(Box<Compiled>),
     /// Of a program.
     Noninterference(Box<Noninterference>),

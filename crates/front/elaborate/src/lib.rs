@@ -115,6 +115,7 @@ pub fn elaborate(
         variants: FxHashMap::default(),
         networks: FxHashMap::default(),
         pointers: FxHashSet::default(),
+        admits_harnesses: false,
         depth: 0,
         expansion: 0,
         steps: 0,
@@ -184,6 +185,8 @@ struct Elaborator<'a, 'b> {
     networks: FxHashMap<items::ItemId, network::Tables<'a>>,
     /// Where the names that hold addresses are declared.
     pointers: FxHashSet<Span>,
+    /// Whether the runs of the formula at hand may call compiled code.
+    admits_harnesses: bool,
     depth: usize,
     /// The steps of the declaration or check at hand.
     expansion: usize,

@@ -1,6 +1,6 @@
 //! `constant_time` and `noninterference` of a program: which pairs of runs they are about.
 
-use twinproof_model::compiled::Compiled;
+use twinproof_model::compiled::{Aim, Compiled};
 use twinproof_model::program::Instruction;
 use twinproof_model::{ConstantTime, Expr, ExprKind, Noninterference, Pairs, Program, Property, VarId, runs};
 use twinproof_source::{Diagnostic, Span};
@@ -14,14 +14,13 @@ impl<'a> Elaborator<'a, '_> {
     pub fn constant_time(&mut self, arguments: &Arguments<'a>) -> Checked<Property> {
         let (pairs, _) = self.pairs(arguments, &["secret", "declassified"])?;
         if pairs.program().calls().next().is_some() {
-            return Ok(Property::Compiled(Compiled::Harness(pairs, None).into()));
+            return Ok(Property::Compiled(Compiled::Harness(pairs, Aim::ConstantTime, None).into()));
         }
         Ok(Property::ConstantTime(ConstantTime::new(pairs, arguments.span).into()))
     }
 
     pub fn noninterference(&mut self, arguments: &Arguments<'a>) -> Checked<Property> {
         let (pairs, scope) = self.pairs(arguments, &["secret", "visible", "declassified"])?;
-        pairs.system.require_no_call(Some(arguments.span)).map_err(|error| self.report(error))?;
         let written = self.required(arguments, "visible")?;
         let visible = self.values(written, &scope)?;
         if !visible.iter().any(Expr::reads_state) {
@@ -37,6 +36,9 @@ impl<'a> Elaborator<'a, '_> {
         let read: Vec<VarId> = visible.iter().flat_map(Expr::variables).collect();
         if let Some(late) = pairs.program().assignment_after_last(is_look, &read) {
             return Err(self.report(runs::unobserved(pairs.program().spans[late], None)));
+        }
+        if pairs.program().calls().next().is_some() {
+            return Ok(Property::Compiled(Compiled::Harness(pairs, Aim::Noninterference(visible), None).into()));
         }
         Ok(Property::Noninterference(Noninterference { pairs, visible }.into()))
     }

@@ -126,7 +126,7 @@ impl<'a> Elaborator<'a, '_> {
 
         // A procedure that nobody calls is checked all the same.
         for item in self.items.owned_by(Some(id), Kind::Function).collect::<Vec<_>>() {
-            if let Ok(Meaning::Written(procedure)) = self.meaning(item) {
+            if let Ok(Meaning::Written(procedure @ DeclarationKind::Procedure { .. })) = self.meaning(item) {
                 let mut unused = Builder::default();
                 is_sound = is_sound.and(self.expand_procedure(procedure, item, None, &mut unused, &scope).map(drop));
             }

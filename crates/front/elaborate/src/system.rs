@@ -39,7 +39,7 @@ impl<'a> Elaborator<'a, '_> {
         self.require_fitting_members(&system, scope.resolve(written).0.span).map(|()| system)
     }
 
-    /// The same for the property that can run a program with calls of compiled code.
+    /// The same for the properties that can run a program with calls of compiled code.
     pub fn system_or_harness(&mut self, written: &'a ast::Expr, scope: &Scope<'a>) -> Checked<System> {
         let (named, inner) = scope.resolve(written);
         if let Some(name) = named.as_name()

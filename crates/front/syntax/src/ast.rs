@@ -15,8 +15,8 @@ pub struct Name {
 pub struct File {
     /// The paths of `use` declarations.
     pub uses: Vec<Name>,
-    /// The paths after `extern`.
-    pub libraries: Vec<Name>,
+    /// For each `extern` block, its path if it has one.
+    pub libraries: Vec<Option<Name>>,
     pub declarations: Vec<Declaration>,
     pub checks: Vec<(Name, Expr)>,
     /// The names of the checks that end with `expect violated`.

@@ -1,4 +1,4 @@
-//! Evidence about `constant_time` of machine code, and of programs that were compiled to it.
+//! Evidence about machine code, and about programs that were compiled to it.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -6,6 +6,7 @@ use twinproof_budget::Budget;
 use twinproof_harness::{Harness, Subject};
 pub use twinproof_machine::Leak;
 use twinproof_model::Property;
+use twinproof_model::compiled::Aim;
 pub use twinproof_taint::{Proof, Witness};
 
 use crate::{Rejection, Verdict, invalid, require};
@@ -24,6 +25,11 @@ fn confirm(harness: &Harness, witness: &Witness, budget: &Budget) -> Result<bool
         .map_err(|reason| budget.check().map_or_else(Rejection::Stopped, |()| Rejection::Invalid(reason)))
 }
 
+/// Whether a run gets to a secret. That of a formula stands for the end of its runs.
+pub fn could_fail(subject: Subject, proof: &Proof) -> bool {
+    proof.requests_secret && (proof.reads_secret || matches!(subject.aim(), Aim::Formula { .. }))
+}
+
 impl Evidence {
     pub fn decides(&self, property: &Property, budget: &Budget) -> Result<Verdict, Rejection> {
         let subject = Subject::of(property).ok_or_else(|| invalid("it is evidence for another kind of property"))?;
@@ -34,13 +40,13 @@ impl Evidence {
                 require(leaks.iter().all(|leak| harness.counts(leak.instruction)), "a leak is none of the program")?;
             }
             Witness::Proof(proof) => {
-                let needs_secret = matches!(property, Property::Compiled(_));
-                require(!needs_secret || proof.requests_secret && proof.reads_secret, "no secret is read")?;
+                let is_compiled = matches!(property, Property::Compiled(_));
+                require(!is_compiled || could_fail(subject, proof), "the check could not fail")?;
                 let doubts = subject.doubts(budget)?;
                 let unshown = "it does not show that the secrets can differ";
                 require(doubts.len() == self.differences.len(), unshown)?;
                 for ((_, watching), leak) in doubts.iter().zip(&self.differences) {
-                    require(watching.observes(leak.instruction), unshown)?;
+                    require(watching.counts(leak.instruction), unshown)?;
                     require(!confirm(watching, &Witness::Leaks(vec![leak.clone()]), budget)?, unshown)?;
                 }
             }

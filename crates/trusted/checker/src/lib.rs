@@ -76,7 +76,7 @@ pub enum Evidence {
     Strategy(Box<mu::Strategy>),
     /// For or against `reachable` on an event system.
     Reachability(reachability::Witness),
-    /// For or against `constant_time` of machine code, or of a program whose data fits a machine.
+    /// For or against a claim about machine code, or `constant_time` of a program whose data fits a machine.
     Code(Box<code::Evidence>),
 }
 

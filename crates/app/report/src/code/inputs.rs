@@ -41,7 +41,12 @@ impl Teller<'_> {
         let place =
             line.map_or_else(|| self.whereabouts(input.request, &[]), |(file, line)| format!("at {file}:{line}"));
         let what = if self.harness.place(input.request).is_some() { "the choice" } else { "the bytes marked" };
-        Named { name: format!("the input {place} "), phrase: format!("{what} {place}"), ty, values }
+        Named {
+            name: format!("input({})", place.trim_start_matches("at ")),
+            phrase: format!("{what} {place}"),
+            ty,
+            values,
+        }
     }
 
     /// The inputs that differ.
@@ -51,26 +56,29 @@ impl Teller<'_> {
         phrases.into_iter().collect()
     }
 
+    pub(super) fn input(&self, input: &Input) -> Vec<[String; 3]> {
+        let Named { name, ty, values, .. } = self.named(input);
+        rows(&name, values.each_ref(), &ty)
+    }
+
     pub(super) fn inputs(&self, leak: &Leak) -> Vec<[String; 3]> {
-        leak.inputs.iter().flat_map(|input| self.named(input).rows()).collect()
+        leak.inputs.iter().flat_map(|input| self.input(input)).collect()
     }
 }
 
-impl Named {
-    fn rows(&self) -> Vec<[String; 3]> {
-        let [first, second] = &self.values;
-        let rows = elements(&self.name, [first, second], &self.ty);
-        let (Type::Array(element, _), true) = (&self.ty, rows.len() > MOST_ROWS) else { return rows };
-        let show = |value: &Value| match **element {
-            BYTE => value.as_array().iter().map(|byte| format!("{:02x}", byte.as_int())).collect(),
-            _ => self.ty.show(value),
-        };
-        let [one, other] = [first, second].map(|value| shortened(&show(value), LONGEST_VALUE));
-        let mut rows = vec![[self.name.clone(), one, if first == second { "the same".into() } else { other }]];
-        let mut items = first.as_array().iter().zip(second.as_array()).enumerate();
-        if let Some((position, (a, b))) = items.find(|(_, (a, b))| a != b) {
-            rows.extend(elements(&format!("{}[{position}]", self.name), [a, b], element).into_iter().take(MOST_ROWS));
-        }
-        rows
+/// A few rows for the values that something has in two runs. Many bytes are written in hexadecimal.
+pub(super) fn rows(name: &str, [first, second]: [&Value; 2], ty: &Type) -> Vec<[String; 3]> {
+    let rows = elements(name, [first, second], ty);
+    let (Type::Array(element, _), true) = (ty, rows.len() > MOST_ROWS) else { return rows };
+    let show = |value: &Value| match **element {
+        BYTE => value.as_array().iter().map(|byte| format!("{:02x}", byte.as_int())).collect(),
+        _ => ty.show(value),
+    };
+    let [one, other] = [first, second].map(|value| shortened(&show(value), LONGEST_VALUE));
+    let mut rows = vec![[name.into(), one, if first == second { "the same".into() } else { other }]];
+    let mut items = first.as_array().iter().zip(second.as_array()).enumerate();
+    if let Some((position, (a, b))) = items.find(|(_, (a, b))| a != b) {
+        rows.extend(elements(&format!("{name}[{position}]"), [a, b], element).into_iter().take(MOST_ROWS));
     }
+    rows
 }

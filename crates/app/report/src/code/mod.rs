@@ -1,18 +1,20 @@
-//! The stories of `constant_time` on machine code: each leaking place once, with its stack and two inputs.
+//! The stories about machine code. That of `constant_time` has each leaking place once, with its stack and two inputs.
 
 mod inputs;
 mod stack;
+mod values;
 
 use twinproof_budget::Budget;
 use twinproof_checker::Evidence;
 use twinproof_checker::code::{Leak, Witness};
 use twinproof_harness::{Harness, Role, Subject};
 use twinproof_machine::LeakKind;
-use twinproof_model::wording::a_few;
+use twinproof_model::compiled::Aim;
+use twinproof_model::wording::{a_few, in_prose};
 use twinproof_model::{Numbered, Property, Site, Type};
 use twinproof_source::{Sources, Span};
 
-use crate::pairs::{beyond_declassified, secrets};
+use crate::pairs::{beyond_declassified, quoted, secrets};
 use crate::story::marks;
 use crate::{Place, Section, Story, Table, constant_time};
 
@@ -32,22 +34,34 @@ enum Origin {
 }
 
 pub(crate) fn tell(property: &Property, evidence: Option<&Evidence>, sources: &Sources) -> Story {
-    let subject = Subject::of(property).expect("it is a claim of constant time");
+    let subject = Subject::of(property).expect("it is a claim about code");
     let Some(Evidence::Code(evidence)) = evidence else { return holds(subject, sources) };
     let Witness::Leaks(leaks) = &evidence.witness else { return holds(subject, sources) };
     let harness = &subject.compile(&Budget::with_threads(1)).expect("its leaks were replayed");
-    Teller { subject, harness, sources }.leaks(leaks)
+    let teller = Teller { subject, harness, sources };
+    match subject {
+        Subject::Program(pairs, Aim::Noninterference(visible), _) => teller.interference(pairs, visible, &leaks[0]),
+        Subject::Program(pairs, Aim::Formula { read, .. }, _) => teller.counterexample(pairs, read, &leaks[0]),
+        _ => teller.leaks(leaks),
+    }
 }
 
 fn holds(subject: Subject, sources: &Sources) -> Story {
+    let name = subject.name();
     let (runs, secret) = match subject.pairs() {
         Some(pairs) => ("", secrets(pairs) + &beyond_declassified(pairs, sources)),
         None => (", run without arguments,", "what it marks as undefined, beyond what it then marks as defined".into()),
     };
-    Story::new(format!(
-        "No jump, address or division of `{}`{runs} gives away anything of {secret}. All other instructions are taken to need a fixed time.",
-        subject.name()
-    ))
+    Story::new(match subject.aim() {
+        Aim::ConstantTime => format!(
+            "No jump, address or division of `{name}`{runs} gives away anything of {secret}. All other instructions are taken to need a fixed time."
+        ),
+        Aim::Noninterference(visible) => format!(
+            "At each observation and at the end of `{name}`, an observer of {} learns nothing of {secret}.",
+            in_prose(visible.iter().map(|value| quoted(value, sources)))
+        ),
+        Aim::Formula { .. } => "The formula is true for all runs that get to their end.".into(),
+    })
 }
 
 impl Teller<'_> {

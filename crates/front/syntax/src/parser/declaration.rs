@@ -20,7 +20,7 @@ impl Parser<'_> {
         while self.peek().kind != Kind::End && !self.has_given_up() {
             self.recovering(|parser| parser.file_item(&mut file));
         }
-        File { is_cut_short: self.has_given_up(), skipped_words: self.skipped_words, ..file }
+        File { is_cut_short: self.has_given_up(), skipped_words: self.skipped_words, libraries: self.libraries, ..file }
     }
 
     fn file_item(&mut self, file: &mut File) -> Parsed<()> {
@@ -39,7 +39,7 @@ impl Parser<'_> {
             file.checks.push((name, property));
             self.semicolon()
         } else if self.eat("extern") {
-            self.externals(file)
+            self.externals(&mut file.declarations)
         } else if SHARED.contains(&keyword) || FILE_ONLY.contains(&keyword) {
             file.declarations.push(self.declaration()?);
             Ok(())
@@ -48,15 +48,15 @@ impl Parser<'_> {
         }
     }
 
-    fn externals(&mut self, file: &mut File) -> Parsed<()> {
+    fn externals(&mut self, declarations: &mut Vec<Declaration>) -> Parsed<()> {
         let library = (self.peek().kind == Kind::Text).then(|| self.text()).transpose()?;
-        file.libraries.extend(library.clone());
+        self.libraries.push(library.clone());
         self.braced(|parser| {
             parser.expect("proc")?;
             let (name, parameters) = (parser.name()?, parser.parameters()?);
             let result = parser.terminated(|parser| parser.eat("->").then(|| parser.ty()).transpose())?;
             let kind = DeclarationKind::External { parameters, result, library: library.clone() };
-            file.declarations.push(Declaration { name, kind });
+            declarations.push(Declaration { name, kind });
             Ok(())
         })
     }
@@ -178,6 +178,8 @@ impl Parser<'_> {
                 declarations.push(Declaration { name, kind: DeclarationKind::Variable(ty, parser.initializer()?) });
             } else if declares && parser.eat("event") {
                 declarations.extend(parser.terminated(|parser| parser.separated(",", Self::event_type))?);
+            } else if (parser.ahead(1).text == "{" || parser.ahead(1).kind == Kind::Text) && parser.eat("extern") {
+                parser.externals(declarations)?;
             } else if declares && SHARED.contains(&parser.peek().text) {
                 declarations.push(parser.declaration()?);
             } else {

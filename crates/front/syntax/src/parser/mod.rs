@@ -53,6 +53,7 @@ struct Parser<'a> {
     in_network: bool,
     errors: &'a mut Vec<Diagnostic>,
     skipped_words: HashSet<String>,
+    libraries: Vec<Option<Name>>,
     /// The text nests too deep, or the budget has ended.
     is_past_limit: bool,
     budget: Budget,
@@ -73,6 +74,7 @@ impl<'a> Parser<'a> {
             in_network: false,
             errors,
             skipped_words: HashSet::new(),
+            libraries: Vec::new(),
             is_past_limit: false,
             budget: budget.clone(),
             steps: 0,

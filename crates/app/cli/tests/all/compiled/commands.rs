@@ -197,3 +197,40 @@ fn an_executable_is_one_check() {
         assert_says(&folder, &["check", "ct_test"], code, phrase);
     }
 }
+
+#[test]
+fn two_builds_are_proved_equal_or_told_apart() {
+    let text = "unsigned calls;
+        unsigned mean(unsigned a, unsigned b) { return calls++ + MEAN; }";
+    let folder = folder_with("mean.c", text);
+    for (name, mean) in [("wide", "(((long)a+b)>>1)"), ("bits", "((a&b)+((a^b)>>1))"), ("wrong", "((a+b)>>1)")] {
+        cc(folder.path(), "mean.c", &format!("{LIBRARY} -DMEAN={mean}"), &format!("{name}.so"));
+    }
+    let system = |name: &str| {
+        format!(
+            "system {name} {{ extern \"{name}.so\" {{ proc mean(a: u32, b: u32) -> u32; }}
+               var x: u32; var y: u32;  x = mean(x, y); }}"
+        )
+    };
+    fs::write(folder.path().join("h.twin"), ["wide", "bits", "wrong"].map(system).concat()).unwrap();
+    for (other, code, phrase) in [("wide", 0, "holds"), ("bits", 0, "holds"), ("wrong", 1, "b.x at the end")] {
+        let claim = format!("forall a in wide, b in {other} :: old(a.x) == old(b.x) && a.y == b.y ==> a.x == b.x");
+        assert_says(&folder, &["check", "h.twin", "-e", &claim, "--evidence", "e.json"], code, phrase);
+        assert_says(&folder, &["certify", "h.twin", "-e", &claim, "--evidence", "e.json"], 0, "accepted");
+    }
+    assert_says(
+        &folder,
+        &["check", "h.twin", "-e", "forall a in wide :: exists b in bits :: a.x == b.x"],
+        2,
+        "`forall`",
+    );
+}
+
+#[test]
+fn the_results_of_calls_have_noninterference() {
+    let (folder, claim) = (library(), "noninterference(S, secret: {key}, visible: {out})");
+    let body = "var out: u8 = 0; fill(&key); out = fold(&key, 8); out = fold(&key, LENGTH);";
+    assert_checked(&folder, &body.replace("LENGTH", "2"), claim, 0, "holds");
+    assert_checked(&folder, &body.replace("LENGTH", "3"), claim, 1, "`out` depends on `key` at the end");
+    assert_checked(&folder, "assume key[0] > key[0]; fill(&key);", "forall a in S :: a.key[0] == 1", 2, COULD_NOT_FAIL);
+}

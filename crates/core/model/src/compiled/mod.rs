@@ -1,13 +1,15 @@
-//! Programs that call compiled code, and the claim that such code is constant-time.
+//! Programs that call compiled code, and the claims about such code.
 //!
 //! A program with a call is a *harness*. It has a meaning only as machine code beside the code that it calls, so only
 //! [`Compiled`] may hold one.
+
+mod sequence;
 
 use std::fmt;
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
-use twinproof_machine::{Image, Reg, Task};
+use twinproof_machine::{Image, Reg, Segment, Task};
 use twinproof_source::{Diagnostic, Span};
 
 use crate::program::Instruction;
@@ -38,8 +40,10 @@ pub struct External {
 pub struct Library {
     pub image: Image,
     pub convention: Convention,
-    /// The address of each procedure, by its name.
-    pub procedures: FxHashMap<String, u64>,
+    /// The address of each procedure, by where it is declared.
+    pub procedures: FxHashMap<Span, u64>,
+    /// The segments that have the variables of the linked files.
+    pub data: Vec<Segment>,
 }
 
 /// Further arguments are on a stack that grows downwards, above the address to return to.
@@ -50,19 +54,43 @@ pub struct Convention {
     pub stack: Reg,
 }
 
-/// `constant_time` of machine code.
+/// What is claimed of the pairs of runs of a harness.
+#[derive(Clone, Debug)]
+pub enum Aim {
+    ConstantTime,
+    /// These values are the same at each `observe` and at the end.
+    Noninterference(Vec<Expr>),
+    /// The same for one value, which differs just where a trace formula fails. See [`Compiled::of_formula`].
+    Formula {
+        visible: Expr,
+        /// The variables that the formula reads.
+        read: Vec<VarId>,
+    },
+}
+
+impl Aim {
+    pub fn visible(&self) -> &[Expr] {
+        match self {
+            Self::ConstantTime => &[],
+            Self::Noninterference(visible) => visible,
+            Self::Formula { visible, .. } => std::slice::from_ref(visible),
+        }
+    }
+}
+
+/// A claim about machine code.
 #[derive(Clone)]
 pub enum Compiled {
     /// It has its library once the project is loaded.
-    Harness(Pairs, Option<Library>),
-    /// It marks its own secrets.
+    Harness(Pairs, Aim, Option<Library>),
+    /// It is constant-time, and marks its own secrets.
     Executable(String, Task),
 }
 
 impl fmt::Debug for Compiled {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Harness(pairs, _) => pairs.fmt(f),
+            Self::Harness(pairs, aim, _) => (pairs, aim).fmt(f),
             Self::Executable(name, _) => name.fmt(f),
         }
     }
@@ -73,13 +101,26 @@ pub fn address_of(variable: VarId) -> u64 {
     VARIABLES.start + variable as u64 * VARIABLE_SPACING
 }
 
+impl Function {
+    /// The one that gives the address of the variable that is read.
+    pub(crate) fn address(read: &Expr) -> Arc<Self> {
+        let ExprKind::Variable { variable, .. } = *read.kind() else { unreachable!("only a variable has an address") };
+        let body = Expr::constant(Value::int(address_of(variable)), POINTER, read.span());
+        Self::new(ADDRESS.into(), vec![read.ty().clone()], body)
+    }
+
+    pub(crate) fn is_address(&self) -> bool {
+        self.name == ADDRESS
+    }
+}
+
 impl Expr {
     /// The address of a variable of words, or of an element of one. It counts as a read of the variable.
     pub fn address(variable: VarId, ty: &Type, indices: &[Expr], span: Span) -> Self {
         let number = |number: u64| Self::constant(Value::int(number), POINTER, span);
         let apply = |op, left, right| Self::new(ExprKind::Binary(op, left, right), POINTER, span);
-        let function = Function::new(ADDRESS.into(), vec![ty.clone()], number(address_of(variable)));
         let arguments = vec![Self::new(ExprKind::Variable { part: 0, variable }, ty.clone(), span)];
+        let function = Function::address(&arguments[0]);
         let mut address = Self::new(ExprKind::Call { part: 0, function, arguments }, POINTER, span);
         let mut ty = ty;
         for index in indices {
@@ -101,7 +142,7 @@ impl Expr {
         let found = std::cell::RefCell::new(found);
         self.contains(|kind| {
             if let ExprKind::Call { function, arguments, .. } = kind
-                && function.name == ADDRESS
+                && function.is_address()
             {
                 found.borrow_mut().extend(arguments[0].variables());
             }
@@ -135,8 +176,10 @@ impl System {
     /// Fails for a harness, which the methods for programs cannot run.
     pub fn require_no_call(&self, used_at: Option<Span>) -> Result<(), Diagnostic> {
         let Some((procedure, call)) = self.program().and_then(|program| program.calls().next()) else { return Ok(()) };
-        let message = format!("`{}` calls compiled code, so only `constant_time` can be asked of it", self.name());
+        let message = format!("`{}` calls compiled code, which cannot be run for this", self.name());
         let error = used_at.into_iter().fold(Diagnostic::unplaced(message), |error, span| error.label(span, ""));
-        Err(error.label(call, format!("`{}` is an `extern` procedure", procedure.name)))
+        Err(error
+            .label(call, format!("`{}` is an `extern` procedure", procedure.name))
+            .note("such a program has `constant_time`, `noninterference`, and trace formulas with `forall` alone"))
     }
 }

@@ -11,8 +11,10 @@ use twinproof_model::{ConstantTime, Halt, SiteKind};
 use twinproof_report::code::Teller;
 use twinproof_source::{Diagnostic, Sources};
 
-/// The work that the methods for programs have to themselves. It is enough for all of `cases/constant_time`.
+/// The work that the methods for programs have to themselves, which is less than a tenth of a second.
 const HEAD_START: u64 = 1 << 18;
+/// How much more work than those the engine for machine code does after that, since its steps are far shorter.
+const CODE_SHARE: u64 = 16;
 
 /// Says why there is no verdict.
 type Explain<'a> = &'a dyn Fn(&Harness, Undecided) -> Halt;
@@ -52,7 +54,11 @@ pub fn program(claim: &ConstantTime, wants_certificate: bool, budget: &Budget) -
             decide(Subject::Program(&claim.pairs, &Aim::ConstantTime, None), &|_, _| Stop::Cancelled.into(), budget);
         evidence.map(|evidence| finding(evidence, wants_certificate)).map_err(|_| Stop::Cancelled.into())
     });
-    crate::engines::first_finding([by_terms, by_code.after(HEAD_START)], wants_certificate, budget)
+    crate::engines::first_finding(
+        [by_terms.slowed(CODE_SHARE), by_code.after(HEAD_START * CODE_SHARE)],
+        wants_certificate,
+        budget,
+    )
 }
 
 fn finding(evidence: code::Evidence, wants_certificate: bool) -> Finding {

@@ -21,6 +21,12 @@ fn magnitude((low, high): Interval) -> Option<i128> {
     Some(low.checked_abs()?.max(high.checked_abs()?))
 }
 
+/// Whether both are inequalities, and their sum cannot hold.
+pub fn contradict(a: Term, b: Term, terms: &Terms) -> bool {
+    let both = terms.as_inequality(a).zip(terms.as_inequality(b));
+    both.is_some_and(|(a, b)| terms.at_most_zero(a.plus(&b, &1.into())) == Term::FALSE)
+}
+
 impl Bounds {
     pub fn of(&mut self, term: Term, terms: &Terms) -> Option<Interval> {
         for inner in terms.below(&[term], |it| self.0.contains_key(&it) || terms.bounds(it).is_some()) {

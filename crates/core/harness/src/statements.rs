@@ -12,6 +12,7 @@ use twinproof_model::program::{Instruction, Location, Target};
 use twinproof_model::{Expr, ExprKind, Halt, Pairs, Program, SiteKind, Type, Value, VarId};
 use twinproof_source::Span;
 
+use crate::bounds::contradict;
 use crate::code::Joined;
 use crate::layout::{Cell, Layout, size_of};
 use crate::terms::Translator;
@@ -107,7 +108,13 @@ impl<'a> Compiler<'a> {
             self.budget.spend(1)?;
             self.out.span = program.spans[at];
             self.out.writer.push(Op::Mark(entry(at)));
-            self.exclude_faults(instruction)?;
+            let passed = match at.checked_sub(1).map(|before| &program.instructions[before]) {
+                Some(Instruction::Branch { condition, then, .. }) if *then == at && ways_in[at] == 1 => {
+                    self.scalar(condition)?
+                }
+                _ => Term::TRUE,
+            };
+            self.exclude_faults(instruction, passed)?;
             if at > start {
                 self.watch(instruction.watched())?;
             }
@@ -169,15 +176,16 @@ impl<'a> Compiler<'a> {
         place
     }
 
-    fn exclude_faults(&mut self, instruction: &Instruction) -> Result<(), Halt> {
+    fn exclude_faults(&mut self, instruction: &Instruction, passed: Term) -> Result<(), Halt> {
         let target = instruction.target().filter(|it| !it.indices.is_empty()).map(|it| self.first_scalar(it));
-        self.exclude_faults_of(target.iter().chain(instruction.expressions()))
+        self.exclude_faults_of(target.iter().chain(instruction.expressions()), passed)
     }
 
-    fn exclude_faults_of<'e>(&mut self, exprs: impl Iterator<Item = &'e Expr>) -> Result<(), Halt> {
+    /// `passed` is a test that has just held. That of a `for` loop rules out the fault of its counter.
+    fn exclude_faults_of<'e>(&mut self, exprs: impl Iterator<Item = &'e Expr>, passed: Term) -> Result<(), Halt> {
         let faults = exprs.filter(|expr| expr.can_fail()).map(|expr| Ok(self.lower(expr)?.1));
         let fault = self.out.terms.any(faults.collect::<Result<Vec<_>, Halt>>()?);
-        if fault == Term::FALSE {
+        if fault == Term::FALSE || contradict(passed, fault, &self.out.terms) {
             return Ok(());
         }
         let [then, otherwise] = [(); 2].map(|()| self.out.writer.place(self.out.span, Role::Work));
@@ -221,7 +229,7 @@ impl<'a> Compiler<'a> {
 
     fn observe(&mut self) -> Result<(), Halt> {
         for value in self.visible {
-            self.exclude_faults_of([value].into_iter())?;
+            self.exclude_faults_of([value].into_iter(), Term::TRUE)?;
             let span = self.out.span;
             let [work, look] = [Role::Work, Role::Observation].map(|role| self.out.writer.place(span, role));
             for scalar in self.lower(value)?.0.iter() {
@@ -267,7 +275,7 @@ impl<'a> Compiler<'a> {
     }
 
     fn start(&mut self) -> Result<(), Halt> {
-        self.exclude_faults_of(self.pairs.public_at_start.iter())?;
+        self.exclude_faults_of(self.pairs.public_at_start.iter(), Term::TRUE)?;
         self.pairs.public_at_start.iter().try_for_each(|value| self.declassify(value))?;
         self.watch(self.program.watched_at_start())
     }

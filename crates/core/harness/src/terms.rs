@@ -182,10 +182,17 @@ impl Translator {
                 Ok(self.writer.select(test, a, b))
             }
             (Op::Equal, &[a, b]) => self.binary(Binary::Equal, 64, a, b),
-            (Op::IsZero, _) => self.exact(first).map(|a| self.writer.with(Binary::Equal, 64, a, 0)),
-            (Op::AtMostZero, _) => {
-                let less = if self.needs_sign(operands)? { Binary::SignedLess } else { Binary::Less };
-                self.binary(less, 64, first, terms.integer(1))
+            (Op::IsZero | Op::AtMostZero, _) => {
+                // As two sides, from which a pass over the code can learn the bounds of variables.
+                let sum = terms.linear(first);
+                let (left, _) = sum.split(|part| sum.parts.iter().any(|it| it.0 == part && it.1 > BigInt::ZERO));
+                let left = terms.sum(left);
+                let right = terms.subtract(left, first);
+                let less = if self.needs_sign(&[left, right])? { Binary::SignedLess } else { Binary::Less };
+                if op == Op::IsZero {
+                    return self.binary(Binary::Equal, 64, left, right);
+                }
+                self.binary(less, 64, right, left).map(|is_above| self.writer.with(Binary::Xor, 8, is_above, 1))
             }
             (Op::Multiply, &[a, b]) => self.binary(Binary::Multiply, 64, a, b),
             (Op::Divide | Op::Modulo, &[a, b]) => self.euclidean(op == Op::Divide, a, b),

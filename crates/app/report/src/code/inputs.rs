@@ -13,7 +13,7 @@ const BYTE: Type = Type::Word { bits: 8, signed: false };
 /// An array that would need more rows gets one, and one for its first difference.
 const MOST_ROWS: usize = 6;
 /// In characters. The evidence has all.
-const LONGEST_VALUE: usize = 64;
+const LONGEST_VALUE: usize = 32;
 
 struct Named {
     /// For a row, and for a sentence.

@@ -84,7 +84,8 @@ impl Teller<'_> {
     pub(super) fn address(&self, address: u64) -> String {
         let variable = self.subject.pairs().and_then(|pairs| variable_near(pairs.program(), address));
         let variable = variable.map(|(variable, offset, _)| format!("&{}{offset:+}", variable.name));
-        variable.or_else(|| self.binary_address(address)).unwrap_or_else(|| format!("{address:#x}"))
+        let in_file = || Some(self.binary_address(address)?.rsplit('/').next()?.to_owned());
+        variable.or_else(in_file).unwrap_or_else(|| format!("{address:#x}"))
     }
 
     /// A clause with an instruction as its subject.

@@ -97,7 +97,9 @@ fn no_method_rules_out_a_value_that_a_run_has() {
         if ending == Ok(Ending::End) {
             let register = Reg(rng.u16(..DATA));
             let task = program.faulting(register, state.get(register)).task();
-            METHODS.into_iter().for_each(|method| assert!(!proves(&task, method, &budget), "{method:?} proved program {seed}"));
+            METHODS
+                .into_iter()
+                .for_each(|method| assert!(!proves(&task, method, &budget), "{method:?} proved program {seed}"));
         }
     }
 }

@@ -4,7 +4,9 @@ use std::sync::Arc;
 
 use fastrand::Rng;
 use twinproof_machine::Binary::*;
-use twinproof_machine::{Binary, Block, Code, Divide, Exit, Frame, Image, Op, Reg, Request, Segment, Task, Unary, Wide};
+use twinproof_machine::{
+    Binary, Block, Code, Divide, Exit, Frame, Image, Op, Reg, Request, Segment, Task, Unary, Wide,
+};
 
 /// Of the first byte of the secret and of the public input. The program clears the rest.
 pub const INPUT_MASK: u8 = 15;
@@ -15,11 +17,38 @@ const COUNTERS: u16 = 16;
 const MEMORY: u64 = 0x10f0;
 const MEMORY_SIZE: u64 = 48;
 const BINARY: [Binary; 23] = [
-    Add, Add, Subtract, Subtract, Multiply, MultiplyHigh, SignedMultiplyHigh, And, And, And, Or, Or, Xor, Xor, ShiftLeft,
-    ShiftRight, ShiftRight, SignedShiftRight, RotateLeft, Equal, Less, SignedLess, CarrylessLow,
+    Add,
+    Add,
+    Subtract,
+    Subtract,
+    Multiply,
+    MultiplyHigh,
+    SignedMultiplyHigh,
+    And,
+    And,
+    And,
+    Or,
+    Or,
+    Xor,
+    Xor,
+    ShiftLeft,
+    ShiftRight,
+    ShiftRight,
+    SignedShiftRight,
+    RotateLeft,
+    Equal,
+    Less,
+    SignedLess,
+    CarrylessLow,
 ];
 const UNARY: [Unary; 7] = [
-    Unary::Copy, Unary::SignExtend, Unary::CountOnes, Unary::LeadingZeros, Unary::TrailingZeros, Unary::SwapBytes, Unary::Substitute,
+    Unary::Copy,
+    Unary::SignExtend,
+    Unary::CountOnes,
+    Unary::LeadingZeros,
+    Unary::TrailingZeros,
+    Unary::SwapBytes,
+    Unary::Substitute,
 ];
 
 /// The address of an instruction is 1000 times the number of its block, plus its position.
@@ -65,7 +94,14 @@ impl Program {
     }
 
     pub fn task(&self) -> Task {
-        let memory = Segment { name: "data".into(), address: MEMORY, size: MEMORY_SIZE, bytes: (0..32).collect(), is_undefined: false, is_writable: true };
+        let memory = Segment {
+            name: "data".into(),
+            address: MEMORY,
+            size: MEMORY_SIZE,
+            bytes: (0..32).collect(),
+            is_undefined: false,
+            is_writable: true,
+        };
         Task { image: Image { code: Arc::new(self.clone()), segments: vec![memory], registers: Vec::new() }, entry: 0 }
     }
 
@@ -166,7 +202,8 @@ impl Program {
     }
 
     fn test(&mut self) -> Reg {
-        let (op, register, constant) = (self.pick(&[Less, Less, SignedLess, Equal, And]), self.control(), self.rng.u64(..16));
+        let (op, register, constant) =
+            (self.pick(&[Less, Less, SignedLess, Equal, And]), self.control(), self.rng.u64(..16));
         self.with(op, register, constant)
     }
 
@@ -188,13 +225,24 @@ impl Program {
             17..20 => Op::Store { bytes, from: a, base: self.place(), offset: 0 },
             20 => {
                 let (to, from) = (self.place(), self.place());
-                Op::Wide { op: self.pick(&[Wide::Copy { to, from }, Wide::Fill { to, byte: a }]), length: self.small(&[3, 9]) }
+                Op::Wide {
+                    op: self.pick(&[Wide::Copy { to, from }, Wide::Fill { to, byte: a }]),
+                    length: self.small(&[3, 9]),
+                }
             }
             21 => {
                 let (high, low, divisor) = (self.small(&[0, 0, 0, 1]), self.control(), self.control());
                 let offset = self.rng.u64(..3);
                 let divisor = self.with(Add, divisor, offset);
-                Op::Divide(Divide { signed: self.rng.bool(), bits, quotient: to, remainder: Reg(4), high, low, divisor })
+                Op::Divide(Divide {
+                    signed: self.rng.bool(),
+                    bits,
+                    quotient: to,
+                    remainder: Reg(4),
+                    high,
+                    low,
+                    divisor,
+                })
             }
             22 => Op::Assume(self.test()),
             _ => Op::Unary { op: Unary::Copy, bits: 64, to, a: self.declassified(a) },

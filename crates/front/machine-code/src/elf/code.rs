@@ -92,6 +92,8 @@ impl Code for Program {
     }
 
     fn instruction(&self, address: u64) -> Option<String> {
-        x86::disassemble(self.bytes(address)?.1, address)
+        // Its targets are then those that a disassembler shows for the file.
+        let in_file = self.frames(address).pop().and_then(|frame| frame.binary).map(|(_, offset)| offset);
+        x86::disassemble(self.bytes(address)?.1, in_file.unwrap_or(address))
     }
 }

@@ -10,7 +10,7 @@ use crate::support::{COULD_NOT_FAIL, LIBRARY, cc, folder_with, run};
 const SOURCE: &str = "#include <stddef.h>
 #include <stdint.h>
 uint8_t table[256] = {1, 2, 3};
-static inline __attribute__((always_inline)) uint8_t box(uint8_t x) { return table[x]; }
+static inline __attribute__((always_inline)) uint8_t box(uint8_t x) { return ((volatile uint8_t *)table)[x]; }
 uint32_t two_leaks(const uint8_t *key, uint32_t divisor, const uint8_t *unused) {
   uint32_t sum = 0;
   for (int i = 0; i < 4; i++) sum += box(key[i]);

@@ -51,6 +51,26 @@ pub fn size_of(ty: &Type) -> u64 {
     ty.scalar_count() as u64 * u64::from(Cell::of(ty).bytes)
 }
 
+/// The space for so many bytes of the harness's own. It is a power of two, so that a mask keeps an offset within it.
+fn room(size: u64) -> u64 {
+    size.next_power_of_two().max(8)
+}
+
+/// Where a variable or a table is.
+#[derive(Clone, Copy)]
+pub struct Storage {
+    pub address: u64,
+    pub size: u64,
+    pub cell: Cell,
+}
+
+impl Storage {
+    /// It changes no offset of a run without a fault. It shows a pass that knows no types that a store meets no neighbour.
+    pub fn mask(self) -> Option<u64> {
+        (!VARIABLES.contains(&self.address)).then(|| room(self.size) - 1)
+    }
+}
+
 pub struct Layout {
     pub addresses: Vec<u64>,
     /// One for each variable whose address is taken, so that an overrun is a fault.
@@ -86,15 +106,15 @@ impl Layout {
 
     pub fn scratch(&mut self, size: u64) -> Option<u64> {
         let address = PRIVATE + self.private_size;
-        self.private_size += size.next_multiple_of(8);
+        self.private_size += room(size);
         (self.private_size <= MAX_BYTES).then_some(address)
     }
 
     pub fn constant(&mut self, bytes: impl Iterator<Item = u8>) -> Option<u64> {
-        let address = CONSTANTS + self.constants.len() as u64;
+        let start = self.constants.len();
         self.constants.extend(bytes);
-        self.constants.resize(self.constants.len().next_multiple_of(8), 0);
-        (self.constants.len() as u64 <= MAX_BYTES).then_some(address)
+        self.constants.resize(start + room((self.constants.len() - start) as u64) as usize, 0);
+        (self.constants.len() as u64 <= MAX_BYTES).then_some(CONSTANTS + start as u64)
     }
 
     pub fn segments(self) -> impl Iterator<Item = Segment> {

@@ -14,7 +14,7 @@ use twinproof_source::Span;
 
 use crate::bounds::contradict;
 use crate::code::Joined;
-use crate::layout::{Cell, Layout, size_of};
+use crate::layout::{Cell, Layout, Storage, size_of};
 use crate::terms::Translator;
 use crate::writer::Address;
 use crate::{CODE, Harness, Role, refusal, too_large};
@@ -31,6 +31,8 @@ struct Compiler<'a> {
     budget: &'a Budget,
     /// What a read of each variable gives.
     reads: Vec<Scalars>,
+    /// For each variable, whether a secret may get into it.
+    differing: Vec<bool>,
     out: Translator,
     /// How many runs of a formula come before the one at hand.
     run: u64,
@@ -84,7 +86,8 @@ impl<'a> Compiler<'a> {
         let mut reads = Vec::new();
         for (id, (variable, lowered)) in program.variables.iter().zip(variables).enumerate() {
             budget.check()?;
-            out.stored.insert(lowered.term, (out.layout.address(id), Cell::of(&variable.ty)));
+            let (address, size, cell) = (out.layout.address(id), size_of(&variable.ty), Cell::of(&variable.ty));
+            out.stored.insert(lowered.term, Storage { address, size, cell });
             reads.push(match variable.ty.is_finite() {
                 true => [lowered.term].into(),
                 false if let Some(value) = only_value(program, id) => constants(&out.terms, &value, &variable.ty),
@@ -95,7 +98,12 @@ impl<'a> Compiler<'a> {
             });
         }
         program.spans.iter().for_each(|span| _ = out.writer.place(*span, Role::Work));
-        Ok(Self { pairs, program, visible, library, budget, reads, out, run: 0 })
+        // A call may put a secret into its result, and wherever it has an address.
+        let calls = program.locations_of(|it| matches!(it, Instruction::Call { .. }));
+        let sources = [&pairs.secret[..], &program.addressed()].concat();
+        let differing = program.influence(&sources, pairs.own_choices().ones().chain(calls));
+        let differing = (0..program.variables.len()).map(|variable| differing.reaches(variable)).collect();
+        Ok(Self { differing, pairs, program, visible, library, budget, reads, out, run: 0 })
     }
 
     fn all_instructions(&mut self) -> Result<(), Halt> {
@@ -103,7 +111,6 @@ impl<'a> Compiler<'a> {
         let mut ways_in = vec![0; program.instructions.len()];
         program.instructions.iter().flat_map(Instruction::successors).for_each(|next| ways_in[next] += 1);
         let start = program.start();
-        let differing = program.influence(&self.pairs.secret, own_choices.ones());
         for (at, instruction) in program.instructions.iter().enumerate() {
             self.budget.spend(1)?;
             self.out.span = program.spans[at];
@@ -124,7 +131,7 @@ impl<'a> Compiler<'a> {
                     self.havoc(target, if own_choices[at] { Request::Secret } else { Request::Public })?;
                 }
                 Instruction::Assume { condition, .. } => {
-                    self.assume(condition, at < start, differing.reaches_any_of(condition))?;
+                    self.assume(condition, at < start, self.may_differ(condition))?;
                 }
                 Instruction::Declassify { value, .. } => self.declassify(value)?,
                 Instruction::Start { .. } if at == start => self.start()?,
@@ -161,6 +168,10 @@ impl<'a> Compiler<'a> {
         let parts = [&self.reads[..]];
         let mut lowering = Lowering::new(&self.out.terms, self.budget, &parts).in_dialect(Dialect::Eager);
         Ok((lowering.value(expr)?, lowering.fault()))
+    }
+
+    fn may_differ(&self, expr: &Expr) -> bool {
+        expr.variables().into_iter().any(|variable| self.differing[variable])
     }
 
     fn scalar(&self, expr: &Expr) -> Result<Term, Halt> {
@@ -212,7 +223,8 @@ impl<'a> Compiler<'a> {
         })
     }
 
-    fn watch(&mut self, sites: Vec<(SiteKind, Expr)>) -> Result<(), Halt> {
+    fn watch(&mut self, mut sites: Vec<(SiteKind, Expr)>) -> Result<(), Halt> {
+        sites.retain(|(_, value)| self.may_differ(value));
         let is_watching = !sites.is_empty();
         for (kind, value) in sites {
             let term = self.scalar(&value)?;

@@ -10,7 +10,7 @@ use twinproof_model::{BigInt, Halt};
 use twinproof_source::Span;
 
 use crate::bounds::Bounds;
-use crate::layout::{Cell, Layout};
+use crate::layout::{Cell, Layout, Storage};
 use crate::writer::{Address, Writer};
 use crate::{refusal, too_large};
 
@@ -24,7 +24,7 @@ pub struct Translator {
     /// Of the statement at hand.
     pub span: Span,
     /// The variables, and the tables of constants that have been stored.
-    pub stored: FxHashMap<Term, (u64, Cell)>,
+    pub stored: FxHashMap<Term, Storage>,
     /// The terms that are in registers, in the order in which they came.
     computed: FxHashMap<Term, Reg>,
     order: Vec<Term>,
@@ -63,17 +63,22 @@ impl Translator {
     /// Where a term is stored, if it only reads a variable or a table.
     pub fn location(&mut self, term: Term) -> Result<Option<(Address, Cell)>, Halt> {
         let Some(operands) = self.terms.operands_of(Op::Load, term) else {
-            return Ok(self.stored.get(&term).map(|&(address, cell)| (Address::fixed(address), cell)));
+            return Ok(self.stored.get(&term).map(|it| (Address::fixed(it.address), it.cell)));
         };
-        let (start, cell) = self.memory(operands[0])?;
-        let offset = self.terms.multiply(operands[1], self.terms.integer(cell.bytes));
-        let mut offset = self.terms.linear(offset);
-        let constant = low_bits(&std::mem::take(&mut offset.constant));
-        let computed = (!offset.parts.is_empty()).then(|| self.value(self.terms.sum(offset))).transpose()?;
-        Ok(Some((Address(computed, start).plus(constant), cell)))
+        let storage = self.memory(operands[0])?;
+        let offset = self.terms.multiply(operands[1], self.terms.integer(storage.cell.bytes));
+        let address = match (self.terms.value(offset), storage.mask()) {
+            (Some(offset), _) => Address::fixed(storage.address).plus(low_bits(&offset)),
+            (None, None) => Address(Some(self.value(offset)?), storage.address),
+            (None, Some(mask)) => {
+                let offset = self.value(offset)?;
+                Address(Some(self.writer.with(Binary::And, 64, offset, mask)), storage.address)
+            }
+        };
+        Ok(Some((address, storage.cell)))
     }
 
-    fn memory(&mut self, memory: Term) -> Result<(u64, Cell), Halt> {
+    fn memory(&mut self, memory: Term) -> Result<Storage, Halt> {
         if let Some(stored) = self.stored.get(&memory) {
             return Ok(*stored);
         }
@@ -82,11 +87,12 @@ impl Translator {
             Sort::Bits(bits) => Cell { bytes: (bits / 8) as u8, is_signed: false },
             _ => Cell::WHOLE,
         };
-        let address = self.table(&items, cell)?;
+        let storage =
+            Storage { address: self.table(&items, cell)?, size: items.len() as u64 * u64::from(cell.bytes), cell };
         if items.iter().all(|item| self.terms.value(*item).is_some()) {
-            self.stored.insert(memory, (address, cell));
+            self.stored.insert(memory, storage);
         }
-        Ok((address, cell))
+        Ok(storage)
     }
 
     /// The address of new memory with these scalars.

@@ -41,12 +41,8 @@ impl Teller<'_> {
         let place =
             line.map_or_else(|| self.whereabouts(input.request, &[]), |(file, line)| format!("at {file}:{line}"));
         let what = if self.harness.place(input.request).is_some() { "the choice" } else { "the bytes marked" };
-        Named {
-            name: format!("input({})", place.trim_start_matches("at ")),
-            phrase: format!("{what} {place}"),
-            ty,
-            values,
-        }
+        let short = place.rsplit(['/', ' ']).next().unwrap_or_default();
+        Named { name: format!("input({short})"), phrase: format!("{what} {place}"), ty, values }
     }
 
     /// The inputs that differ.

@@ -64,7 +64,7 @@ fn program(rng: &mut Rng) -> String {
           {}
           for i in 0..4 {{ let seen: i32 = (t[i] as i32 + m[0][i] as i32 + a as i32 + r as i32) / 3; }}
         }}
-        check c: constant_time(S, secret: {{a}});",
+        check c: constant_time(S, secret: {{a, b, w, r, n, flag, t, m}});",
         statements.collect::<String>()
     )
 }

@@ -2,7 +2,7 @@
 
 use super::range::Range;
 use super::slice::{Slice, whole_of};
-use super::term::{Graph, Term};
+use super::term::{Graph, Node, Term};
 use super::value::Value;
 
 /// The steps of a slice, and of one that may hold a table of targets.
@@ -10,12 +10,12 @@ const ROOM: usize = 128;
 const TABLE_ROOM: usize = 4096;
 /// Of the newest conditions, so many are looked at, and so many of these are used.
 const RECENT: usize = 32;
-const RELATED: usize = 6;
-/// A condition on more atoms narrows none of them.
+const RELATED: usize = 5;
+/// A condition narrows so many of its atoms.
 const ATOMS: usize = 4;
 /// In evaluations of steps.
 const ATOM_EFFORT: usize = 3_000;
-const VALUE_EFFORT: usize = 40_000;
+const VALUE_EFFORT: usize = 5_000;
 const MOST_TARGETS: u64 = 512;
 
 #[derive(Clone, Default, PartialEq, Eq)]
@@ -75,7 +75,7 @@ impl Facts {
         }
         // The known bits come last. As a limit they would make the search go on where there is nothing to gain.
         let (mut slice, position) = self.slice(graph, Value::public(u64::MAX).named(value.term), Range::ALL, ROOM)?;
-        slice.bounds(position, VALUE_EFFORT)?.meet(value.range())
+        slice.bounds(&[position], VALUE_EFFORT)?[0].meet(value.range())
     }
 
     /// A quicker and looser range, which heeds no conditions.
@@ -94,22 +94,30 @@ impl Facts {
         if !test.is_named() {
             return test.range().meet(outcome).map(|_| self.clone());
         }
-        let (mut slice, _) = self.slice(graph, test, outcome, ROOM)?;
+        let (mut slice, position) = self.slice(graph, test, outcome, ROOM)?;
+        let atoms = slice.atoms.iter().copied().take(ATOMS).collect();
+        let operands = slice.node(position).into_iter().flat_map(Node::operands).map(|it| it.0 as usize);
+        let computed = operands.filter(|&it| slice.node(it).is_some_and(|node| node.operands().next().is_some())).collect();
         let mut facts = self.clone();
-        slice.evaluate()?;
-        if slice.atoms.len() <= ATOMS {
-            for (atom, before) in slice.atoms.iter().map(|&atom| (atom, slice.range(atom))).collect::<Vec<_>>() {
-                let range = slice.bounds(atom, ATOM_EFFORT)?;
-                if range != before {
-                    facts.narrow(slice.term(atom), range)?;
-                }
+        for positions in [atoms, computed] {
+            facts.learn(graph, &mut slice, positions)?;
+            // A counted loop would otherwise pile up a condition for each round.
+            if outcome.contains(facts.estimate(graph, test, false)?) {
+                return Some(facts);
             }
         }
-        // A counted loop would otherwise pile up a condition for each round.
-        if !outcome.contains(facts.estimate(graph, test, false)?) {
-            facts.narrow(test.term, outcome)?;
+        facts.narrow(test.term, outcome).map(|()| facts)
+    }
+
+    /// Keeps the bounds of some steps of a slice, where they are news.
+    fn learn(&mut self, graph: &Graph, slice: &mut Slice, positions: Vec<usize>) -> Option<()> {
+        for (range, &position) in slice.bounds(&positions, ATOM_EFFORT)?.into_iter().zip(&positions) {
+            let term = slice.term(position);
+            if !range.contains(self.estimate(graph, Value::public(u64::MAX).named(term), false)?) {
+                self.narrow(term, range)?;
+            }
         }
-        Some(facts)
+        Some(())
     }
 
     /// A public input of few values on which a value depends, and their range.

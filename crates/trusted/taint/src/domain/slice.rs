@@ -5,11 +5,14 @@ use rustc_hash::FxHashMap;
 use twinproof_machine::{Binary, Unary};
 
 use super::facts::Facts;
+use super::linear::Linear;
 use super::range::Range;
 use super::term::{Graph, Node, Term};
 
 /// Deeper terms count as any value.
 const DEPTH: usize = 48;
+/// The steps of most slices.
+const USUAL: usize = 24;
 /// The parts of a variable with more values than this are searched on their own.
 const WIDE: u64 = 1 << 20;
 
@@ -35,7 +38,8 @@ pub struct Slice<'a> {
 impl<'a> Slice<'a> {
     /// It has about so many steps at most.
     pub fn new(graph: &'a Graph, facts: &'a Facts, room: usize) -> Self {
-        Self { graph, facts, room, steps: vec![], positions: FxHashMap::default(), ranges: vec![], atoms: vec![] }
+        let positions = FxHashMap::with_capacity_and_hasher(USUAL, Default::default());
+        Self { graph, facts, room, steps: Vec::with_capacity(USUAL), positions, ranges: Vec::with_capacity(USUAL), atoms: vec![] }
     }
 
     pub fn size(&self) -> usize {
@@ -44,6 +48,15 @@ impl<'a> Slice<'a> {
 
     pub fn term(&self, position: usize) -> Term {
         self.steps[position].term
+    }
+
+    pub fn node(&self, position: usize) -> Option<Node> {
+        self.steps[position].node
+    }
+
+    /// Whether it is computed, and has a limit.
+    pub fn is_condition(&self, position: usize) -> bool {
+        self.steps[position].node.is_some() && self.steps[position].limit != Range::ALL
     }
 
     /// As of the last evaluation.
@@ -130,11 +143,20 @@ impl<'a> Slice<'a> {
         outcome
     }
 
-    /// The range of a step, or nothing if the limits cannot be kept. Each end takes about so many evaluations of steps.
-    pub fn bounds(&mut self, position: usize, effort: usize) -> Option<Range> {
-        let low = !self.greatest(|ranges| !ranges[position].low, false, effort)?;
-        let high = self.greatest(|ranges| ranges[position].high, true, effort)?;
-        (low <= high).then_some(Range { low, high })
+    /// The ranges of some steps, or nothing if the limits cannot be kept. Each end of each may take about so many
+    /// evaluations of steps.
+    pub fn bounds(&mut self, positions: &[usize], effort: usize) -> Option<Vec<Range>> {
+        let is_sure = self.evaluate()?;
+        let linear = Some(Linear::of(self)).filter(|linear| !linear.is_contradictory(self))?;
+        let mut ranges: Vec<_> = positions.iter().map(|&position| linear.bounds(position, self)).collect::<Option<_>>()?;
+        if !is_sure && !linear.is_whole {
+            for (range, &position) in ranges.iter_mut().zip(positions) {
+                let low = !self.greatest(|ranges| !ranges[position].low, false, effort)?;
+                let high = self.greatest(|ranges| ranges[position].high, true, effort)?;
+                *range = range.meet(Range { low, high })?;
+            }
+        }
+        Some(ranges)
     }
 
     fn greatest(&mut self, score: impl Fn(&[Range]) -> u64, is_upwards: bool, effort: usize) -> Option<u64> {

@@ -12,11 +12,12 @@ use twinproof_model::program::{Instruction, Location, Target};
 use twinproof_model::{Expr, ExprKind, Halt, Pairs, Program, SiteKind, Type, Value, VarId};
 use twinproof_source::Span;
 
+use crate::bounds::contradict;
 use crate::code::Joined;
-use crate::layout::{Cell, Layout, size_of};
+use crate::layout::{Cell, Layout, Storage, size_of};
 use crate::terms::Translator;
 use crate::writer::Address;
-use crate::{CODE, Harness, Role, refusal};
+use crate::{CODE, Harness, Role, refusal, too_large};
 
 /// What a fault of the program says, after "it".
 const FAULT: &str = "has an index, a conversion, a divisor or a shift that is out of range";
@@ -30,7 +31,11 @@ struct Compiler<'a> {
     budget: &'a Budget,
     /// What a read of each variable gives.
     reads: Vec<Scalars>,
+    /// For each variable, whether a secret may get into it.
+    differing: Vec<bool>,
     out: Translator,
+    /// How many runs of a formula come before the one at hand.
+    run: u64,
 }
 
 /// The first places are those of the program's locations.
@@ -43,12 +48,18 @@ pub fn compile(pairs: &Pairs, visible: &[Expr], library: Option<&Library>, budge
     let mut compiler = Compiler::new(pairs, visible, library, budget)?;
     compiler.all_instructions()?;
     let Translator { writer, layout, .. } = compiler.out;
+    let (addresses, is_about_values) = (layout.addresses.clone(), !visible.is_empty());
     let image = library.map(|library| &library.image);
     let mut segments: Vec<_> = image.iter().flat_map(|it| it.segments.clone()).chain(layout.segments()).collect();
     segments.sort_by_key(|segment| segment.address);
     let code = Arc::new(Joined { blocks: writer.blocks, library: image.map(|image| image.code.clone()) });
     let registers = image.map(|image| image.registers.clone()).unwrap_or_default();
-    Ok(Harness { task: Task { image: Image { code, segments, registers }, entry: entry(0) }, places: writer.places })
+    Ok(Harness {
+        task: Task { image: Image { code, segments, registers }, entry: entry(0) },
+        places: writer.places,
+        addresses,
+        is_about_values,
+    })
 }
 
 /// The value of an `int` that is only ever given one constant, as by `let n = 32;`.
@@ -75,7 +86,8 @@ impl<'a> Compiler<'a> {
         let mut reads = Vec::new();
         for (id, (variable, lowered)) in program.variables.iter().zip(variables).enumerate() {
             budget.check()?;
-            out.stored.insert(lowered.term, (out.layout.address(id), Cell::of(&variable.ty)));
+            let (address, size, cell) = (out.layout.address(id), size_of(&variable.ty), Cell::of(&variable.ty));
+            out.stored.insert(lowered.term, Storage { address, size, cell });
             reads.push(match variable.ty.is_finite() {
                 true => [lowered.term].into(),
                 false if let Some(value) = only_value(program, id) => constants(&out.terms, &value, &variable.ty),
@@ -86,7 +98,12 @@ impl<'a> Compiler<'a> {
             });
         }
         program.spans.iter().for_each(|span| _ = out.writer.place(*span, Role::Work));
-        Ok(Self { pairs, program, visible, library, budget, reads, out })
+        // A call may put a secret into its result, and wherever it has an address.
+        let calls = program.locations_of(|it| matches!(it, Instruction::Call { .. }));
+        let sources = [&pairs.secret[..], &program.addressed()].concat();
+        let differing = program.influence(&sources, pairs.own_choices().ones().chain(calls));
+        let differing = (0..program.variables.len()).map(|variable| differing.reaches(variable)).collect();
+        Ok(Self { differing, pairs, program, visible, library, budget, reads, out, run: 0 })
     }
 
     fn all_instructions(&mut self) -> Result<(), Halt> {
@@ -94,12 +111,17 @@ impl<'a> Compiler<'a> {
         let mut ways_in = vec![0; program.instructions.len()];
         program.instructions.iter().flat_map(Instruction::successors).for_each(|next| ways_in[next] += 1);
         let start = program.start();
-        let differing = program.influence(&self.pairs.secret, own_choices.ones());
         for (at, instruction) in program.instructions.iter().enumerate() {
             self.budget.spend(1)?;
             self.out.span = program.spans[at];
             self.out.writer.push(Op::Mark(entry(at)));
-            self.exclude_faults(instruction)?;
+            let passed = match at.checked_sub(1).map(|before| &program.instructions[before]) {
+                Some(Instruction::Branch { condition, then, .. }) if *then == at && ways_in[at] == 1 => {
+                    self.scalar(condition)?
+                }
+                _ => Term::TRUE,
+            };
+            self.exclude_faults(instruction, passed)?;
             if at > start {
                 self.watch(instruction.watched())?;
             }
@@ -109,10 +131,11 @@ impl<'a> Compiler<'a> {
                     self.havoc(target, if own_choices[at] { Request::Secret } else { Request::Public })?;
                 }
                 Instruction::Assume { condition, .. } => {
-                    self.assume(condition, at < start, differing.reaches_any_of(condition))?;
+                    self.assume(condition, at < start, self.may_differ(condition))?;
                 }
                 Instruction::Declassify { value, .. } => self.declassify(value)?,
-                Instruction::Start { .. } => self.start()?,
+                Instruction::Start { .. } if at == start => self.start()?,
+                Instruction::Start { .. } => self.next_run()?,
                 Instruction::Observe { .. } => self.observe()?,
                 Instruction::Emit { .. } => {}
                 Instruction::Call { procedure, arguments, result, .. } => {
@@ -147,6 +170,10 @@ impl<'a> Compiler<'a> {
         Ok((lowering.value(expr)?, lowering.fault()))
     }
 
+    fn may_differ(&self, expr: &Expr) -> bool {
+        expr.variables().into_iter().any(|variable| self.differing[variable])
+    }
+
     fn scalar(&self, expr: &Expr) -> Result<Term, Halt> {
         Ok(self.lower(expr)?.0[0])
     }
@@ -160,15 +187,16 @@ impl<'a> Compiler<'a> {
         place
     }
 
-    fn exclude_faults(&mut self, instruction: &Instruction) -> Result<(), Halt> {
+    fn exclude_faults(&mut self, instruction: &Instruction, passed: Term) -> Result<(), Halt> {
         let target = instruction.target().filter(|it| !it.indices.is_empty()).map(|it| self.first_scalar(it));
-        self.exclude_faults_of(target.iter().chain(instruction.expressions()))
+        self.exclude_faults_of(target.iter().chain(instruction.expressions()), passed)
     }
 
-    fn exclude_faults_of<'e>(&mut self, exprs: impl Iterator<Item = &'e Expr>) -> Result<(), Halt> {
+    /// `passed` is a test that has just held. That of a `for` loop rules out the fault of its counter.
+    fn exclude_faults_of<'e>(&mut self, exprs: impl Iterator<Item = &'e Expr>, passed: Term) -> Result<(), Halt> {
         let faults = exprs.filter(|expr| expr.can_fail()).map(|expr| Ok(self.lower(expr)?.1));
         let fault = self.out.terms.any(faults.collect::<Result<Vec<_>, Halt>>()?);
-        if fault == Term::FALSE {
+        if fault == Term::FALSE || contradict(passed, fault, &self.out.terms) {
             return Ok(());
         }
         let [then, otherwise] = [(); 2].map(|()| self.out.writer.place(self.out.span, Role::Work));
@@ -195,7 +223,8 @@ impl<'a> Compiler<'a> {
         })
     }
 
-    fn watch(&mut self, sites: Vec<(SiteKind, Expr)>) -> Result<(), Halt> {
+    fn watch(&mut self, mut sites: Vec<(SiteKind, Expr)>) -> Result<(), Halt> {
+        sites.retain(|(_, value)| self.may_differ(value));
         let is_watching = !sites.is_empty();
         for (kind, value) in sites {
             let term = self.scalar(&value)?;
@@ -212,10 +241,17 @@ impl<'a> Compiler<'a> {
 
     fn observe(&mut self) -> Result<(), Halt> {
         for value in self.visible {
-            let (scalars, span) = (self.lower(value)?.0, self.out.span);
-            self.out.writer.mark(span, Role::Observation);
-            for scalar in scalars.iter() {
-                self.out.apart(|out| out.exact(*scalar).map(|value| out.writer.leak(value)))?;
+            self.exclude_faults_of([value].into_iter(), Term::TRUE)?;
+            let span = self.out.span;
+            let [work, look] = [Role::Work, Role::Observation].map(|role| self.out.writer.place(span, role));
+            for scalar in self.lower(value)?.0.iter() {
+                self.out.apart(|out| {
+                    out.writer.push(Op::Mark(work));
+                    let value = out.exact(*scalar)?;
+                    out.writer.push(Op::Mark(look));
+                    out.writer.leak(value);
+                    Ok(())
+                })?;
             }
         }
         Ok(())
@@ -251,9 +287,32 @@ impl<'a> Compiler<'a> {
     }
 
     fn start(&mut self) -> Result<(), Halt> {
-        self.exclude_faults_of(self.pairs.public_at_start.iter())?;
+        self.exclude_faults_of(self.pairs.public_at_start.iter(), Term::TRUE)?;
         self.pairs.public_at_start.iter().try_for_each(|value| self.declassify(value))?;
         self.watch(self.program.watched_at_start())
+    }
+
+    /// A further run of a formula finds the library's variables as the first did.
+    fn next_run(&mut self) -> Result<(), Halt> {
+        self.run += 1;
+        for segment in self.library.iter().flat_map(|library| &library.data) {
+            let size = segment.bytes.len() as u64;
+            self.out.apart(|out| {
+                let first = out.layout.constant(segment.bytes.iter().copied()).ok_or_else(|| too_large(out.span))?;
+                out.writer.copy(Address::fixed(segment.address), Address::fixed(first), size);
+                out.writer.clear(Address::fixed(segment.address).plus(size), segment.size.saturating_sub(size));
+                Ok(())
+            })?;
+        }
+        Ok(())
+    }
+
+    /// Each run of a formula has a part of the stack to itself, so that none finds there what another has left.
+    fn stack_top(&self, library: &Library) -> Option<u64> {
+        let (_, top) = *library.image.registers.iter().find(|(it, _)| *it == library.convention.stack)?;
+        let stack = library.image.segments.iter().rfind(|segment| segment.address <= top)?;
+        let runs = self.program.locations_of(|it| matches!(it, Instruction::Start { .. })).count() as u64;
+        Some(top - (top - stack.address) / runs * self.run)
     }
 
     /// The address of a whole variable that an expression names.
@@ -348,10 +407,9 @@ impl<'a> Compiler<'a> {
     }
 
     fn call(&mut self, procedure: &External, arguments: &[Expr], result: Option<&Target>) -> Result<(), Halt> {
-        let linked = self.library.and_then(|library| {
-            let (_, top) = library.image.registers.iter().find(|(it, _)| *it == library.convention.stack)?;
-            Some((library.convention, *library.procedures.get(&procedure.name)?, *top))
-        });
+        let linked = self
+            .library
+            .and_then(|it| Some((it.convention, *it.procedures.get(&procedure.span)?, self.stack_top(it)?)));
         let (convention, address, top) =
             linked.ok_or_else(|| Halt::Internal(format!("`{}` has not been linked", procedure.name)))?;
         let spilled = arguments.len().saturating_sub(convention.arguments.len()) as u64;

@@ -120,7 +120,8 @@ impl<'g, G: Gates> Number<'g, G> {
         let longest = self.like(longest.unwrap_or(self.bits.len()));
         let distance = Self::select(&longest.is_less(distance), &longest, distance);
         let distance = Self::select(distance.is_negative(), &self.like(0), &distance);
-        let stages = distance.bits[..distance.bits.len() - 1].iter().enumerate();
+        // The higher bits of the distance are 0 now, but a circuit cannot tell.
+        let stages = distance.bits[..distance.bits.len().min(longest.bits.len()) - 1].iter().enumerate();
         stages.fold(self.clone(), |so_far, (stage, bit)| {
             Self::select(bit, &so_far.shifted_by(1 << stage, leftwards), &so_far)
         })

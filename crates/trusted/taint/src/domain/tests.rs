@@ -164,7 +164,7 @@ fn the_solver_allows_only_the_result() {
         for (goal, is_impossible) in [(is_right, false), (graph.not(is_right), true)] {
             let goal = Goal::Holds(graph.name(goal));
             assert_eq!(
-                Question::new(&graph, &facts, goal, u64::MAX, &budget).is_impossible(),
+                Question::new(&graph, &facts, goal, u64::MAX, &budget).is_impossible(true),
                 Ok(is_impossible),
                 "{index} {bits}"
             );

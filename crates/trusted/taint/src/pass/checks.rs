@@ -24,7 +24,8 @@ impl Pass<'_> {
         let allowance = self.work.limit.saturating_sub(self.work.done);
         let question = Question::new(&self.graph, &self.state.facts, goal, allowance, self.budget);
         // Without terms for secrets, a leak is mostly real, and pairs of runs show that sooner.
-        let is_out = (self.graph.names_secrets || !matches!(concern, Concern::Leak(_))) && question.is_impossible()?;
+        let is_out = (self.graph.names_secrets || !matches!(concern, Concern::Leak(_)))
+            && question.is_impossible(self.proof.method == Method::Full)?;
         self.proof.queries += u64::from(is_out);
         if !is_out {
             self.has_doubts = true;

@@ -15,8 +15,10 @@ use crate::Origin;
 use crate::domain::facts::Facts;
 use crate::domain::term::{Graph, Node, Term};
 
-/// The weights of the slices that a proof tries in turn. What lies beyond a slice is any value.
-const SLICES: [u64; 3] = [60, 600, 3000];
+/// The weights of the slices that a proof tries in turn. What lies beyond a slice is any value. Heavy ones are wasted
+/// on a real leak, so they wait until it has been looked for.
+const SLICES: [u64; 4] = [60, 240, 900, 3000];
+const LIGHT_SLICES: usize = 2;
 /// So many of the newest facts are used in a proof.
 const FACTS: usize = 200;
 /// Inputs are not searched for in a heavier slice.
@@ -105,8 +107,8 @@ impl<'a> Question<'a> {
         (found, is_whole)
     }
 
-    pub(crate) fn is_impossible(&self) -> Result<bool, Stop> {
-        for most in SLICES {
+    pub(crate) fn is_impossible(&self, is_thorough: bool) -> Result<bool, Stop> {
+        for &most in if is_thorough { &SLICES[..] } else { &SLICES[..LIGHT_SLICES] } {
             let (slice, is_whole) = self.slice(FACTS, most);
             match self.solve(slice, &|_, _| None)? {
                 Answer::No => return Ok(true),

@@ -143,3 +143,10 @@ fn false_witnesses_are_refused() {
         assert!(verify(&task, &Witness::Leaks(leaks), &budget).is_err());
     }
 }
+
+#[test]
+fn a_store_that_may_hit_a_byte_forgets_its_term() {
+    let (task, budget) = (Program::overwriting().task(), Budget::unlimited());
+    assert_eq!(flaws(&task, &budget), (true, false));
+    assert!(!METHODS.into_iter().any(|method| proves(&task, method, &budget)));
+}

@@ -79,6 +79,12 @@ impl Code for Program {
 
 impl Program {
     pub fn random(seed: u64) -> Self {
+        let mut program = Self::start(seed);
+        program.statements(0);
+        program
+    }
+
+    fn start(seed: u64) -> Self {
         let mut program = Self { blocks: Vec::new(), current: 0, rng: Rng::with_seed(seed) };
         program.new_block();
         for (request, first) in [(Request::Secret, 0), (Request::Public, 2)] {
@@ -89,7 +95,6 @@ impl Program {
             program.push(Op::Store { bytes: 1, from: input, base, offset: 0 });
             (first..first + 2).for_each(|to| program.copy(Reg(to), input));
         }
-        program.statements(0);
         program
     }
 
@@ -121,6 +126,25 @@ impl Program {
         let [then, _] = program.branch(test);
         program.blocks[then].exit = Exit::Fault("fails".into());
         program
+    }
+
+    /// The secret leaks if a byte is other than the public input that was stored there. A store at an unknown address
+    /// may change it, but no bit of the secret word around it.
+    pub fn overwriting() -> Self {
+        let mut program = Self::start(0);
+        let store = |program: &mut Self, bytes, from, base| program.push(Op::Store { bytes, from, base, offset: 0 });
+        let (base, choice) = (program.constant(MEMORY + 4), program.with(And, Reg(2), 4));
+        let other = program.with(Xor, Reg(2), 1);
+        let high = program.with(ShiftLeft, Reg(0), 8);
+        let word = program.define(|to| Op::Binary { op: Or, bits: 64, to, a: high, b: other });
+        let place = program.with(Add, choice, MEMORY + 4);
+        store(&mut program, 4, high, base);
+        program.push(Op::Store { bytes: 1, from: Reg(2), base, offset: 0 });
+        store(&mut program, 4, word, place);
+        let byte = program.define(|to| Op::Load { bytes: 1, to, base, offset: 0 });
+        let is_same = program.define(|to| Op::Binary { op: Equal, bits: 64, to, a: byte, b: Reg(2) });
+        program.current = program.branch(is_same)[1];
+        program.leaking(Reg(0), 1)
     }
 
     fn new_block(&mut self) -> usize {

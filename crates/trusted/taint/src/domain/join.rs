@@ -48,7 +48,8 @@ impl Join {
                 if differs[at..at + bytes].contains(&true) {
                     let values = [ours.read(at, bytes, graph), theirs.read(at, bytes, graph)];
                     let joined = self.values(values, facts, graph);
-                    if joined != values[0] {
+                    if joined != values[0] || !ours.has_terms_of(at, bytes, joined) {
+                        self.is_wider = true;
                         Rc::make_mut(ours).write(at, bytes, joined);
                     }
                 }

@@ -24,7 +24,6 @@ pub struct Page {
     secret: [u8; PAGE],
     /// The size of the last store at each byte. It is only a guess at where the variables are.
     pub sizes: [u8; PAGE],
-    /// It tells nothing about known bytes.
     cells: Option<Box<[Cell; PAGE]>>,
 }
 
@@ -88,6 +87,12 @@ impl Page {
         }
     }
 
+    /// Whether these bytes have the terms that writing the value would give them. A read may hide those of some.
+    pub fn has_terms_of(&self, at: usize, bytes: usize, value: Value) -> bool {
+        (0..bytes)
+            .all(|byte| self.cell(at + byte) == if value.is_named() { (value.term.0 << 3) + byte as Cell } else { 0 })
+    }
+
     /// For each byte, whether it differs from that of another page.
     pub fn differences(&self, other: &Self) -> [bool; PAGE] {
         let mut differs: [bool; PAGE] = std::array::from_fn(|at| {
@@ -98,7 +103,7 @@ impl Page {
         });
         let [ours, theirs] = [self, other].map(|page| page.cells.as_deref().unwrap_or(&[0; PAGE]));
         for at in 0..PAGE {
-            differs[at] |= (ours[at] != theirs[at]) & (self.unknown[at] != 0);
+            differs[at] |= ours[at] != theirs[at];
         }
         differs
     }
@@ -299,6 +304,13 @@ impl Memory {
         let window = layout.window(address).filter(|it| it.admits(address, 1, writes))?;
         self.complete(layout);
         Some((window.slot as usize, bytes.min(usize::from(window.lengths[0]) - (address - window.first) as usize)))
+    }
+
+    /// Whether it is plain to see that these bytes have no terms.
+    pub fn is_anonymous(&self, address: u64, bytes: usize, layout: &Layout) -> bool {
+        let window = layout.cached(address);
+        let page = self.pages.get(window.slot as usize).filter(|_| window.admits(address, bytes, false));
+        page.is_some_and(|page| !page.has_terms(address as usize % PAGE, bytes))
     }
 
     /// Replaces the values that have terms by better ones.

@@ -2,9 +2,12 @@
 
 use fastrand::Rng;
 use twinproof_budget::Budget;
-use twinproof_machine::{Binary, Unary, mask};
+use twinproof_machine::{Binary, Segment, Unary, mask};
 
+use super::State;
 use super::facts::Facts;
+use super::join::Join;
+use super::memory::{Layout, Memory};
 use super::range::Range;
 use super::term::Graph;
 use super::value::Value;
@@ -170,4 +173,37 @@ fn the_solver_allows_only_the_result() {
             );
         }
     }
+}
+
+#[test]
+fn a_join_forgets_the_terms_of_bytes_that_differ() {
+    let segments = [Segment {
+        name: "data".into(),
+        address: 0,
+        size: 8,
+        bytes: [].into(),
+        is_undefined: false,
+        is_writable: true,
+    }];
+    let (layout, graph) = (&mut Layout::new(&segments), &mut Graph::new(false));
+    let [(first, byte), (mut second, _)] = [(); 2].map(|()| {
+        let (mut memory, byte) = (Memory::default(), graph.fresh(Value::public(0xff), Range::ALL, None));
+        memory.store(0, 4, Value::secret(mask(32)), layout, graph);
+        memory.store(1, 1, byte, layout, graph);
+        (
+            State {
+                registers: vec![],
+                memory,
+                facts: Facts::default(),
+                calls: vec![],
+                requests: 0,
+                cases: 1,
+                moment: 0,
+            },
+            byte,
+        )
+    });
+    let mut join = Join::default();
+    let mut joined = join.states(first, &mut second, layout, graph);
+    assert!(join.is_wider && joined.memory.load(1, 1, layout, graph) != Some(byte));
 }

@@ -129,7 +129,8 @@ impl Pass<'_> {
     fn blend(&mut self, address: u64, bytes: usize, value: Value) -> Going {
         let old = self.read(address, bytes)?;
         let new = old.or(value.low(8 * bytes as u8));
-        if new == old { Ok(()) } else { self.write(address, bytes, new) }
+        let is_same = new == old && self.state.memory.is_anonymous(address, bytes, &self.layout);
+        if is_same { Ok(()) } else { self.write(address, bytes, new) }
     }
 
     /// The operands of an operation on many bytes, the last of which is its length. Those that have only one value

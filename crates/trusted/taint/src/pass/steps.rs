@@ -4,6 +4,7 @@ use twinproof_machine::{Binary, Divide, LeakKind, Obstacle, Unary, mask};
 
 use super::{Break, Concern, Going, Method, Pass, Path};
 use crate::code::{Action, BlockId, End, Other, Slot, Step, Transfer};
+use crate::domain::State;
 use crate::domain::range::Range;
 use crate::domain::value::Value;
 
@@ -164,20 +165,17 @@ impl Pass<'_> {
             self.consider_cases(target)?;
             return self.give_up(UNKNOWN_TARGET);
         };
-        let (before, mut paths) = (self.state.clone(), Vec::new());
+        let mut paths = Vec::new();
         for case in range.low..=range.high {
-            let facts = &mut self.state.facts;
-            if let Some(targets) =
-                facts.narrow(pivot, Range::only(case)).and_then(|()| facts.estimate(&self.graph, target, true))
-            {
-                let Some(address) = targets.single() else {
-                    self.state = before;
-                    return self.give_up(UNKNOWN_TARGET);
-                };
-                let block = self.transfer(transfer, address)?;
-                paths.push(Path { state: self.snapshot(), block, pause: None });
-            }
-            self.state = before.clone();
+            let mut facts = self.state.facts.clone();
+            let targets =
+                facts.narrow(pivot, Range::only(case)).and_then(|()| facts.estimate(&self.graph, target, true));
+            let Some(targets) = targets else { continue };
+            let Some(address) = targets.single() else { return self.give_up(UNKNOWN_TARGET) };
+            let calls = self.state.calls.clone();
+            let block = self.transfer(transfer, address)?;
+            paths.push(Path { state: State { facts, ..self.snapshot() }, block, pause: None });
+            self.state.calls = calls;
         }
         self.fork(id, transfer, paths)
     }

@@ -6,6 +6,7 @@ mod back_ends;
 mod campaign;
 mod certificates;
 mod commands;
+mod compiled;
 mod corners;
 mod editors;
 mod evidence;

@@ -11,7 +11,8 @@ use crate::lexer::Kind;
 
 /// The words that start a declaration both in a file and in a program.
 const SHARED: [&str; 5] = ["const", "enum", "type", "fn", "proc"];
-const FILE_ONLY: [&str; 8] = ["use", "events", "automaton", "system", "workflow", "network", "property", "check"];
+const FILE_ONLY: [&str; 9] =
+    ["use", "extern", "events", "automaton", "system", "workflow", "network", "property", "check"];
 
 impl Parser<'_> {
     pub(super) fn file(mut self) -> File {
@@ -19,7 +20,7 @@ impl Parser<'_> {
         while self.peek().kind != Kind::End && !self.has_given_up() {
             self.recovering(|parser| parser.file_item(&mut file));
         }
-        File { is_cut_short: self.has_given_up(), skipped_words: self.skipped_words, ..file }
+        File { is_cut_short: self.has_given_up(), skipped_words: self.skipped_words, libraries: self.libraries, ..file }
     }
 
     fn file_item(&mut self, file: &mut File) -> Parsed<()> {
@@ -37,12 +38,27 @@ impl Parser<'_> {
             }
             file.checks.push((name, property));
             self.semicolon()
+        } else if self.eat("extern") {
+            self.externals(&mut file.declarations)
         } else if SHARED.contains(&keyword) || FILE_ONLY.contains(&keyword) {
             file.declarations.push(self.declaration()?);
             Ok(())
         } else {
             self.fail(self.unexpected("a declaration or a check").suggest(keyword, SHARED.iter().chain(&FILE_ONLY)))
         }
+    }
+
+    fn externals(&mut self, declarations: &mut Vec<Declaration>) -> Parsed<()> {
+        let library = (self.peek().kind == Kind::Text).then(|| self.text()).transpose()?;
+        self.libraries.push(library.clone());
+        self.braced(|parser| {
+            parser.expect("proc")?;
+            let (name, parameters) = (parser.name()?, parser.parameters()?);
+            let result = parser.terminated(|parser| parser.eat("->").then(|| parser.ty()).transpose())?;
+            let kind = DeclarationKind::External { parameters, result, library: library.clone() };
+            declarations.push(Declaration { name, kind });
+            Ok(())
+        })
     }
 
     pub(super) fn declaration(&mut self) -> Parsed<Declaration> {
@@ -162,6 +178,8 @@ impl Parser<'_> {
                 declarations.push(Declaration { name, kind: DeclarationKind::Variable(ty, parser.initializer()?) });
             } else if declares && parser.eat("event") {
                 declarations.extend(parser.terminated(|parser| parser.separated(",", Self::event_type))?);
+            } else if (parser.ahead(1).text == "{" || parser.ahead(1).kind == Kind::Text) && parser.eat("extern") {
+                parser.externals(declarations)?;
             } else if declares && SHARED.contains(&parser.peek().text) {
                 declarations.push(parser.declaration()?);
             } else {

@@ -47,7 +47,12 @@ impl<'g, G: Gates> Blaster<'g, G> {
 
     /// The bits of a formula. `variable` is asked once for those of each variable.
     pub fn formula(&mut self, formula: Term, variable: &mut dyn FnMut(Term) -> Number<'g, G>) -> G::Bit {
-        for term in self.terms.below(&[formula], |term| self.known.contains_key(&term)) {
+        self.number(formula, variable).bit(0).clone()
+    }
+
+    /// The same for any scalar.
+    pub fn number(&mut self, root: Term, variable: &mut dyn FnMut(Term) -> Number<'g, G>) -> Rc<Number<'g, G>> {
+        for term in self.terms.below(&[root], |term| self.known.contains_key(&term)) {
             let node = self.terms.node(term);
             let number = match &*node {
                 Node::Variable(_) => variable(term),
@@ -60,9 +65,9 @@ impl<'g, G: Gates> Blaster<'g, G> {
             self.known.insert(term, number.into());
             node.operands().into_iter().for_each(|operand| self.release(operand));
         }
-        let bit = self.known[&formula].bit(0).clone();
-        self.release(formula);
-        bit
+        let number = self.operand(root);
+        self.release(root);
+        number
     }
 
     /// The bits of a variable, if it has been met.

@@ -20,7 +20,8 @@ pub fn run(bench: &Bench) -> Result<()> {
             let files: Vec<PathBuf> = files.split(' ').map(|file| folder.join(file)).collect();
             let property = (property != "-").then_some(["-e", property]);
             let ours = bench.ours(bench.twinproof("check").args(&files).args(property.iter().flatten()))?;
-            if ours.run.verdict().is_some_and(|verdict| verdict != expected) {
+            let verdict = ours.run.verdict();
+            if verdict.is_some_and(|verdict| verdict != expected) {
                 return Err(format!("{name} should be {expected}").into());
             }
             let test = executable(bench, folder, &files)?;
@@ -28,7 +29,7 @@ pub fn run(bench: &Bench) -> Result<()> {
             let valgrind = bench.rival(
                 ("valgrind", "valgrind"),
                 |valgrind| valgrind.arg("--quiet").arg(&test),
-                |run| run.code.map(|_| expected),
+                |run| run.code.and(verdict),
             )?;
             bench.table.row(name, &ours, &valgrind);
         }

@@ -83,7 +83,9 @@ pub fn tell(property: &Property, finding: &Finding, sources: &Sources) -> Story 
         (Property::Traces(formula), _) => trace_formula::tell(formula, finding, sources),
         (Property::Reachable(claim), _) => reachability::tell(claim, finding, sources),
         (Property::Compiled(_), evidence) => code::tell(property, evidence.as_ref(), sources),
-        (Property::ConstantTime(_), Some(evidence @ Evidence::Code(_))) if finding.verdict == Verdict::Violated => {
+        (Property::ConstantTime(_) | Property::Noninterference(_), Some(evidence @ Evidence::Code(_)))
+            if finding.verdict == Verdict::Violated =>
+        {
             code::tell(property, Some(evidence), sources)
         }
         (Property::ConstantTime(claim), _) => constant_time::tell(claim, finding.evidence.as_ref(), sources),

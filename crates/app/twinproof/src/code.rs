@@ -1,4 +1,4 @@
-//! The engine for machine code: on claims about compiled code, and beside the solver on `constant_time` of programs.
+//! The engine for machine code: on claims about compiled code, and beside the solver on the secrets of programs.
 
 use twinproof_budget::{Budget, Method, Stop};
 use twinproof_checker::code::{self, Leak, Witness};
@@ -6,15 +6,19 @@ use twinproof_checker::{Evidence, Finding, Verdict};
 use twinproof_constant_time::Undecided;
 use twinproof_harness::{Harness, Role, Subject};
 use twinproof_machine::Obstacle;
-use twinproof_model::compiled::Aim;
-use twinproof_model::{ConstantTime, Halt, SiteKind};
+use twinproof_model::{ConstantTime, Halt, Noninterference, SiteKind};
 use twinproof_report::code::Teller;
 use twinproof_source::{Diagnostic, Sources};
 
-/// The work that the methods for programs have to themselves, which is less than a tenth of a second.
-const HEAD_START: u64 = 1 << 18;
-/// How much more work than those the engine for machine code does after that, since its steps are far shorter.
+use crate::engines::first_finding;
+
+/// The work that the first method has to itself, which is less than a tenth of a second.
+const HEAD_START: u64 = 1 << 22;
+/// How much more work than the methods for programs the engine for machine code does, since its steps are far shorter.
 const CODE_SHARE: u64 = 16;
+
+const DISPATCH: &str = "The code asks `cpuid` which processor it runs on. The proof covers what it chooses for a Haswell with \
+    AES-NI, AVX2, ADX and SHA, and not what it would choose for another.";
 
 /// Says why there is no verdict.
 type Explain<'a> = &'a dyn Fn(&Harness, Undecided) -> Halt;
@@ -38,33 +42,43 @@ pub fn compiled(
     };
     let evidence = decide(subject, &explain, budget)?;
     match &evidence.witness {
-        Witness::Proof(proof) if !code::could_fail(subject, proof) => {
+        Witness::Proof(proof) if !(proof.requests_secret && proof.reads_secret) => {
             Err(Halt::Refused(without_secret(subject, proof.requests_secret).into()))
         }
         _ => Ok(finding(evidence, wants_certificate)),
     }
 }
 
-pub fn program(claim: &ConstantTime, wants_certificate: bool, budget: &Budget) -> Result<Finding, Halt> {
+pub fn constant_time(claim: &ConstantTime, wants_certificate: bool, budget: &Budget) -> Result<Finding, Halt> {
     let by_terms =
         Method::new("programs", |budget| twinproof_traces_smt::constant_time(claim, wants_certificate, budget));
-    // The other method tells of faults and refusals in the program's own terms.
-    let by_code = Method::new("machine code", |budget| {
-        let evidence =
-            decide(Subject::Program(&claim.pairs, &Aim::ConstantTime, None), &|_, _| Stop::Cancelled.into(), budget);
+    let by_code = as_machine_code(Subject::Program(&claim.pairs, &[], None), wants_certificate);
+    first_finding([by_terms.slowed(CODE_SHARE).after(HEAD_START), by_code], wants_certificate, budget)
+}
+
+/// Machine code comes second here, since it is followed only as long as both runs take one path.
+pub fn noninterference(claim: &Noninterference, wants_certificate: bool, budget: &Budget) -> Result<Finding, Halt> {
+    let by_terms =
+        Method::new("programs", |budget| twinproof_traces_smt::noninterference(claim, wants_certificate, budget));
+    let by_code = as_machine_code(Subject::Program(&claim.pairs, &claim.visible, None), wants_certificate);
+    // The other method refuses a proof that rests on such an assumption.
+    let by_code = claim.tying_assumption().is_none().then(|| by_code.after(HEAD_START));
+    first_finding([by_terms.slowed(CODE_SHARE)].into_iter().chain(by_code), wants_certificate, budget)
+}
+
+/// It leaves faults and refusals to the other method, which tells of them in the program's own terms.
+fn as_machine_code(subject: Subject<'_>, wants_certificate: bool) -> Method<'_, Finding, Halt> {
+    Method::new("machine code", move |budget| {
+        let evidence = decide(subject, &|_, _| Stop::Cancelled.into(), budget);
         evidence.map(|evidence| finding(evidence, wants_certificate)).map_err(|_| Stop::Cancelled.into())
-    });
-    crate::engines::first_finding(
-        [by_terms.slowed(CODE_SHARE), by_code.after(HEAD_START * CODE_SHARE)],
-        wants_certificate,
-        budget,
-    )
+    })
 }
 
 fn finding(evidence: code::Evidence, wants_certificate: bool) -> Finding {
     let verdict = if let Witness::Proof(_) = evidence.witness { Verdict::Holds } else { Verdict::Violated };
+    let is_dispatched = matches!(&evidence.witness, Witness::Proof(proof) if proof.asks_for_processor);
     let evidence = (wants_certificate || verdict == Verdict::Violated).then(|| Evidence::Code(evidence.into()));
-    Finding { verdict, evidence, notes: Vec::new() }
+    Finding { verdict, evidence, notes: is_dispatched.then(|| DISPATCH.into()).into_iter().collect() }
 }
 
 /// A proof counts only if each secret can differ.
@@ -76,9 +90,6 @@ fn decide(subject: Subject, explain: Explain, budget: &Budget) -> Result<code::E
             budget.establish("there is no leak, and it is open whether the secrets can differ");
             match search(&watching, explain, budget)? {
                 Witness::Leaks(leaks) => differences.extend(leaks.into_iter().next()),
-                Witness::Proof(_) if let Aim::Formula { .. } = subject.aim() => {
-                    return Err(Halt::Refused(without_secret(subject, false).into()));
-                }
                 Witness::Proof(_) => return Err(Halt::Refused(pairs.cannot_differ(secret).into())),
             }
         }
@@ -114,9 +125,6 @@ fn parts_runs(harness: &Harness, earlier: &Leak, later: &Leak) -> bool {
 fn without_secret(subject: Subject, is_marked: bool) -> Diagnostic {
     let name = subject.name();
     match subject.pairs() {
-        Some(pairs) if let Aim::Formula { .. } = subject.aim() => {
-            Diagnostic::new(pairs.span, format!("no runs of `{name}` get to the end, so this could not fail"))
-        }
         Some(pairs) => Diagnostic::new(pairs.span, format!("`{name}` never reads a secret, so this could not fail"))
             .help("pass the secret to a procedure that reads it, with a length above 0"),
         None if is_marked => Diagnostic::unplaced(format!("`{name}` never reads a secret, so this could not fail"))

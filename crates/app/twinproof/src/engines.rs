@@ -80,9 +80,9 @@ fn decide_completely(property: &Property, wants_certificate: bool, budget: &Budg
                 Ok(Finding { verdict: finding.verdict.opposite(), ..finding })
             }
         },
-        Property::ConstantTime(claim) => code::program(claim, wants_certificate, budget),
+        Property::ConstantTime(claim) => code::constant_time(claim, wants_certificate, budget),
         Property::Compiled(_) => Err(Halt::Internal("compiled code is a check of its own".into())),
-        Property::Noninterference(claim) => twinproof_traces_smt::noninterference(claim, wants_certificate, budget),
+        Property::Noninterference(claim) => code::noninterference(claim, wants_certificate, budget),
     }
 }
 
@@ -123,7 +123,7 @@ impl Project {
         };
         let finding = match has_time.and_then(decide) {
             Ok(finding) => replayed(&check.property, finding, budget)?,
-            Err(halt) => Err(halt),
+            Err(halt) => Err(halt.without_unfollowed()),
         };
         let finding = match finding {
             Ok(finding) => finding,

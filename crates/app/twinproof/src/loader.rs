@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use twinproof_budget::Budget;
 use twinproof_elaborate::{Input, Reference, elaborate};
-use twinproof_model::{Automaton, Check, System, SystemKind};
+use twinproof_model::{Automaton, Check, Program, System, SystemKind};
 use twinproof_source::{Diagnostic, FileId, MAX_ERRORS, Sources, Span};
 use twinproof_syntax::{ast, parse_expression, parse_file, parse_file_within};
 
@@ -35,8 +35,6 @@ pub struct Loader {
     unsaved: HashMap<PathBuf, String>,
     read_ahead: HashMap<PathBuf, Automaton>,
     binaries: Binaries,
-    /// For each path after an `extern`, the name of the binary.
-    libraries: HashMap<Span, String>,
     /// Those of the first automaton that has any.
     event_bits: Option<Vec<String>>,
     /// A file is missing, so the names that it would have declared would only add errors.
@@ -87,7 +85,12 @@ impl Loader {
         let library =
             self.sources.add("<library>", concat!(include_str!("library.twin"), include_str!("programs.twin")));
         let library = parse_file(library, &self.sources.get(library).text, &mut self.errors);
+        // An editor has no binaries, and runs nothing.
+        let binaries = self.binaries.clone();
+        let inline =
+            |harness: &Program| if is_for_editor { Ok(harness.clone()) } else { binaries.inline(harness, budget) };
         let input = Input {
+            inline: &inline,
             library: &library,
             files: files.iter().map(|(file, _)| file).collect(),
             models,
@@ -100,8 +103,7 @@ impl Loader {
             (!self.is_incomplete).then(|| elaborate(input, &mut |path| self.import(path, budget), &mut errors, budget));
         let mut output = output.transpose().map_err(Error::Stopped)?;
         if let Some(output) = output.as_mut().filter(|_| errors.is_empty() && !is_for_editor) {
-            let file = |path| self.libraries.get(&path).map(String::as_str);
-            errors = self.binaries.link(&mut output.checks, file, budget).err().unwrap_or_default();
+            errors = self.binaries.link(&mut output.checks, budget).err().unwrap_or_default();
         }
         if !errors.is_empty() {
             // A reader that is stopped reports an error, which is not the file's.
@@ -193,7 +195,7 @@ impl Loader {
             let beside = self.beside(path);
             self.imported.extend(given.is_none().then(|| identity(&beside)));
             match given.map_or_else(|| self.binaries.add(&beside, budget), Ok) {
-                Ok(name) => _ = self.libraries.insert(path.span, name),
+                Ok(name) => _ = self.binaries.meant.insert(path.span, name),
                 Err(error) => {
                     let help = "put the library beside this file, or give it on the command line";
                     self.errors.push(error.label(path.span, "").help(help));

@@ -88,7 +88,11 @@ impl Project {
     /// The system of [`Request::system`], or else the only one there is.
     pub fn system(&self) -> Result<&System, Error> {
         let system = self.meant_system()?;
-        system.require_no_call(None).map(|()| system).map_err(|error| self.error(error))
+        if self.requested.is_none() && system.is_harness() {
+            let error = Diagnostic::unplaced(format!("`{}` calls compiled code", system.name()));
+            return Err(error.help("name it with `--system` to have its calls written out as statements").into());
+        }
+        Ok(system)
     }
 
     fn meant_system(&self) -> Result<&System, Error> {

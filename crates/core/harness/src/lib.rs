@@ -1,11 +1,12 @@
 //! Compiles a program to machine code that leaks just what the program does, beside the code that it calls.
 //!
 //! Its expressions go through the terms of `twinproof_ir`. Each of its instructions has an address, and a [`Place`] that
-//! says what it stands for. The checker compiles a program again, so this crate is trusted.
+//! says what it stands for. The checker compiles a program again, so this crate is trusted. [`inline`] goes the other way.
 
 mod bounds;
 mod choices;
 mod code;
+mod inline;
 mod layout;
 mod results;
 mod statements;
@@ -14,11 +15,12 @@ mod writer;
 
 use twinproof_budget::Budget;
 use twinproof_machine::Task;
-use twinproof_model::compiled::{Aim, Compiled, Library};
-use twinproof_model::{Halt, Pairs, Property, SiteKind, Type, VarId};
+use twinproof_model::compiled::{Compiled, Library};
+use twinproof_model::{Expr, Halt, Pairs, Property, SiteKind, Type, VarId};
 use twinproof_source::{Diagnostic, Span};
 
 pub use crate::choices::chosen_value;
+pub use crate::inline::inline;
 pub use crate::layout::variable_near;
 
 /// The address of the first place.
@@ -55,16 +57,18 @@ pub enum Role {
 /// The code that a claim is about.
 #[derive(Clone, Copy)]
 pub enum Subject<'a> {
-    Program(&'a Pairs, &'a Aim, Option<&'a Library>),
+    /// With the values that are visible, or none for constant time.
+    Program(&'a Pairs, &'a [Expr], Option<&'a Library>),
     Executable(&'a str, &'a Task),
 }
 
 impl<'a> Subject<'a> {
     pub fn of(property: &'a Property) -> Option<Self> {
         match property {
-            Property::ConstantTime(claim) => Some(Self::Program(&claim.pairs, &Aim::ConstantTime, None)),
+            Property::ConstantTime(claim) => Some(Self::Program(&claim.pairs, &[], None)),
+            Property::Noninterference(claim) => Some(Self::Program(&claim.pairs, &claim.visible, None)),
             Property::Compiled(claim) => Some(match &**claim {
-                Compiled::Harness(pairs, aim, library) => Self::Program(pairs, aim, library.as_ref()),
+                Compiled::Harness(pairs, visible, library) => Self::Program(pairs, visible, library.as_ref()),
                 Compiled::Executable(name, task) => Self::Executable(name, task),
             }),
             _ => None,
@@ -82,14 +86,14 @@ impl<'a> Subject<'a> {
         if let Self::Program(pairs, ..) = self { Some(pairs) } else { None }
     }
 
-    pub fn aim(self) -> &'a Aim {
-        if let Self::Program(_, aim, _) = self { aim } else { &Aim::ConstantTime }
+    pub fn visible(self) -> &'a [Expr] {
+        if let Self::Program(_, visible, _) = self { visible } else { &[] }
     }
 
     /// A program whose data does not fit is [`Halt::Refused`].
     pub fn compile(self, budget: &Budget) -> Result<Harness, Halt> {
         match self {
-            Self::Program(pairs, aim, library) => statements::compile(pairs, aim.visible(), library, budget),
+            Self::Program(pairs, visible, library) => statements::compile(pairs, visible, library, budget),
             Self::Executable(_, task) => {
                 Ok(Harness { task: task.clone(), places: Vec::new(), addresses: Vec::new(), is_about_values: false })
             }

@@ -17,11 +17,10 @@ use crate::code::Joined;
 use crate::layout::{Cell, Layout, Storage, size_of};
 use crate::terms::Translator;
 use crate::writer::Address;
-use crate::{CODE, Harness, Role, refusal, too_large};
+use crate::{CODE, Harness, Role, refusal};
 
 /// What a fault of the program says, after "it".
 const FAULT: &str = "has an index, a conversion, a divisor or a shift that is out of range";
-const STACK_ALIGNMENT: u64 = 16;
 
 struct Compiler<'a> {
     pairs: &'a Pairs,
@@ -34,8 +33,6 @@ struct Compiler<'a> {
     /// For each variable, whether a secret may get into it.
     differing: Vec<bool>,
     out: Translator,
-    /// How many runs of a formula come before the one at hand.
-    run: u64,
 }
 
 /// The first places are those of the program's locations.
@@ -103,7 +100,7 @@ impl<'a> Compiler<'a> {
         let sources = [&pairs.secret[..], &program.addressed()].concat();
         let differing = program.influence(&sources, pairs.own_choices().ones().chain(calls));
         let differing = (0..program.variables.len()).map(|variable| differing.reaches(variable)).collect();
-        Ok(Self { differing, pairs, program, visible, library, budget, reads, out, run: 0 })
+        Ok(Self { differing, pairs, program, visible, library, budget, reads, out })
     }
 
     fn all_instructions(&mut self) -> Result<(), Halt> {
@@ -134,8 +131,7 @@ impl<'a> Compiler<'a> {
                     self.assume(condition, at < start, self.may_differ(condition))?;
                 }
                 Instruction::Declassify { value, .. } => self.declassify(value)?,
-                Instruction::Start { .. } if at == start => self.start()?,
-                Instruction::Start { .. } => self.next_run()?,
+                Instruction::Start { .. } => self.start()?,
                 Instruction::Observe { .. } => self.observe()?,
                 Instruction::Emit { .. } => {}
                 Instruction::Call { procedure, arguments, result, .. } => {
@@ -292,29 +288,6 @@ impl<'a> Compiler<'a> {
         self.watch(self.program.watched_at_start())
     }
 
-    /// A further run of a formula finds the library's variables as the first did.
-    fn next_run(&mut self) -> Result<(), Halt> {
-        self.run += 1;
-        for segment in self.library.iter().flat_map(|library| &library.data) {
-            let size = segment.bytes.len() as u64;
-            self.out.apart(|out| {
-                let first = out.layout.constant(segment.bytes.iter().copied()).ok_or_else(|| too_large(out.span))?;
-                out.writer.copy(Address::fixed(segment.address), Address::fixed(first), size);
-                out.writer.clear(Address::fixed(segment.address).plus(size), segment.size.saturating_sub(size));
-                Ok(())
-            })?;
-        }
-        Ok(())
-    }
-
-    /// Each run of a formula has a part of the stack to itself, so that none finds there what another has left.
-    fn stack_top(&self, library: &Library) -> Option<u64> {
-        let (_, top) = *library.image.registers.iter().find(|(it, _)| *it == library.convention.stack)?;
-        let stack = library.image.segments.iter().rfind(|segment| segment.address <= top)?;
-        let runs = self.program.locations_of(|it| matches!(it, Instruction::Start { .. })).count() as u64;
-        Some(top - (top - stack.address) / runs * self.run)
-    }
-
     /// The address of a whole variable that an expression names.
     fn named(&self, value: &Expr) -> Option<Address> {
         let ExprKind::Variable { variable, .. } = value.kind() else { return None };
@@ -407,13 +380,9 @@ impl<'a> Compiler<'a> {
     }
 
     fn call(&mut self, procedure: &External, arguments: &[Expr], result: Option<&Target>) -> Result<(), Halt> {
-        let linked = self
-            .library
-            .and_then(|it| Some((it.convention, *it.procedures.get(&procedure.span)?, self.stack_top(it)?)));
-        let (convention, address, top) =
-            linked.ok_or_else(|| Halt::Internal(format!("`{}` has not been linked", procedure.name)))?;
-        let spilled = arguments.len().saturating_sub(convention.arguments.len()) as u64;
-        let stack = top.wrapping_sub(8 * spilled) / STACK_ALIGNMENT * STACK_ALIGNMENT;
+        let library = self.library.ok_or_else(|| Halt::Internal("a harness has no library".into()))?;
+        let (convention, address) = (library.convention, library.address(procedure)?);
+        let stack = library.stack_for(arguments.len());
         for (position, argument) in arguments.iter().enumerate() {
             let term = self.scalar(argument)?;
             self.out.apart(|out| {

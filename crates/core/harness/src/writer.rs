@@ -139,11 +139,6 @@ impl Writer {
         self.push(Op::Wide { op: Wide::Copy { to, from }, length });
     }
 
-    pub fn clear(&mut self, address: Address, size: u64) {
-        let (to, byte, length) = (self.base(address), self.constant(0), self.constant(size));
-        self.push(Op::Wide { op: Wide::Fill { to, byte }, length });
-    }
-
     pub fn request(&mut self, request: Request, address: Address, size: u64) {
         let (base, length) = (self.base(address), self.constant(size));
         self.push(Op::Wide { op: Wide::Request(request, base), length });

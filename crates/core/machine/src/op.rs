@@ -6,6 +6,8 @@ pub struct Reg(pub u16);
 
 impl Reg {
     pub const FIRST_TEMPORARY: u16 = 128;
+    /// It is set by an instruction that tells which processor this is, since other code may run on another.
+    pub const ASKED_FOR_PROCESSOR: Self = Self(Self::FIRST_TEMPORARY - 1);
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -243,13 +243,7 @@ impl Expr {
                 (*operand, is_changed) = (new, true);
             }
         }
-        if let ExprKind::Call { function, arguments, .. } = &mut kind
-            && function.is_address()
-            && let ExprKind::Variable { .. } = arguments[0].kind()
-        {
-            // An address follows its variable.
-            *function = Function::address(&arguments[0]);
-        } else if let ExprKind::Call { part, function, .. } = &mut kind
+        if let ExprKind::Call { part, function, .. } = &mut kind
             && let Some(body) = function.body.with_reads(first + *part, replace)
         {
             (*function, is_changed) = (Function::new(function.name.clone(), function.parameters.clone(), body), true);

@@ -8,6 +8,7 @@ use rustc_hash::FxHashMap;
 use twinproof_taint::{Doubt, Observer, Origin, Question};
 
 use crate::pairs::{Pairs, moments_for};
+use crate::suspects::Suspects;
 use crate::{FURTHER_WORK, SOLVER_WORK};
 
 /// An instruction is attacked on so many of the paths to it.
@@ -17,6 +18,7 @@ const NEAREST: usize = 3;
 
 pub struct Attacker<'a, 'b> {
     pairs: &'a mut Pairs<'b>,
+    suspects: &'a Suspects,
     attempts: FxHashMap<u64, u32>,
     pub first_doubt: Option<Doubt>,
 }
@@ -46,8 +48,8 @@ impl Freedom {
 }
 
 impl<'a, 'b> Attacker<'a, 'b> {
-    pub fn new(pairs: &'a mut Pairs<'b>) -> Self {
-        Self { pairs, attempts: FxHashMap::default(), first_doubt: None }
+    pub fn new(pairs: &'a mut Pairs<'b>, suspects: &'a Suspects) -> Self {
+        Self { pairs, suspects, attempts: FxHashMap::default(), first_doubt: None }
     }
 }
 
@@ -59,7 +61,13 @@ impl Observer for Attacker<'_, '_> {
 
     fn doubt(&mut self, doubt: Doubt, question: &Question) -> Option<u64> {
         tracing::debug!("asking the solver about {:#x}: {:?}", doubt.instruction, doubt.concern);
-        *self.attempts.entry(doubt.instruction).or_default() += 1;
+        let attempts = self.attempts.entry(doubt.instruction).or_default();
+        *attempts += 1;
+        if *attempts == 1 && self.pairs.leaks.is_empty() && !question.is_light() {
+            // What comes out of a cipher is found sooner by chance.
+            let way = self.suspects.all.iter().find(|it| it.doubt.instruction == doubt.instruction);
+            self.pairs.draw(way.map_or(&[], |it| &it.way), &doubt).ok()?;
+        }
         let requests = question.requests();
         let nearest = requests.iter().take(if requests.len() > 1 { NEAREST } else { 0 });
         let mut freedoms: Vec<_> = nearest
@@ -67,11 +75,11 @@ impl Observer for Attacker<'_, '_> {
             .collect();
         freedoms.insert(freedoms.len().min(2), Freedom::All);
         for freedom in freedoms {
-            if let Some(chosen) = question.inputs(&|origin, run| freedom.fixed(origin, run)).ok()? {
-                self.pairs.try_chosen(&chosen, moments_for(doubt.moment));
-            }
             if self.pairs.leaks.contains_key(&doubt.instruction) {
                 break;
+            }
+            if let Some(chosen) = question.inputs(&|origin, run| freedom.fixed(origin, run)).ok()? {
+                self.pairs.try_chosen(&chosen, moments_for(doubt.moment));
             }
         }
         self.first_doubt.get_or_insert(doubt);

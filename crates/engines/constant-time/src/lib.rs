@@ -94,7 +94,7 @@ fn settle(task: &Task, suspects: &mut Suspects, pairs: &mut Pairs, budget: &Budg
             return Ok(None);
         }
         tracing::debug!("following secrets with the solver: {method:?}");
-        let mut attacker = Attacker::new(pairs);
+        let mut attacker = Attacker::new(pairs, suspects);
         let outcome = explore(task, method, if has_leaks { FURTHER_WORK } else { SOLVER_WORK }, &mut attacker, budget)?;
         suspects.last_word = attacker.first_doubt.or(suspects.last_word.take());
         if let Outcome::Proved(proof) = outcome {

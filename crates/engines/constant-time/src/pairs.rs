@@ -7,7 +7,7 @@ use fastrand::Rng;
 use rustc_hash::FxHashMap;
 use twinproof_budget::{Budget, Stop};
 use twinproof_machine::{Block, Code, Frame, Image, Leak, Obstacle, Task};
-use twinproof_taint::{Assignment, Feed, Trace};
+use twinproof_taint::{Assignment, Doubt, Feed, Trace};
 
 use crate::inputs::{Bias, Change, Plan};
 use crate::simplify::complexity;
@@ -21,6 +21,10 @@ const LEAST_ROUNDS: usize = 3;
 /// A longer run gets only the first kind of change in the first rounds.
 const SHORT_RUN: u64 = 20_000;
 const SPARE_MOMENTS: u64 = 10_000;
+/// Uniform secrets are drawn for so many instructions, and often enough for a leak of one bit.
+const DRAWN_STEPS: u64 = 1 << 24;
+const LEAST_DRAWS: usize = 16;
+const DRAWS_PER_RUN: usize = 8;
 
 pub struct Pairs<'a> {
     task: &'a Task,
@@ -78,6 +82,25 @@ impl<'a> Pairs<'a> {
         };
         let first = self.first_run(&mut plan(0), moments);
         self.second_run(&first, &mut plan(1));
+    }
+
+    /// Tries uniform secrets until one makes the doubt a leak. `way` has the public inputs that seem to lead there.
+    pub fn draw(&mut self, way: &[Assignment], doubt: &Doubt) -> Result<(), Stop> {
+        let (last_step, mut draws) = (self.steps + DRAWN_STEPS, 0);
+        while self.steps < last_step || draws < LEAST_DRAWS {
+            let (public, secret, rng) = (Bias::Random, Bias::Random, self.rng.fork());
+            let mut plan = Plan { public, secret, chosen: way, run: 0, rng, secrets: Vec::new() };
+            let first = self.first_run(&mut plan, moments_for(doubt.moment));
+            for _ in 0..DRAWS_PER_RUN {
+                draws += 1;
+                self.second_run(&first, &mut plan);
+                self.budget.status()?;
+                if !self.leaks.is_empty() || self.obstacle.is_some() {
+                    return Ok(());
+                }
+            }
+        }
+        Ok(())
     }
 
     /// Tries pairs until all suspects are shown to leak, for at most so many rounds and about so many instructions.

@@ -4,7 +4,7 @@
 
 use twinproof_model::compiled::{External, POINTER};
 use twinproof_model::program::{Instruction, Target};
-use twinproof_model::{Expr, Type};
+use twinproof_model::{Expr, Halt, System, Type};
 use twinproof_source::{Diagnostic, Span};
 use twinproof_syntax::ast::{self, DeclarationKind, ExprKind, TypeKind};
 
@@ -57,6 +57,21 @@ impl<'a> Elaborator<'a, '_> {
         let result = result.map(|ty| builder.local("", &ty, span));
         builder.add(Instruction::Call { procedure, arguments, result: result.clone(), next: LATER }, span);
         Ok(result)
+    }
+
+    /// The system with statements in place of its calls, if it has any.
+    pub fn inlined(&mut self, system: &System) -> Result<System, Halt> {
+        let Some(program) = system.program().filter(|_| system.is_harness()) else { return Ok(system.clone()) };
+        let inline = || (self.inline)(program).map(|program| system.with_program(program));
+        self.inlined.get_or_insert_with(system, inline).clone()
+    }
+
+    pub fn without_calls(&mut self, system: &System, used_at: Span) -> Checked<System> {
+        self.inlined(system).map_err(|halt| match halt {
+            Halt::Stopped(stop) => self.stopped(stop),
+            Halt::Refused(error) => self.report(*error),
+            other => self.report(Diagnostic::new(used_at, other.to_string())),
+        })
     }
 
     /// An address is passed just where one is wanted.

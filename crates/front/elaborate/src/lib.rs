@@ -43,7 +43,7 @@ use std::cell::Cell;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use twinproof_budget::{Budget, Stop};
-use twinproof_model::{Check, System, SystemKind};
+use twinproof_model::{Check, Halt, Program, System, SystemKind};
 use twinproof_source::{Diagnostic, MAX_ERRORS, Span};
 use twinproof_syntax::{MAX_NESTING, ast};
 
@@ -66,6 +66,9 @@ const MAX_COMPARED: usize = 1 << 20;
 /// Reads the file of an `import`, whose path is relative to the file that the name is in.
 pub type Importer<'a> = dyn FnMut(&ast::Name) -> Result<SystemKind, Diagnostic> + 'a;
 
+/// Replaces the calls of compiled code by statements.
+pub type Inliner<'a> = dyn Fn(&Program) -> Result<Program, Halt> + 'a;
+
 pub struct Input<'a> {
     /// Their declarations are used, and not their checks.
     pub files: Vec<&'a ast::File>,
@@ -76,6 +79,7 @@ pub struct Input<'a> {
     pub checks: Vec<&'a (ast::Name, ast::Expr)>,
     /// Expressions for systems, such as a command line gives.
     pub systems: Vec<&'a ast::Expr>,
+    pub inline: &'a Inliner<'a>,
     /// Whether to fill [`Output::references`].
     pub wants_references: bool,
 }
@@ -115,7 +119,8 @@ pub fn elaborate(
         variants: FxHashMap::default(),
         networks: FxHashMap::default(),
         pointers: FxHashSet::default(),
-        admits_harnesses: false,
+        inlined: BySystem::new(),
+        inline: input.inline,
         depth: 0,
         expansion: 0,
         steps: 0,
@@ -185,8 +190,9 @@ struct Elaborator<'a, 'b> {
     networks: FxHashMap<items::ItemId, network::Tables<'a>>,
     /// Where the names that hold addresses are declared.
     pointers: FxHashSet<Span>,
-    /// Whether the runs of the formula at hand may call compiled code.
-    admits_harnesses: bool,
+    /// Each harness with statements in place of its calls.
+    inlined: BySystem<Result<System, Halt>>,
+    inline: &'a Inliner<'a>,
     depth: usize,
     /// The steps of the declaration or check at hand.
     expansion: usize,

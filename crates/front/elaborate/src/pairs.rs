@@ -1,6 +1,6 @@
 //! `constant_time` and `noninterference` of a program: which pairs of runs they are about.
 
-use twinproof_model::compiled::{Aim, Compiled};
+use twinproof_model::compiled::Compiled;
 use twinproof_model::program::Instruction;
 use twinproof_model::{ConstantTime, Expr, ExprKind, Noninterference, Pairs, Program, Property, VarId, runs};
 use twinproof_source::{Diagnostic, Span};
@@ -13,8 +13,8 @@ use crate::{Checked, Elaborator, all};
 impl<'a> Elaborator<'a, '_> {
     pub fn constant_time(&mut self, arguments: &Arguments<'a>) -> Checked<Property> {
         let (pairs, _) = self.pairs(arguments, &["secret", "declassified"])?;
-        if pairs.program().calls().next().is_some() {
-            return Ok(Property::Compiled(Compiled::Harness(pairs, Aim::ConstantTime, None).into()));
+        if pairs.system.is_harness() {
+            return Ok(Property::Compiled(Compiled::Harness(pairs, Vec::new(), None).into()));
         }
         Ok(Property::ConstantTime(ConstantTime::new(pairs, arguments.span).into()))
     }
@@ -37,10 +37,13 @@ impl<'a> Elaborator<'a, '_> {
         if let Some(late) = pairs.program().assignment_after_last(is_look, &read) {
             return Err(self.report(runs::unobserved(pairs.program().spans[late], None)));
         }
-        if pairs.program().calls().next().is_some() {
-            return Ok(Property::Compiled(Compiled::Harness(pairs, Aim::Noninterference(visible), None).into()));
-        }
-        Ok(Property::Noninterference(Noninterference { pairs, visible }.into()))
+        // Statements can be compared on different paths, and machine code can be of any size.
+        Ok(match self.inlined(&pairs.system) {
+            Ok(system) => {
+                Property::Noninterference(Noninterference { pairs: Pairs { system, ..pairs }, visible }.into())
+            }
+            Err(_) => Property::Compiled(Compiled::Harness(pairs, visible, None).into()),
+        })
     }
 
     /// With the scope that reads the program's variables.

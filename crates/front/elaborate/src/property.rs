@@ -21,9 +21,6 @@ impl<'a> Elaborator<'a, '_> {
             }
             ExprKind::Binder(ast::Binder::With, copies, body) => this.polyadic(copies, body, scope).map(Property::Mu),
             ExprKind::Name(name) => this.named_property(name, span, &[], span, scope),
-            ExprKind::Binder(ast::Binder::Forall, ..) if this.ranges_over_harness(written, scope) => {
-                this.compiled_formula(written, scope)
-            }
             ExprKind::Binder(ast::Binder::Forall | ast::Binder::Exists, ..) | ExprKind::Prefix(ast::Prefix::Not, _) => {
                 this.trace_formula(written, None, scope).map(Property::Traces)
             }

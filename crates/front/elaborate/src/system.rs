@@ -84,9 +84,7 @@ impl<'a> Elaborator<'a, '_> {
         self.nested(span, |this| {
             let (inline_name, kind) = match &*written.kind {
                 ExprKind::Name(name) => match this.lookup(name, span, Kind::System, scope)?.0 {
-                    Meaning::System(system) => {
-                        return system.require_no_call(Some(span)).map(|()| system).map_err(|error| this.report(error));
-                    }
+                    Meaning::System(system) => return this.without_calls(&system, span),
                     Meaning::Network(declared) => return this.finite_network(&declared, span),
                     _ => return this.fail(span, format!("`{name}` is not an event system")),
                 },

@@ -2,15 +2,14 @@
 
 use std::rc::Rc;
 
-use twinproof_model::compiled::Compiled;
 use twinproof_model::program::Instruction;
 use twinproof_model::runs::{Draft, Misfit};
-use twinproof_model::{Ending, Expr, ExprKind, Property, Quantifier, System, SystemKind, TraceFormula, Type};
+use twinproof_model::{Ending, Expr, ExprKind, Quantifier, System, SystemKind, TraceFormula, Type};
 use twinproof_source::{Diagnostic, Span};
 use twinproof_syntax::ast::{self, Binder, Domain, Prefix};
 
 use crate::arguments::Arguments;
-use crate::items::{Kind, Meaning};
+use crate::items::Kind;
 use crate::scope::{Binding, Scope, Subject};
 use crate::temporal::Temporal;
 use crate::{Checked, Elaborator};
@@ -29,33 +28,6 @@ impl<'a> Elaborator<'a, '_> {
         scope: &Scope<'a>,
     ) -> Checked<TraceFormula> {
         self.signed_formula(written, false, hint, scope)
-    }
-
-    /// Whether one of the `forall`s that a formula starts with names a program that calls compiled code.
-    pub fn ranges_over_harness(&mut self, mut written: &'a ast::Expr, scope: &Scope<'a>) -> bool {
-        while let ast::ExprKind::Binder(Binder::Forall, bindings, body) = &*written.kind {
-            for binding in bindings {
-                if let Domain::In(system) = &binding.domain
-                    && let (system, scope) = scope.resolve(system)
-                    && let Some(name) = system.as_name()
-                    && let [(item, _)] = self.candidates(name, Kind::System, &scope)[..]
-                    && let Ok(Meaning::System(system)) = self.meaning(item)
-                    && system.require_no_call(None).is_err()
-                {
-                    return true;
-                }
-            }
-            written = body;
-        }
-        false
-    }
-
-    pub fn compiled_formula(&mut self, written: &'a ast::Expr, scope: &Scope<'a>) -> Checked<Property> {
-        self.admits_harnesses = true;
-        let formula = self.draft(written, None, scope);
-        self.admits_harnesses = false;
-        let claim = Compiled::of_formula(&formula?, written.span).map_err(|error| self.report(error))?;
-        Ok(Property::Compiled(claim.into()))
     }
 
     /// The formula, or its negation.
@@ -174,8 +146,7 @@ impl<'a> Elaborator<'a, '_> {
         let (Domain::In(written), ast::Name { text: name, span }) = (&binding.domain, &binding.name) else {
             unreachable!("runs range over systems")
         };
-        let system =
-            if self.admits_harnesses { self.system_or_harness(written, scope) } else { self.system(written, scope) }?;
+        let system = self.system(written, scope)?;
         if let Some(other) = outer.iter().find(|run| run.name == *name) {
             let error = Diagnostic::new(*span, format!("there are two runs named `{name}`"));
             return Err(self.report(error.label(other.span, "the other one")));

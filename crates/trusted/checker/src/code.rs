@@ -6,7 +6,6 @@ use twinproof_budget::Budget;
 use twinproof_harness::{Harness, Subject};
 pub use twinproof_machine::Leak;
 use twinproof_model::Property;
-use twinproof_model::compiled::Aim;
 pub use twinproof_taint::{Proof, Witness};
 
 use crate::{Rejection, Verdict, invalid, require};
@@ -25,11 +24,6 @@ fn confirm(harness: &Harness, witness: &Witness, budget: &Budget) -> Result<bool
         .map_err(|reason| budget.check().map_or_else(Rejection::Stopped, |()| Rejection::Invalid(reason)))
 }
 
-/// Whether a run gets to a secret. That of a formula stands for the end of its runs.
-pub fn could_fail(subject: Subject, proof: &Proof) -> bool {
-    proof.requests_secret && (proof.reads_secret || matches!(subject.aim(), Aim::Formula { .. }))
-}
-
 impl Evidence {
     pub fn decides(&self, property: &Property, budget: &Budget) -> Result<Verdict, Rejection> {
         let subject = Subject::of(property).ok_or_else(|| invalid("it is evidence for another kind of property"))?;
@@ -41,7 +35,7 @@ impl Evidence {
             }
             Witness::Proof(proof) => {
                 let is_compiled = matches!(property, Property::Compiled(_));
-                require(!is_compiled || could_fail(subject, proof), "the check could not fail")?;
+                require(!is_compiled || proof.requests_secret && proof.reads_secret, "the check could not fail")?;
                 let doubts = subject.doubts(budget)?;
                 let unshown = "it does not show that the secrets can differ";
                 require(doubts.len() == self.differences.len(), unshown)?;

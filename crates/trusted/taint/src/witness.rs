@@ -16,7 +16,7 @@ pub enum Witness {
     Proof(Proof),
 }
 
-/// What the pass over all runs met. It is checked by making that pass again.
+/// The pass that has no doubt. It is checked by making that pass again.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[schemars(rename = "CodeProof")]
 pub struct Proof {
@@ -24,12 +24,8 @@ pub struct Proof {
     /// Without both of these, the check could not have failed.
     pub requests_secret: bool,
     pub reads_secret: bool,
-    /// Those that the pass went through, on all paths together.
-    pub instructions: u64,
-    /// Those that came to the end, some of which stand for many.
-    pub paths: u64,
-    /// How many doubts the solver cleared.
-    pub queries: u64,
+    /// If so, the proof is of the code that is chosen for the processor of the model.
+    pub asks_for_processor: bool,
 }
 
 /// Whether the witness shows that the task holds, or what is wrong with it.

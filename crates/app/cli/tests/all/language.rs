@@ -202,11 +202,6 @@ fn each_mistake_has_one_error_that_names_its_cause() {
             r#"system S { event h(u32); } check c: generalized_noninterference(S, high: {"h(1*"}, inputs: {h});"#,
             "too many to list",
         ),
-        (
-            r#"system S { event h(u32), g(0..2); }
-            check c: insertion(S, visible: {}, confidential: {"*(1)"}, corrections: none);"#,
-            "too many values",
-        ),
         ("system S { event h(u32); } check c: removal(S, visible: {h(1)}, confidential: {h});", "overlaps"),
         ("system S { event h(u32); } check c: removal(S, visible: {}, confidential: h - h(1));", "`corrections:`"),
         ("automaton A { init s; s -> final on a; } check c: opacity(A, secret: final);", "more than one thing"),

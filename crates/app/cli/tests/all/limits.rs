@@ -185,7 +185,7 @@ fn a_state_with_too_many_successors_ends_as_unknown() {
 fn a_missing_solver_ends_the_checks_that_need_it_and_no_other() {
     let text = "
         system Pad { var m: T = 0; var c: T = 0; loop { m = any; let k: T = any; c = m + k; observe; } }
-        system Double { var k: T; var n: T; var i: T = 0; while i < n { i = i + 1; k = k * 2; } }
+        system Double { var k: int; var n: T; var i: T = 0; while i < n { i = i + 1; k = k * 2; } }
         system Queue { event put, get; var n: int = 0; loop { choose { n = n + 1; emit put; } or { emit get; } } }
         system Few { event a; var n: int = 0; var k: bool; while n < 3 { n = n + 1; emit a; observe; } }
         system Sum { var k: [u8; 64]; var s: u8 = 0; for i in 0..64 { s = s + k[i]; } }

@@ -9,7 +9,6 @@ use twinproof_checker::Evidence;
 use twinproof_checker::code::{Leak, Witness};
 use twinproof_harness::{Harness, Role, Subject};
 use twinproof_machine::LeakKind;
-use twinproof_model::compiled::Aim;
 use twinproof_model::wording::{a_few, in_prose};
 use twinproof_model::{Numbered, Property, Site, Type};
 use twinproof_source::{Sources, Span};
@@ -40,8 +39,7 @@ pub(crate) fn tell(property: &Property, evidence: Option<&Evidence>, sources: &S
     let harness = &subject.compile(&Budget::with_threads(1)).expect("its leaks were replayed");
     let teller = Teller { subject, harness, sources };
     match subject {
-        Subject::Program(pairs, Aim::Noninterference(visible), _) => teller.interference(pairs, visible, &leaks[0]),
-        Subject::Program(pairs, Aim::Formula { read, .. }, _) => teller.counterexample(pairs, read, &leaks[0]),
+        Subject::Program(pairs, visible @ [_, ..], _) => teller.interference(pairs, visible, &leaks[0]),
         _ => teller.leaks(leaks),
     }
 }
@@ -52,15 +50,14 @@ fn holds(subject: Subject, sources: &Sources) -> Story {
         Some(pairs) => ("", secrets(pairs) + &beyond_declassified(pairs, sources)),
         None => (", run without arguments,", "what it marks as undefined, beyond what it then marks as defined".into()),
     };
-    Story::new(match subject.aim() {
-        Aim::ConstantTime => format!(
+    Story::new(match subject.visible() {
+        [] => format!(
             "No jump, address or division of `{name}`{runs} gives away anything of {secret}. All other instructions are taken to need a fixed time."
         ),
-        Aim::Noninterference(visible) => format!(
+        visible => format!(
             "At each observation and at the end of `{name}`, an observer of {} learns nothing of {secret}.",
             in_prose(visible.iter().map(|value| quoted(value, sources)))
         ),
-        Aim::Formula { .. } => "The formula is true for all runs that get to their end.".into(),
     })
 }
 

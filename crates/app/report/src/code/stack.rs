@@ -92,8 +92,8 @@ impl Teller<'_> {
     pub fn obstacle(&self, instruction: u64, calls: &[u64], predicate: &str) -> String {
         let subject = match self.harness.task.image.code.instruction(instruction) {
             _ if self.harness.place(instruction).is_some() => "the statement".into(),
-            Some(text) => format!("the instruction `{text}`"),
-            None => "the code".into(),
+            Some(text) if !predicate.contains(&text) => format!("the instruction `{text}`"),
+            _ => "the code".into(),
         };
         format!("{subject} {} {predicate}", self.whereabouts(instruction, calls))
     }

@@ -1,8 +1,8 @@
-//! The stories of claims about the values that compiled code computes.
+//! The story of a visible value that machine code makes depend on a secret.
 
 use twinproof_checker::code::Leak;
 use twinproof_model::wording::{a_few, in_prose};
-use twinproof_model::{Expr, Pairs, VarId, evaluate};
+use twinproof_model::{Expr, Pairs, evaluate};
 
 use super::Teller;
 use super::inputs::rows;
@@ -31,21 +31,5 @@ impl Teller<'_> {
         let verb = if differing.len() == 1 { "depends" } else { "depend" };
         let summary = format!("{} {verb} on {} {when}.", in_prose(differing), a_few(self.blamed(leak)));
         Story::new(summary).with(Section::Table(table))
-    }
-
-    pub(super) fn counterexample(&self, pairs: &Pairs, read: &[VarId], leak: &Leak) -> Story {
-        let (program, mut table) = (pairs.program(), Table::new(["", "value"]));
-        // The last input is the bit that tells of the failure.
-        let inputs = &leak.inputs[..leak.inputs.len().saturating_sub(1)];
-        for [name, value, _] in inputs.iter().flat_map(|input| self.input(input)) {
-            table.row([format!("{name} as chosen"), value]);
-        }
-        let state = self.harness.values_at(leak, 0, program);
-        for (variable, value) in read.iter().map(|id| (&program.variables[*id], &state[*id])) {
-            for [name, value, _] in rows(&variable.name, [value; 2], &variable.ty) {
-                table.row([format!("{name} at the end"), value]);
-            }
-        }
-        Story::new("The formula is false for these choices.").with(Section::Table(table))
     }
 }

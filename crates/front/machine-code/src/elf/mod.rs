@@ -56,11 +56,6 @@ impl Linked {
         Ok(self.program.stubs.follow(self.exports.function(name, file)?))
     }
 
-    /// The segments that have the variables of the files, thread-local ones among them.
-    pub fn data(&self) -> impl Iterator<Item = &Segment> {
-        self.image.segments.iter().filter(|it| it.is_writable && !it.is_undefined && it.address != LIBC_DATA)
-    }
-
     /// The run from `main`, without arguments, until it returns or calls `exit`.
     pub fn main(&self) -> Result<Task, Error> {
         let entry = self.start.ok_or_else(|| Error::Symbol {

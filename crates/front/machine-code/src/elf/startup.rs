@@ -6,7 +6,7 @@ use std::ops::ControlFlow;
 use object::read::elf::SectionHeader;
 use object::{LittleEndian as LE, elf};
 use twinproof_budget::Budget;
-use twinproof_machine::{Ending, Hook, Image, LeakKind, Obstacle, Request, State};
+use twinproof_machine::{Ending, Hook, Image, LeakKind, Obstacle, Reg, Request, State};
 
 use super::error::{Error, Problem};
 use super::file::{File, Kind, Section};
@@ -151,7 +151,8 @@ pub(super) fn run(
         call("constructor", unit, function)?;
     }
     state.memory.forget(STACK.start);
-    Ok(Image { segments: state.memory.segments(), ..image })
+    let asked = (Reg::ASKED_FOR_PROCESSOR, state.get(Reg::ASKED_FOR_PROCESSOR));
+    Ok(Image { segments: state.memory.segments(), registers: [&image.registers[..], &[asked]].concat(), ..image })
 }
 
 fn describe(image: &Image, address: u64) -> String {

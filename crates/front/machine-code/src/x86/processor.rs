@@ -1,6 +1,7 @@
 //! The processor that code finds when it asks: a Haswell with ADX and SHA, and without `rdrand`.
 
 use iced_x86::Register::{EAX, EBX, ECX, EDX};
+use twinproof_machine::Reg;
 
 use super::lifter::Lifter;
 
@@ -46,6 +47,7 @@ impl Lifter<'_> {
             answer = std::array::from_fn(|index| is_asked.select(u64::from(values[index]), answer[index]));
         }
         [EAX, EBX, ECX, EDX].into_iter().zip(answer).for_each(|(register, value)| self.set(register, value));
+        self.block.set(Reg::ASKED_FOR_PROCESSOR, 1);
     }
 
     pub(super) fn xgetbv(&self) {

@@ -121,10 +121,6 @@ impl Dense {
     pub fn last_instruction(&self) -> u64 {
         self.marks[self.marks.len() - 1].1
     }
-
-    pub fn instructions(&self) -> u64 {
-        self.marks.len() as u64
-    }
 }
 
 pub struct Place {

@@ -26,7 +26,6 @@ impl Pass<'_> {
         // Without terms for secrets, a leak is mostly real, and pairs of runs show that sooner.
         let is_out = (self.graph.names_secrets || !matches!(concern, Concern::Leak(_)))
             && question.is_impossible(self.proof.method == Method::Full)?;
-        self.proof.queries += u64::from(is_out);
         if !is_out {
             self.has_doubts = true;
             let calls = self.state.calls.iter().rev().copied().collect();

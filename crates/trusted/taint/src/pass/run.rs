@@ -40,7 +40,6 @@ impl Pass<'_> {
             *step += 1;
         }
         self.instruction = dense.last_instruction();
-        self.proof.instructions += dense.instructions();
         self.state.moment += dense.moments;
         self.spend(dense.steps.len() as u64 + 1)?;
         match dense.end {

@@ -1,6 +1,6 @@
 //! The steps and the ends of blocks that are not quick.
 
-use twinproof_machine::{Binary, Divide, LeakKind, Obstacle, Unary, mask};
+use twinproof_machine::{Binary, Divide, LeakKind, Obstacle, Reg, Unary, mask};
 
 use super::{Break, Concern, Going, Method, Pass, Path};
 use crate::code::{Action, BlockId, End, Other, Slot, Step, Transfer};
@@ -120,7 +120,7 @@ impl Pass<'_> {
             End::Branch { test, then, otherwise } => self.branch(id, self.get(test), [then, otherwise]),
             End::Computed(transfer, target) => self.computed(id, transfer, self.get(target)),
             End::Done => {
-                self.proof.paths += 1;
+                self.proof.asks_for_processor |= self.get(Reg::ASKED_FOR_PROCESSOR.0.into()).truth() != Some(false);
                 Err(Break::Dead)
             }
             End::Fault(ref text) => self.stop(Concern::Obstacle(Obstacle::Fault(self.instruction, text.clone()))),

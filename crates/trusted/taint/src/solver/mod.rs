@@ -119,6 +119,11 @@ impl<'a> Question<'a> {
         Ok(false)
     }
 
+    /// Whether all that matters is a short computation.
+    pub fn is_light(&self) -> bool {
+        self.slice(usize::MAX, SLICES[LIGHT_SLICES - 1]).1
+    }
+
     /// The requests whose inputs matter, the nearest to the goal first.
     pub fn requests(&self) -> Vec<usize> {
         let origins =

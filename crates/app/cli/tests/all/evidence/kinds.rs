@@ -326,10 +326,24 @@ pub const KINDS: &[Kind] = &[
     },
     Kind {
         path: "/programs/certificate",
-        model: "system P { var key: u8; var x: u8 = 0; if @ > 3 { x = x + key; } }
+        model: "system P { var key: int; var x: int = 0; if @ > 3 { x = x + key; } }
             check c: constant_time(P, secret: {key});",
         change: ["x", "key"],
         spoil: ("/programs/certificate/proof", r#"{"inductive": []}"#),
+    },
+    Kind {
+        path: "/code/witness/proof",
+        model: "system P { var key: u8; var x: u8; if (x ^ key) ^ @ > 3 { x = 0; } }
+            check c: constant_time(P, secret: {key});",
+        change: ["key", "1"],
+        spoil: ("/code/witness/proof/method", r#""joins""#),
+    },
+    Kind {
+        path: "/code/witness/leaks",
+        model: "system P { var key: u8; var x: u8; if @ > 3 { x = x + key; } }
+            check c: constant_time(P, secret: {key});",
+        change: ["key", "x"],
+        spoil: ("/code/witness/leaks/0/inputs/0/bytes", "[[9], [9]]"),
     },
     Kind {
         path: "/strategy/choices/0",

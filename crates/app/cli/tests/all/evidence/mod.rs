@@ -117,6 +117,7 @@ fn the_table_has_every_variant_that_the_schema_has() {
         ("Change", "/attack/change"),
         ("AbstractionWitness", "/abstraction"),
         ("Exclusion", "/abstraction/attack/exclusion"),
+        ("CodeWitness", "/code/witness"),
         ("Content", "/first_order/content"),
         ("NetworkWitness", "/network"),
         ("ProgramWitness", "/programs"),

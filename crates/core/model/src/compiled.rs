@@ -1,19 +1,17 @@
 //! Programs that call compiled code, and the claims about such code.
 //!
-//! A program with a call is a *harness*. It has a meaning only as machine code beside the code that it calls, so only
-//! [`Compiled`] may hold one.
-
-mod sequence;
+//! A program with a call is a *harness*. Only [`Compiled`] may hold one, and runs it as machine code. For all other
+//! properties its calls are replaced by statements.
 
 use std::fmt;
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
-use twinproof_machine::{Image, Reg, Segment, Task};
-use twinproof_source::{Diagnostic, Span};
+use twinproof_machine::{Image, Reg, Task};
+use twinproof_source::Span;
 
 use crate::program::Instruction;
-use crate::{BinaryOp, Expr, ExprKind, Function, Pairs, Program, System, Type, Value, VarId};
+use crate::{BinaryOp, Expr, ExprKind, FaultKind, Function, Halt, Pairs, Program, System, Type, Value, VarId};
 
 /// The type of an address.
 pub const POINTER: Type = Type::Word { bits: 64, signed: false };
@@ -22,6 +20,11 @@ pub const POINTER: Type = Type::Word { bits: 64, signed: false };
 pub const VARIABLES: std::ops::Range<u64> = 0x6100_0000_0000..0x7000_0000_0000;
 /// Twice the size of the largest array, so that an overrun meets no other variable.
 pub const VARIABLE_SPACING: u64 = 0x100_1000;
+
+const STACK_ALIGNMENT: u64 = 16;
+
+/// The start of the message of a fault that stands for code which was not followed.
+pub const UNFOLLOWED: &str = "a run cannot be followed: ";
 
 /// The name of the function behind [`Expr::address`]. No model can write it.
 const ADDRESS: &str = "(address)";
@@ -42,8 +45,20 @@ pub struct Library {
     pub convention: Convention,
     /// The address of each procedure, by where it is declared.
     pub procedures: FxHashMap<Span, u64>,
-    /// The segments that have the variables of the linked files.
-    pub data: Vec<Segment>,
+}
+
+impl Library {
+    pub fn address(&self, procedure: &External) -> Result<u64, Halt> {
+        let address = self.procedures.get(&procedure.span).copied();
+        address.ok_or_else(|| Halt::Internal(format!("`{}` has not been linked", procedure.name)))
+    }
+
+    /// The address of the first argument on the stack, for a call with so many in all.
+    pub fn stack_for(&self, arguments: usize) -> u64 {
+        let top = self.image.registers.iter().find(|(it, _)| *it == self.convention.stack).map_or(0, |it| it.1);
+        let spilled = arguments.saturating_sub(self.convention.arguments.len()) as u64;
+        top.wrapping_sub(8 * spilled) / STACK_ALIGNMENT * STACK_ALIGNMENT
+    }
 }
 
 /// Further arguments are on a stack that grows downwards, above the address to return to.
@@ -54,35 +69,12 @@ pub struct Convention {
     pub stack: Reg,
 }
 
-/// What is claimed of the pairs of runs of a harness.
-#[derive(Clone, Debug)]
-pub enum Aim {
-    ConstantTime,
-    /// These values are the same at each `observe` and at the end.
-    Noninterference(Vec<Expr>),
-    /// The same for one value, which differs just where a trace formula fails. See [`Compiled::of_formula`].
-    Formula {
-        visible: Expr,
-        /// The variables that the formula reads.
-        read: Vec<VarId>,
-    },
-}
-
-impl Aim {
-    pub fn visible(&self) -> &[Expr] {
-        match self {
-            Self::ConstantTime => &[],
-            Self::Noninterference(visible) => visible,
-            Self::Formula { visible, .. } => std::slice::from_ref(visible),
-        }
-    }
-}
-
 /// A claim about machine code.
 #[derive(Clone)]
 pub enum Compiled {
-    /// It has its library once the project is loaded.
-    Harness(Pairs, Aim, Option<Library>),
+    /// It is constant-time, or if values are given, those are the same at each `observe` and at the end. It has its
+    /// library once the project is loaded.
+    Harness(Pairs, Vec<Expr>, Option<Library>),
     /// It is constant-time, and marks its own secrets.
     Executable(String, Task),
 }
@@ -90,7 +82,7 @@ pub enum Compiled {
 impl fmt::Debug for Compiled {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Harness(pairs, aim, _) => (pairs, aim).fmt(f),
+            Self::Harness(pairs, visible, _) => (pairs, visible).fmt(f),
             Self::Executable(name, _) => name.fmt(f),
         }
     }
@@ -101,16 +93,18 @@ pub fn address_of(variable: VarId) -> u64 {
     VARIABLES.start + variable as u64 * VARIABLE_SPACING
 }
 
-impl Function {
-    /// The one that gives the address of the variable that is read.
-    pub(crate) fn address(read: &Expr) -> Arc<Self> {
-        let ExprKind::Variable { variable, .. } = *read.kind() else { unreachable!("only a variable has an address") };
-        let body = Expr::constant(Value::int(address_of(variable)), POINTER, read.span());
-        Self::new(ADDRESS.into(), vec![read.ty().clone()], body)
-    }
-
-    pub(crate) fn is_address(&self) -> bool {
-        self.name == ADDRESS
+impl Halt {
+    /// The same, unless it is a fault that stands for code which was not followed.
+    pub fn without_unfollowed(self) -> Self {
+        match &self {
+            Self::Failed(failure)
+                if let FaultKind::Stated(text) = &failure.fault.kind
+                    && text.starts_with(UNFOLLOWED) =>
+            {
+                Self::Unsupported(text.clone())
+            }
+            _ => self,
+        }
     }
 }
 
@@ -120,7 +114,7 @@ impl Expr {
         let number = |number: u64| Self::constant(Value::int(number), POINTER, span);
         let apply = |op, left, right| Self::new(ExprKind::Binary(op, left, right), POINTER, span);
         let arguments = vec![Self::new(ExprKind::Variable { part: 0, variable }, ty.clone(), span)];
-        let function = Function::address(&arguments[0]);
+        let function = Function::new(ADDRESS.into(), vec![ty.clone()], number(address_of(variable)));
         let mut address = Self::new(ExprKind::Call { part: 0, function, arguments }, POINTER, span);
         let mut ty = ty;
         for index in indices {
@@ -137,12 +131,26 @@ impl Expr {
         address
     }
 
+    /// Its value, if it reads only variables whose values are given, apart from taking addresses.
+    pub fn value_given(&self, given: &dyn Fn(VarId) -> Option<Value>) -> Option<Value> {
+        let with = |expr: &Self, value: &dyn Fn(VarId, &Type) -> Option<Value>| {
+            expr.replaced(&|_, read| {
+                let ExprKind::Variable { variable, .. } = *read.kind() else { return None };
+                Some(Self::constant(value(variable, read.ty())?, read.ty().clone(), read.span()))
+            })
+        };
+        let (rest, mut addressed) = (with(self, &|variable, _| given(variable)), Vec::new());
+        rest.collect_addressed(&mut addressed);
+        let takes_only_addresses = addressed.len() == rest.variables().len();
+        takes_only_addresses.then(|| with(&rest, &|_, ty| Some(ty.least_value())).known_value())?
+    }
+
     /// Adds the variables whose address it takes.
     fn collect_addressed(&self, found: &mut Vec<VarId>) {
         let found = std::cell::RefCell::new(found);
         self.contains(|kind| {
             if let ExprKind::Call { function, arguments, .. } = kind
-                && function.is_address()
+                && function.name == ADDRESS
             {
                 found.borrow_mut().extend(arguments[0].variables());
             }
@@ -173,13 +181,7 @@ impl Program {
 }
 
 impl System {
-    /// Fails for a harness, which the methods for programs cannot run.
-    pub fn require_no_call(&self, used_at: Option<Span>) -> Result<(), Diagnostic> {
-        let Some((procedure, call)) = self.program().and_then(|program| program.calls().next()) else { return Ok(()) };
-        let message = format!("`{}` calls compiled code, which cannot be run for this", self.name());
-        let error = used_at.into_iter().fold(Diagnostic::unplaced(message), |error, span| error.label(span, ""));
-        Err(error
-            .label(call, format!("`{}` is an `extern` procedure", procedure.name))
-            .note("such a program has `constant_time`, `noninterference`, and trace formulas with `forall` alone"))
+    pub fn is_harness(&self) -> bool {
+        self.program().is_some_and(|program| program.calls().next().is_some())
     }
 }

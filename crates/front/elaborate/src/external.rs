@@ -4,7 +4,7 @@
 
 use twinproof_model::compiled::{External, POINTER};
 use twinproof_model::program::{Instruction, Target};
-use twinproof_model::{Expr, Halt, System, Type};
+use twinproof_model::{Expr, Halt, System, SystemKind, Type};
 use twinproof_source::{Diagnostic, Span};
 use twinproof_syntax::ast::{self, DeclarationKind, ExprKind, TypeKind};
 
@@ -62,8 +62,12 @@ impl<'a> Elaborator<'a, '_> {
     /// The system with statements in place of its calls, if it has any.
     pub fn inlined(&mut self, system: &System) -> Result<System, Halt> {
         let Some(program) = system.program().filter(|_| system.is_harness()) else { return Ok(system.clone()) };
-        let inline = || (self.inline)(program).map(|program| system.with_program(program));
-        self.inlined.get_or_insert_with(system, inline).clone()
+        let inline = || (self.inline)(program).map(|it| System::new(system.name(), SystemKind::Program(it.into())));
+        let inlined = self.inlined.get_or_insert_with(system, inline).clone()?;
+        if let Some(&owner) = self.owners.get(system) {
+            self.owners.insert(&inlined, owner);
+        }
+        Ok(inlined)
     }
 
     pub fn without_calls(&mut self, system: &System, used_at: Span) -> Checked<System> {

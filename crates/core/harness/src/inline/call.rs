@@ -23,6 +23,8 @@ const MOST_STATEMENTS: usize = 50_000;
 /// A run is not followed past so many states at one branch, or to further targets of a jump.
 const MOST_STATES: usize = 260;
 const MOST_TARGETS: usize = 16;
+/// An argument with so few values gets a case for each.
+const SMALL: usize = 65;
 /// Where a call returns to.
 const HARNESS: u64 = crate::CODE;
 
@@ -161,7 +163,34 @@ impl Follower<'_, '_> {
             }
         }
         self.set(library.convention.stack, Word::Known(stack - 8));
-        self.store(stack - 8, 8, &Word::Known(HARNESS))
+        self.store(stack - 8, 8, &Word::Known(HARNESS))?;
+        self.split_small_arguments()
+    }
+
+    /// Gives lengths and offsets a case for each value, in which their loops and addresses are known.
+    fn split_small_arguments(&mut self) -> Going {
+        let mut cases = vec![(Vec::new(), self.path.clone())];
+        for &register in self.inliner.library.convention.arguments {
+            let Word::Unknown(value, estimate) = self.get(register) else { continue };
+            let count = estimate.values().take(SMALL + 1).count();
+            if count <= SMALL && count * cases.len() <= MOST_STATES {
+                let each = cases.iter().flat_map(|case| estimate.values().map(move |known| (case.clone(), known)));
+                let fixed = |((mut tests, mut path), known): ((Vec<Expr>, Path), u64)| {
+                    tests.push(value.relate(BinaryOp::Equal, &self.inliner.space.words.number(known)));
+                    path.registers[usize::from(register.0)] = Content::Known(known);
+                    (tests, path)
+                };
+                cases = each.map(fixed).collect();
+            }
+        }
+        if cases.len() == 1 {
+            return Ok(());
+        }
+        for (tests, path) in cases {
+            let label = self.label(path)?;
+            self.piece.cases.push((Expr::join(BinaryOp::And, &tests, self.inliner.space.words.span), label));
+        }
+        Err(Break::Unfollowed("has an argument that could not be worked out".into()))
     }
 
     /// The function and the line of the instruction at hand.

@@ -21,7 +21,7 @@ impl Follower<'_, '_> {
         self.path.registers[usize::from(register.0)]
     }
 
-    fn get(&mut self, register: Reg) -> Word {
+    pub fn get(&mut self, register: Reg) -> Word {
         match self.content(register) {
             Content::Known(value) => Word::Known(value),
             Content::Unknown(estimate) => Word::Unknown(self.inliner.space.local(Holder::Register(register)), estimate),
@@ -182,7 +182,7 @@ impl Follower<'_, '_> {
             let ([high, low, divisor], place) = (operands.map(|it| self.expr(it)), self.place());
             let space = &mut self.inliner.space;
             let division = space.words.division(&divide, [&high?, &low?, &divisor?]);
-            let too_long = format!("{UNFOLLOWED}{place} divides a number of more than 64 bits");
+            let too_long = format!("{UNFOLLOWED}{place} divides a number of two words");
             self.piece.body.push(space.fail_if(&division.is_short.negated(), &too_long));
             self.piece.body.push(space.fail_if(&division.has_fault, &format!("{place} {FAULT}")));
             let mut position = 0..;

@@ -155,32 +155,23 @@ impl Words {
 
     pub fn division(&self, divide: &Divide, [high, low, divisor]: [&Expr; 3]) -> Division {
         use BinaryOp::*;
-        let bits = divide.bits;
-        let number = |it: &Expr, bits| if divide.signed { self.signed(it, bits) } else { self.low(it, bits) };
-        let divisor = number(divisor, bits);
-        let constant = |value| self.cast(&self.number(value), divisor.ty());
-        let (dividend, is_short) = if bits <= 32 {
-            let whole = self.joined([(self.low(low, bits), 0), (self.low(high, bits), bits)].into_iter());
-            (number(&whole, 2 * bits), Expr::truth(true, self.span))
-        } else {
-            let extension = if divide.signed { self.with(&number(low, bits), ShiftRight, 63) } else { constant(0) };
-            (number(low, bits), number(high, bits).relate(Equal, &extension))
-        };
-        let [quotient, remainder] = [Divide, Remainder].map(|op| self.apply(&dividend, op, &divisor));
-        let mut faults = vec![divisor.relate(Equal, &constant(0))];
+        let ty = Type::Word { bits: divide.bits.into(), signed: divide.signed };
+        let [high, low, divisor] = [high, low, divisor].map(|it| self.cast(it, &ty));
+        let constant = |value| self.cast(&self.number(value), &ty);
+        let is = |word: &Expr, value| word.relate(Equal, &constant(value));
+        let (mut extension, mut has_fault) = (constant(0), is(&divisor, 0));
         if divide.signed {
-            let is_least = dividend.relate(Equal, &constant(1 << 63));
-            faults.push(is_least.relate(And, &divisor.relate(Equal, &constant(u64::MAX))));
+            extension = self.with(&low, ShiftRight, (divide.bits - 1).into());
+            has_fault = has_fault.relate(Or, &is(&low, 1 << (divide.bits - 1)).relate(And, &is(&divisor, u64::MAX)));
         }
-        faults.push(number(&quotient, bits.max(8)).relate(NotEqual, &quotient));
-        let results = [quotient, remainder].map(|it| self.low(&it, bits));
-        Division { is_short, has_fault: Expr::join(Or, &faults, self.span), results }
+        let results = [Divide, Remainder].map(|op| self.low(&self.apply(&low, op, &divisor), divide.bits));
+        Division { is_short: high.relate(Equal, &extension), has_fault, results }
     }
 }
 
 /// Each of these is evaluated only if those before it allow.
 pub struct Division {
-    /// Whether the dividend fits 64 bits.
+    /// Whether the dividend fits its low word, as it does in the code of compilers.
     pub is_short: Expr,
     pub has_fault: Expr,
     /// The quotient and the remainder.

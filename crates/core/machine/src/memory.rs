@@ -1,7 +1,8 @@
 //! The memory of the interpreter: the segments of an image, under the pages that were written.
 
-use std::collections::BTreeMap;
 use std::ops::Range;
+
+use rustc_hash::FxHashMap;
 
 use crate::Segment;
 
@@ -17,7 +18,7 @@ pub struct Memory {
 struct Area {
     segment: Segment,
     /// By their number within the segment.
-    pages: BTreeMap<u64, Box<[u8]>>,
+    pages: FxHashMap<u64, Box<[u8]>>,
     /// The offset after the last byte that was written.
     written: u64,
 }
@@ -51,11 +52,12 @@ fn read_initial(segment: &Segment, offset: u64, bytes: &mut [u8]) {
 
 impl Memory {
     pub fn new(segments: &[Segment]) -> Self {
-        let area = |segment: &Segment| Area { segment: segment.clone(), pages: BTreeMap::new(), written: 0 };
+        let area = |segment: &Segment| Area { segment: segment.clone(), pages: FxHashMap::default(), written: 0 };
         Self { areas: segments.iter().map(area).collect() }
     }
 
     /// The area that has an address, the offset in it, and the number of bytes from there to its end.
+    #[inline(always)]
     fn find(&self, address: u64) -> Option<(usize, u64, u64)> {
         let index = self.areas.partition_point(|area| area.segment.address <= address).checked_sub(1)?;
         let segment = &self.areas[index].segment;
@@ -78,6 +80,14 @@ impl Memory {
             next = next.saturating_add(left);
         }
         true
+    }
+
+    /// The quick way to the 8 bytes at an address, if they lie in one written page, before the last written byte.
+    #[inline(always)]
+    pub(crate) fn written_word(&mut self, address: u64) -> Option<&mut [u8; 8]> {
+        let (index, offset, _) = self.find(address)?;
+        let area = Some(&mut self.areas[index]).filter(|area| offset + 8 <= area.written)?;
+        area.pages.get_mut(&(offset / PAGE))?[(offset % PAGE) as usize..].first_chunk_mut()
     }
 
     /// Gives nothing for a fault.

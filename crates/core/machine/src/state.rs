@@ -1,9 +1,9 @@
 //! The plain interpreter, which defines what a run is. Attacks are replayed on it, so it is trusted.
 
-use std::collections::HashMap;
 use std::ops::ControlFlow;
 use std::sync::Arc;
 
+use rustc_hash::FxHashMap;
 use twinproof_budget::Budget;
 
 use crate::{Block, Code, Exit, Image, LeakKind, Memory, Obstacle, Op, Reg, Request, Wide};
@@ -71,7 +71,7 @@ impl State {
     }
 
     pub fn run(&mut self, entry: u64, budget: &Budget, hook: &mut impl Hook) -> Result<Ending, Obstacle> {
-        let mut blocks = HashMap::new();
+        let mut blocks = FxHashMap::default();
         let mut address = entry;
         loop {
             budget.check().map_err(Obstacle::Stopped)?;
@@ -110,6 +110,7 @@ impl State {
         })
     }
 
+    #[inline(always)]
     fn op(&mut self, op: Op, hook: &mut impl Hook) -> Step {
         match op {
             Op::Mark(address) => (self.instruction, self.steps) = (address, self.steps + 1),
@@ -121,14 +122,21 @@ impl State {
                 self.set(to, self.get(if self.get(test) != 0 { then } else { otherwise }));
             }
             Op::Load { bytes, to, base, offset } => {
-                let mut word = [0; 8];
                 let address = self.address(base, offset, hook)?;
-                self.read(address, &mut word[..bytes.into()])?;
-                self.set(to, u64::from_le_bytes(word));
+                let mut word = [0; 8];
+                match self.memory.written_word(address) {
+                    Some(written) => word = *written,
+                    None => self.read(address, &mut word[..bytes.into()])?,
+                }
+                self.set(to, u64::from_le_bytes(word) & crate::mask(8 * bytes));
             }
             Op::Store { bytes, from, base, offset } => {
                 let address = self.address(base, offset, hook)?;
-                self.write(address, &self.get(from).to_le_bytes()[..bytes.into()])?;
+                let (value, stored) = (self.get(from), crate::mask(8 * bytes));
+                match self.memory.written_word(address) {
+                    Some(word) => *word = (u64::from_le_bytes(*word) & !stored | value & stored).to_le_bytes(),
+                    None => self.write(address, &value.to_le_bytes()[..bytes.into()])?,
+                }
             }
             Op::Divide(divide) => {
                 let mut operand = |a| self.leak(LeakKind::Division, self.get(a) & crate::mask(divide.bits), hook);
@@ -148,6 +156,7 @@ impl State {
         Ok(())
     }
 
+    #[inline(never)]
     fn wide(&mut self, op: Wide, length: Reg, hook: &mut impl Hook) -> Step {
         let (Wide::Copy { to, .. } | Wide::Fill { to, .. } | Wide::Request(_, to)) = op;
         let to = self.address(to, 0, hook)?;
@@ -174,10 +183,12 @@ impl State {
         self.write(to, &bytes)
     }
 
+    #[inline(always)]
     fn address(&self, base: Reg, offset: i32, hook: &mut impl Hook) -> Step<u64> {
         self.leak(LeakKind::Address, self.get(base).wrapping_add_signed(offset.into()), hook)
     }
 
+    #[inline(always)]
     fn leak(&self, kind: LeakKind, value: u64, hook: &mut impl Hook) -> Step<u64> {
         heed(hook.leak(kind, self.instruction, value, &self.calls)).map(|()| value)
     }
@@ -191,6 +202,7 @@ impl State {
         done.ok_or_else(|| self.fault(format!("writes at {address:#x}, outside its writable memory")))
     }
 
+    #[cold]
     fn fault(&self, text: String) -> Result<Ending, Obstacle> {
         Err(Obstacle::Fault(self.instruction, text))
     }

@@ -5,7 +5,7 @@
 
 use fastrand::Rng;
 use rustc_hash::FxHashMap;
-use twinproof_taint::{Doubt, Observer, Origin, Question};
+use twinproof_taint::{Concern, Doubt, Observer, Origin, Question};
 
 use crate::pairs::{Pairs, moments_for};
 use crate::suspects::Suspects;
@@ -63,7 +63,8 @@ impl Observer for Attacker<'_, '_> {
         tracing::debug!("asking the solver about {:#x}: {:?}", doubt.instruction, doubt.concern);
         let attempts = self.attempts.entry(doubt.instruction).or_default();
         *attempts += 1;
-        if *attempts == 1 && self.pairs.leaks.is_empty() && !question.is_light() {
+        let is_first = *attempts == 1 && self.pairs.leaks.is_empty();
+        if is_first && matches!(doubt.concern, Concern::Leak(_)) && !question.is_light() {
             // What comes out of a cipher is found sooner by chance.
             let way = self.suspects.all.iter().find(|it| it.doubt.instruction == doubt.instruction);
             self.pairs.draw(way.map_or(&[], |it| &it.way), &doubt).ok()?;

@@ -39,6 +39,10 @@ pub(super) const MODELS: &[Model] = &[
         r.set(D, C);
         copy_string(r, |r| checked(r, C, D, copy));
     }),
+    (&["strcat", "__strcat_chk"], |r| append(r, None)),
+    (&["strncat", "__strncat_chk"], |r| append(r, Some(C))),
+    (&["strspn"], |r| span(r, true)),
+    (&["strcspn"], |r| span(r, false)),
     (&["strncpy"], copy_padded),
     (&["__strncpy_chk"], |r| checked(r, C, D, copy_padded)),
 ];
@@ -142,4 +146,28 @@ fn copy_padded(r: &mut Routine) {
     r.copy(A, B, X);
     r.fill(r.get(A) + r.get(X), 0, r.get(C) - r.get(X));
     r.give(A);
+}
+
+fn append(r: &mut Routine, limit: Option<Reg>) {
+    measure(r, A, None);
+    r.set(D, r.get(A) + r.get(X));
+    measure(r, B, limit);
+    r.copy(D, B, X);
+    r.store(1, r.get(D) + r.get(X), 0);
+    r.give(A);
+}
+
+/// The length of the start of a string whose bytes are all in a set, or all outside it.
+fn span(r: &mut Routine, is_inside: bool) {
+    r.set(C, 0);
+    let top = r.here();
+    r.set(D, r.load(1, r.get(A) + r.get(C)));
+    r.when_equal(D, 0, |r| r.give(C));
+    count(r, None, |r, done| {
+        r.set(Y, byte(r, B));
+        r.when(|r| r.get(Y).equals(0) | r.get(Y).equals(r.get(D)), |r| r.jump(done));
+    });
+    r.when(|r| r.get(Y).equals(0).equals(u64::from(is_inside)), |r| r.give(C));
+    r.set(C, r.get(C) + 1);
+    r.jump(top);
 }

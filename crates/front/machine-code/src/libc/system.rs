@@ -1,16 +1,21 @@
 //! What a program asks the system for. Randomness and time are any public values.
 
-use twinproof_machine::{Reg, Request, Wide, Word};
+use twinproof_machine::{Exit, Reg, Request, Wide, Word};
 
 use super::routine::Value;
-use super::{A, B, C, Model, Routine, SPILL, Write};
+use super::{A, B, C, ERRNO, Model, Routine, SPILL, Write};
 use crate::layout::PAGE;
 use crate::x86::convention::{SYS_GETRANDOM, SYS_GETTID};
 
 const PROCESS: u64 = 1000;
+const USER: u64 = 1000;
 /// The one file that can be opened, and its descriptor.
 const RANDOM_PATH: &[u8] = b"/dev/urandom\0";
 const RANDOM_FILE: u64 = 3;
+/// Where libraries look for their settings, and find none. A test's own files are not taken to be missing, since it
+/// might then skip its work.
+const SETTINGS: [&[u8]; 3] = [b"/etc/", b"/proc/sys/", b"/usr/lib/ssl/"];
+const ENOENT: u64 = 2;
 const SC_PAGESIZE: u64 = 30;
 const SC_NPROCESSORS: [u64; 2] = [83, 84];
 
@@ -34,11 +39,11 @@ pub(super) const MODELS: &[Model] = &[
         r.unsupported("for this system call");
     }),
     (&["open", "open64", "__open_2", "__open64_2"], |r| {
-        for (offset, &expected) in (0u64..).zip(RANDOM_PATH) {
-            r.when(|r| r.load(1, r.get(A) + offset) ^ u64::from(expected), refuse_file);
-        }
-        r.give(RANDOM_FILE);
+        when_path_starts(r, RANDOM_PATH, |r| r.give(RANDOM_FILE));
+        miss_setting(r, u64::MAX);
     }),
+    (&["fopen", "fopen64", "opendir"], |r| miss_setting(r, 0)),
+    (&["access", "stat", "stat64"], |r| miss_setting(r, u64::MAX)),
     (&["read"], |r| on_random_file(r, |r| read_random(r, B, C))),
     (&["close"], |r| on_random_file(r, |r| r.give(0))),
     (&["time"], |r| {
@@ -54,7 +59,9 @@ pub(super) const MODELS: &[Model] = &[
     }),
     (&["clock_gettime"], |r| tell_time(r, B, 1_000_000_000)),
     (&["getpid", "gettid"], |r| r.give(PROCESS)),
-    (&["getenv", "secure_getenv"], |r| r.give(0)),
+    (&["getuid", "geteuid", "getgid", "getegid"], |r| r.give(USER)),
+    (&["getenv", "secure_getenv", "getauxval"], |r| r.give(0)),
+    (&["bindtextdomain"], |r| r.give(B)),
     (&["getpagesize"], |r| r.give(PAGE)),
     (&["sysconf"], |r| {
         r.narrow(32, A);
@@ -82,6 +89,27 @@ fn read_random(r: &mut Routine, address: Reg, length: Reg) {
 fn on_random_file(r: &mut Routine, body: Write) {
     r.narrow(32, A);
     r.when_equal(A, RANDOM_FILE, body);
+    refuse_file(r);
+}
+
+fn when_path_starts(r: &mut Routine, start: &[u8], body: impl FnOnce(&mut Routine)) {
+    let otherwise = r.label();
+    for (offset, &expected) in (0u64..).zip(start) {
+        let (test, then) = ((r.load(1, r.get(A) + offset) ^ u64::from(expected)).register(), r.label());
+        r.end(Exit::Branch { test, then: otherwise, otherwise: then });
+        r.begin(then);
+    }
+    body(r);
+    r.begin(otherwise);
+}
+
+fn miss_setting(r: &mut Routine, failure: u64) {
+    for folder in SETTINGS {
+        when_path_starts(r, folder, |r| {
+            r.store(4, ERRNO, ENOENT);
+            r.give(failure);
+        });
+    }
     refuse_file(r);
 }
 

@@ -119,9 +119,11 @@ impl<'a> Question<'a> {
         Ok(false)
     }
 
-    /// Whether all that matters is a short computation.
+    /// Whether all that matters is a short computation from the inputs.
     pub fn is_light(&self) -> bool {
-        self.slice(usize::MAX, SLICES[LIGHT_SLICES - 1]).1
+        let (slice, is_whole) = self.slice(usize::MAX, SLICES[LIGHT_SLICES - 1]);
+        let is_traced = |&term| self.graph.variable(term).is_none_or(|it| it.origin.is_some() || it.bits.secret == 0);
+        is_whole && !matches!(self.goal, Goal::Reach) && slice.iter().all(is_traced)
     }
 
     /// The requests whose inputs matter, the nearest to the goal first.

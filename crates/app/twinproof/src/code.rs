@@ -6,6 +6,7 @@ use twinproof_checker::{Evidence, Finding, Verdict};
 use twinproof_constant_time::Undecided;
 use twinproof_harness::{Harness, Role, Subject};
 use twinproof_machine::Obstacle;
+use twinproof_model::compiled::DISPATCH;
 use twinproof_model::{ConstantTime, Halt, Noninterference, SiteKind};
 use twinproof_report::code::Teller;
 use twinproof_source::{Diagnostic, Sources};
@@ -16,9 +17,6 @@ use crate::engines::first_finding;
 const HEAD_START: u64 = 1 << 22;
 /// How much more work than the methods for programs the engine for machine code does, since its steps are far shorter.
 const CODE_SHARE: u64 = 16;
-
-const DISPATCH: &str = "The code asks `cpuid` which processor it runs on. The proof covers what it chooses for a Haswell with \
-    AES-NI, AVX2, ADX and SHA, and not what it would choose for another.";
 
 /// Says why there is no verdict.
 type Explain<'a> = &'a dyn Fn(&Harness, Undecided) -> Halt;

@@ -86,7 +86,7 @@ impl Memory {
     #[inline(always)]
     pub(crate) fn written_word(&mut self, address: u64) -> Option<&mut [u8; 8]> {
         let (index, offset, _) = self.find(address)?;
-        let area = Some(&mut self.areas[index]).filter(|area| offset + 8 <= area.written)?;
+        let area = Some(&mut self.areas[index]).filter(|area| area.written.saturating_sub(offset) >= 8)?;
         area.pages.get_mut(&(offset / PAGE))?[(offset % PAGE) as usize..].first_chunk_mut()
     }
 

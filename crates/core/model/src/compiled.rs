@@ -26,6 +26,10 @@ const STACK_ALIGNMENT: u64 = 16;
 /// The start of the message of a fault that stands for code which was not followed.
 pub const UNFOLLOWED: &str = "a run cannot be followed: ";
 
+/// The note on a proof about code that can choose what to run by its processor.
+pub const DISPATCH: &str = "The code asks `cpuid` which processor it runs on. The proof covers what it chooses for a Haswell \
+    with AES-NI, AVX2, ADX and SHA, and not what it would choose for another.";
+
 /// The name of the function behind [`Expr::address`]. No model can write it.
 const ADDRESS: &str = "(address)";
 

@@ -28,6 +28,8 @@ pub struct Program {
     pub spans: Vec<Span>,
     /// Which of its runs are looked at, if not all.
     pub sample: Option<Sample>,
+    /// Whether it was made from compiled code that [asks for its processor](crate::compiled::DISPATCH).
+    pub asks_for_processor: bool,
     state_variables: usize,
     /// Found on first use, since for a NuSMV model it grows with the square of its variables.
     live_locals: OnceLock<Vec<Vec<VarId>>>,
@@ -237,7 +239,16 @@ impl Program {
         let (instructions, spans): (Vec<_>, _) = code.into_iter().unzip();
         let state_variables = variables.iter().take_while(|variable| !variable.is_local).count();
         let live_locals = OnceLock::new();
-        Self { variables, events, instructions, spans, sample: None, state_variables, live_locals }
+        Self {
+            variables,
+            events,
+            instructions,
+            spans,
+            sample: None,
+            asks_for_processor: false,
+            state_variables,
+            live_locals,
+        }
     }
 
     /// The variables that are declared with a value, each with that.

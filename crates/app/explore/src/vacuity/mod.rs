@@ -11,6 +11,7 @@ pub mod unseen;
 mod workflow;
 
 use twinproof_budget::Budget;
+use twinproof_model::compiled::DISPATCH;
 use twinproof_model::program::Instruction;
 use twinproof_model::wording::never_happen;
 use twinproof_model::{Property, Reachability, System, SystemKind, Target};
@@ -39,8 +40,10 @@ pub fn notes(property: &Property, sources: &Sources, budget: &Budget) -> Vec<Str
         },
     };
     let systems = distinct(systems.into_iter().map(System::original).map(unwrapped));
+    let asks_for_processor = |part: &System| part.program().is_some_and(|program| program.asks_for_processor);
+    let dispatch = systems.iter().flat_map(|it| it.leaves()).any(asks_for_processor).then(|| DISPATCH.to_owned());
     let notes: Vec<_> = systems.into_iter().flat_map(|system| of_system(system, reading, sources, budget)).collect();
-    [notes, premises::notes(property, sources, budget)].concat()
+    [Vec::from_iter(dispatch), notes, premises::notes(property, sources, budget)].concat()
 }
 
 /// The error for a proof about the events of a program that cannot even start.

@@ -262,6 +262,7 @@ impl Follower<'_, '_> {
     }
 
     fn leave<T>(&mut self) -> Going<T> {
+        self.inliner.asks_for_processor |= self.content(Reg::ASKED_FOR_PROCESSOR) != Content::Known(0);
         let (library, mut memory) = (self.inliner.library, std::mem::take(&mut self.path.memory));
         if let Some(target) = self.result {
             let (value, words) = (self.expr(library.convention.result)?, &self.inliner.space.words);

@@ -40,12 +40,19 @@ struct Inliner<'a> {
     space: Space<'a>,
     blocks: FxHashMap<u64, Rc<Block>>,
     work: usize,
+    asks_for_processor: bool,
 }
 
 /// A program whose calls are too large is [`Halt::Refused`].
 pub fn inline(program: &Program, library: &Library, budget: &Budget) -> Result<Program, Halt> {
-    let mut inliner =
-        Inliner { library, budget, space: Space::new(program, &library.image), blocks: FxHashMap::default(), work: 0 };
+    let mut inliner = Inliner {
+        library,
+        budget,
+        space: Space::new(program, &library.image),
+        blocks: FxHashMap::default(),
+        work: 0,
+        asks_for_processor: false,
+    };
     let (mut known, mut waiting) = (FxHashMap::from_iter([(0, Known::default())]), BTreeSet::from([0]));
     let mut bodies: FxHashMap<Location, Vec<Instruction>> = FxHashMap::default();
     while let Some(at) = waiting.pop_first() {
@@ -74,7 +81,9 @@ pub fn inline(program: &Program, library: &Library, budget: &Budget) -> Result<P
         Instruction::Call { next, .. } => bodies.remove(&at).unwrap_or_else(|| vec![inliner.space.words.jump(next)]),
         other => vec![other],
     };
-    Ok(inliner.space.splice.finish(program.events.clone(), expand).0)
+    let mut inlined = inliner.space.splice.finish(program.events.clone(), expand).0;
+    inlined.asks_for_processor = inliner.asks_for_processor;
+    Ok(inlined)
 }
 
 impl Known {

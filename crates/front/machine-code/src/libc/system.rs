@@ -60,7 +60,7 @@ pub(super) const MODELS: &[Model] = &[
     (&["clock_gettime"], |r| tell_time(r, B, 1_000_000_000)),
     (&["getpid", "gettid"], |r| r.give(PROCESS)),
     (&["getuid", "geteuid", "getgid", "getegid"], |r| r.give(USER)),
-    (&["getenv", "secure_getenv", "getauxval"], |r| r.give(0)),
+    (&["getenv", "secure_getenv"], |r| r.give(0)),
     (&["bindtextdomain"], |r| r.give(B)),
     (&["getpagesize"], |r| r.give(PAGE)),
     (&["sysconf"], |r| {

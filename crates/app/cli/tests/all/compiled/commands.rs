@@ -104,7 +104,7 @@ fn a_harness_passes_its_values_and_has_sites_of_its_own() {
             "holds",
         ),
         ("let r: i64 = eighth(1, 0, 0, 0, 0, -2, -30, 400); if r == 369 && key[0] == 0 { }", 1, "key[0] == 0"),
-        ("unknown_instruction(&key);", 3, "the instruction `fsin` in `unknown_instruction` at "),
+        ("unknown_instruction(&key);", 3, "lib.c:17 runs `fsin`, which is not supported"),
     ] {
         assert_checked(&folder, body, CLAIM, code, phrase);
     }
@@ -144,14 +144,41 @@ fn bad_input_is_explained() {
 }
 
 #[test]
-fn what_cannot_run_a_call_refuses_it() {
+fn every_property_applies_to_a_small_call() {
     let folder = library();
-    write_harness(&folder, "event e; fill(&key); emit e;");
-    for claim in ["reachable(S, condition: true)", "noninference(S, high: {e})", "exists a in S :: a.key[0] == 1"] {
-        assert_says(&folder, &["check", "h.twin", "lib.so", "-e", claim], 2, "`S` calls compiled code");
+    let body = "event e; fill(&key); if key[0] == key[1] { emit e; }";
+    for (claim, code) in
+        [("reachable(S, event: e)", 0), ("exists a in S :: a.key[0] == 1", 1), ("forall a in S :: a.key[1] == 7", 0)]
+    {
+        let body = if claim.contains(" in ") { "fill(&key);" } else { body };
+        assert_checked(&folder, body, claim, code, ["holds", "violated"][code as usize]);
     }
-    assert_says(&folder, &["simulate", "h.twin", "lib.so"], 2, "`S` calls compiled code");
-    assert_says(&folder, &["export", "h.twin", "--format", "aut"], 2, "`S` calls compiled code");
+    assert_checked(&folder, "unknown_instruction(&key);", "forall a in S :: a.key[0] == a.key[0]", 3, "`fsin`");
+    write_harness(&folder, body);
+    assert_says(&folder, &["simulate", "h.twin", "lib.so", "--system", "S"], 0, "7, 7");
+}
+
+#[test]
+fn a_proof_of_code_that_dispatches_says_so() {
+    let text = "#include <cpuid.h>
+        static int has_avx2;
+        __attribute__((constructor)) static void start(void) {
+          unsigned a, b, c, d;
+          __cpuid_count(7, 0, a, b, c, d);
+          has_avx2 = b >> 5 & 1;
+        }
+        unsigned char fold(volatile unsigned char *key, unsigned long length) {
+          return has_avx2 ? key[0] & 1 : key[key[0] & 7];
+        }";
+    let (plain, dispatching) = (library(), folder_with("lib.c", text));
+    cc(dispatching.path(), "lib.c", LIBRARY, "lib.so");
+    for claim in [CLAIM, "forall a in S :: a.key[1] == 0 ==> a.out <= a.key[0]"] {
+        for (folder, has_note) in [(&plain, false), (&dispatching, true)] {
+            write_harness(folder, "var out: u8 = 0; out = fold(&key, 2);");
+            let text = assert_says(folder, &["check", "h.twin", "lib.so", "-e", claim], 0, "holds");
+            assert_eq!(text.contains("`cpuid`"), has_note, "{text}");
+        }
+    }
 }
 
 #[test]
@@ -213,17 +240,12 @@ fn two_builds_are_proved_equal_or_told_apart() {
         )
     };
     fs::write(folder.path().join("h.twin"), ["wide", "bits", "wrong"].map(system).concat()).unwrap();
-    for (other, code, phrase) in [("wide", 0, "holds"), ("bits", 0, "holds"), ("wrong", 1, "b.x at the end")] {
+    for (other, code, phrase) in [("wide", 0, "holds"), ("bits", 0, "holds"), ("wrong", 1, "violated")] {
         let claim = format!("forall a in wide, b in {other} :: old(a.x) == old(b.x) && a.y == b.y ==> a.x == b.x");
         assert_says(&folder, &["check", "h.twin", "-e", &claim, "--evidence", "e.json"], code, phrase);
         assert_says(&folder, &["certify", "h.twin", "-e", &claim, "--evidence", "e.json"], 0, "accepted");
     }
-    assert_says(
-        &folder,
-        &["check", "h.twin", "-e", "forall a in wide :: exists b in bits :: a.x == b.x"],
-        2,
-        "`forall`",
-    );
+    assert_says(&folder, &["check", "h.twin", "-e", "forall a in wide :: exists b in bits :: a.x == b.x"], 0, "holds");
 }
 
 #[test]
@@ -231,6 +253,15 @@ fn the_results_of_calls_have_noninterference() {
     let (folder, claim) = (library(), "noninterference(S, secret: {key}, visible: {out})");
     let body = "var out: u8 = 0; fill(&key); out = fold(&key, 8); out = fold(&key, LENGTH);";
     assert_checked(&folder, &body.replace("LENGTH", "2"), claim, 0, "holds");
-    assert_checked(&folder, &body.replace("LENGTH", "3"), claim, 1, "`out` depends on `key` at the end");
-    assert_checked(&folder, "assume key[0] > key[0]; fill(&key);", "forall a in S :: a.key[0] == 1", 2, COULD_NOT_FAIL);
+    assert_checked(&folder, &body.replace("LENGTH", "3"), claim, 1, "`out`");
+    let branching = "var out: u8 = 0; let n: u8 = key[7] & 1; fill(&key); out = fold(&key, LENGTH * n as u64);";
+    assert_checked(&folder, &branching.replace("LENGTH", "2"), claim, 0, "holds");
+    assert_checked(&folder, &branching.replace("LENGTH", "1"), claim, 1, "`out`");
+    assert_checked(
+        &folder,
+        "assume key[0] > key[0]; fill(&key);",
+        "forall a in S :: a.key[0] == 1",
+        2,
+        "no run of `S`",
+    );
 }

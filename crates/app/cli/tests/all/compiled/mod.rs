@@ -2,4 +2,6 @@
 
 #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
 mod commands;
+#[cfg(all(target_os = "linux", target_arch = "x86_64"))]
+mod statements;
 mod translation;

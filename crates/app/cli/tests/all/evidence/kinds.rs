@@ -333,7 +333,7 @@ pub const KINDS: &[Kind] = &[
     },
     Kind {
         path: "/code/witness/proof",
-        model: "system P { var key: u8; var x: u8; if (x ^ key) ^ @ > 3 { x = 0; } }
+        model: "system P { var key: u8; var x: u8; if (x | key) - (x & key) - (x ^ @) > 3 { x = 0; } }
             check c: constant_time(P, secret: {key});",
         change: ["key", "1"],
         spoil: ("/code/witness/proof/method", r#""joins""#),

@@ -3,7 +3,7 @@
 
 use twinproof_machine::{Reg, Word};
 
-use super::{A, B, C, D, Model, Routine, Write, X, Y};
+use super::{A, B, C, D, E, Model, Routine, Write, X, Y};
 
 pub(super) const MODELS: &[Model] = &[
     (&["memcpy", "memmove"], copy),
@@ -39,8 +39,10 @@ pub(super) const MODELS: &[Model] = &[
         r.set(D, C);
         copy_string(r, |r| checked(r, C, D, copy));
     }),
-    (&["strcat", "__strcat_chk"], |r| append(r, None)),
-    (&["strncat", "__strncat_chk"], |r| append(r, Some(C))),
+    (&["strcat"], |r| append(r, None, None)),
+    (&["__strcat_chk"], |r| append(r, None, Some(C))),
+    (&["strncat"], |r| append(r, Some(C), None)),
+    (&["__strncat_chk"], |r| append(r, Some(C), Some(D))),
     (&["strspn"], |r| span(r, true)),
     (&["strcspn"], |r| span(r, false)),
     (&["strncpy"], copy_padded),
@@ -148,13 +150,18 @@ fn copy_padded(r: &mut Routine) {
     r.give(A);
 }
 
-fn append(r: &mut Routine, limit: Option<Reg>) {
+fn append(r: &mut Routine, limit: Option<Reg>, room: Option<Reg>) {
     measure(r, A, None);
-    r.set(D, r.get(A) + r.get(X));
+    r.set(Y, X);
     measure(r, B, limit);
-    r.copy(D, B, X);
-    r.store(1, r.get(D) + r.get(X), 0);
-    r.give(A);
+    let write: Write = |r| {
+        r.copy(r.get(A) + r.get(Y), B, X);
+        r.store(1, r.get(A) + r.get(Y) + r.get(X), 0);
+        r.give(A);
+    };
+    let Some(room) = room else { return write(r) };
+    r.set(E, r.get(Y) + r.get(X) + 1);
+    checked(r, E, room, write);
 }
 
 /// The length of the start of a string whose bytes are all in a set, or all outside it.

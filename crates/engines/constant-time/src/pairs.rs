@@ -20,8 +20,6 @@ const START_STEPS: u64 = 500;
 const LEAST_ROUNDS: usize = 3;
 /// A longer run gets only the first kind of change in the first rounds.
 const SHORT_RUN: u64 = 20_000;
-/// In the values that it leaks.
-const LONG_RUN: u64 = 1 << 22;
 const SPARE_MOMENTS: u64 = 10_000;
 /// Uniform secrets are drawn for so many instructions, and often enough for a leak of one bit.
 const DRAWN_STEPS: u64 = 1 << 24;
@@ -118,8 +116,6 @@ impl<'a> Pairs<'a> {
                 break;
             }
             let [public, secret] = [(); 2].map(|()| match Bias::ALL.get(round) {
-                // Zeros make a leak simple, but a long computation often comes to nothing with them.
-                Some(Bias::Zero) if latest > LONG_RUN => Bias::Random,
                 Some(&bias) if is_brief => bias,
                 _ => Bias::ALL[self.rng.usize(..Bias::ALL.len())],
             });

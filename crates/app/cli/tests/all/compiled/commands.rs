@@ -146,15 +146,17 @@ fn bad_input_is_explained() {
 #[test]
 fn every_property_applies_to_a_small_call() {
     let folder = library();
-    let body = "event e; fill(&key); if key[0] == key[1] { emit e; }";
-    for (claim, code) in
-        [("reachable(S, event: e)", 0), ("exists a in S :: a.key[0] == 1", 1), ("forall a in S :: a.key[1] == 7", 0)]
-    {
-        let body = if claim.contains(" in ") { "fill(&key);" } else { body };
-        assert_checked(&folder, body, claim, code, ["holds", "violated"][code as usize]);
+    let events = "event e; event h; fill(&key); if key[0] == key[1] { emit h; emit e; }";
+    for (body, claim, code, phrase) in [
+        (events, "reachable(S, event: e)", 0, "holds"),
+        (events, "noninference(S, high: {h})", 1, "a secret event happened"),
+        ("fill(&key);", "exists a in S :: a.key[0] == 1", 1, "violated"),
+        ("fill(&key);", "forall a in S :: a.key[1] == 7", 0, "holds"),
+        ("unknown_instruction(&key);", "forall a in S :: a.key[0] == a.key[0]", 3, "`fsin`"),
+    ] {
+        assert_checked(&folder, body, claim, code, phrase);
     }
-    assert_checked(&folder, "unknown_instruction(&key);", "forall a in S :: a.key[0] == a.key[0]", 3, "`fsin`");
-    write_harness(&folder, body);
+    write_harness(&folder, events);
     assert_says(&folder, &["simulate", "h.twin", "lib.so", "--system", "S"], 0, "7, 7");
 }
 
@@ -240,7 +242,9 @@ fn two_builds_are_proved_equal_or_told_apart() {
         )
     };
     fs::write(folder.path().join("h.twin"), ["wide", "bits", "wrong"].map(system).concat()).unwrap();
-    for (other, code, phrase) in [("wide", 0, "holds"), ("bits", 0, "holds"), ("wrong", 1, "violated")] {
+    for (other, code, phrase) in
+        [("wide", 0, "holds"), ("bits", 0, "holds"), ("wrong", 1, "the condition fails at observation 1")]
+    {
         let claim = format!("forall a in wide, b in {other} :: old(a.x) == old(b.x) && a.y == b.y ==> a.x == b.x");
         assert_says(&folder, &["check", "h.twin", "-e", &claim, "--evidence", "e.json"], code, phrase);
         assert_says(&folder, &["certify", "h.twin", "-e", &claim, "--evidence", "e.json"], 0, "accepted");
@@ -253,10 +257,10 @@ fn the_results_of_calls_have_noninterference() {
     let (folder, claim) = (library(), "noninterference(S, secret: {key}, visible: {out})");
     let body = "var out: u8 = 0; fill(&key); out = fold(&key, 8); out = fold(&key, LENGTH);";
     assert_checked(&folder, &body.replace("LENGTH", "2"), claim, 0, "holds");
-    assert_checked(&folder, &body.replace("LENGTH", "3"), claim, 1, "`out`");
+    assert_checked(&folder, &body.replace("LENGTH", "3"), claim, 1, "`out` depends on `key` at the end");
     let branching = "var out: u8 = 0; let n: u8 = key[7] & 1; fill(&key); out = fold(&key, LENGTH * n as u64);";
     assert_checked(&folder, &branching.replace("LENGTH", "2"), claim, 0, "holds");
-    assert_checked(&folder, &branching.replace("LENGTH", "1"), claim, 1, "`out`");
+    assert_checked(&folder, &branching.replace("LENGTH", "1"), claim, 1, "`out` depends on `key` at the end");
     assert_checked(
         &folder,
         "assume key[0] > key[0]; fill(&key);",

@@ -10,7 +10,7 @@ use twinproof::{Project, Request};
 
 use crate::support::{LIBRARY, cc, folder_with, pick};
 
-const FUNCTIONS: usize = 40;
+const FUNCTIONS: usize = 48;
 const INPUTS: usize = 6;
 const TYPES: [&str; 8] = ["uint8_t", "int8_t", "uint16_t", "int16_t", "uint32_t", "int32_t", "uint64_t", "int64_t"];
 
@@ -30,8 +30,16 @@ fn expression(rng: &mut Rng, depth: usize) -> String {
     }
 }
 
+/// A hash of each operator on the inputs. Random expressions seldom compare numbers of different signs.
+fn all_operators(ty: &str) -> String {
+    let plain = ["<", "<=", "==", "+", "-", "*", "&", "|", "^"].map(|op| format!("({ty})x {op} ({ty})y"));
+    let limited = ["/", "%", ">>", "<<"].map(|op| format!("({ty})x {op} ({ty})((y & 3) + 1)"));
+    plain.iter().chain(&limited).map(|value| format!("h = h * 31 + ({value});")).collect()
+}
+
 fn function(rng: &mut Rng, number: usize) -> String {
     let statement = match rng.usize(..3) {
+        _ if number < TYPES.len() => format!("uint64_t h = 0; {} p[2] = h % 65521;", all_operators(TYPES[number])),
         0 => format!("for (int i = 0; i < (y & 3); i++) x += p[i] ^ {};", expression(rng, 1)),
         1 => format!("p[y & 3] = {};", expression(rng, 1)),
         _ => format!("if ({} & 1) p[1] = x; else y = ~y;", expression(rng, 1)),

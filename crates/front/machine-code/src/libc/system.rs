@@ -1,6 +1,6 @@
 //! What a program asks the system for. Randomness and time are any public values.
 
-use twinproof_machine::{Exit, Reg, Request, Wide, Word};
+use twinproof_machine::{Reg, Request, Wide, Word};
 
 use super::routine::Value;
 use super::{A, B, C, ERRNO, Model, Routine, SPILL, Write};
@@ -95,9 +95,7 @@ fn on_random_file(r: &mut Routine, body: Write) {
 fn when_path_starts(r: &mut Routine, start: &[u8], body: impl FnOnce(&mut Routine)) {
     let otherwise = r.label();
     for (offset, &expected) in (0u64..).zip(start) {
-        let (test, then) = ((r.load(1, r.get(A) + offset) ^ u64::from(expected)).register(), r.label());
-        r.end(Exit::Branch { test, then: otherwise, otherwise: then });
-        r.begin(then);
+        r.when(|r| r.load(1, r.get(A) + offset) ^ u64::from(expected), |r| r.jump(otherwise));
     }
     body(r);
     r.begin(otherwise);

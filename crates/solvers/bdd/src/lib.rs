@@ -16,7 +16,7 @@ use std::hash::{Hash, Hasher};
 use std::ops::{BitAnd, BitAndAssign, BitOr, BitOrAssign, BitXor, Not};
 use std::rc::Rc;
 
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 use twinproof_budget::{Budget, Stop};
 
 use crate::store::{FALSE, Ref, Store, TRUE};
@@ -204,24 +204,56 @@ impl Bdd {
         vars
     }
 
+    /// The same function in another form, such as a circuit. `select` makes a node from its variable and from what is
+    /// left when that is true and when it is false. It must not use the manager.
+    pub fn translate<T: Copy + Not<Output = T>>(&self, truth: T, mut select: impl FnMut(Var, T, T) -> T) -> T {
+        let mut store = self.manager.0.borrow_mut();
+        let (mut made, mut pending) = (FxHashMap::from_iter([(0, truth)]), vec![self.root]);
+        let follow =
+            |made: &FxHashMap<Ref, T>, to: Ref| made.get(&(to / 2)).map(|it| if to % 2 == 1 { !*it } else { *it });
+        while let Some(top) = pending.pop() {
+            let node = store.nodes[top as usize / 2];
+            match [top, node.high, node.low].map(|to| follow(&made, to)) {
+                [Some(_), ..] => {}
+                [_, Some(high), Some(low)] => _ = made.insert(top / 2, select(node.var, high, low)),
+                _ => pending.extend([top, node.low, node.high]),
+            }
+        }
+        store.work += made.len() as u64;
+        follow(&made, self.root).expect("the root is made last")
+    }
+
     /// A value for each variable, by number, that makes it true. Variables are false where they can be, from the top.
     pub fn solution(&self) -> Result<Vec<bool>, Stop> {
+        let count = self.manager.0.borrow().level.len();
+        self.solution_near(vec![false; count])
+    }
+
+    /// The same, but variables keep these values where they can.
+    fn solution_near(&self, mut values: Vec<bool>) -> Result<Vec<bool>, Stop> {
         self.manager.check()?;
         assert!(!self.is_false(), "the function has a solution");
-        let store = self.manager.0.borrow();
-        let (mut values, mut at) = (vec![false; store.level.len()], self.root);
+        let (store, mut at) = (self.manager.0.borrow(), self.root);
         while at != TRUE {
             let var = store.var(at);
-            let (low, high) = store.branches(at, var);
-            values[var as usize] = low == FALSE;
-            at = if low == FALSE { high } else { low };
+            let ((low, high), value) = (store.branches(at, var), &mut values[var as usize]);
+            *value = low == FALSE || *value && high != FALSE;
+            at = if *value { high } else { low };
         }
         Ok(values)
     }
 
     /// The conjunction that fixes these variables as in [`Self::solution`].
     pub fn pick(&self, vars: &[Var]) -> Result<Bdd, Stop> {
-        Ok(self.manager.rows(vars, &mut [self.solution()?], |values, column| values[vars[column] as usize]))
+        self.pick_by(vars, || false)
+    }
+
+    /// The same, but `wish` is asked for the value of each, which it gets where it can.
+    pub fn pick_by(&self, vars: &[Var], mut wish: impl FnMut() -> bool) -> Result<Bdd, Stop> {
+        let mut values = vec![false; self.manager.0.borrow().level.len()];
+        vars.iter().for_each(|var| values[*var as usize] = wish());
+        let values = self.solution_near(values)?;
+        Ok(self.manager.rows(vars, &mut [()], |_, column| values[vars[column] as usize]))
     }
 }
 

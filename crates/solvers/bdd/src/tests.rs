@@ -12,8 +12,8 @@ fn operations_agree_with_truth_tables_through_collections_and_sifting() {
         let vars = manager.add_pairs(7);
         let table =
             |truth: &dyn Fn(u32) -> bool| (0..128).filter(|row| truth(*row)).map(|row| 1u128 << row).sum::<u128>();
-        let mut pool: Vec<(Bdd, u128)> =
-            (0..7).map(|n| (manager.var(vars[n]), table(&|row| row >> n & 1 == 1))).collect();
+        let columns: Vec<u128> = (0..7).map(|n| table(&|row| row >> n & 1 == 1)).collect();
+        let mut pool: Vec<(Bdd, u128)> = (0..7).map(|n| (manager.var(vars[n]), columns[n])).collect();
         for round in 0..200 {
             let [(f, a), (g, b)] = [(); 2].map(|()| pool[rng.usize(..pool.len())].clone());
             let n = rng.usize(..7);
@@ -36,6 +36,14 @@ fn operations_agree_with_truth_tables_through_collections_and_sifting() {
         for (function, table) in pool {
             let mut rows: Vec<u32> = (0..128).filter(|row| table >> row & 1 == 1).collect();
             assert!(function == manager.rows(&vars, &mut rows, |row, n| row >> n & 1 == 1), "seed {seed}");
+            let select = |var: Var, then: u128, otherwise: u128| {
+                let test = columns[vars.binary_search(&var).unwrap()];
+                test & then | !test & otherwise
+            };
+            assert_eq!(function.translate(u128::MAX, select), table, "seed {seed}");
+            if table != 0 {
+                assert!(!function.pick_by(&vars, || rng.bool()).unwrap().meets(&!&function), "seed {seed}");
+            }
         }
     }
 }

@@ -27,8 +27,9 @@ pub fn winning(game: &Game, arena: &Bdd, mut layers: Option<&mut Layers>) -> Res
             loop {
                 let mut wider = (forced(&nearer) & &winning) | &met | &nearer;
                 note(&wider, None);
-                // Waiting is as good as progress, for as long as the other side is unjust.
-                for (number, duty) in if wider == winning { &[] } else { &game.left.justice[..] }.iter().enumerate() {
+                // Waiting is as good as progress, for as long as the other side is unjust. It costs a fixpoint, so it is
+                // tried only when there is no progress.
+                for (number, duty) in if wider == nearer { &game.left.justice[..] } else { &[] }.iter().enumerate() {
                     wider = fixpoint(&wider | (&winning & !duty), |waiting| (forced(waiting) & waiting) | &wider)?;
                     note(&wider, Some(number));
                 }

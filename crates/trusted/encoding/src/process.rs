@@ -30,19 +30,30 @@ pub struct Process {
 #[derive(Clone)]
 struct Schedule(Vec<(Bdd, Bdd)>);
 
+/// Whether a conjunct with this support is an arrival, which reads only the state that a step leads to.
+fn is_arrival(manager: &Manager, support: &[Var]) -> bool {
+    support.iter().all(|var| var % 2 == 1 || manager.is_rigid(*var))
+}
+
+/// Joins neighbours, and gives each cluster with its support.
+fn clusters(conjuncts: Vec<Bdd>) -> Vec<(Bdd, Vec<Var>)> {
+    let mut clusters: Vec<(Bdd, usize)> = Vec::new();
+    for conjunct in conjuncts.into_iter().filter(|conjunct| !conjunct.is_true()) {
+        let size = conjunct.size();
+        let last = clusters.last_mut().filter(|(_, own)| own + size < CLUSTER_SIZE);
+        let joined = last.as_ref().map(|(last, _)| last & &conjunct).map(|both| (both.size(), both));
+        match (last, joined) {
+            (Some(last), Some((size, both))) if size < CLUSTER_SIZE => *last = (both, size),
+            _ => clusters.push((conjunct, size)),
+        }
+    }
+    clusters.into_iter().map(|(part, _)| (part.clone(), part.support())).collect()
+}
+
 impl Process {
     pub fn new(vars: Vec<Var>, initial: Bdd, conjuncts: Vec<Bdd>, justice: Vec<Bdd>) -> Self {
-        let mut clusters: Vec<(Bdd, usize)> = Vec::new();
-        for conjunct in conjuncts.into_iter().filter(|conjunct| !conjunct.is_true()) {
-            let size = conjunct.size();
-            let last = clusters.last_mut().filter(|(_, own)| own + size < CLUSTER_SIZE);
-            let joined = last.as_ref().map(|(last, _)| last & &conjunct).map(|both| (both.size(), both));
-            match (last, joined) {
-                (Some(last), Some((size, both))) if size < CLUSTER_SIZE => *last = (both, size),
-                _ => clusters.push((conjunct, size)),
-            }
-        }
-        let parts = clusters.into_iter().map(|(part, _)| (part.clone(), part.support())).collect();
+        let (arrivals, moves) = conjuncts.into_iter().partition(|it| is_arrival(it.manager(), &it.support()));
+        let parts = [clusters(arrivals), clusters(moves)].concat();
         Self { vars, initial, justice, parts, forward: OnceCell::new(), backward: OnceCell::new() }
     }
 
@@ -56,6 +67,18 @@ impl Process {
             all.parts.extend_from_slice(&member.parts);
         }
         all
+    }
+
+    /// The same process from only these of its initial states.
+    pub fn starting_in(&self, states: &Bdd) -> Self {
+        Self { initial: &self.initial & states, ..self.clone() }
+    }
+
+    /// The same with a value for each of some rigid variables, which its steps then no longer read.
+    pub fn given(&self, values: &Bdd) -> Self {
+        let fixed = self.manager().cube(&values.support());
+        let steps = self.parts.iter().map(|(part, _)| part.and_exists(values, &fixed)).collect();
+        Self::new(self.vars.clone(), &self.initial & values, steps, self.justice.clone())
     }
 
     pub fn manager(&self) -> &Manager {
@@ -83,7 +106,8 @@ impl Process {
         self.backward.get_or_init(|| self.schedule(1)).apply(condition)
     }
 
-    /// Takes first the conjunct that lets the most variables go, and among those the one that brings the fewest.
+    /// Takes first the conjunct that lets the most variables go, and among those the one that brings the fewest. Going
+    /// backwards it begins with the arrivals, so that the next inputs are gone before the present ones come in.
     fn schedule(&self, when: Var) -> Schedule {
         let manager = self.manager();
         let bound = || self.vars.iter().filter(|var| !manager.is_rigid(**var)).map(|var| var + when);
@@ -97,6 +121,7 @@ impl Process {
         let merit = |support: &[Var], readers: &FxHashMap<Var, usize>| {
             let freed = support.iter().filter(|var| readers.get(var) == Some(&1)).count();
             (
+                when == 1 && !is_arrival(manager, support),
                 Reverse(freed),
                 support.iter().filter(|var| !readers.contains_key(var) && !manager.is_rigid(**var)).count(),
             )

@@ -6,16 +6,18 @@
 use twinproof_bdd::{Bdd, Manager, Table};
 use twinproof_budget::{Budget, Stop};
 use twinproof_checker::absence::{
-    Certificate, Confinement, Duel, Fate, Layer, Peel, Proof, Set, Strategy, Subset, Survey,
+    self, Certificate, Confinement, Fate, Layer, Peel, Proof, Set, Strategy, Subset, Survey,
 };
 use twinproof_checker::runs::Runs;
 use twinproof_encoding::{Automaton, Copy, Core, EMPTY, Encoded, Game, Process, Query, Whole};
 use twinproof_model::{Halt, State, TraceFormula};
 
+use crate::cases::{Case, Cases};
+use crate::copying::winning_pairs;
+use crate::duel::Duel;
 use crate::game::winning;
 use crate::paths::{Paths, Peeled};
-use crate::race::race;
-use crate::solve::Method;
+use crate::race::{GIVES_UP, Method, race};
 use crate::source::{Shape, Source, query};
 use crate::subsets::Exploration;
 
@@ -26,7 +28,6 @@ pub struct Maker<'a, 's> {
     /// For each distinct system, and for each run.
     pub surveys: &'a [(Source<'s>, Shape)],
     pub sources: &'a [&'a (Source<'s>, Shape)],
-    pub methods: &'a [Method],
     pub fuel: Option<u64>,
     pub budget: &'a Budget,
 }
@@ -36,8 +37,9 @@ pub struct Maker<'a, 's> {
 struct Writer(Vec<Bdd>);
 
 impl Maker<'_, '_> {
-    /// Without a query, a system has no run. `given` are the runs of the first quantifiers.
-    pub fn certificate(&self, query: Option<&Query>, given: Option<&Runs>) -> Result<Certificate, Stop> {
+    /// `proved` is the query and the methods to try. Without it, a system has no run. `given` are the runs of the first
+    /// quantifiers.
+    pub fn certificate(&self, proved: Option<(&Query, &[Method])>, given: Option<&Runs>) -> Result<Certificate, Stop> {
         let systems = self.surveys.iter().map(|(source, shape)| match source {
             Source::Listed(explored)
                 if self.fuel.is_some_and(|fuel| explored.step_count() > 2 * fuel / WORK_OF_A_STEP) =>
@@ -48,23 +50,25 @@ impl Maker<'_, '_> {
             Source::Machine(machine) => survey(&machine.0, shape),
         });
         let systems = systems.collect::<Result<_, _>>()?;
-        Ok(Certificate { systems, proof: query.map(|query| self.proof(query, given)).transpose()? })
+        Ok(Certificate {
+            systems,
+            proof: proved.map(|(query, methods)| self.proof(query, methods, given)).transpose()?,
+        })
     }
 
     /// That no runs of the remaining quantifiers undo these.
-    pub fn beside(&self, runs: &Runs, formula: &TraceFormula) -> Result<Certificate, Halt> {
+    pub fn beside(&self, runs: &Runs, formula: &TraceFormula, methods: &[Method]) -> Result<Certificate, Halt> {
         let asked = runs.remainder(formula);
         let asked = asked.given_that(self.surveys.iter().any(|(_, shape)| shape.has_last_state));
-        Ok(self.certificate(Some(&query(&asked, self.sources, self.budget)?), Some(runs))?)
+        Ok(self.certificate(Some((&query(&asked, self.sources, self.budget)?, methods)), Some(runs))?)
     }
 
-    fn proof(&self, query: &Query, given: Option<&Runs>) -> Result<Proof, Stop> {
+    fn proof(&self, query: &Query, methods: &[Method], given: Option<&Runs>) -> Result<Proof, Stop> {
         let states = |(source, _): &&(Source, Shape)| match source {
             Source::Listed(explored) if given.is_some() => explored.states(),
             _ => Vec::new(),
         };
         let listed: Vec<Vec<State>> = self.sources.iter().map(states).collect();
-        let methods = &self.methods[..query.blocks.len().min(self.methods.len())];
         let method = |method, manager: &Manager, budget: &Budget| {
             let mut encoded = query.encode(manager);
             if let Some(lasso) = given.and_then(Runs::lasso) {
@@ -73,7 +77,7 @@ impl Maker<'_, '_> {
             }
             Writer::default().proof(query, &encoded, method, budget)
         };
-        race(methods, method, |_| true, self.fuel, self.budget).map_err(|halt| match halt {
+        race(query, methods, method, |_| true, self.fuel, self.budget).map_err(|halt| match halt {
             Halt::Stopped(stop) => stop,
             _ => unreachable!("only a limit ends it"),
         })
@@ -101,6 +105,11 @@ impl Writer {
     fn set(&mut self, set: &Bdd) -> Set {
         self.0.push(set.clone());
         Set(self.0.len() as u32 - 1)
+    }
+
+    /// The confinement to an inductive invariant, with that.
+    fn invariant(&mut self, states: Bdd) -> (Confinement, Bdd) {
+        (Confinement { reached: self.set(&states), peels: Vec::new() }, states)
     }
 
     /// With the states that it leaves.
@@ -164,14 +173,25 @@ impl Writer {
             complements.push(listed);
             Ok(complement)
         })?;
-        let (duel, process, within) = match core {
-            Core::Alone { process, .. } => (None, *process, everywhere),
+        let mut cases = Vec::new();
+        let (duel, confinement) = match core {
+            Core::Alone { process, .. } => (None, self.confinement(&process, &everywhere, query.is_finite)?.0),
             Core::Duel { left, right } => {
-                let (duel, both, lasting) = self.duel(&left, *right, method, query.is_finite, budget)?;
-                (Some(duel), both, lasting)
+                let mut duel = Duel::new(*left, *right, query.is_finite, budget);
+                let arena = match method {
+                    Method::Subsets => None,
+                    Method::Game => Some(everywhere),
+                    Method::Cases => {
+                        (cases, duel.left.initial) = self.cases(&duel)?;
+                        None
+                    }
+                    Method::Guessing => return Err(GIVES_UP),
+                    Method::Copying => Some(winning_pairs(&mut duel, query, &encoded.bits)?.ok_or(GIVES_UP)?),
+                };
+                let (duel, confinement) = self.duel(duel, arena.as_ref())?;
+                (Some(duel), confinement)
             }
         };
-        let (confinement, _) = self.confinement(&process, &within, query.is_finite)?;
         let numbers = query.copies.iter().map(|copy| match copy {
             Copy::Machine(_) => Vec::new(),
             Copy::Listed(view) => view
@@ -182,34 +202,47 @@ impl Writer {
         });
         manager.check()?;
         let diagrams = Table::new(manager, &self.0);
-        Ok(Proof { numbers: numbers.collect(), diagrams, faultless, complements, duel, confinement })
+        Ok(Proof { numbers: numbers.collect(), diagrams, faultless, complements, cases, duel, confinement })
     }
 
-    /// With the product of `left` and the complement of `right`, and the states of `left` that matter.
-    fn duel(
-        &mut self,
-        left: &Process,
-        mut right: Automaton,
-        method: Method,
-        is_finite: bool,
-        budget: &Budget,
-    ) -> Result<(Duel, Process, Bdd), Stop> {
-        let (manager, mut strategy) = (left.manager(), None);
-        let mut lasting = manager.constant(true);
-        let mut confinement = Confinement { reached: self.set(&lasting), peels: Vec::new() };
-        if method == Method::Game {
-            (confinement, lasting) = self.confinement(left, &lasting, is_finite)?;
-            let both = Process::product(manager, [left, &right.process]);
-            let reached = both.reachable(&lasting)?;
-            let hopeful = if is_finite { reached } else { both.fair_states(&reached)? };
-            let (found, won) = self.strategy(&Game::new(left, &lasting, &right.process), &hopeful)?;
-            let paired = right.process.initial.and_exists(&won, &manager.cube(&right.process.vars));
-            right.hopeful = if (&left.initial & &lasting).meets(&!paired) { hopeful } else { won.clone() };
-            right.accepting |= won;
+    /// With the initial states of `left` that they leave.
+    fn cases(&mut self, duel: &Duel) -> Result<(Vec<absence::Case>, Bdd), Stop> {
+        let (manager, mut cases) = (duel.manager(), Cases::new(duel)?);
+        let (mut written, mut rest) = (Vec::new(), duel.left.initial.clone());
+        while let Some(case) = cases.propose()? {
+            let (starts, own, arena) = match case {
+                Case::Open(values) => (values.clone(), duel.given(&values), manager.constant(true)),
+                Case::Defeated { conditions, states } => {
+                    let starts = manager.all(&conditions);
+                    let own = Duel { left: duel.left.starting_in(&starts), ..duel.clone() };
+                    (starts, own, states)
+                }
+            };
+            let (duel, confinement) = self.duel(own, Some(&arena))?;
+            written.push(absence::Case { starts: self.set(&starts), duel, confinement });
+            rest &= !starts;
+        }
+        Ok((written, rest))
+    }
+
+    /// With the confinement of the runs that `right` would reject. Given an arena, a game is first played on those pairs.
+    fn duel(&mut self, mut duel: Duel, arena: Option<&Bdd>) -> Result<(absence::Duel, Confinement), Stop> {
+        let (everywhere, mut strategy) = (duel.manager().constant(true), None);
+        let (confinement, lasting) = match arena {
+            None => self.invariant(everywhere),
+            Some(_) if duel.slices.is_some() => self.invariant(duel.lasting(&everywhere)?),
+            Some(_) => self.confinement(&duel.left, &everywhere, duel.is_finite)?,
+        };
+        if let Some(arena) = arena {
+            let hopeful = duel.hopeful(&(arena & &lasting))?;
+            let (found, won) = self.strategy(&duel.game(&lasting), &hopeful)?;
+            duel.right.hopeful = if duel.unpaired(&won).meets(&lasting) { hopeful } else { won.clone() };
+            duel.right.accepting |= won;
             strategy = Some(found);
         }
-        let (subsets, rejecting) = self.subsets(left, &lasting, &right, budget)?;
-        let duel = Duel { lasting: confinement, strategy, hopeful: self.set(&right.hopeful), subsets };
-        Ok((duel, Process::product(manager, [left, &rejecting.process]), lasting))
+        let (subsets, rejecting) = self.subsets(&duel.left, &lasting, &duel.right, duel.budget)?;
+        let written = absence::Duel { lasting: confinement, strategy, hopeful: self.set(&duel.right.hopeful), subsets };
+        let both = Process::product(duel.manager(), [&duel.left, &rejecting.process]);
+        Ok((written, self.confinement(&both, &lasting, duel.is_finite)?.0))
     }
 }

@@ -2,12 +2,17 @@
 //!
 //! The `encoding` crate turns the formula into a query over decision diagrams, which [`solve`] answers.
 
+mod cases;
 mod certificate;
+mod copying;
+mod duel;
 mod explored;
 mod game;
+mod guessing;
 mod machine;
 mod paths;
 mod race;
+mod slices;
 mod solve;
 mod source;
 mod subsets;
@@ -23,7 +28,7 @@ use twinproof_source::Diagnostic;
 
 use crate::certificate::Maker;
 use crate::paths::Paths;
-pub use crate::solve::Method;
+pub use crate::race::Method;
 use crate::source::{Shape, Source, Stopping, Witness, lines, query, realize, shown};
 
 /// The work that is spent on the certificate of a violation if nobody asked for one.
@@ -31,10 +36,10 @@ const AFFORDABLE_WORK: u64 = 1 << 20;
 
 /// Gives [`Halt::Unsupported`] at once if a program's data is unbounded or too wide to list.
 pub fn decide(formula: &TraceFormula, wants_certificate: bool, budget: &Budget) -> Result<Finding, Halt> {
-    decide_by(formula, &[Method::Subsets, Method::Game], wants_certificate, budget)
+    decide_by(formula, &Method::ALL, wants_certificate, budget)
 }
 
-/// The same with only these methods in the race. Each is complete.
+/// The same with only these methods in the race. If all of them give up, it ends as if cancelled.
 pub fn decide_by(
     formula: &TraceFormula,
     methods: &[Method],
@@ -54,7 +59,7 @@ pub fn decide_by(
     let surveys = surveys.collect::<Result<Vec<_>, _>>()?;
     let sources: Vec<&(Source, Shape)> = positions.iter().map(|position| &surveys[*position]).collect();
     let fuel = (!wants_certificate).then_some(AFFORDABLE_WORK);
-    let maker = Maker { surveys: &surveys, sources: &sources, methods, fuel, budget };
+    let maker = Maker { surveys: &surveys, sources: &sources, fuel, budget };
 
     let mut notes = Vec::new();
     let shapes: Vec<_> = formula.prefix.iter().zip(sources.iter().map(|(_, shape)| shape)).collect();
@@ -63,8 +68,8 @@ pub fn decide_by(
     }
     let asks_negation = asks_negation(formula, &shapes, &mut notes)?;
     let verdict = |holds| if holds { Verdict::Holds } else { Verdict::Violated };
-    let without_runs = |verdict, query: Option<&Query>, mut notes: Vec<String>| {
-        let certificate = (wants_certificate || verdict == Verdict::Violated).then(|| maker.certificate(query, None));
+    let without_runs = |verdict, proved: Option<(&Query, &[Method])>, mut notes: Vec<String>| {
+        let certificate = (wants_certificate || verdict == Verdict::Violated).then(|| maker.certificate(proved, None));
         let certificate = certificate.and_then(|made| made.map_err(|stop| notes.push(uncertified(stop))).ok());
         Finding { verdict, evidence: certificate.map(|made| Evidence::Absence(made.into())), notes }
     };
@@ -81,8 +86,12 @@ pub fn decide_by(
     let asked = asked.given_that(shapes.iter().any(|(_, shape)| shape.has_last_state));
     let query = query(&asked, &sources, budget)?;
     refuse_faults(&query, &sources, budget)?;
-    let Some(witness) = solve::solve(&query, methods, budget)? else {
-        return Ok(without_runs(verdict(asks_negation), Some(&query), notes));
+    let (witness, winner) = solve::solve(&query, methods, budget)?;
+    let Some(witness) = witness else {
+        // A shortcut has overtaken all others, so only it is asked for the certificate. Else none of them is.
+        let is_asked = |method: &Method| if winner.is_shortcut() { *method == winner } else { !method.is_shortcut() };
+        let provers: Vec<Method> = methods.iter().copied().filter(is_asked).collect();
+        return Ok(without_runs(verdict(asks_negation), Some((&query, &provers)), notes));
     };
     let runs: Vec<_> = sources.iter().map(|(source, _)| source).zip(&query.copies).take(query.blocks[0].end).collect();
     let mut runs = realize(&witness, &runs, budget)?;
@@ -101,7 +110,7 @@ pub fn decide_by(
     if let Some(runs) = runs.as_mut().filter(|_| wants_certificate)
         && needs_certificate(runs, formula, budget)
     {
-        match maker.beside(runs, formula) {
+        match maker.beside(runs, formula, methods) {
             Ok(certificate) => (runs.rest, runs.search) = (Some(certificate.into()), Search::Unfinished),
             Err(halt) => notes.push(format!("There is no certificate for the other runs, because {halt}.")),
         }

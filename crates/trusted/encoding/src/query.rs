@@ -52,6 +52,8 @@ pub struct Query<'a> {
     pub copies: Vec<Copy<'a>>,
     /// For each run, whether every path of it goes on to a run.
     pub is_lasting: Vec<bool>,
+    /// The pairs of fields that a model or the formula compares, each field by its run and its number.
+    pub compared: Vec<[(usize, usize); 2]>,
     /// The first field of each feature, in the run that its part belongs to.
     places: FxHashMap<(usize, Feature), usize>,
     layout: Layout,
@@ -65,7 +67,7 @@ pub struct Encoded {
 }
 
 impl Copy<'_> {
-    fn fields(&self) -> &[Field] {
+    pub fn fields(&self) -> &[Field] {
         match self {
             Self::Machine(cone) => &cone.fields,
             Self::Listed(view) => &view.fields,
@@ -191,13 +193,28 @@ impl<'a> Query<'a> {
             ties.extend(if let Copy::Machine(cone) = copy { cone.ties(run) } else { Vec::new() });
         }
         let layout = Layout::new(&copies.iter().map(Copy::fields).collect::<Vec<_>>(), &ties);
+        let compared =
+            ties.iter().filter(|tie| tie.is_arithmetic).filter_map(|tie| tie.fields[..].try_into().ok()).collect();
 
         let is_finite = domains.iter().any(|domain| domain.may_stop);
         let is_lasting = domains.iter().map(|domain| !domain.may_stop && !domain.is_restricted).collect();
         let masks = reads.iter().map(|read| read.iter().fold(0, |mask, key| mask | 1 << formula.run_of(key.0).0));
         let (own, rest, facts) = (Formula::TRUE, body, Vec::new());
-        let mut query =
-            Self { formula, blocks, is_finite, ltl, own, rest, atoms, facts, copies, is_lasting, places, layout };
+        let mut query = Self {
+            formula,
+            blocks,
+            is_finite,
+            ltl,
+            own,
+            rest,
+            atoms,
+            facts,
+            copies,
+            is_lasting,
+            compared,
+            places,
+            layout,
+        };
         query.divide(&masks.collect::<Vec<_>>());
         Ok(query)
     }

@@ -15,6 +15,7 @@ pub const START: usize = 0;
 pub const EMPTY: usize = 1;
 
 /// A process that reads the states of others, and what is known about it.
+#[derive(Clone)]
 pub struct Automaton {
     pub process: Process,
     /// Whether [`Acceptance::Settling`] in the states that are just in every way describes it.

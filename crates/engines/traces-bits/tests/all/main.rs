@@ -2,6 +2,7 @@
 
 mod arithmetic;
 mod quantifiers;
+mod shortcuts;
 mod smv;
 
 use twinproof_formats::smv::read;

@@ -15,6 +15,8 @@ use twinproof_model::{
 use twinproof_source::Span;
 use twinproof_traces_bits::{Method, decide_by};
 
+use crate::shortcuts::found_by;
+
 const STATES: usize = 4;
 
 /// The two atoms of a run are the bits of its state.
@@ -153,7 +155,11 @@ fn decided(formula: &TraceFormula, seed: u64) -> Result<(bool, Option<Runs>), Ha
         }
         Ok::<_, Halt>((finding.verdict == Verdict::Holds, runs))
     });
-    assert_eq!(first.as_ref().ok().map(|found| found.0), second?.0.into(), "seed {seed}");
+    let holds = second?.0;
+    assert_eq!(first.as_ref().ok().map(|found| found.0), Some(holds), "seed {seed}");
+    for finding in [Method::Cases, Method::Copying].into_iter().filter_map(|method| found_by(method, formula)) {
+        assert_eq!(finding.verdict == Verdict::Holds, holds, "seed {seed}");
+    }
     first
 }
 

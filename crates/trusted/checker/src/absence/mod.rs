@@ -13,7 +13,7 @@ use twinproof_budget::Budget;
 use twinproof_encoding::{Outline, Query, distinct_systems};
 use twinproof_model::{State, TraceFormula};
 
-pub use self::proof::{Duel, Proof, Subset};
+pub use self::proof::{Case, Duel, Proof, Subset};
 pub use self::sets::{Confinement, Layer, Peel, Set, Strategy};
 use self::survey::Surveyed;
 pub use self::survey::{Fate, Survey};

@@ -20,9 +20,22 @@ pub struct Proof {
     pub faultless: Set,
     /// For each alternation but the outermost, from the inside out, the states of a deterministic automaton.
     pub complements: Vec<Vec<Subset>>,
+    /// Initial states of the first runs that have a proof of their own. The `duel` is about the others.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub cases: Vec<Case>,
     /// For the outermost alternation.
     pub duel: Option<Duel>,
     /// Of the process whose runs would be answers. It leaves nothing.
+    pub confinement: Confinement,
+}
+
+/// That no answer starts in some states.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[schemars(rename = "AbsenceCase")]
+pub struct Case {
+    pub starts: Set,
+    pub duel: Duel,
+    /// Of the process whose runs would be such answers. It leaves nothing.
     pub confinement: Confinement,
 }
 
@@ -69,23 +82,57 @@ impl Proof {
         let core = Core::new(query, &encoded, |around, inner| {
             complement(complements.next().ok_or_else(other_formula)?, around, &everywhere, inner, sets, budget)
         })?;
-        let (process, within, goal) = match (core, &self.duel) {
-            (Core::Alone { process, goal }, None) => (*process, everywhere, goal),
-            (Core::Duel { left, mut right }, Some(Duel { lasting, strategy, hopeful, subsets })) => {
-                let lasting = lasting.check(&left, &everywhere, query.is_finite, sets)?;
-                if let Some(strategy) = strategy {
-                    right.accepting |= strategy.check(&Game::new(&left, &lasting, &right.process), sets)?;
-                }
-                right.hopeful = sets.get(*hopeful, &[&left, &right.process])?;
-                let rejecting = complement(subsets, &left, &lasting, &right, sets, budget)?;
-                (Process::product(manager, [&*left, &rejecting.process]), lasting, rejecting.accepting)
+        match (core, &self.duel) {
+            (Core::Alone { process, goal }, None) if self.cases.is_empty() => {
+                excludes(&self.confinement, &process, &everywhere, query.is_finite.then_some(&goal), sets)
             }
-            _ => return Err(other_formula()),
-        };
-        let left = self.confinement.check(&process, &within, query.is_finite, sets)?;
-        let is_empty = if query.is_finite { !left.meets(&goal) } else { left.is_false() };
-        sets.require(is_empty, "it does not exclude all runs")
+            (Core::Duel { left, right }, Some(duel)) => {
+                let mut rest = left.initial.clone();
+                for Case { starts, duel, confinement } in &self.cases {
+                    let starts = sets.get(*starts, &[&left])?;
+                    duel.check(&left.starting_in(&starts), &right, confinement, query.is_finite, sets, budget)?;
+                    rest &= !starts;
+                }
+                duel.check(&left.starting_in(&rest), &right, &self.confinement, query.is_finite, sets, budget)
+            }
+            _ => Err(other_formula()),
+        }
     }
+}
+
+impl Duel {
+    /// Accepts only if `right` accepts each run of `left`. `confinement` is of the runs that it would reject.
+    fn check(
+        &self,
+        left: &Process,
+        right: &Automaton,
+        confinement: &Confinement,
+        is_finite: bool,
+        sets: &Sets,
+        budget: &Budget,
+    ) -> Result<(), Rejection> {
+        let (manager, mut right) = (&sets.manager, right.clone());
+        let lasting = self.lasting.check(left, &manager.constant(true), is_finite, sets)?;
+        if let Some(strategy) = &self.strategy {
+            right.accepting |= strategy.check(&Game::new(left, &lasting, &right.process), sets)?;
+        }
+        right.hopeful = sets.get(self.hopeful, &[left, &right.process])?;
+        let rejecting = complement(&self.subsets, left, &lasting, &right, sets, budget)?;
+        let both = Process::product(manager, [left, &rejecting.process]);
+        excludes(confinement, &both, &lasting, is_finite.then_some(&rejecting.accepting), sets)
+    }
+}
+
+/// Accepts only if the process has no run `within` some states or, given a goal, no path to that.
+fn excludes(
+    confinement: &Confinement,
+    process: &Process,
+    within: &Bdd,
+    goal: Option<&Bdd>,
+    sets: &Sets,
+) -> Result<(), Rejection> {
+    let left = confinement.check(process, within, goal.is_some(), sets)?;
+    sets.require(goal.map_or(left.is_false(), |goal| !left.meets(goal)), "it does not exclude all runs")
 }
 
 /// Works out the steps of each listed state that is reached, and accepts only if they keep to the list.

@@ -6,7 +6,8 @@ use std::sync::Arc;
 use std::time::SystemTime;
 
 use twinproof::internal::{Ledger, unfinished};
-use twinproof::{Batch, Budget, Check, Error, Outcome, Project, Verdict};
+use twinproof::model::Property;
+use twinproof::{Batch, Budget, Check, Error, Outcome, Project, Verdict, Waveform};
 use twinproof_budget::Stop;
 use twinproof_report::json::{self, EvidenceFile};
 use twinproof_report::{sarif, terminal};
@@ -37,6 +38,9 @@ pub struct Arguments {
     /// Write the checks that fail to this file, for code review tools
     #[arg(long, value_name = "FILE")]
     sarif: Option<PathBuf>,
+    /// Write the runs of a circuit to this file, for a waveform viewer
+    #[arg(long, value_name = "FILE")]
+    vcd: Option<PathBuf>,
     /// Run only every N-th check, starting with the I-th
     #[arg(long, value_name = "I/N", default_value = "1/1", value_parser = shard, hide_default_value = true)]
     shard: (usize, usize),
@@ -74,13 +78,15 @@ fn load(arguments: &Arguments, budget: &Budget) -> Result<&'static Project, Erro
             .help("state a property with `-e`, or write `check name: property;` in a `.twin` file")
             .into());
     }
-    output::require_distinct(&[
-        ("--evidence", &arguments.evidence),
-        ("--sarif", &arguments.sarif),
-        ("--html", &arguments.html),
-    ])?;
-    let mut outputs = arguments.evidence.iter().chain(&arguments.sarif).chain(&arguments.html);
-    outputs.try_for_each(|path| output::require_writable(path, project))?;
+    if arguments.vcd.is_some() && !matches!(project.only_check()?.property, Property::Circuit(_)) {
+        let error = Diagnostic::unplaced("this check has no waveform for `--vcd`");
+        let error = error.note("those about circuits have one, unless they have alternation or need endless runs");
+        return Err(error.help("`--html` shows the runs of any check").into());
+    }
+    let Arguments { evidence, sarif, html, vcd, .. } = arguments;
+    let outputs = [("--evidence", evidence), ("--sarif", sarif), ("--html", html), ("--vcd", vcd)];
+    output::require_distinct(&outputs)?;
+    outputs.into_iter().flat_map(|(_, path)| path).try_for_each(|path| output::require_writable(path, project))?;
     Ok(project)
 }
 
@@ -140,6 +146,12 @@ impl Checks<'_> {
         if let Some(path) = &arguments.evidence {
             output::write_file(path, time, |file| EvidenceFile::of(outcomes).write(file))?;
         }
+        if let Some(path) = &arguments.vcd {
+            match checks.iter().zip(outcomes).find_map(|(check, outcome)| Waveform::of(check, outcome)) {
+                Some(waveform) => output::write_file(path, time, |file| waveform.write_vcd(file))?,
+                None => output::note(&["there is no run to show, so `--vcd` writes nothing"]),
+            }
+        }
         if let Some(path) = &arguments.html {
             let results: Vec<_> = checks.iter().copied().zip(outcomes).collect();
             let budget = arguments.resources.budget();
@@ -186,7 +198,7 @@ impl Series for Checks<'_> {
     }
 
     fn writes_files(&self) -> bool {
-        self.arguments.evidence.is_some() || self.arguments.html.is_some()
+        self.arguments.evidence.is_some() || self.arguments.html.is_some() || self.arguments.vcd.is_some()
     }
 
     fn can_restart(&self) -> bool {

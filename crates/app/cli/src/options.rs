@@ -7,7 +7,7 @@ use std::sync::{Arc, LazyLock, Once};
 use std::time::Duration;
 
 use signal_hook::consts::SIGINT;
-use twinproof::{Budget, Limits, Request};
+use twinproof::{Budget, Limits, Request, Verilog};
 
 #[derive(clap::Args)]
 pub struct Models {
@@ -20,12 +20,32 @@ pub struct Models {
     /// Only the check of this name; may be repeated
     #[arg(long, value_name = "NAME")]
     pub only: Vec<String>,
+    #[command(flatten)]
+    design: Design,
+}
+
+#[derive(Clone, clap::Args)]
+struct Design {
+    /// The top module [default: the one that no other instantiates]
+    #[arg(long, value_name = "MODULE", help_heading = "Verilog")]
+    top: Option<String>,
+    /// Look for included files in this folder too; may be repeated
+    #[arg(short = 'I', long, value_name = "FOLDER", help_heading = "Verilog")]
+    include: Vec<PathBuf>,
+    /// Define a macro; may be repeated
+    #[arg(short = 'D', long, value_name = "NAME[=TEXT]", help_heading = "Verilog")]
+    define: Vec<String>,
+    /// Set a parameter of the top module; may be repeated
+    #[arg(short = 'P', long, value_name = "NAME=VALUE", help_heading = "Verilog")]
+    parameter: Vec<String>,
 }
 
 impl Models {
     pub fn request(&self) -> Request {
         let only = Some(self.only.clone()).filter(|only| !only.is_empty());
-        Request { property: self.property.clone(), only, ..Request::files(&self.files) }
+        let Design { top, include, define, parameter } = self.design.clone();
+        let verilog = Verilog { top, include_folders: include, defines: define, parameters: parameter };
+        Request { property: self.property.clone(), only, verilog, ..Request::files(&self.files) }
     }
 }
 

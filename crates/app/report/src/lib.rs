@@ -6,6 +6,7 @@
 mod abstraction;
 mod attack;
 mod blame;
+pub mod circuit;
 pub mod code;
 mod constant_time;
 pub mod diagnostics;
@@ -81,6 +82,9 @@ pub fn tell(property: &Property, finding: &Finding, sources: &Sources) -> Story 
         (Property::Mu(formula), Some(Evidence::Strategy(found))) => mu::tell(formula, Some(found)),
         (Property::Mu(formula), _) => mu::tell(formula, None),
         (Property::Traces(formula), _) => trace_formula::tell(formula, finding, sources),
+        (Property::Circuit(claim), evidence) => {
+            circuit::tell(claim, circuit::replay(property, evidence.as_ref()), finding, sources)
+        }
         (Property::Reachable(claim), _) => reachability::tell(claim, finding, sources),
         (Property::Compiled(_), evidence) => code::tell(property, evidence.as_ref(), sources),
         (Property::ConstantTime(_) | Property::Noninterference(_), Some(evidence @ Evidence::Code(_)))

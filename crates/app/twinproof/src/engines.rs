@@ -3,6 +3,7 @@
 use std::time::Instant;
 
 use twinproof_budget::{Budget, Method, Portfolio, Standing, Stop};
+use twinproof_checker::circuit::Witness;
 use twinproof_checker::{Evidence, Finding, Rejection, Verdict, replay, verify};
 use twinproof_harness::Subject;
 use twinproof_model::{Check, Halt, Policy, Property, Reachability};
@@ -71,6 +72,7 @@ fn decide_completely(property: &Property, wants_certificate: bool, budget: &Budg
         Property::Policy(_) | Property::Included(_) => twinproof_inclusion::decide(property, wants_certificate, budget),
         Property::Opacity(opacity) => crate::abstraction::decide(property, opacity, wants_certificate, budget),
         Property::Workflow(claim) => twinproof_first_order::workflows::decide(claim, budget),
+        Property::Circuit(claim) => twinproof_circuits::decide(claim, wants_certificate, budget),
         Property::Mu(formula) => twinproof_mu_calculus::decide(formula, wants_certificate, budget),
         Property::Traces(formula) => traces::decide(formula, wants_certificate, budget),
         Property::Reachable(claim) => match &**claim {
@@ -201,6 +203,7 @@ pub(crate) fn judged(
 fn speaks_of_all_runs(property: &Property, verdict: Verdict) -> bool {
     let asks_for_run = match property {
         Property::Reachable(_) => true,
+        Property::Circuit(claim) => claim.asks_for_runs(),
         _ => property.trace_formula().is_some_and(|formula| !formula.prefix[0].universal),
     };
     verdict == if asks_for_run { Verdict::Violated } else { Verdict::Holds }
@@ -219,6 +222,9 @@ fn replayed(property: &Property, mut finding: Finding, budget: &Budget) -> Resul
             }
             checked => checked,
         },
+        (_, Some(Evidence::Circuit(witness))) if matches!(**witness, Witness::Runs(_)) => {
+            witness.decides(property, budget).map(drop)
+        }
         (Verdict::Violated, Some(evidence)) | (_, Some(evidence @ Evidence::Runs(_))) => {
             replay(property, evidence, budget)
         }

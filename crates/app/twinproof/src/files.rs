@@ -3,6 +3,7 @@
 
 use std::borrow::Cow;
 use std::collections::HashMap;
+use std::fmt::Display;
 use std::fs::{File, Metadata};
 use std::io::{self, Read};
 use std::ops::Range;
@@ -11,6 +12,7 @@ use std::path::{Path, PathBuf};
 use encoding_rs::{Encoding, UTF_8};
 use twinproof_budget::{Budget, Stop};
 use twinproof_formats::{FormatError, aut, faudes, fsm, hyena, mata, smv};
+use twinproof_hardware::{aiger, btor2};
 use twinproof_model::{Automaton, Check, Property, System, SystemKind};
 use twinproof_source::{Diagnostic, Sources, Span};
 
@@ -55,9 +57,18 @@ pub fn read_source(path: &Path, sources: &mut Sources, budget: &Budget) -> Resul
     read_at_most(path, MAX_SOURCE_BYTES, sources, budget)
 }
 
+/// The same for Verilog, whose names are ASCII, and whose comments come in any encoding.
+pub fn read_verilog(path: &Path, budget: &Budget) -> Result<String, Diagnostic> {
+    let bytes = read_bytes(path, MAX_SOURCE_BYTES, budget).map_err(|error| unreadable(path, error))?;
+    Ok(UTF_8.decode(&bytes).0.into_owned())
+}
+
+fn unreadable(path: &Path, why: impl Display) -> Diagnostic {
+    Diagnostic::unplaced(format!("cannot read `{}`: {why}", path.display()))
+}
+
 fn read_at_most(path: &Path, most: u64, sources: &mut Sources, budget: &Budget) -> Result<String, Diagnostic> {
-    let bytes = read_bytes(path, most, budget)
-        .map_err(|error| Diagnostic::unplaced(format!("cannot read `{}`: {error}", path.display())))?;
+    let bytes = read_bytes(path, most, budget).map_err(|error| unreadable(path, error))?;
     match UTF_8.decode(&bytes) {
         // Replacing the bytes could make two names one.
         (text, _, true) => {
@@ -106,13 +117,12 @@ pub fn read_automaton(path: &Path, sources: &mut Sources, budget: &Budget) -> Re
         "fsm" => read_with(path, sources, budget, |text| fsm::read_within(text, budget)),
         "gen" => read_with(path, sources, budget, |text| faudes::read_within(text, budget)),
         "mata" => read_with(path, sources, budget, |text| mata::read_within(text, budget)),
-        _ if let Err(error) = path.metadata() => {
-            Err(Diagnostic::unplaced(format!("cannot read `{}`: {error}", path.display())))
-        }
+        _ if let Err(error) = path.metadata() => Err(unreadable(path, error)),
         _ => {
             let error = Diagnostic::unplaced(format!("cannot tell the format of `{}` from its name", path.display()));
             Err(error
                 .note("models end in `.twin`, `.aut`, `.fsm`, `.gen`, `.mata`, `.hyena` or `.smv`")
+                .note("circuits end in `.v`, `.sv`, `.aig`, `.aag` or `.btor2`")
                 .note("compiled code is an ELF file or an archive of them"))
         }
     }
@@ -142,6 +152,22 @@ pub fn read_machine(path: &Path, sources: &mut Sources, budget: &Budget) -> Resu
     let text = read_source(path, sources, budget)?;
     let file = sources.add(path.display().to_string(), text);
     smv::read(file, &sources.get(file).text)
+}
+
+/// A file in AIGER or BTOR2.
+pub fn read_circuit(path: &Path, sources: &mut Sources, budget: &Budget) -> Result<SystemKind, Diagnostic> {
+    let circuit = match extension(path).as_str() {
+        "aig" => {
+            let mut bytes = Vec::new();
+            let read = |file| budget.reading(file).take(MAX_STREAM_BYTES).read_to_end(&mut bytes);
+            File::open(path).and_then(read).map_err(|error| unreadable(path, error))?;
+            aiger::read(&bytes, budget)
+                .map_err(|error| Diagnostic { help: error.help, ..unreadable(path, error.message) })
+        }
+        "aag" => read_with(path, sources, budget, |text| aiger::read(text.as_bytes(), budget)),
+        _ => read_with(path, sources, budget, |text| btor2::read(text, budget)),
+    };
+    Ok(SystemKind::Circuit(circuit?.into()))
 }
 
 /// The programs of one of Hyena's files, and its queries as checks. Those are named after it, and numbered if several.

@@ -48,7 +48,7 @@
 //! | Read a counterexample or a certificate | [`Evidence`], and the types in [`evidence`] and [`model`] |
 //! | Follow checks as they end, or certify with another solver | [`Project::run_each`], [`Project::certify_with`] |
 //! | Tell why a check is `unknown` | [`Outcome::reason`] |
-//! | Show results, or store evidence | [`report::terminal`], [`report::json`], [`Project::page`] |
+//! | Show results, or store evidence | [`report::terminal`], [`report::json`], [`Project::page`], [`Waveform`] |
 //! | Monitor or repair a plant | [`opacity`] |
 //! | Solve a parity game | [`games`] |
 //! | Run a model, or write it out | [`simulate`], [`export`] |
@@ -74,6 +74,8 @@ mod schedule;
 pub mod simulate;
 mod traces;
 mod unfinished;
+mod verilog;
+mod waveform;
 
 /// Outcomes as text and as JSON.
 pub mod report {
@@ -91,3 +93,5 @@ pub use twinproof_checker::{self as evidence, Evidence, Rejection, Verdict};
 pub use twinproof_model::{self as model, Check};
 pub use twinproof_report::{Outcome, Reason, ReasonKind};
 pub use twinproof_smt::Backend as Solver;
+pub use verilog::Verilog;
+pub use waveform::Waveform;

@@ -11,13 +11,14 @@ use twinproof_source::{Diagnostic, FileId, MAX_ERRORS, Sources, Span};
 use twinproof_syntax::{ast, parse_expression, parse_file, parse_file_within};
 
 use crate::binaries::{Binaries, is_binary};
-use crate::{Error, Project, Request, files};
+use crate::verilog::{self, is_verilog};
+use crate::{Error, Project, Request, Verilog, files};
 
 /// How long a chain of `use` declarations may be.
 const MAX_USE_DEPTH: usize = 200;
 
 /// What tells a file from another, however its path is written.
-fn identity(path: &Path) -> PathBuf {
+pub fn identity(path: &Path) -> PathBuf {
     path.canonicalize().unwrap_or_else(|_| path.to_owned())
 }
 
@@ -35,6 +36,8 @@ pub struct Loader {
     unsaved: HashMap<PathBuf, String>,
     read_ahead: HashMap<PathBuf, Automaton>,
     binaries: Binaries,
+    verilog: Verilog,
+    has_verilog: bool,
     /// Those of the first automaton that has any.
     event_bits: Option<Vec<String>>,
     /// A file is missing, so the names that it would have declared would only add errors.
@@ -49,6 +52,7 @@ impl Loader {
         budget: &Budget,
     ) -> Result<Project, Error> {
         self.unsaved = request.unsaved.iter().map(|(path, text)| (identity(path), text.clone())).collect();
+        self.verilog = request.verilog.clone();
         let mut models = self.read_files(request, budget);
         let mut formulas = self.read_formulas(request, &models, budget);
         formulas.extend(self.read_queries(request, &mut models, budget));
@@ -105,6 +109,9 @@ impl Loader {
         if let Some(output) = output.as_mut().filter(|_| errors.is_empty() && !is_for_editor) {
             errors = self.binaries.link(&mut output.checks, budget).err().unwrap_or_default();
         }
+        if errors.is_empty() && !self.has_verilog && self.verilog != Verilog::default() {
+            errors.push(Diagnostic::unplaced("there are options for Verilog, and no `.v` or `.sv` file"));
+        }
         if !errors.is_empty() {
             // A reader that is stopped reports an error, which is not the file's.
             budget.check().map_err(Error::Stopped)?;
@@ -146,7 +153,7 @@ impl Loader {
                 self.give_up(error);
             }
         }
-        let (own, foreign): (Vec<_>, Vec<_>) = texts
+        let (own, mut foreign): (Vec<_>, Vec<_>) = texts
             .into_iter()
             .filter(|path| !files::is_formula(path) && files::extension(path) != "hyena")
             .partition(|path| files::extension(path) == "twin");
@@ -160,10 +167,13 @@ impl Loader {
             self.files[position].1 = true;
         }
         let mut models = Vec::new();
+        let design: Vec<&Path> = foreign.iter().map(|path| path.as_path()).filter(|path| is_verilog(path)).collect();
+        let mut is_first = true;
+        foreign.retain(|path| !is_verilog(path) || std::mem::take(&mut is_first));
         self.read_ahead = files::read_large_automata(&foreign, budget);
         for (number, path) in (1..).zip(&foreign) {
             let name = format!("M{number}");
-            match self.model(path, budget) {
+            match if is_verilog(path) { self.design(&design, budget) } else { self.model(path, budget) } {
                 Ok(kind) => {
                     let system = System::new(if foreign.len() == 1 { "M" } else { &name }, kind);
                     models.extend((number == 1).then(|| ("M".to_owned(), system.clone())));
@@ -277,10 +287,19 @@ impl Loader {
         self.folders.get(&path.span.file).map_or_else(|| path.text.clone().into(), |folder| folder.join(&path.text))
     }
 
+    fn design(&mut self, paths: &[&Path], budget: &Budget) -> Result<SystemKind, Diagnostic> {
+        self.has_verilog = true;
+        let circuit = verilog::read(paths, &self.verilog, &mut self.sources, &mut self.imported, budget)?;
+        Ok(SystemKind::Circuit(circuit.into()))
+    }
+
     fn model(&mut self, path: &Path, budget: &Budget) -> Result<SystemKind, Diagnostic> {
         self.imported.push(identity(path));
-        if files::extension(path) == "smv" {
-            return files::read_machine(path, &mut self.sources, budget);
+        match files::extension(path).as_str() {
+            "smv" => return files::read_machine(path, &mut self.sources, budget),
+            "aig" | "aag" | "btor" | "btor2" => return files::read_circuit(path, &mut self.sources, budget),
+            _ if is_verilog(path) => return self.design(&[path], budget),
+            _ => {}
         }
         let automaton = self.read_ahead.remove(path);
         let automaton = automaton.map_or_else(|| files::read_automaton(path, &mut self.sources, budget), Ok)?;

@@ -9,7 +9,7 @@ use twinproof_model::{Check, System};
 use twinproof_source::{Diagnostic, Sources};
 
 use crate::loader::Loader;
-use crate::{Error, on_large_stack};
+use crate::{Error, Verilog, on_large_stack};
 
 /// What to load.
 #[derive(Clone, Debug, Default)]
@@ -27,6 +27,8 @@ pub struct Request {
     pub system: Option<String>,
     /// Texts that stand in for the `.twin` files at these paths, as an editor has them.
     pub unsaved: Vec<(PathBuf, String)>,
+    /// All `.v` and `.sv` files together are one model, which is read in this way.
+    pub verilog: Verilog,
 }
 
 impl Request {
@@ -91,6 +93,12 @@ impl Project {
         if self.requested.is_none() && system.is_harness() {
             let error = Diagnostic::unplaced(format!("`{}` calls compiled code", system.name()));
             return Err(error.help("name it with `--system` to have its calls written out as statements").into());
+        } else if system.circuit().is_some() {
+            let error = Diagnostic::unplaced(format!(
+                "`{}` is a circuit, and this command is for other systems",
+                system.name()
+            ));
+            return Err(error.help("for a run of it use `check --vcd` with `reachable(M, condition: ...)`").into());
         }
         Ok(system)
     }

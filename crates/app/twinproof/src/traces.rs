@@ -1,4 +1,4 @@
-//! Trace formulas: the explicit and BDD engine for finite systems beside the symbolic one for programs.
+//! Trace formulas: the explicit and BDD engine for finite systems beside the symbolic one for programs and the one on gates.
 
 use twinproof_budget::{Budget, Method};
 use twinproof_checker::{Finding, Verdict};
@@ -9,6 +9,9 @@ use twinproof_source::Diagnostic;
 /// The work that the engine for finite systems has to itself, and how much more than the other it does after that.
 const HEAD_START: u64 = 1 << 18;
 const FINITE_SHARE: u64 = 8;
+/// The same against the engine on gates, whose runs need not be the shortest.
+const GATES_START: u64 = 1 << 21;
+const GATES_SHARE: u64 = 2;
 
 fn programs(formula: &TraceFormula) -> impl Iterator<Item = &Program> {
     formula.prefix.iter().flat_map(|run| run.system.parts()).filter_map(|part| match part.kind() {
@@ -63,12 +66,19 @@ fn decide_as_read(formula: &TraceFormula, wants_certificate: bool, budget: &Budg
                 "give it a range, or write `forall`s, then `exists`s, then a body without `eventually` and `until`";
             Err(Halt::Refused(error.label(*span, format!("its type is `{ty}`")).help(help).into()))
         }
-        (None, Some(_)) if programs(formula).next().is_some() => {
-            let finite =
-                Method::new("finite", |budget| twinproof_traces_bits::decide(formula, wants_certificate, budget));
-            let symbolic = Method::new("programs", by_terms).after(HEAD_START).slowed(FINITE_SHARE);
-            crate::engines::first_finding([finite, symbolic], wants_certificate, budget)
+        (None, safety) => {
+            let by_states = |budget: &Budget| twinproof_traces_bits::decide(formula, wants_certificate, budget);
+            let by_gates = |budget: &Budget| twinproof_circuits::formula::decide(formula, wants_certificate, budget);
+            let has_programs = safety.is_some() && programs(formula).next().is_some();
+            let symbolic =
+                has_programs.then(|| Method::new("programs", by_terms).after(HEAD_START).slowed(FINITE_SHARE));
+            let gates = twinproof_circuits::formula::applies(formula)
+                .then(|| Method::new("gates", by_gates).after(GATES_START).slowed(GATES_SHARE));
+            if symbolic.is_none() && gates.is_none() {
+                return by_states(budget);
+            }
+            let methods = [Method::new("finite", by_states)].into_iter().chain(symbolic).chain(gates);
+            crate::engines::first_finding(methods, wants_certificate, budget)
         }
-        (None, _) => twinproof_traces_bits::decide(formula, wants_certificate, budget),
     }
 }

@@ -144,7 +144,7 @@ fn arithmetic(op: BinaryOp, a: &BigInt, b: &BigInt, ty: &Type) -> Result<BigInt,
         BinaryOp::BitXor => a ^ b,
         BinaryOp::ShiftLeft | BinaryOp::ShiftRight if b.is_negative() => return Err(FaultKind::Shift(b.clone())),
         BinaryOp::ShiftLeft if ty.is_integer() && distance > MAX_SHIFT => return Err(FaultKind::Shift(b.clone())),
-        BinaryOp::ShiftLeft => a << distance.min(MAX_SHIFT),
+        BinaryOp::ShiftLeft => a << distance.min(if let Type::Word { bits, .. } = ty { *bits } else { MAX_SHIFT }),
         BinaryOp::ShiftRight => a >> distance,
         _ => unreachable!("{op:?} is not arithmetic"),
     })

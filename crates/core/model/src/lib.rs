@@ -3,6 +3,8 @@
 //! Every surface form and foreign format becomes a [`System`], and every check a [`Property`]. Engines take these and
 //! never see syntax. The evidence checker trusts this crate and no engine.
 
+mod assumed;
+pub mod circuit;
 pub mod compiled;
 pub mod complete;
 mod conditions;
@@ -43,6 +45,7 @@ mod types;
 mod unlisted;
 pub mod wording;
 
+pub use assumed::Assumed;
 pub use conditions::{conditions, replace_conditions};
 pub use eval::{MAX_PRODUCT_BITS, Valuation, evaluate};
 pub use events::{EventSet, Events, Pattern, SILENT};

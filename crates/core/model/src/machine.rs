@@ -22,6 +22,8 @@ pub struct Machine {
     pub inputs: Vec<VarId>,
     /// Named expressions over a state, for properties to use.
     pub definitions: Vec<Arc<Function>>,
+    /// The circuit that it was made from.
+    pub circuit: Option<Arc<crate::circuit::Circuit>>,
 }
 
 #[derive(Clone, Debug)]

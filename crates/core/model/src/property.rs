@@ -39,6 +39,7 @@ pub enum Property {
     /// Of a program.
     Noninterference(Box<Noninterference>),
     Reachable(Box<Reachability>),
+    Circuit(Box<crate::circuit::Claim>),
 }
 
 impl Property {
@@ -56,6 +57,7 @@ impl Property {
             },
             Property::Network(claim) => return vec![Subject::of(&claim.network.identity)],
             Property::Workflow(_)
+            | Property::Circuit(_)
             | Property::Compiled(_)
             | Property::Traces(_)
             | Property::ConstantTime(_)

@@ -82,6 +82,11 @@ impl System {
                     let changes = network.changes(old.map(whole).as_deref(), &whole(values));
                     return changes.into_iter().map(|change| (String::new(), change)).collect();
                 }
+                if self.machine().is_some_and(|(_, machine)| machine.circuit.is_some()) {
+                    let words = |values| crate::circuit::words(program.state_variables(), values);
+                    let old = old.map(words).unwrap_or_default();
+                    return words(values).into_iter().filter(|word| !old.contains(word)).collect();
+                }
                 // That a run has not ended goes without saying.
                 let each = program.state_variables().iter().zip(values).enumerate();
                 let each = each.filter(|(_, (it, new))| it.origin != Origin::Ended || **new != Value::Bool(false));

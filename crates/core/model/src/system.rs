@@ -1,9 +1,10 @@
-//! Systems: automata, programs, machines, networks, and the operators that combine them.
+//! Systems: automata, programs, machines, networks, circuits, and the operators that combine them.
 
 use std::sync::Arc;
 
 use twinproof_budget::Subject;
 
+use crate::circuit::Circuit;
 use crate::network::Network;
 use crate::{Edge, EventSet, Events, Expr, Graph, Label, Machine, Names, Program, State, event_name};
 
@@ -85,6 +86,8 @@ pub enum SystemKind {
     Machine(Arc<Program>, Arc<Machine>),
     /// A sized network, after the program that it runs as.
     Network(Arc<Program>, Arc<Network>),
+    /// It has no events, and only a [`crate::circuit::Claim`] can be about it.
+    Circuit(Arc<Circuit>),
     /// An event happens in all members that have it, at once. A state is final if it is in every member.
     Parallel(Vec<System>),
     /// The events of the set become silent.
@@ -102,6 +105,7 @@ impl System {
     pub fn new(name: impl Into<String>, kind: SystemKind) -> Self {
         let (events, mut unlisted) = match &kind {
             SystemKind::Automaton(automaton) => (automaton.events.clone(), Vec::new()),
+            SystemKind::Circuit(_) => (Events::default(), Vec::new()),
             SystemKind::Program(program) | SystemKind::Machine(program, _) | SystemKind::Network(program, _) => {
                 let (mut listed, mut unlisted) = (Vec::new(), Vec::new());
                 // A sample has few of the labels.
@@ -185,9 +189,8 @@ impl System {
     /// The systems that it is built from directly.
     pub(crate) fn operands(&self) -> &[System] {
         match self.kind() {
-            SystemKind::Automaton(_) | SystemKind::Program(_) | SystemKind::Machine(..) | SystemKind::Network(..) => {
-                &[]
-            }
+            SystemKind::Automaton(_) | SystemKind::Circuit(_) => &[],
+            SystemKind::Program(_) | SystemKind::Machine(..) | SystemKind::Network(..) => &[],
             SystemKind::Parallel(members) => members,
             SystemKind::Watch(pair) => pair,
             SystemKind::Hide(inner, _) | SystemKind::Determinize(inner) | SystemKind::Restart(inner, _) => {
@@ -216,7 +219,7 @@ impl System {
         self.events().find(label).is_some()
             || match self.kind() {
                 _ if !self.unlisted_events().iter().any(|name| name == event_name(label)) => false,
-                SystemKind::Automaton(_) => false,
+                SystemKind::Automaton(_) | SystemKind::Circuit(_) => false,
                 SystemKind::Program(program) | SystemKind::Machine(program, _) | SystemKind::Network(program, _) => {
                     program.events.iter().any(|event| event.has_label(label))
                 }
@@ -294,6 +297,10 @@ impl System {
     /// Its constraints, if it is given by some, after the program that declares their variables.
     pub fn machine(&self) -> Option<(&Program, &Machine)> {
         if let SystemKind::Machine(program, machine) = self.kind() { Some((program, machine)) } else { None }
+    }
+
+    pub fn circuit(&self) -> Option<&Arc<Circuit>> {
+        if let SystemKind::Circuit(circuit) = self.kind() { Some(circuit) } else { None }
     }
 
     /// The program that this part runs as, whatever its kind.

@@ -105,6 +105,15 @@ impl TraceFormula {
         Self::new(prefix, vec![condition], ltl, body, Ending::Stops)
     }
 
+    /// That a premise is never true, on any runs.
+    pub fn denying(&self, premise: &Premise) -> Self {
+        let (mut prefix, mut ltl) = (self.prefix.clone(), Ltl::default());
+        prefix.iter_mut().for_each(|run| run.universal = true);
+        let denial = !ltl.atom(0);
+        let body = if premise.is_initial { denial } else { ltl.always(denial) };
+        Self::new(prefix, vec![premise.condition.clone()], ltl, body, self.ending)
+    }
+
     pub fn negated(&self) -> Self {
         let mut negated = self.clone();
         negated.prefix.iter_mut().for_each(|run| run.universal ^= true);

@@ -8,6 +8,9 @@ use num_traits::{Euclid, ToPrimitive};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+/// The number of values of such a word still fits an `i128`.
+const MAX_BOUNDED_BITS: u32 = 126;
+
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Type {
     Bool,
@@ -18,7 +21,7 @@ pub enum Type {
         low: i64,
         high: i64,
     },
-    /// A machine integer of 8 to 64 bits, which wraps.
+    /// A machine integer, which wraps. It has 8 to 64 bits, unless it is a signal of a circuit.
     Word {
         bits: u32,
         signed: bool,
@@ -53,11 +56,12 @@ impl Type {
         self.is_integer() || matches!(self, Type::Word { .. })
     }
 
-    /// The least and greatest value of a finite scalar type, with `false` as 0.
+    /// The least and greatest value of a finite scalar type, with `false` as 0. The widest words have none here.
     pub fn bounds(&self) -> Option<(i128, i128)> {
         match *self {
             Type::Bool => Some((0, 1)),
             Type::Range { low, high } => Some((low.into(), high.into())),
+            Type::Word { bits, .. } if bits > MAX_BOUNDED_BITS => None,
             Type::Word { bits, signed: false } => Some((0, (1 << bits) - 1)),
             Type::Word { bits, signed: true } => Some((-(1 << (bits - 1)), (1 << (bits - 1)) - 1)),
             Type::Enum(ref enumeration) => Some((0, enumeration.variants.len() as i128 - 1)),
@@ -133,6 +137,9 @@ impl Type {
                 items.len() == *length && items.iter().all(|item| element.contains(item))
             }
             (Type::Bool, _) | (_, Value::Bool(_) | Value::Array(_)) => false,
+            (Type::Word { bits, .. }, Value::Int(number)) if *bits > MAX_BOUNDED_BITS => {
+                self.wrap(number.clone()) == *number
+            }
             (_, Value::Int(number)) => {
                 self.bounds().zip(number.to_i128()).is_some_and(|((low, high), number)| (low..=high).contains(&number))
             }
@@ -143,6 +150,10 @@ impl Type {
     pub fn wrap(&self, number: BigInt) -> BigInt {
         match (self, self.bounds()) {
             (Type::Word { .. }, Some((low, high))) => (number - low).rem_euclid(&BigInt::from(high - low + 1)) + low,
+            (&Type::Word { bits, signed }, None) => {
+                let bias = BigInt::from(u8::from(signed)) << (bits - 1);
+                (number + &bias).rem_euclid(&(BigInt::from(1) << bits)) - bias
+            }
             _ => number,
         }
     }

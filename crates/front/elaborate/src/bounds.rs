@@ -7,8 +7,11 @@ use twinproof_model::{BinaryOp, Expr, ExprKind, Type, UnaryOp, Value};
 pub type Bounds = Option<(i128, i128)>;
 
 pub fn lies_within(inner: Bounds, outer: &Type) -> bool {
-    let both = inner.zip(outer.scalar().bounds());
-    both.is_some_and(|((low, high), (least, greatest))| least <= low && high <= greatest)
+    inner.is_some_and(|(low, high)| match (outer.scalar(), outer.scalar().bounds()) {
+        (_, Some((least, greatest))) => least <= low && high <= greatest,
+        (wide @ Type::Word { .. }, None) => wide.contains(&Value::int(low)) && wide.contains(&Value::int(high)),
+        _ => false,
+    })
 }
 
 pub fn hull(all: impl IntoIterator<Item = Bounds>) -> Bounds {

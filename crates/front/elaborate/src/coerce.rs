@@ -114,7 +114,9 @@ pub fn converted(expr: &Expr, ty: &Type) -> Option<Expr> {
         return Some(cast(expr, ty));
     }
     common_type(from, ty).filter(|_| ty.scalar().is_integer() || from.scalar().is_integer())?;
-    let fits = || ty.scalar().is_integer() || lies_within(bounds(expr), ty);
+    // A constant can be too large for bounds, and still fit a signal of a circuit.
+    let is_member = || ty.is_number() && expr.known_value().is_some_and(|value| ty.contains(&value));
+    let fits = || ty.scalar().is_integer() || lies_within(bounds(expr), ty) || is_member();
     let is_passed_down = match expr.kind() {
         _ if is_mask(expr) && is_made_of_literals(expr) => true,
         ExprKind::Array(_) | ExprKind::Repeat(_) => true,

@@ -57,9 +57,13 @@ impl<'a> Elaborator<'a, '_> {
     fn resolved_operand(&mut self, written: &'a ast::Expr, scope: &Scope<'a>) -> Checked<Operand> {
         let span = written.span;
         match &*written.kind {
+            _ if let Some(value) = self.foreign_path(written, scope) => value.map(Operand::from),
             ast::ExprKind::Index(array, index) => {
                 let (array, index) = (self.operand(array, scope), self.number(index, scope));
                 let (array, index) = (array?, index?);
+                if let Some(bit) = self.bit_of_signal(array.peek(), &index, span, scope) {
+                    return bit.map(Operand::from);
+                }
                 let element = self.element_type(array.peek().ty(), array.peek().span())?;
                 Ok(array.rearranged(|array| ExprKind::Index(array, index), element, span))
             }
@@ -72,7 +76,11 @@ impl<'a> Elaborator<'a, '_> {
                     Infix::Iff | Infix::Implies | Infix::And | Infix::Or => self.condition(side, scope).map(Into::into),
                     _ => self.operand(side, scope),
                 });
-                self.binary(binary, left?, right?, span)
+                let (left, right) = (left?, right?);
+                let [left, right] = [(&left, &right), (&right, &left)].map(|(own, other)| {
+                    scope.as_level(own.peek(), other.peek()).map_or_else(|| own.clone(), Operand::from)
+                });
+                self.binary(binary, left, right, span)
             }
             ast::ExprKind::If(condition, then, otherwise) => {
                 let condition = self.condition(condition, scope);

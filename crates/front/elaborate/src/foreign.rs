@@ -5,8 +5,14 @@ use twinproof_model::{
 };
 use twinproof_source::Span;
 
-/// Its variables, its definitions and the variants of its variables' types, as the program itself reads them.
+/// Its variables, its definitions and the variants of its variables' types, as the program itself reads them. Of a circuit,
+/// its signals.
 pub fn names(kind: &SystemKind) -> Vec<(String, Expr)> {
+    if let SystemKind::Circuit(circuit) = kind {
+        let read =
+            |variable, ty: &Type| Expr::new(ExprKind::Variable { part: 0, variable }, ty.clone(), Span::default());
+        return circuit.signals.iter().enumerate().map(|(at, it)| (it.name.clone(), read(at, &it.ty))).collect();
+    }
     let SystemKind::Machine(program, machine) = kind else { return Vec::new() };
     let variables = program.state_variables().iter().enumerate().map(|(variable, declared)| {
         (declared.name.clone(), Expr::new(ExprKind::Variable { part: 0, variable }, declared.ty.clone(), declared.span))

@@ -10,6 +10,12 @@ use crate::arguments::Arguments;
 use crate::scope::{Scope, Subject};
 use crate::{Checked, Elaborator, all};
 
+/// The members of a set, and the scope to read them in. Anything else is its only member.
+pub fn members<'a>(written: &'a ast::Expr, scope: &Scope<'a>) -> (&'a [ast::Expr], Scope<'a>) {
+    let (written, scope) = scope.resolve(written);
+    (if let ast::ExprKind::Set(members) = &*written.kind { members } else { std::slice::from_ref(written) }, scope)
+}
+
 impl<'a> Elaborator<'a, '_> {
     pub fn constant_time(&mut self, arguments: &Arguments<'a>) -> Checked<Property> {
         let (pairs, _) = self.pairs(arguments, &["secret", "declassified"])?;
@@ -73,11 +79,9 @@ impl<'a> Elaborator<'a, '_> {
         Ok((pairs, scope))
     }
 
-    /// The members of a set, as values of one program. Anything else is its only member.
-    fn values(&mut self, written: &'a ast::Expr, scope: &Scope<'a>) -> Checked<Vec<Expr>> {
-        let (written, scope) = scope.resolve(written);
-        let members =
-            if let ast::ExprKind::Set(members) = &*written.kind { members } else { std::slice::from_ref(written) };
+    /// The members of a set, as values of one program.
+    pub fn values(&mut self, written: &'a ast::Expr, scope: &Scope<'a>) -> Checked<Vec<Expr>> {
+        let (members, scope) = members(written, scope);
         all(members.iter().map(|member| match self.expr(member, &scope)? {
             value if value.asks_if_final(0) => self.fail(member.span, "only variables and values can stand here"),
             value => Ok(value),

@@ -22,7 +22,7 @@ impl<'a> Elaborator<'a, '_> {
             ExprKind::Binder(ast::Binder::With, copies, body) => this.polyadic(copies, body, scope).map(Property::Mu),
             ExprKind::Name(name) => this.named_property(name, span, &[], span, scope),
             ExprKind::Binder(ast::Binder::Forall | ast::Binder::Exists, ..) | ExprKind::Prefix(ast::Prefix::Not, _) => {
-                this.trace_formula(written, None, scope).map(Property::Traces)
+                this.trace_formula(written, None, scope).and_then(|formula| this.formula_property(formula))
             }
             _ => this.fail(span, "expected a property, such as `noninference(M, high: {h})`"),
         })
@@ -69,11 +69,14 @@ impl<'a> Elaborator<'a, '_> {
                 self.require_same_shapes([&left, &right], span)?;
                 Ok(Property::Included([left, right]))
             }
-            "reachable" => Ok(Property::Reachable(self.reachability(given, span, scope)?.into())),
+            "reachable" => self.reachability(given, span, scope),
             "unwinding" => self.unwinding(&arguments).map(Property::Mu),
-            "hinted" => self.hinted(&arguments).map(Property::Traces),
-            WHILE_RUNNING => self.while_running(&arguments, None).map(Property::Traces),
+            "hinted" => self.hinted(&arguments).and_then(|formula| self.formula_property(formula)),
+            WHILE_RUNNING => self.while_running(&arguments, None).and_then(|formula| self.formula_property(formula)),
             "constant_time" => self.constant_time(&arguments),
+            "noninterference" if let Some(circuit) = self.circuit_among(given, scope)? => {
+                self.circuit_noninterference(circuit, &arguments)
+            }
             "noninterference" if !self.is_about_workflow(given, scope)? => self.noninterference(&arguments),
             _ if policy::NAMES.contains(&name) => self.policy(&arguments),
             _ if opacity::NAMES.contains(&name) => self.opacity(&arguments).map(Property::Opacity),

@@ -35,6 +35,10 @@ impl<'a> Elaborator<'a, '_> {
     }
 
     pub fn system(&mut self, written: &'a ast::Expr, scope: &Scope<'a>) -> Checked<System> {
+        self.system_or_circuit(written, scope).and_then(|system| self.require_no_circuit(system, written.span))
+    }
+
+    pub fn system_or_circuit(&mut self, written: &'a ast::Expr, scope: &Scope<'a>) -> Checked<System> {
         let system = self.named_system(None, written, scope)?;
         self.require_fitting_members(&system, scope.resolve(written).0.span).map(|()| system)
     }
@@ -77,6 +81,10 @@ impl<'a> Elaborator<'a, '_> {
         }
     }
 
+    fn operand_system(&mut self, written: &'a ast::Expr, scope: &Scope<'a>) -> Checked<System> {
+        self.named_system(None, written, scope).and_then(|system| self.require_no_circuit(system, written.span))
+    }
+
     /// A system that is written inline is named after what it is made of.
     pub fn named_system(&mut self, name: Option<&str>, written: &'a ast::Expr, scope: &Scope<'a>) -> Checked<System> {
         let (written, scope) = scope.resolve(written);
@@ -92,8 +100,7 @@ impl<'a> Elaborator<'a, '_> {
                     ("traces(..)".into(), SystemKind::Automaton(this.traces(regex, span, scope)?.into()))
                 }
                 ExprKind::Infix(Infix::Or, ..) => {
-                    let members =
-                        all(operands(written).into_iter().map(|member| this.named_system(None, member, scope)))?;
+                    let members = all(operands(written).into_iter().map(|member| this.operand_system(member, scope)))?;
                     (members.iter().map(System::name).collect::<Vec<_>>().join(" || "), SystemKind::Parallel(members))
                 }
                 ExprKind::Call(operator, arguments) if operator.text == "import" => {
@@ -109,7 +116,7 @@ impl<'a> Elaborator<'a, '_> {
                 }
                 ExprKind::Call(operator, arguments) if operator.text == "hide" => {
                     let arguments = this.positional("hide", arguments, 2, span)?;
-                    let inner = this.named_system(None, arguments[0], scope)?;
+                    let inner = this.operand_system(arguments[0], scope)?;
                     let hidden = this.set_of_parts(arguments[1], &[&inner], scope)?;
                     let inner = inner.without_parts(&hidden);
                     this.require_whole(&hidden, &[&inner], arguments[1].span)?;
@@ -117,7 +124,7 @@ impl<'a> Elaborator<'a, '_> {
                 }
                 ExprKind::Call(operator, arguments) if operator.text == "determinize" => {
                     let inner = this.positional("determinize", arguments, 1, span)?[0];
-                    let inner = this.named_system(None, inner, scope)?;
+                    let inner = this.operand_system(inner, scope)?;
                     (format!("determinize({})", inner.name()), SystemKind::Determinize(inner))
                 }
                 ExprKind::Call(operator, arguments) if operator.text == "bounded" => {

@@ -146,7 +146,7 @@ impl<'a> Elaborator<'a, '_> {
         let (Domain::In(written), ast::Name { text: name, span }) = (&binding.domain, &binding.name) else {
             unreachable!("runs range over systems")
         };
-        let system = self.system(written, scope)?;
+        let system = self.system_or_circuit(written, scope)?;
         if let Some(other) = outer.iter().find(|run| run.name == *name) {
             let error = Diagnostic::new(*span, format!("there are two runs named `{name}`"));
             return Err(self.report(error.label(other.span, "the other one")));

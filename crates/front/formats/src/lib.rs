@@ -5,7 +5,7 @@ mod blocks;
 pub mod faudes;
 pub mod fsm;
 pub mod hyena;
-mod lines;
+pub mod lines;
 pub mod mata;
 mod named;
 pub mod pgsolver;

@@ -21,7 +21,7 @@ pub fn error(text: &str, piece: &str, message: impl Into<String>) -> FormatError
 }
 
 impl FormatError {
-    pub(crate) fn help(self, help: impl Into<String>) -> Self {
+    pub fn help(self, help: impl Into<String>) -> Self {
         Self { help: Some(help.into()), ..self }
     }
 }

@@ -1,15 +1,18 @@
-//! The back end that turns terms into bits, for decision diagrams and for the SAT solver alike.
+//! The back end that turns terms into bits, for decision diagrams, the SAT solver and circuits alike.
 
 mod gates;
 mod number;
+mod wiring;
+mod words;
 
 use std::rc::Rc;
 
 pub use gates::Gates;
 pub use number::Number;
 use rustc_hash::FxHashMap;
-use twinproof_ir::{Linear, Node, Op, Term, Terms, WordOp};
+use twinproof_ir::{Linear, Node, Op, Term, Terms};
 use twinproof_model::{BigInt, MAX_SHIFT};
+pub use wiring::Wiring;
 
 /// A truth value is the number 0 or 1, and a word has no sign. Memories must be tables.
 pub struct Blaster<'g, G: Gates> {
@@ -121,43 +124,9 @@ impl<'g, G: Gates> Blaster<'g, G> {
             }
             (Op::Natural, [a]) => Number::clone(a),
             (Op::Truncate(width), [a]) => a.wrapped(width, false),
-            (Op::Integer(op), [a, b]) => self.on_bits(op, a, b, MAX_SHIFT),
-            (Op::Word(op), [a, b]) => self.on_words(op, a, b, self.terms.width(operands[0])),
+            (Op::Integer(op), [a, b]) => a.on_bits(op, b, MAX_SHIFT),
+            (Op::Word(op), [a, b]) => a.on_words(op, b, self.terms.width(operands[0])),
             _ => unreachable!("{op:?} gives no scalar"),
         }
-    }
-
-    fn on_bits(&self, op: WordOp, a: &Number<'g, G>, b: &Number<'g, G>, longest_shift: u32) -> Number<'g, G> {
-        let gates = self.gates;
-        match op {
-            WordOp::And => a.bitwise(b, |a, b| gates.and(a, b)),
-            WordOp::Or => a.bitwise(b, |a, b| gates.select(a, &gates.constant(true), b)),
-            WordOp::Xor => a.bitwise(b, |a, b| gates.xor(a, b)),
-            WordOp::ShiftLeft => a.shifted(b, true, Some(longest_shift as usize)),
-            _ => a.shifted(b, false, None),
-        }
-    }
-
-    fn on_words(&self, op: WordOp, a: &Number<'g, G>, b: &Number<'g, G>, width: u32) -> Number<'g, G> {
-        let signed = |word: &Number<'g, G>| word.wrapped(width, true);
-        let divided = |a: &Number<'g, G>, b: &Number<'g, G>| {
-            let ((quotient, remainder), is_zero) = (a.divided(b, false), b.equals(&b.like(0)));
-            match op {
-                WordOp::Remainder | WordOp::SignedRemainder => Number::select(&is_zero, a, &remainder),
-                _ => Number::select(&is_zero, &Number::select(a.is_negative(), &a.like(1), &a.like(-1)), &quotient),
-            }
-        };
-        let exact = match op {
-            WordOp::Less => Number::unsigned(self.gates, [a.is_less(b)]),
-            WordOp::SignedLess => Number::unsigned(self.gates, [signed(a).is_less(&signed(b))]),
-            WordOp::Add => a.plus(b),
-            WordOp::Subtract => a.minus(b),
-            WordOp::Multiply => a.times(b, Some(width)),
-            WordOp::Divide | WordOp::Remainder => divided(a, b),
-            WordOp::SignedDivide | WordOp::SignedRemainder => divided(&signed(a), &signed(b)),
-            WordOp::SignedShiftRight => signed(a).shifted(b, false, None),
-            _ => self.on_bits(op, a, b, width),
-        };
-        exact.wrapped(width, false)
     }
 }

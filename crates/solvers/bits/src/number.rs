@@ -6,7 +6,7 @@ use crate::Gates;
 
 /// The least significant bit first. The last one is the sign, and goes on for ever.
 pub struct Number<'g, G: Gates> {
-    gates: &'g G,
+    pub(crate) gates: &'g G,
     bits: Vec<G::Bit>,
 }
 
@@ -44,6 +44,11 @@ impl<'g, G: Gates> Number<'g, G> {
 
     pub fn bit(&self, position: usize) -> &G::Bit {
         &self.bits[position.min(self.bits.len() - 1)]
+    }
+
+    /// Its lowest bits.
+    pub fn low_bits(&self, count: usize) -> Vec<G::Bit> {
+        (0..count).map(|position| self.bit(position).clone()).collect()
     }
 
     pub fn is_negative(&self) -> &G::Bit {

@@ -93,13 +93,7 @@ impl Backend {
 }
 
 impl Installation {
-    /// In its variable, else beside our executable, else on `PATH`.
     pub fn program(&self) -> PathBuf {
-        let name = self.name.to_lowercase() + std::env::consts::EXE_SUFFIX;
-        // pipx and uv start it through a link, which not every system resolves.
-        let own_path = || std::env::current_exe()?.canonicalize();
-        let beside = || Some(own_path().ok()?.with_file_name(&name)).filter(|path| path.is_file());
-        let named = std::env::var_os(self.variable).filter(|path| !path.is_empty());
-        named.map(PathBuf::from).or_else(beside).unwrap_or_else(|| name.into())
+        twinproof_child::locate(&self.name.to_lowercase(), self.variable)
     }
 }

@@ -4,7 +4,6 @@
 //! [`Obligation`], which can also be written out for any other solver.
 
 mod backend;
-mod child;
 mod obligation;
 mod process;
 mod solver;

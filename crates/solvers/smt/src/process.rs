@@ -5,10 +5,10 @@ use std::process::{ChildStdin, ChildStdout, Command};
 use std::thread;
 
 use twinproof_budget::Budget;
+use twinproof_child::{Supervised, WATCH_PERIOD};
 use twinproof_model::Halt;
 
 use crate::backend::{Backend, Installation};
-use crate::child::{Supervised, WATCH_PERIOD};
 
 /// Z3 clears large tables as it starts, which takes half as long with fewer page faults.
 const LARGE_PAGES: &str = "glibc.malloc.hugetlb=1:glibc.malloc.top_pad=33554432";

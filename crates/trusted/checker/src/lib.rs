@@ -5,6 +5,7 @@
 pub mod absence;
 pub mod abstraction;
 pub mod attack;
+pub mod circuit;
 pub mod code;
 mod cycles;
 pub mod first_order;
@@ -78,6 +79,8 @@ pub enum Evidence {
     Reachability(reachability::Witness),
     /// For or against a claim about machine code, or `constant_time` of a program whose data fits a machine.
     Code(Box<code::Evidence>),
+    /// For or against a claim about circuits, or an invariant of the bits of machines or finite programs.
+    Circuit(Box<circuit::Witness>),
 }
 
 /// What an engine found out.
@@ -132,6 +135,7 @@ fn confirm(status: Status, reason: &str) -> Result<(), Rejection> {
 pub fn obligations(property: &Property, evidence: &Evidence, budget: &Budget) -> Result<Vec<Obligation>, Rejection> {
     let (Evidence::Programs(_)
     | Evidence::Abstraction(_)
+    | Evidence::Circuit(_)
     | Evidence::FirstOrder(first_order::Witness { content: first_order::Content::Invariant(_), .. })
     | Evidence::Network(network::Witness::Invariant(_))) = evidence
     else {
@@ -176,6 +180,7 @@ pub fn verify(property: &Property, evidence: &Evidence, budget: &Budget) -> Resu
         (Property::Traces(formula), Evidence::Absence(certificate)) => certificate.decides(formula, budget),
         (_, Evidence::Programs(witness)) => witness.decides(property, budget),
         (_, Evidence::Code(evidence)) => evidence.decides(property, budget),
+        (_, Evidence::Circuit(witness)) => witness.decides(property, budget),
         (_, Evidence::Antichain(certificate)) => certificate.proves(property, budget).map(|()| Verdict::Holds),
         _ => Err(invalid("it is evidence for another kind of property")),
     }
@@ -194,6 +199,7 @@ pub fn replay(property: &Property, evidence: &mut Evidence, budget: &Budget) -> 
         (Property::Mu(formula), Evidence::Strategy(strategy)) => strategy.illustrate(formula, budget),
         (Property::Traces(formula), Evidence::Runs(runs)) => runs.replay(formula, budget).map(drop),
         (_, Evidence::Programs(witness)) => witness.decides(property, budget).map(drop),
+        (_, Evidence::Circuit(witness)) => witness.decides(property, budget).map(drop),
         (_, evidence) => require(verify(property, evidence, budget)? == Verdict::Violated, "it is no counterexample"),
     }
 }

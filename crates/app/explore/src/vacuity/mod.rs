@@ -27,7 +27,7 @@ pub fn notes(property: &Property, sources: &Sources, budget: &Budget) -> Vec<Str
             (property.pairs().map(|pairs| &pairs.system).into_iter().collect(), Reading::Statements)
         }
         Property::Compiled(_) => return Vec::new(),
-        Property::Network(_) => return premises::notes(property, sources, budget),
+        Property::Network(_) | Property::Circuit(_) => return premises::notes(property, sources, budget),
         Property::Policy(policy) | Property::Termination(policy) => (vec![&policy.system], Reading::Events),
         Property::Opacity(opacity) => (vec![&opacity.system], Reading::Events),
         Property::Mu(formula) => (formula.actors.iter().map(|copy| &copy.system).collect(), Reading::Events),
@@ -80,7 +80,9 @@ fn unwrapped(system: &System) -> &System {
 }
 
 fn of_system(system: &System, reading: Reading, sources: &Sources, budget: &Budget) -> Vec<String> {
-    if let Some(program) = system.code() {
+    if let Some(circuit) = system.machine().and_then(|(_, machine)| machine.circuit.as_ref()) {
+        return circuit.remarks.clone();
+    } else if let Some(program) = system.code() {
         return program::notes(system, program, reading, sources, budget);
     }
     // What a member cannot do alone, it cannot do beside others.

@@ -2,7 +2,7 @@
 
 use twinproof_budget::Budget;
 use twinproof_checker::Verdict;
-use twinproof_model::ltl::Ltl;
+use twinproof_model::circuit;
 use twinproof_model::network::{Claim, Goal};
 use twinproof_model::{BinaryOp, Expr, ExprKind, Premise, Property, TraceFormula, Type};
 use twinproof_source::{Sources, Span};
@@ -14,11 +14,13 @@ const MOST_PREMISES: usize = 4;
 const EFFORT: u64 = 1 << 20;
 
 pub fn notes(property: &Property, sources: &Sources, budget: &Budget) -> Vec<String> {
+    let never_true = |formula: &TraceFormula| {
+        let premises = formula.premises.iter().take(MOST_PREMISES);
+        premises.filter(|it| is_never_true(formula, it, budget)).map(|it| it.condition.span()).collect()
+    };
     let never: Vec<Span> = match property {
-        Property::Traces(formula) => {
-            let premises = formula.premises.iter().take(MOST_PREMISES);
-            premises.filter(|it| is_never_true(formula, it, budget)).map(|it| it.condition.span()).collect()
-        }
+        Property::Traces(formula) => never_true(formula),
+        Property::Circuit(claim) if let circuit::Claim::Formula(formula, _) = &**claim => never_true(formula),
         Property::Network(claim) if let Goal::Invariant(condition) = &claim.goal => {
             let holds = |denial: Expr| {
                 let probe = Claim { goal: Goal::Invariant(denial), ..Claim::clone(claim) };
@@ -35,11 +37,10 @@ pub fn notes(property: &Property, sources: &Sources, budget: &Budget) -> Vec<Str
 }
 
 fn is_never_true(formula: &TraceFormula, premise: &Premise, budget: &Budget) -> bool {
-    let (mut prefix, mut ltl) = (formula.prefix.clone(), Ltl::default());
-    prefix.iter_mut().for_each(|run| run.universal = true);
-    let denial = !ltl.atom(0);
-    let body = if premise.is_initial { denial } else { ltl.always(denial) };
-    let probe = TraceFormula::new(prefix, vec![premise.condition.clone()], ltl, body, formula.ending);
+    let probe = formula.denying(premise);
+    if let Some(claim) = circuit::Claim::of(&probe) {
+        return twinproof_circuits::plainly_holds(&claim, &budget.with_fuel(EFFORT));
+    }
     let programs = || probe.prefix.iter().flat_map(|run| run.system.parts()).filter_map(|part| part.code());
     if programs().all(|program| program.state_variables().iter().all(|variable| variable.ty.is_finite()))
         && let Ok(finding) = twinproof_traces_bits::decide(&probe, false, &budget.with_fuel(EFFORT))

@@ -59,6 +59,7 @@ impl Interpreter {
     pub fn initial(&mut self) -> Result<Vec<u32>, Halt> {
         match self.system.clone().kind() {
             SystemKind::Automaton(automaton) => Ok(automaton.graph.initial.clone()),
+            SystemKind::Circuit(_) => Err(Halt::Unsupported("a circuit has no events".into())),
             SystemKind::Program(program) | SystemKind::Machine(program, _) | SystemKind::Network(program, _) => {
                 Ok(self.run(program, program.entry())?.0.iter().map(|edge| edge.target).collect())
             }
@@ -98,6 +99,7 @@ impl Interpreter {
             SystemKind::Program(_)
             | SystemKind::Machine(..)
             | SystemKind::Network(..)
+            | SystemKind::Circuit(_)
             | SystemKind::Determinize(_)
             | SystemKind::Watch(_) => {
                 let initial = self.initial()?;
@@ -159,6 +161,7 @@ impl Interpreter {
         let inner = || self.compound[state as usize].iter();
         match self.system.kind() {
             SystemKind::Automaton(automaton) => automaton.state(state),
+            SystemKind::Circuit(_) => unreachable!("it has no initial state here"),
             SystemKind::Program(_) | SystemKind::Machine(..) | SystemKind::Network(..) => {
                 let (at, values) = self.paused[state as usize].clone();
                 State::Program { at, values }
@@ -221,6 +224,7 @@ impl Interpreter {
         }
         let (mut edges, is_final) = match self.system.clone().kind() {
             SystemKind::Automaton(_) => unreachable!("its edges are known"),
+            SystemKind::Circuit(_) => unreachable!("it has no initial state here"),
             SystemKind::Program(program) | SystemKind::Machine(program, _) | SystemKind::Network(program, _) => {
                 let (location, values) = &self.paused[state as usize];
                 self.run(program, program.configuration(*location, values))?

@@ -104,7 +104,7 @@ impl Draft {
     /// Whether nothing is left to ask once a universal run has ended. It may rewrite the body to that end.
     fn may_stop_with_its_runs(&mut self, is_single: bool) -> bool {
         let formula = &mut self.0;
-        let has_machine = formula.prefix.iter().any(|run| run.system.machine().is_some());
+        let has_machine = formula.prefix.iter().any(|run| never_ends(&run.system));
         let is_plain = !formula.heeds_stopped_runs() && formula.ltl.lookahead(formula.body) == 0;
         if has_machine || is_plain {
             return !has_machine && (is_single || formula.prefix.len() == 1);
@@ -204,7 +204,7 @@ impl Draft {
                     states.minimum()?;
                     Sign::AtLast(truth(ExprKind::Among { part, states: Arc::new(states) }))
                 }
-                _ if run.system.parts().iter().any(|part| part.machine().is_some()) => return None,
+                _ if run.system.parts().iter().any(|part| never_ends(part)) => return None,
                 _ => Sign::AtLast(truth(ExprKind::Ended { part })),
             })
         };
@@ -266,6 +266,10 @@ impl Sign {
     }
 }
 
+fn never_ends(system: &System) -> bool {
+    matches!(system.kind(), SystemKind::Machine(..) | SystemKind::Circuit(_))
+}
+
 /// Whether each run that makes an observation then surely ends without another.
 fn is_observed_once(program: &Program) -> bool {
     let rest = program.after(program.locations_of(Instruction::is_observe), |_| false);
@@ -292,7 +296,7 @@ impl TraceFormula {
         }
     }
 
-    fn replace_atoms(&mut self, replace: &dyn Fn(usize, &Expr) -> Option<Expr>) {
+    pub(crate) fn replace_atoms(&mut self, replace: &dyn Fn(usize, &Expr) -> Option<Expr>) {
         let premises = self.premises.iter_mut().map(|premise| &mut premise.condition);
         self.atoms.iter_mut().chain(premises).chain(&mut self.hint).for_each(|it| *it = it.replaced(replace));
     }

@@ -1,6 +1,7 @@
 //! A child process that cannot outlast its budget or its owner, and whose memory counts as ours.
 
 use std::io;
+use std::path::PathBuf;
 use std::process::{Child, ChildStdin, ChildStdout, Command, Stdio};
 use std::sync::atomic::Ordering;
 use std::sync::{Arc, LazyLock, Mutex, MutexGuard, PoisonError, Weak};
@@ -13,6 +14,16 @@ use twinproof_budget::{Budget, CHILD_MEMORY};
 pub const WATCH_PERIOD: Duration = Duration::from_millis(5);
 /// Its memory is read once in so many periods.
 const MEMORY_PERIODS: u64 = 4;
+
+/// The path in this variable, else the program beside our executable, else its name, for `PATH`.
+pub fn locate(name: &str, variable: &str) -> PathBuf {
+    let name = format!("{name}{}", std::env::consts::EXE_SUFFIX);
+    // pipx and uv start it through a link, which not every system resolves.
+    let own_path = || std::env::current_exe()?.canonicalize();
+    let beside = || Some(own_path().ok()?.with_file_name(&name)).filter(|path| path.is_file());
+    let named = std::env::var_os(variable).filter(|path| !path.is_empty());
+    named.map(PathBuf::from).or_else(beside).unwrap_or_else(|| name.into())
+}
 
 /// It must be dropped by the thread that started it.
 pub struct Supervised(Arc<Mutex<Watched>>);
@@ -47,6 +58,19 @@ impl Supervised {
         let result = work();
         lock(&self.0).budget = None;
         result
+    }
+
+    /// Waits for the end of a child that has closed its output.
+    pub fn has_succeeded(&self) -> io::Result<bool> {
+        loop {
+            let mut watched = lock(&self.0);
+            if let Some(status) = watched.child.try_wait()? {
+                watched.account(None);
+                return Ok(status.success());
+            }
+            drop(watched);
+            thread::sleep(WATCH_PERIOD / 16);
+        }
     }
 }
 

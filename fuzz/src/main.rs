@@ -41,6 +41,9 @@ fuzz_target!(|bytes: &[u8]| -> Corpus {
     match reader {
         "twin" | "hyena" => check(&Request::files([saved(reader, text)])),
         "smv" => check(&Request::files([saved(reader, text)]).with_property("forall a in M :: always !a.final")),
+        "aag" | "aig" | "btor2" | "v" => {
+            check(&Request::files([saved(reader, text)]).with_property("noninterference(M, secret: key, visible: out)"))
+        }
         "ah" | "hq" | "hp" => check(&Request::files([saved("smv", MACHINE), saved(reader, text)])),
         "aut" => automaton(reader, text, aut::read(text.as_bytes(), 1)),
         "fsm" => automaton(reader, text, fsm::read(text)),

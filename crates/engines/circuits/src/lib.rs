@@ -7,9 +7,11 @@ mod bmc;
 mod circuit;
 mod correspond;
 pub mod formula;
+mod guess;
 mod ic3;
 mod prove;
 mod reduce;
+mod selection;
 mod shorten;
 mod simulate;
 mod solver;
@@ -27,6 +29,7 @@ use crate::reduce::Reduced;
 
 /// The work that the first method has to itself. It settles most questions in that time.
 const HEAD_START: u64 = 1 << 17;
+const HEAD_START_PER_NODE: u64 = 32;
 /// The other three together get as much time as the first.
 const SLOWDOWN: u64 = 3;
 
@@ -76,6 +79,7 @@ fn solve(miter: &Miter, methods: &[Method], wants_certificate: bool, budget: &Bu
     if miter.bad == Literal::FALSE {
         return Ok(Answer::Safe(Facts::none(netlist.aig.node_count())));
     }
+    let head_start = HEAD_START + HEAD_START_PER_NODE * netlist.aig.node_count() as u64;
     let member = |(position, method): (usize, &Method)| {
         let (name, search): (_, fn(&Miter, &Budget) -> Result<Answer, Stop>) = match method {
             Method::Guesses => ("IC3 with guessed equalities", prove::by_guessing),
@@ -86,7 +90,7 @@ fn solve(miter: &Miter, methods: &[Method], wants_certificate: bool, budget: &Bu
             Method::Signals => ("IC3 with equal signals", prove::by_signals),
         };
         let member = twinproof_budget::Method::new(name, move |budget| Ok::<_, Halt>(search(miter, budget)?));
-        if position == 0 { member } else { member.after(HEAD_START).slowed(SLOWDOWN) }
+        if position == 0 { member } else { member.after(head_start).slowed(SLOWDOWN) }
     };
     let judge = |answer: &Answer| match answer {
         Answer::Safe(_) => (true, if wants_certificate { Standing::Contested } else { Standing::Final }),

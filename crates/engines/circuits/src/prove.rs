@@ -9,8 +9,9 @@ use twinproof_model::circuit::{Literal, Stimulus};
 
 use crate::Answer;
 use crate::correspond::Candidates;
-use crate::ic3::{self, Outcome};
-use crate::reduce::{Reduced, twins};
+use crate::guess::guess;
+use crate::ic3::{self, Outcome, Progress};
+use crate::reduce::Reduced;
 use crate::simulate::{Round, Simulator};
 use crate::solver::{Graph, Solver};
 
@@ -31,7 +32,8 @@ fn observe(
     prefix: Option<&Stimulus>,
 ) -> Result<Option<Stimulus>, Stop> {
     for &cycles in lengths {
-        let round = Round { seed: (cycles + prefix.map_or(0, |it| it.cycles.len())) as u64, cycles, prefix };
+        let round =
+            Round { seed: (cycles + prefix.map_or(0, |it| it.cycles.len())) as u64, cycles, selects: true, prefix };
         if let found @ Some(_) = simulator.run(round, |values, lanes| candidates.observe(values, lanes))? {
             return Ok(found);
         }
@@ -43,28 +45,22 @@ fn is_never_bad(aig: &twinproof_model::circuit::Aig, wanted: [Literal; 2], budge
     Ok(Solver::new(budget).solve(Graph { aig, fanouts: &[] }, &wanted, None, QUICK_CONFLICTS)? == Some(false))
 }
 
-/// IC3 on what the facts leave. A run may only refute a guess.
+/// IC3 on what the facts leave. If it is safe, the facts are an invariant.
 fn finish(
     miter: &Miter,
-    mut facts: Facts,
+    facts: &mut Facts,
     guessed: &[usize],
-    cuts_data: bool,
+    progress: &mut Progress,
     budget: &Budget,
-) -> Result<Answer, Stop> {
-    let reduced = Reduced::new(miter, &facts, guessed);
+) -> Result<Outcome, Stop> {
+    let reduced = Reduced::new(miter, facts, guessed);
     let (latches, gates) = (reduced.netlist.latches().len(), reduced.netlist.gates().len());
     tracing::info!("IC3 on {latches} latches and {gates} gates, with {} guesses", guessed.len());
     let known =
         facts.clauses.iter().filter_map(|clause| clause.iter().map(|literal| reduced.image(*literal)).collect());
-    Ok(match ic3::solve(&reduced, &Vec::from_iter(known), cuts_data, budget)? {
-        Outcome::Run(run) => Answer::Run(reduced.widened(&run)),
-        Outcome::Safe(cubes) => {
-            facts
-                .clauses
-                .extend(cubes.iter().map(|cube| cube.iter().map(|literal| !reduced.origin(*literal)).collect()));
-            Answer::Safe(facts)
-        }
-    })
+    let outcome = ic3::solve(&reduced, &Vec::from_iter(known), progress, budget)?;
+    facts.clauses.extend(progress.lemmas.iter().map(|cube| cube.iter().map(|literal| !*literal).collect()));
+    Ok(outcome)
 }
 
 pub fn by_guessing(miter: &Miter, budget: &Budget) -> Result<Answer, Stop> {
@@ -81,32 +77,22 @@ pub fn by_guessing(miter: &Miter, budget: &Budget) -> Result<Answer, Stop> {
     if is_never_bad(&rest.netlist.aig, [rest.netlist.constraint, rest.bad], budget)? {
         return Ok(Answer::Safe(proved));
     }
-    let (mut seen, twins) = (Candidates::of_latches(miter), twins(miter));
+    let mut seen = Candidates::of_latches(miter);
     let mut found = observe(&mut seen, &simulator, &LONG_RUNS, None)?;
+    let (mut progress, mut doubted) = (Progress::default(), Vec::new());
     while found.is_none() {
         let mut facts = proved.clone();
-        let guessed = guess(miter, &rest, &twins, &seen, &mut facts);
-        match finish(miter, facts, &guessed, true, budget)? {
-            Answer::Run(run) => found = observe(&mut seen, &simulator, &[FOLLOWING_CYCLES], Some(&run))?,
-            safe => return Ok(safe),
+        let guessed = guess(&rest, &seen, &doubted, &mut facts);
+        match finish(miter, &mut facts, &guessed, &mut progress, budget)? {
+            Outcome::Run(run) => found = observe(&mut seen, &simulator, &[FOLLOWING_CYCLES], Some(&run))?,
+            Outcome::Doubt(word) => {
+                tracing::debug!("doubts {}", miter.words[word].name);
+                doubted.push(word);
+            }
+            Outcome::Safe => return Ok(Answer::Safe(facts)),
         }
     }
     Ok(Answer::Run(found.expect("the loop has ended")))
-}
-
-/// Merges the latches of the registers that have not been seen to differ, and gives them.
-fn guess(miter: &Miter, rest: &Reduced, twins: &[usize], seen: &Candidates, facts: &mut Facts) -> Vec<usize> {
-    let netlist = &miter.netlist;
-    let pairs =
-        || netlist.latches().map(|latch| (twins[latch], latch)).filter(|(a, b)| a < b && netlist.latches().contains(a));
-    let starts_alike = |a: usize, b: usize| netlist.latch(a).first == netlist.latch(b).first;
-    let differing = pairs().filter(|&(a, b)| !seen.are_alike(a, b) || !starts_alike(a, b));
-    let differing: fixedbitset::FixedBitSet = differing.map(|(_, latch)| miter.places[latch].word).collect();
-    let is_there = |latch: usize| !facts.is_merged(latch) && rest.image(Literal::of(latch)).is_some();
-    let guessed: Vec<_> =
-        pairs().filter(|&(a, b)| !differing.contains(miter.places[b].word) && is_there(a) && is_there(b)).collect();
-    guessed.iter().for_each(|&(first, second)| facts.equals[second] = Literal::of(first));
-    guessed.into_iter().map(|(_, second)| second).collect()
 }
 
 pub fn by_signals(miter: &Miter, budget: &Budget) -> Result<Answer, Stop> {
@@ -114,10 +100,15 @@ pub fn by_signals(miter: &Miter, budget: &Budget) -> Result<Answer, Stop> {
     if let Some(found) = observe(&mut candidates, &simulator, &LONG_RUNS, None)? {
         return Ok(Answer::Run(found));
     }
-    let facts = candidates.prove(&budget.with_fuel(SIGNAL_FUEL)).or_else(|_| {
+    let mut facts = candidates.prove(&budget.with_fuel(SIGNAL_FUEL)).or_else(|_| {
         let mut candidates = Candidates::of_latches(miter);
         observe(&mut candidates, &simulator, &SHORT_RUNS, None)?;
         candidates.prove(budget)
     })?;
-    finish(miter, facts, &[], false, budget)
+    let mut progress = Progress { let_in: (0..miter.words.len()).collect(), lemmas: Vec::new() };
+    Ok(match finish(miter, &mut facts, &[], &mut progress, budget)? {
+        Outcome::Safe => Answer::Safe(facts),
+        Outcome::Run(run) => Answer::Run(run),
+        Outcome::Doubt(_) => unreachable!("nothing was guessed"),
+    })
 }

@@ -1,5 +1,7 @@
 //! A miter with equal nodes merged, and with only the cone of its bad signal.
 
+use std::collections::BTreeMap;
+
 use rustc_hash::FxHashMap;
 use twinproof_miter::{Facts, Miter, Place};
 use twinproof_model::circuit::{Draft, Latch, Literal, Netlist, Role, Stimulus};
@@ -7,7 +9,9 @@ use twinproof_model::circuit::{Draft, Latch, Literal, Netlist, Role, Stimulus};
 pub struct Reduced<'a> {
     pub miter: &'a Miter,
     pub netlist: Netlist,
-    /// The miter's, or that a guess fails in the next cycle.
+    /// By the word of each register of the first run that is guessed, that the guess fails in the next cycle.
+    pub failures: BTreeMap<usize, Literal>,
+    /// Any of those, or the miter's.
     pub bad: Literal,
     /// By leaf, its node in the miter.
     pub origins: Vec<usize>,
@@ -26,14 +30,22 @@ impl<'a> Reduced<'a> {
             draft.define(images[node], Role::Latch(Latch { next: next.image(&images), first: first.image(&images) }));
         }
         let next = |it: Literal| (netlist.latch(it.node()).next ^ it.is_negated()).image(&images);
-        let fails =
-            draft.aig.differ(guessed.iter().map(|latch| (next(Literal::of(*latch)), next(facts.equals[*latch]))));
-        let bad = draft.aig.or(miter.bad.image(&images), fails);
-        let finished = draft.finish(netlist.constraint.image(&images), [bad]).expect("it has no wires");
+        let mut failures = BTreeMap::<usize, Literal>::new();
+        for &latch in guessed {
+            let (fails, differs) = (
+                failures.entry(miter.places[facts.equals[latch].node()].word).or_default(),
+                draft.aig.xor(next(Literal::of(latch)), next(facts.equals[latch])),
+            );
+            *fails = draft.aig.or(*fails, differs);
+        }
+        let bad = draft.aig.any(failures.values().copied().chain([miter.bad.image(&images)]));
+        let roots = failures.values().copied().chain([bad]);
+        let finished = draft.finish(netlist.constraint.image(&images), roots).expect("it has no wires");
         let leaves: Vec<usize> = [0].into_iter().chain(kept()).collect();
         Self {
             miter,
             bad: finished.image(bad),
+            failures: failures.into_iter().map(|(word, fails)| (word, finished.image(fails))).collect(),
             origins: finished.origins.iter().map(|node| leaves[*node]).collect(),
             images: images[..netlist.leaves().end].iter().map(|image| finished.find(*image)).collect(),
             netlist: finished.netlist,

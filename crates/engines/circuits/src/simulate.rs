@@ -3,9 +3,10 @@
 
 use fastrand::Rng;
 use twinproof_budget::{Budget, Stop};
-use twinproof_miter::Miter;
+use twinproof_miter::{Miter, Place};
 use twinproof_model::circuit::{Lanes, Literal, Stimulus};
 
+use crate::selection::{Copying, Selection};
 use crate::solver::{Graph, Solver, luby};
 
 /// So many gates are evaluated in one unit of work.
@@ -17,6 +18,8 @@ const REPAIRS: usize = 3;
 const LENGTH_UNIT: usize = 160;
 /// How many values of inputs a counterexample may have.
 const MAX_VALUES: usize = 1 << 28;
+/// The cycles between two selections.
+const SELECTION_PERIOD: usize = 12;
 const MAX_CYCLES: usize = 1 << 17;
 
 /// By lane, how an input is drawn.
@@ -42,6 +45,11 @@ impl Bias {
         Self { masks, inverts: mix(self.inverts, other.inverts), lingers: mix(self.lingers, other.lingers) }
     }
 
+    fn copied(self, copying: Copying) -> Self {
+        let [inverts, lingers] = [self.inverts, self.lingers].map(|word| copying.apply(word));
+        Self { masks: self.masks.map(|mask| copying.apply(mask)), inverts, lingers }
+    }
+
     fn draw(&self, rng: &mut Rng, before: u64, changes: u64) -> u64 {
         let ([is_drawn, half, quarter, rare], a, b) = (self.masks, rng.u64(..), rng.u64(..));
         let rarely = a.rotate_left(17) & b.rotate_left(29) & a.rotate_left(43);
@@ -63,7 +71,18 @@ pub struct Simulator<'a> {
 pub struct Round<'a> {
     pub seed: u64,
     pub cycles: usize,
+    /// Whether runs give way to better ones.
+    pub selects: bool,
     pub prefix: Option<&'a Stimulus>,
+}
+
+/// The lane that a run was in, from its first cycle to its last, given what was copied after each.
+fn ancestors(last: u32, copyings: &[Option<Copying>]) -> Vec<u32> {
+    let mut lanes = vec![last; copyings.len() + 1];
+    for (cycle, copying) in copyings.iter().enumerate().rev() {
+        lanes[cycle] = copying.map_or(lanes[cycle + 1], |copying| copying.parent(lanes[cycle + 1]));
+    }
+    lanes
 }
 
 impl<'a> Simulator<'a> {
@@ -76,7 +95,9 @@ impl<'a> Simulator<'a> {
         let longest = MAX_CYCLES.min(MAX_VALUES / self.miter.netlist.inputs().end);
         for seed in 1.. {
             let cycles = (LENGTH_UNIT * luby(seed) as usize).min(longest);
-            if let Some(found) = self.run(Round { seed: !seed, cycles, prefix: None }, |_, _| {})? {
+            if let Some(found) =
+                self.run(Round { seed: !seed, cycles, selects: seed % 3 != 1, prefix: None }, |_, _| {})?
+            {
                 return Ok(found);
             }
         }
@@ -85,9 +106,10 @@ impl<'a> Simulator<'a> {
 
     /// Shows each cycle with the lanes that have got to it, and gives a run that gets to the bad signal.
     pub fn run(&self, round: Round, mut look: impl FnMut(&[u64], u64)) -> Result<Option<Stimulus>, Stop> {
-        let Some(lane) = self.follow(round, &mut look)? else { return Ok(None) };
+        let Some(lanes) = self.follow(round, &mut look)? else { return Ok(None) };
         let (netlist, mut stimulus) = (&self.miter.netlist, Stimulus::default());
         self.follow(round, &mut |values, _| {
+            let lane = lanes[stimulus.cycles.len()];
             let is_set = |node: &usize| values[*node] >> lane & 1 == 1;
             if stimulus.cycles.is_empty() {
                 stimulus.start = netlist.latches().filter(is_set).collect();
@@ -97,16 +119,31 @@ impl<'a> Simulator<'a> {
         Ok(Some(stimulus))
     }
 
-    /// Gives the lane of such a run.
-    fn follow(&self, round: Round, look: &mut dyn FnMut(&[u64], u64)) -> Result<Option<u32>, Stop> {
-        let (netlist, mut rng) = (&self.miter.netlist, Rng::with_seed(round.seed));
+    /// By leaf. In most lanes the bits of a word have one.
+    fn biases(&self, rng: &mut Rng) -> Vec<Bias> {
         let words: Vec<(u64, Bias)> =
-            self.miter.words.iter().map(|_| (rng.u64(..) | rng.u64(..), Bias::new(&mut rng))).collect();
-        let bias = |leaf: usize| {
-            let (lanes, shared) = words.get(self.miter.places[leaf].word).copied().unwrap_or_default();
-            shared.or(lanes, Bias::new(&mut rng))
+            self.miter.words.iter().map(|_| (rng.u64(..) | rng.u64(..), Bias::new(rng))).collect();
+        let bias = |place: &Place| {
+            let (lanes, shared) = words.get(place.word).copied().unwrap_or_default();
+            shared.or(lanes, Bias::new(rng))
         };
-        let biases: Vec<Bias> = (0..netlist.leaves().end).map(bias).collect();
+        self.miter.places.iter().map(bias).collect()
+    }
+
+    /// A copy has the biases of its parent, but for those of a few words.
+    fn inherit(&self, biases: &mut [Bias], copying: Copying, rng: &mut Rng) {
+        let (fresh, changed) = (self.biases(rng), copying.lanes & rng.u64(..));
+        let lanes: Vec<u64> = self.miter.words.iter().map(|_| changed & rng.u64(..) & rng.u64(..)).collect();
+        for input in self.miter.netlist.inputs() {
+            biases[input] = fresh[input].or(lanes[self.miter.places[input].word], biases[input].copied(copying));
+        }
+    }
+
+    /// Gives the lane of such a run in each cycle.
+    fn follow(&self, round: Round, look: &mut dyn FnMut(&[u64], u64)) -> Result<Option<Vec<u32>>, Stop> {
+        let (netlist, mut rng) = (&self.miter.netlist, Rng::with_seed(round.seed));
+        let (mut biases, mut selection) = (self.biases(&mut rng), round.selects.then(|| Selection::new(self.miter)));
+        let mut copyings: Vec<Option<Copying>> = Vec::new();
         let (mut values, mut alive, mut solver) = (vec![0u64; netlist.aig.node_count()], u64::MAX, None);
         for node in netlist.latches() {
             let random = biases[node].draw(&mut rng, 0, u64::MAX);
@@ -132,7 +169,15 @@ impl<'a> Simulator<'a> {
             match alive & self.miter.bad.value(&values) {
                 0 if alive == 0 => break,
                 0 => netlist.tick(&mut values),
-                bad => return Ok(Some(bad.trailing_zeros())),
+                bad => return Ok(Some(ancestors(bad.trailing_zeros(), &copyings))),
+            }
+            selection.iter_mut().for_each(|selection| selection.observe(&values));
+            let is_due = cycle >= given.len() && (cycle + 1).is_multiple_of(SELECTION_PERIOD);
+            if let Some(copying) =
+                *copyings.push_mut(selection.as_mut().filter(|_| is_due).map(|it| it.select(alive, &mut rng)))
+            {
+                values[netlist.leaves()].iter_mut().chain([&mut alive]).for_each(|word| *word = copying.apply(*word));
+                self.inherit(&mut biases, copying, &mut rng);
             }
         }
         Ok(None)

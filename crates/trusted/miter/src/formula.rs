@@ -12,7 +12,7 @@ use twinproof_smt::Solver;
 use twinproof_symbolic::{Choice, Monitor};
 
 use crate::builder::{Builder, Reads, storage};
-use crate::sharing::share;
+use crate::sharing::{decider, share};
 use crate::{Miter, machine, program};
 
 /// One run in the making.
@@ -98,13 +98,16 @@ impl Product {
         }
         let all_wait = wiring.aig().all(runs.iter().map(|run| run.waits));
         wiring.draft().define(observes, Role::Wire(all_wait));
-        builder.keep(is_first, wiring.aig().and(is_first, !all_wait), Some(true));
+        let stays_first = wiring.aig().and(is_first, !all_wait);
+        builder.keep(is_first, stays_first, Some(true));
 
         let Watched { constraint, bad, fault } = watch(&builder, formula, &assumed, &runs, is_first, all_wait)?;
         let draft = std::mem::take(&mut *wiring.draft());
         let finished = draft.finish(constraint, [bad]).expect("ties make no loop");
-        let leaves =
-            |(run, own): (&Quantifier, &Run)| Some(own.nodes[..run.system.circuit()?.netlist.leaves().end].to_vec());
+        let leaves = |(run, own): (&Quantifier, &Run)| {
+            let all = &own.nodes[..run.system.circuit()?.netlist.leaves().end];
+            Some(all.iter().map(|leaf| decider(&draft, &finished, *leaf)).collect())
+        };
         let copies: Vec<_> = formula.prefix.iter().zip(&runs).filter_map(leaves).collect();
         let (miter, symbols) = (builder.names.borrow().miter(&finished, bad, &copies), builder.symbols.take());
         let (terms, observes) = (solver.terms.clone(), all_wait);
@@ -120,7 +123,11 @@ impl Product {
     pub fn runs(&self, formula: &TraceFormula, stimulus: &Stimulus, budget: &Budget) -> Result<Runs, Halt> {
         let roots = self.symbols.values().flat_map(|(bits, _)| bits.iter().copied()).chain([self.observes, self.fault]);
         let whole = self.draft.finish(Literal::TRUE, roots).expect("ties make no loop");
-        let source = |leaf: usize| self.finished.find(Literal::of(whole.origins[leaf])).unwrap_or_default();
+        let source = |leaf: usize| {
+            self.finished
+                .find(decider(&self.draft, &self.finished, Literal::of(whole.origins[leaf])))
+                .unwrap_or_default()
+        };
         let mut runs = Runs::default();
         whole.netlist.run(&stimulus.carried_to(&whole.netlist, source), |_, values| {
             let holds = |literal: Literal| whole.image(literal).value(values);

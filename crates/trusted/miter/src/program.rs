@@ -66,7 +66,8 @@ pub fn run(
     for ((location, leaf), stays) in stops.iter().zip(&is_at).zip(stays) {
         let comes = terms.any(arrived.iter().filter(|paths| paths.location == *location).map(|paths| paths.guard));
         let comes = builder.truth(comes)?;
-        builder.keep(*leaf, wiring.aig().or(comes, stays), Some(false));
+        let is_there = wiring.aig().or(comes, stays);
+        builder.keep(*leaf, is_there, Some(false));
     }
     if let Some(lost) = arrived.iter().find(|paths| !stops.contains(&paths.location)) {
         return Err(Halt::Unsupported(format!("a run stops at instruction {}, which is no loop", lost.location)));

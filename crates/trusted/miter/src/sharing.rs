@@ -1,7 +1,7 @@
 //! Assumptions that only fix leaves, or tie them to each other, become part of the structure.
 
 use rustc_hash::FxHashMap;
-use twinproof_model::circuit::{Draft, Latch, Literal, Role};
+use twinproof_model::circuit::{Draft, Finished, Latch, Literal, Role};
 
 /// Changes no run on which `always` holds in each cycle and `at_start` in the first. Both must still be demanded.
 pub fn share(draft: &mut Draft, always: Literal, at_start: Literal) {
@@ -41,4 +41,15 @@ fn equalities(draft: &Draft, condition: Literal, is_free: impl Fn(Literal, Role)
         }
     }
     earlier.keys().map(|node| (Literal::of(*node), earliest(&earlier, Literal::of(*node)))).collect()
+}
+
+/// The literal that gives a leaf its value, or a latch its first. A leaf that does not matter may be tied to one that does.
+pub fn decider(draft: &Draft, finished: &Finished, mut leaf: Literal) -> Literal {
+    while finished.find(leaf).is_none() {
+        leaf = match draft.role(leaf.node()) {
+            Role::Wire(to) | Role::Latch(Latch { first: to, .. }) if to.node() != leaf.node() => to ^ leaf.is_negated(),
+            _ => return Literal::constant(leaf.is_negated()),
+        };
+    }
+    leaf
 }

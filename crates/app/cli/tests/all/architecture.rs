@@ -35,7 +35,7 @@ fn data_flows_one_way() {
             .collect::<Vec<_>>()
     };
     assert_eq!(users("syntax"), ["elaborate", "twinproof"], "engines never see syntax");
-    assert_eq!(users("serde_json"), ["cli", "report"], "only the outermost crates know JSON");
+    assert_eq!(users("serde_json"), ["cli", "hardware", "report"], "only readers and the outermost crates know JSON");
     assert_eq!(users("report"), ["cli", "twinproof"]);
 
     assert!(!users("explicit").contains(&"elaborate"), "the checker trusts the systems that are elaborated");
@@ -45,7 +45,7 @@ fn data_flows_one_way() {
         assert!(
             ["checker", "model", "ir", "bits", "source", "budget", "sat", "smt", "symbolic", "bdd", "encoding"]
                 .contains(&name)
-                || ["machine", "harness", "taint"].contains(&name),
+                || ["machine", "harness", "taint", "miter", "child"].contains(&name),
             "the checker depends on `{name}`"
         );
         trusted.extend(crates[name].iter().map(String::as_str).filter(|used| crates.contains_key(*used)));

@@ -5,6 +5,7 @@ mod architecture;
 mod back_ends;
 mod campaign;
 mod certificates;
+mod circuits;
 mod commands;
 mod compiled;
 mod corners;

@@ -35,6 +35,8 @@ fn a_file_gives_one_result_however_it_is_saved() {
         .unwrap();
     let evidence = ("evidence.json".to_owned(), fs::read_to_string(stored).unwrap().replace("},", "},\n"));
     let (export, on_arbiter) = ("export {} --format twin", "check examples/traces/arbiter.smv {}");
+    let leaks = "check {} -e noninterference(M,secret:{key},visible:{out})";
+    let stays = "check {} -e noninterference(M,secret:{key},visible:{out},assume:!open)";
     let (certify, from_file) = (format!("solve {INPUTS}/game.pg --certify {{}}"), format!("{MONITOR} --events {{}}"));
     for (line, (path, text)) in [
         ("check {}", sample("examples/mailbox.twin")),
@@ -49,6 +51,9 @@ fn a_file_gives_one_result_however_it_is_saved() {
         (on_arbiter, sample("examples/traces/hides_requests.hq")),
         (on_arbiter, sample("examples/traces/fair_turns.hp")),
         ("check {}", own("count.hyena")),
+        (leaks, own("latch.aag")),
+        (leaks, own("latch.btor2")),
+        (stays, own("latch.v")),
         ("solve {}", own("game.pg")),
         (&certify, own("game.sol")),
         ("certify examples/mailbox.twin --evidence {}", evidence),

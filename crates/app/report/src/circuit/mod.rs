@@ -63,7 +63,11 @@ fn leak(claim: &Noninterference, replay: &Replay, sources: &Sources) -> Story {
     }
     for (visible, values) in &found.differing {
         let [first, second] = values.each_ref().map(|value| show(value, visible.ty()));
-        table.row([last.to_string(), quoted(visible, sources).trim_matches('`').into(), first, second, String::new()]);
+        let cells = [last.to_string(), quoted(visible, sources).trim_matches('`').into(), first, second];
+        // A register can be visible itself.
+        let same = table.rows.iter().position(|row| row.cells.starts_with(&cells));
+        let declared = same.and_then(|row| table.rows.remove(row).cells.pop());
+        table.row(cells.into_iter().chain([declared.unwrap_or_default()]));
     }
     table.mark_last(marks::DIFFERENCE);
     if place.is_none() {

@@ -58,8 +58,12 @@ pub fn monitor(bench: &Bench) -> Result<()> {
                     "the monitor did not follow the stream to its end".into()
                 })
             };
-            let parsing =
-                Peer { name: "parsing".into(), mode: "", run: follow("ignored")?, answer: Some("followed".into()) };
+            let parsing = Peer {
+                name: "parsing".into(),
+                mode: String::new(),
+                run: follow("ignored")?,
+                answer: Some("followed".into()),
+            };
             for attacker in ["predicates", "intervals"] {
                 bench.table.row_with(
                     &format!("{attacker}, {name}"),

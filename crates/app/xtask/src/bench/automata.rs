@@ -190,7 +190,7 @@ fn compare_inclusion(bench: &Bench, name: &str, pair: [&Path; 2]) -> Result<()> 
         if let (Some(best), Some(mut mata)) = (&mut best, bench.peer("mata-included")) {
             let run = bench.measure_within(mata.arg(mode).args(pair), best.run.wall)?;
             if let Some(answer) = run.printed_verdict().map(Into::into).filter(|_| run.wall < best.run.wall) {
-                *best = Peer { name: String::new(), mode, answer: Some(answer), run };
+                *best = Peer { name: String::new(), mode: mode.into(), answer: Some(answer), run };
             }
         }
     }

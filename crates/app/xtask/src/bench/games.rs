@@ -110,7 +110,12 @@ fn best_of_oink(bench: &Bench, game: &Path, answer: impl Fn(&[bool]) -> Option<S
     }
     let text = std::fs::read_to_string(solution)?;
     let even_wins: Vec<_> = text.lines().skip(1).map(|line| line.split([' ', ';']).nth(1) == Some("0")).collect();
-    Ok(Some(Peer { name: "Oink".into(), mode, answer: answer(&even_wins).filter(|_| run.code == Some(0)), run }))
+    Ok(Some(Peer {
+        name: "Oink".into(),
+        mode: mode.into(),
+        answer: answer(&even_wins).filter(|_| run.code == Some(0)),
+        run,
+    }))
 }
 
 fn export(bench: &Bench, model: &Path, property: &str) -> Result<PathBuf> {

@@ -41,18 +41,8 @@ pub fn run(bench: &Bench) -> Result<()> {
             )
         })?;
     }
-    for (_, table) in bench.real("tsv")? {
-        let text = std::fs::read_to_string(&table)?;
-        let mut rows = text.lines().map(|line| line.split('\t').collect::<Vec<_>>());
-        let headings = rows.next().unwrap_or_default();
-        let [Some(id), Some(files)] = ["id", "files"].map(|name| headings.iter().position(|found| *found == name))
-        else {
-            continue;
-        };
-        for row in rows.filter(|row| row.len() == headings.len() && row[files].contains(".smv") && bench.wants(row[id]))
-        {
-            compare(bench, row[id], &row[files].split(' ').map(|file| table.with_file_name(file)).collect::<Vec<_>>())?;
-        }
+    for (table, [id, files]) in bench.rows(["id", "files"])?.into_iter().filter(|(_, row)| row[1].contains(".smv")) {
+        compare(bench, &id, &files.split(' ').map(|file| table.with_file_name(file)).collect::<Vec<_>>())?;
     }
     Ok(())
 }

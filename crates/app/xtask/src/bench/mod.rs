@@ -2,6 +2,7 @@
 
 mod abstraction;
 mod automata;
+mod circuits;
 mod code;
 mod games;
 mod hyperltl;
@@ -38,6 +39,7 @@ const JOBS: &[(&str, Job, f64)] = &[
     ("formulas", games::formulas, 0.03),
     ("programs", programs::run, 1.0),
     ("code", code::run, 0.0),
+    ("circuits", circuits::run, 0.0),
     ("figure-2", workflows::figure_2, 0.0),
     ("workflows", workflows::growth, 0.0),
     ("networks", networks::spin, 0.0),
@@ -139,6 +141,22 @@ impl Bench<'_> {
         Ok(files)
     }
 
+    /// The wanted rows of the `.tsv` tables that have these columns, each with its table. The first column names a row.
+    pub fn rows<const N: usize>(&self, columns: [&str; N]) -> Result<Vec<(PathBuf, [String; N])>> {
+        let mut found = Vec::new();
+        for (_, table) in self.real("tsv")? {
+            let text = std::fs::read_to_string(&table)?;
+            let mut rows = text.lines().map(|line| line.split('\t').collect::<Vec<_>>());
+            let headings = rows.next().unwrap_or_default();
+            let places = columns.map(|name| headings.iter().position(|heading| *heading == name));
+            for row in rows.filter(|row| row.len() == headings.len() && !places.contains(&None)) {
+                let cells = places.map(|at| row[at.unwrap_or(0)].to_owned());
+                found.extend(self.wants(&cells[0]).then(|| (table.clone(), cells)));
+            }
+        }
+        Ok(found)
+    }
+
     /// Writes a file that is removed when the job ends.
     pub fn write(&self, name: &str, fill: impl FnOnce(&mut dyn Write) -> std::io::Result<()>) -> Result<PathBuf> {
         let path = self.scratch.join(name);
@@ -201,6 +219,6 @@ impl Bench<'_> {
         answer: impl FnOnce(&Measurement) -> Option<&str>,
     ) -> Result<Option<Peer>> {
         let run = self.peer(program).map(|mut command| self.measure(arguments(&mut command))).transpose()?;
-        Ok(run.map(|run| Peer { name: name.into(), mode: "", answer: answer(&run).map(Into::into), run }))
+        Ok(run.map(|run| Peer { name: name.into(), mode: String::new(), answer: answer(&run).map(Into::into), run }))
     }
 }

@@ -73,7 +73,7 @@ fn compare(
     let states = number_before(&ours.run.output, " states");
     let peer = |(name, run): (String, Measurement)| {
         let answer = count(&run.output).or(states.clone()).filter(|_| run.code == Some(0));
-        Peer { name, mode: "", run, answer }
+        Peer { name, mode: String::new(), run, answer }
     };
     let names = [format!("{tool}'s search"), format!("{tool} from source")];
     let peers: Vec<_> = names.into_iter().zip(runs.into_iter().flatten()).map(peer).collect();

@@ -18,7 +18,7 @@ pub struct Ours {
 pub struct Peer {
     pub name: String,
     /// Which of its methods this is, where the best is taken.
-    pub mode: &'static str,
+    pub mode: String,
     pub run: Measurement,
     /// `None` if it gave none.
     pub answer: Option<String>,

@@ -28,6 +28,8 @@ pub struct Frames<'a> {
     known: &'a [Vec<Literal>],
     budget: &'a Budget,
     frames: Vec<Frame>,
+    /// The lemmas that hold in all frames to come.
+    lasting: Vec<Cube>,
     lowest_changed: usize,
 }
 
@@ -42,7 +44,8 @@ fn is_subset(small: &[Literal], large: &[Literal]) -> bool {
 
 impl<'a> Frames<'a> {
     pub fn new(netlist: &'a Netlist, graph: Graph<'a>, known: &'a [Vec<Literal>], budget: &'a Budget) -> Self {
-        let mut frames = Self { netlist, graph, known, budget, frames: Vec::new(), lowest_changed: 1 };
+        let mut frames =
+            Self { netlist, graph, known, budget, frames: Vec::new(), lasting: Vec::new(), lowest_changed: 1 };
         frames.open();
         for latch in netlist.latches() {
             let (own, first) = (Literal::of(latch), netlist.latch(latch).first);
@@ -53,10 +56,14 @@ impl<'a> Frames<'a> {
         frames
     }
 
-    fn empty_solver(&self) -> Solver {
+    /// A solver with these lemmas and the lasting ones.
+    pub fn solver_with<'c>(&self, cubes: impl IntoIterator<Item = &'c Cube>) -> Solver {
         let mut solver = Solver::new(self.budget);
         solver.require(self.graph, [self.netlist.constraint]);
         self.known.iter().for_each(|clause| solver.require(self.graph, clause.iter().copied()));
+        let mut require = |cube: &Cube| solver.require(self.graph, cube.iter().map(|literal| !*literal));
+        self.lasting.iter().for_each(&mut require);
+        cubes.into_iter().for_each(require);
         solver
     }
 
@@ -64,12 +71,11 @@ impl<'a> Frames<'a> {
         for level in 1..self.frames.len() {
             let lemmas = || self.frames[level..].iter().flat_map(|frame| &frame.lemmas);
             if self.frames[level].clauses > 2 * lemmas().count() + MAX_STALE {
-                let mut solver = self.empty_solver();
-                lemmas().for_each(|lemma| solver.require(self.graph, lemma.cube.iter().map(|literal| !*literal)));
+                let solver = self.solver_with(lemmas().map(|lemma| &lemma.cube));
                 (self.frames[level].clauses, self.frames[level].solver) = (lemmas().count(), solver);
             }
         }
-        self.frames.push(Frame { lemmas: Vec::new(), solver: self.empty_solver(), clauses: 0 });
+        self.frames.push(Frame { lemmas: Vec::new(), solver: self.solver_with([]), clauses: 0 });
     }
 
     pub fn top(&self) -> usize {
@@ -89,6 +95,20 @@ impl<'a> Frames<'a> {
         let mut cubes: Vec<Cube> = self.frames[level].lemmas.iter().map(|lemma| lemma.cube.clone()).collect();
         cubes.sort_by_key(Vec::len);
         cubes
+    }
+
+    pub fn all(&self) -> Vec<Cube> {
+        (1..=self.top()).flat_map(|level| self.lemmas(level)).chain(self.lasting.iter().cloned()).collect()
+    }
+
+    pub fn forget_up_to(&mut self, level: usize) {
+        self.frames[..=level].iter_mut().for_each(|frame| frame.lemmas.clear());
+    }
+
+    /// It is a lemma of the top frame, or there is only the first frame.
+    pub fn add_for_good(&mut self, cube: Cube) {
+        self.frames.last_mut().into_iter().for_each(|top| top.lemmas.retain(|lemma| lemma.cube != cube));
+        self.lasting.push(cube);
     }
 
     pub fn has(&self, cube: &[Literal], level: usize) -> bool {

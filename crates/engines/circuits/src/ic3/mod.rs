@@ -5,6 +5,7 @@
 
 mod frames;
 mod generalize;
+mod refine;
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
@@ -23,13 +24,25 @@ use crate::solver::{Graph, fanouts};
 type Cube = Vec<Literal>;
 
 /// A register with more bits starts as an input.
-const NARROW_BITS: usize = 8;
+pub const NARROW_BITS: usize = 8;
+/// After so many frames, the lemmas that hold for good are sifted out.
+const SIFTING_PERIOD: usize = 4;
 
 pub enum Outcome {
-    /// No run gets to a state in one of these, or to the bad signal.
-    Safe(Vec<Cube>),
-    /// A run that does get to the bad signal.
+    /// The [lemmas](Progress::lemmas) hold in all runs, and rule out the bad signal.
+    Safe,
+    /// A run of the miter that gets to the bad signal, or refutes a guess.
     Run(Stimulus),
+    /// The guess about this word had better be taken back.
+    Doubt(usize),
+}
+
+/// What one search leaves to the next, which has other guesses. It is in the terms of the miter.
+#[derive(Default)]
+pub struct Progress {
+    /// The wide registers that do not count as inputs.
+    pub let_in: FixedBitSet,
+    pub lemmas: Vec<Cube>,
 }
 
 /// States from which some inputs lead to those of the next obligation, or make the bad signal true.
@@ -60,19 +73,26 @@ pub struct Ic3<'a> {
 }
 
 /// `known` are clauses that hold in all reachable states.
-pub fn solve(reduced: &Reduced, known: &[Vec<Literal>], cuts_data: bool, budget: &Budget) -> Result<Outcome, Stop> {
+pub fn solve(
+    reduced: &Reduced,
+    known: &[Vec<Literal>],
+    progress: &mut Progress,
+    budget: &Budget,
+) -> Result<Outcome, Stop> {
     let netlist = &reduced.netlist;
     let roots = netlist.latches().map(|latch| netlist.latch(latch).next).chain([reduced.bad, netlist.constraint]);
     let graph = Graph { aig: &netlist.aig, fanouts: &fanouts(&netlist.aig, roots) };
     let (namesakes, mut widths) = (twins(reduced.miter), vec![0; reduced.miter.words.len()]);
     netlist.latches().for_each(|latch| widths[reduced.place(latch).word] += 1);
-    let is_cut = |latch: &usize| cuts_data && widths[reduced.place(*latch).word] > NARROW_BITS;
+    let is_cut = |word: usize| widths[word] > NARROW_BITS && !progress.let_in.contains(word);
+    let mut cut = FixedBitSet::with_capacity(netlist.leaves().end);
+    cut.extend(netlist.latches().filter(|latch| is_cut(reduced.place(*latch).word)));
     let mut ic3 = Ic3 {
         reduced,
         graph,
         budget,
         frames: Frames::new(netlist, graph, known, budget),
-        is_cut: netlist.latches().filter(is_cut).collect(),
+        is_cut: cut,
         twins: reduced.origins.iter().map(|leaf| reduced.image(Literal::of(namesakes[*leaf]))).collect(),
         latches: netlist.latches().map(|latch| (reduced.place(latch), latch)).collect(),
         widths,
@@ -80,7 +100,14 @@ pub fn solve(reduced: &Reduced, known: &[Vec<Literal>], cuts_data: bool, budget:
         bump: 1.0,
         obligations: Vec::new(),
     };
-    ic3.run()
+    let image = |cube: &Cube| cube.iter().map(|literal| reduced.image(*literal)).collect::<Option<Cube>>();
+    ic3.keep_inductive(progress.lemmas.iter().filter_map(image).collect())?;
+    let outcome = ic3.run()?;
+    let lemmas = ic3.frames.all().into_iter();
+    progress.lemmas = lemmas.map(|cube| cube.into_iter().map(|literal| reduced.origin(literal)).collect()).collect();
+    let uncut = netlist.latches().filter(|latch| !ic3.is_cut.contains(*latch)).map(|latch| reduced.place(latch).word);
+    progress.let_in.extend(uncut.filter(|word| ic3.widths[*word] > NARROW_BITS));
+    Ok(outcome)
 }
 
 impl Ic3<'_> {
@@ -90,16 +117,37 @@ impl Ic3<'_> {
             while self.frames.solver(top).is_possible(self.graph, &[self.reduced.bad], None)? {
                 self.obligations.clear();
                 let last = self.lift(top, &[self.reduced.bad], None);
-                if let Some(run) = self.block(last)?.map(|first| self.follow(first)).transpose()?.flatten() {
-                    return Ok(Outcome::Run(run));
+                if let Some(outcome) = self.block(last)?.map(|first| self.follow(first)).transpose()?.flatten() {
+                    return Ok(outcome);
                 }
             }
             self.frames.open();
-            if let Some(invariant) = self.push_lemmas()? {
-                return Ok(Outcome::Safe(invariant));
+            if self.push_lemmas()? {
+                return Ok(Outcome::Safe);
+            } else if top > 0 && top.is_multiple_of(SIFTING_PERIOD) {
+                self.keep_inductive(self.frames.lemmas(top + 1))?;
             }
             tracing::debug!(work = twinproof_budget::work::done(), "lemmas by frame: {:?}", self.frames.sizes());
         }
+    }
+
+    /// Keeps the largest inductive set of these for good (Houdini), so that they need not move up with each frame.
+    fn keep_inductive(&mut self, mut cubes: Vec<Cube>) -> Result<(), Stop> {
+        cubes.iter_mut().for_each(|cube| cube.sort_unstable());
+        cubes.iter_mut().for_each(Vec::dedup);
+        let is_state = |it: &Literal| self.reduced.netlist.latches().contains(&it.node());
+        cubes.retain(|cube| cube.iter().all(is_state) && !self.frames.meets_start(cube));
+        while !cubes.is_empty() {
+            let (mut solver, count) = (self.frames.solver_with(&cubes), cubes.len());
+            for cube in std::mem::take(&mut cubes) {
+                let fails = solver.is_possible(self.graph, &self.after_step(&cube), None)?;
+                cubes.extend((!fails).then_some(cube));
+            }
+            if cubes.len() == count {
+                std::mem::take(&mut cubes).into_iter().for_each(|cube| self.frames.add_for_good(cube));
+            }
+        }
+        Ok(())
     }
 
     /// The obligation for the solution of a frame in which these are true.
@@ -152,62 +200,8 @@ impl Ic3<'_> {
         Ok(None)
     }
 
-    /// The run of a chain of obligations. If it needs values that the cut registers do not have, it lets those in instead.
-    fn follow(&mut self, first: usize) -> Result<Option<Stimulus>, Stop> {
-        let (netlist, chain) =
-            (&self.reduced.netlist, std::iter::successors(Some(first), |at| self.obligations[*at].next));
-        let chain: Vec<&Obligation> = chain.map(|at| &self.obligations[at]).collect();
-        let mut stimulus = Stimulus::default();
-        for literal in chain[0].inputs.iter().chain(&chain[0].cube).filter(|it| netlist.latches().contains(&it.node()))
-        {
-            let first = netlist.latch(literal.node()).first ^ literal.is_negated();
-            stimulus.start.grow(first.node() + 1);
-            stimulus.start.set(first.node(), !first.is_negated() && !first.is_constant());
-        }
-        let inputs = |step: &&Obligation| {
-            step.inputs
-                .iter()
-                .filter(|it| !it.is_negated() && netlist.inputs().contains(&it.node()))
-                .map(|it| it.node())
-                .collect()
-        };
-        stimulus.cycles = chain.iter().map(inputs).collect();
-
-        let (mut is_alive, mut end, mut wrong) = (true, None, Vec::new());
-        netlist.run(&stimulus, |cycle, values| {
-            is_alive &= netlist.constraint.value(values);
-            end = end.or((is_alive && self.reduced.bad.value(values)).then_some(cycle));
-            if wrong.is_empty() {
-                wrong.extend(chain[cycle].inputs.iter().filter(|it| !it.value(values)).map(|it| it.node()));
-            }
-            self.budget.spend(1 + values.len() as u64 / 64)
-        })?;
-        if let Some(end) = end {
-            stimulus.cycles.truncate(end + 1);
-            return Ok(Some(stimulus));
-        }
-        // Two latches that start alike may have been given different values, so the one that is cut is let in too.
-        if wrong.is_empty() {
-            wrong.extend(chain[0].inputs.iter().map(|it| it.node()).filter(|node| self.is_cut.contains(*node)));
-        }
-        assert!(!wrong.is_empty(), "a chain of obligations without cut latches is a run");
-        let twins = wrong
-            .iter()
-            .filter_map(|latch| self.twins[*latch])
-            .map(Literal::node)
-            .filter(|it| netlist.latches().contains(it));
-        let words: FixedBitSet =
-            wrong.iter().copied().chain(twins).map(|latch| self.reduced.place(latch).word).collect();
-        for latch in netlist.latches().filter(|latch| words.contains(self.reduced.place(*latch).word)) {
-            self.is_cut.grow(latch + 1);
-            self.is_cut.remove(latch);
-        }
-        tracing::debug!("lets in {:?}", Vec::from_iter(words.ones().map(|word| &self.reduced.miter.words[word].name)));
-        Ok(None)
-    }
-
-    /// Moves each lemma up as far as it holds, and gives the invariant if a frame is left without one of its own.
-    fn push_lemmas(&mut self) -> Result<Option<Vec<Cube>>, Stop> {
+    /// Moves each lemma up as far as it holds, and tells whether a frame is left without one of its own.
+    fn push_lemmas(&mut self) -> Result<bool, Stop> {
         for level in self.frames.take_lowest_changed()..self.frames.top() {
             for cube in self.frames.lemmas(level) {
                 if self.frames.has(&cube, level)
@@ -217,10 +211,11 @@ impl Ic3<'_> {
                 }
             }
             if self.frames.sizes()[level] == 0 {
-                return Ok(Some((level + 1..=self.frames.top()).flat_map(|level| self.frames.lemmas(level)).collect()));
+                self.frames.forget_up_to(level);
+                return Ok(true);
             }
         }
         self.frames.take_lowest_changed();
-        Ok(None)
+        Ok(false)
     }
 }

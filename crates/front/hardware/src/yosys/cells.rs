@@ -82,7 +82,8 @@ fn power(wiring: &Wiring, cell: &Cell, a: &[Literal], b: &[Literal], unknown: &[
         result = Number::select(bit, &result.times(&square, width), &result);
         square = square.times(&square, width);
     }
-    let is_unit = wiring.aig().or(base.equals(&base.like(1)), base.equals(&base.like(-1)));
+    let units = [1, -1].map(|unit| base.equals(&base.like(unit)));
+    let is_unit = wiring.aig().any(units);
     let inverse = Number::select(&is_unit, &result, &base.like(0)).low_bits(unknown.len());
     let inverse = wiring.choose(base.equals(&base.like(0)), unknown, &inverse);
     wiring.choose(*wiring.number(b, cell.is_set("B_SIGNED")).is_negative(), &inverse, &result.low_bits(unknown.len()))

@@ -7,7 +7,7 @@ use twinproof::Request;
 pub struct Kind {
     /// A JSON pointer to what makes the evidence one of this kind.
     pub path: &'static str,
-    /// It has one check, and a `@`. A NuSMV model has its property after `--`.
+    /// It has one check, and a `@`. A NuSMV model or a circuit has its property after `--`.
     model: &'static str,
     /// What the `@` stands for, and what turns the verdict.
     change: [&'static str; 2],
@@ -24,7 +24,11 @@ impl Kind {
     pub fn write(&self, version: usize, folder: &Path) -> Request {
         let text = self.model.replace('@', self.change[version]);
         let property = text.split_once("-- ").map(|(_, property)| property.to_owned());
-        let path = folder.join(if property.is_some() { "m.smv" } else { "m.twin" });
+        let path = folder.join(match property {
+            Some(_) if text.starts_with("1 sort") => "m.btor2",
+            Some(_) => "m.smv",
+            None => "m.twin",
+        });
         std::fs::write(&path, text).unwrap();
         Request { property, ..Request::files([path]) }
     }
@@ -54,6 +58,13 @@ macro_rules! on_bits {
                 false; loop { bit = @; observe; } }",
             $check
         )
+    };
+}
+
+macro_rules! on_circuit {
+    () => {
+        "1 sort bitvec 1\n2 input 1 key\n3 state 1 open\n4 zero 1\n5 init 1 3 4\n6 next 1 3 @\n7 and 1 2 3 out
+        ; -- noninterference(M, secret: key, visible: out)"
     };
 }
 
@@ -399,5 +410,12 @@ pub const KINDS: &[Kind] = &[
             -- forall a in M :: exists b in M :: always eventually (a.n == 2 && b.n == a.n)",
         change: ["TRUE", "on"],
         spoil: ("/runs/positions/0/0/values/1", "1"),
+    },
+    Kind { path: "/circuit/runs", model: on_circuit!(), change: ["-3", "3"], spoil: ("/circuit/runs/0/cycles", "[]") },
+    Kind {
+        path: "/circuit/invariant",
+        model: on_circuit!(),
+        change: ["3", "-3"],
+        spoil: ("/circuit/invariant/equalities", "[]"),
     },
 ];

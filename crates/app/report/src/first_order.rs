@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use twinproof_checker::first_order::Invariant;
 use twinproof_model::Numbered;
-use twinproof_model::first_order::{Structure, Vocabulary, WorkflowClaim};
+use twinproof_model::first_order::{Assignment, Formula, Structure, Vocabulary, WorkflowClaim};
 use twinproof_model::wording::in_prose;
 
 use crate::{Section, Story, Table};
@@ -55,4 +55,24 @@ fn ranges(numbers: BTreeSet<usize>) -> String {
 pub fn sizes(vocabulary: &Vocabulary, state: &Structure) -> String {
     let open = vocabulary.sorts().filter(|&sort| !vocabulary[sort].is_enumeration());
     in_prose(open.map(|sort| format!("{} of {}", state.size(sort), vocabulary[sort].name)))
+}
+
+/// The part of a condition that is false in a state, with the members for which it is.
+pub fn false_instance(vocabulary: &Vocabulary, condition: &Formula, state: &Structure) -> String {
+    let (mut false_part, mut values) = (condition, Assignment::new());
+    loop {
+        let is_false = |part: &Formula, values: &Assignment| !state.holds(part, &mut values.clone());
+        match false_part {
+            Formula::And(parts) if let Some(part) = parts.iter().find(|part| is_false(part, &values)) => {
+                false_part = part
+            }
+            Formula::Forall(scope) => {
+                let extended = state.assignments(&scope.variables).map(|inner| [&values[..], &inner].concat());
+                let witnesses = extended.into_iter().find(|values| is_false(&scope.body, values));
+                (false_part, values) = (&scope.body, witnesses.expect("the condition is false"));
+            }
+            _ => break,
+        }
+    }
+    vocabulary.show_instance(false_part, &values)
 }

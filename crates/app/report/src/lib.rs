@@ -19,6 +19,7 @@ pub mod mu;
 mod network;
 mod noninterference;
 mod pairs;
+mod protocol;
 mod reachability;
 mod reason;
 pub mod repair;
@@ -79,6 +80,7 @@ pub fn tell(property: &Property, finding: &Finding, sources: &Sources) -> Story 
         (Property::Opacity(opacity), _) => leak::holds(opacity),
         (Property::Network(claim), evidence) => network::tell(claim, evidence.as_ref(), sources),
         (Property::Workflow(claim), evidence) => workflow::tell(claim, evidence.as_ref()),
+        (Property::Protocol(claim), evidence) => protocol::tell(claim, evidence.as_ref(), sources),
         (Property::Mu(formula), Some(Evidence::Strategy(found))) => mu::tell(formula, Some(found)),
         (Property::Mu(formula), _) => mu::tell(formula, None),
         (Property::Traces(formula), _) => trace_formula::tell(formula, finding, sources),

@@ -10,7 +10,7 @@ use twinproof_model::first_order::{
 };
 use twinproof_model::wording::in_prose;
 
-use crate::first_order::{sizes, with_invariant};
+use crate::first_order::{false_instance, sizes, with_invariant};
 use crate::story::marks;
 use crate::{Section, Story, Table, tell_unknown};
 
@@ -178,22 +178,7 @@ fn breach(workflow: &Workflow, condition: &Formula, run: &Run) -> Story {
         timeline.leave();
         (state, moment) = (next, format!("after block {}", number + 1));
     }
-    let (mut false_part, mut values) = (condition, Assignment::new());
-    loop {
-        let is_false = |part: &Formula, values: &Assignment| !state.holds(part, &mut values.clone());
-        match false_part {
-            Formula::And(parts) if let Some(part) = parts.iter().find(|part| is_false(part, &values)) => {
-                false_part = part
-            }
-            Formula::Forall(scope) => {
-                let extended = state.assignments(&scope.variables).map(|inner| [&values[..], &inner].concat());
-                let witnesses = extended.into_iter().find(|values| is_false(&scope.body, values));
-                (false_part, values) = (&scope.body, witnesses.expect("the condition is false"));
-            }
-            _ => break,
-        }
-    }
-    let instance = workflow.vocabulary.show_instance(false_part, &values);
+    let instance = false_instance(&workflow.vocabulary, condition, &state);
     let story = Story::new(format!("The condition fails {moment}, where `{instance}` is false."));
     let story = story.with(timeline.cast("run that breaks it", &run.start, false));
     match timeline.table.rows.last_mut() {

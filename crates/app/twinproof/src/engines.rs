@@ -72,6 +72,7 @@ fn decide_completely(property: &Property, wants_certificate: bool, budget: &Budg
         Property::Policy(_) | Property::Included(_) => twinproof_inclusion::decide(property, wants_certificate, budget),
         Property::Opacity(opacity) => crate::abstraction::decide(property, opacity, wants_certificate, budget),
         Property::Workflow(claim) => twinproof_first_order::workflows::decide(claim, budget),
+        Property::Protocol(protocol) => twinproof_first_order::protocols::decide(protocol, budget),
         Property::Circuit(claim) => twinproof_circuits::decide(claim, wants_certificate, budget),
         Property::Mu(formula) => twinproof_mu_calculus::decide(formula, wants_certificate, budget),
         Property::Traces(formula) => traces::decide(formula, wants_certificate, budget),

@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 
 use encoding_rs::{Encoding, UTF_8};
 use twinproof_budget::{Budget, Stop};
-use twinproof_formats::{FormatError, aut, faudes, fsm, hyena, mata, smv};
+use twinproof_formats::{FormatError, aut, faudes, fsm, hyena, mata, pyv, smv};
 use twinproof_hardware::{aiger, btor2};
 use twinproof_model::{Automaton, Check, Property, System, SystemKind};
 use twinproof_source::{Diagnostic, Sources, Span};
@@ -121,7 +121,7 @@ pub fn read_automaton(path: &Path, sources: &mut Sources, budget: &Budget) -> Re
         _ => {
             let error = Diagnostic::unplaced(format!("cannot tell the format of `{}` from its name", path.display()));
             Err(error
-                .note("models end in `.twin`, `.aut`, `.fsm`, `.gen`, `.mata`, `.hyena` or `.smv`")
+                .note("models end in `.twin`, `.aut`, `.fsm`, `.gen`, `.mata`, `.hyena`, `.pyv` or `.smv`")
                 .note("circuits end in `.v`, `.sv`, `.aig`, `.aag` or `.btor2`")
                 .note("compiled code is an ELF file or an archive of them"))
         }
@@ -185,6 +185,15 @@ pub fn read_hyena(
         Check { name, span, property: Property::Traces(formula) }
     });
     Ok((programs, checks.collect()))
+}
+
+/// One of mypyvy's files, as a check that is named after it.
+pub fn read_protocol(path: &Path, sources: &mut Sources, budget: &Budget) -> Result<Check, Diagnostic> {
+    let text = read_source(path, sources, budget)?;
+    let file = sources.add(path.display().to_string(), text);
+    let protocol = pyv::read(file, &sources.get(file).text)?;
+    let name = path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
+    Ok(Check { name, span: protocol.safety[0].span, property: Property::Protocol(protocol.into()) })
 }
 
 pub fn is_formula(path: &Path) -> bool {

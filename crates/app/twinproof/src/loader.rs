@@ -22,6 +22,11 @@ pub fn identity(path: &Path) -> PathBuf {
     path.canonicalize().unwrap_or_else(|_| path.to_owned())
 }
 
+fn only_a_check(path: &Path) -> Diagnostic {
+    Diagnostic::unplaced(format!("`{}` is a check, and no model for other properties", path.display()))
+        .help("state the property in that file, after `safety`")
+}
+
 #[derive(Default)]
 pub struct Loader {
     sources: Sources,
@@ -56,6 +61,7 @@ impl Loader {
         let mut models = self.read_files(request, budget);
         let mut formulas = self.read_formulas(request, &models, budget);
         formulas.extend(self.read_queries(request, &mut models, budget));
+        formulas.extend(self.read_protocols(request, budget));
         let is_for_editor = references.is_some();
         if !is_for_editor {
             formulas.extend(self.read_libraries(request, budget));
@@ -155,7 +161,7 @@ impl Loader {
         }
         let (own, mut foreign): (Vec<_>, Vec<_>) = texts
             .into_iter()
-            .filter(|path| !files::is_formula(path) && files::extension(path) != "hyena")
+            .filter(|path| !files::is_formula(path) && !matches!(&*files::extension(path), "hyena" | "pyv"))
             .partition(|path| files::extension(path) == "twin");
         for path in own {
             if let Some(position) = self.twin_file(path, None, 0, budget) {
@@ -243,6 +249,19 @@ impl Loader {
         checks
     }
 
+    fn read_protocols(&mut self, request: &Request, budget: &Budget) -> Vec<Check> {
+        let mut checks = Vec::new();
+        for path in request.files.iter().filter(|path| files::extension(path) == "pyv") {
+            self.imported.push(identity(path));
+            match files::read_protocol(path, &mut self.sources, budget) {
+                Ok(check) if request.property.is_none() && request.system.is_none() => checks.push(check),
+                Ok(_) => self.give_up(only_a_check(path)),
+                Err(error) => self.give_up(error),
+            }
+        }
+        checks
+    }
+
     fn give_up(&mut self, error: Diagnostic) {
         self.errors.extend((self.errors.len() < MAX_ERRORS).then_some(error));
         self.is_incomplete = true;
@@ -297,6 +316,7 @@ impl Loader {
         self.imported.push(identity(path));
         match files::extension(path).as_str() {
             "smv" => return files::read_machine(path, &mut self.sources, budget),
+            "pyv" => return Err(only_a_check(path)),
             "aig" | "aag" | "btor" | "btor2" => return files::read_circuit(path, &mut self.sources, budget),
             _ if is_verilog(path) => return self.design(&[path], budget),
             _ => {}

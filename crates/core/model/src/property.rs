@@ -40,6 +40,7 @@ pub enum Property {
     Noninterference(Box<Noninterference>),
     Reachable(Box<Reachability>),
     Circuit(Box<crate::circuit::Claim>),
+    Protocol(Box<crate::first_order::Protocol>),
 }
 
 impl Property {
@@ -58,6 +59,7 @@ impl Property {
             Property::Network(claim) => return vec![Subject::of(&claim.network.identity)],
             Property::Workflow(_)
             | Property::Circuit(_)
+            | Property::Protocol(_)
             | Property::Compiled(_)
             | Property::Traces(_)
             | Property::ConstantTime(_)

@@ -4,7 +4,7 @@
 use twinproof_budget::{Budget, Stop};
 use twinproof_model::circuit::{Aig, Literal, MAX_NODES, Netlist, Stimulus};
 
-use crate::solver::{Graph, Solver};
+use twinproof_cones::{Graph, Solver};
 
 pub struct Unrolling<'a> {
     netlist: &'a Netlist,

@@ -9,7 +9,7 @@ use twinproof_model::circuit::{Aig, Lanes, Literal};
 
 use crate::reduce::{twins, words};
 use crate::simulate::GATES_PER_WORK;
-use crate::solver::{Graph, Solver};
+use twinproof_cones::{Graph, Solver};
 
 /// An equality that takes more conflicts to prove is given up.
 const MAX_CONFLICTS: u64 = 300;

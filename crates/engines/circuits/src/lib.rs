@@ -14,7 +14,6 @@ mod reduce;
 mod selection;
 mod shorten;
 mod simulate;
-mod solver;
 #[cfg(test)]
 mod tests;
 mod vacuity;

@@ -13,7 +13,7 @@ use crate::guess::guess;
 use crate::ic3::{self, Outcome, Progress};
 use crate::reduce::Reduced;
 use crate::simulate::{Round, Simulator};
-use crate::solver::{Graph, Solver};
+use twinproof_cones::{Graph, Solver};
 
 /// The lengths of the random runs before equalities are proved, and before some are guessed.
 const SHORT_RUNS: [usize; 1] = [24];

@@ -7,7 +7,7 @@ use twinproof_miter::{Miter, Place};
 use twinproof_model::circuit::{Lanes, Literal, Stimulus};
 
 use crate::selection::{Copying, Selection};
-use crate::solver::{Graph, Solver, luby};
+use twinproof_cones::{Graph, Solver, luby};
 
 /// So many gates are evaluated in one unit of work.
 pub const GATES_PER_WORK: usize = 64;

@@ -10,8 +10,8 @@ use twinproof_model::circuit::{
 };
 use twinproof_model::{Expr, ExprKind, Halt, Property, System, SystemKind, Type};
 
-use crate::solver::{Graph, Solver, fanouts};
 use crate::{METHODS, Method, decide_by};
+use twinproof_cones::{Graph, Solver, fanouts};
 
 /// The first input is the secret.
 const INPUTS: usize = 3;

@@ -34,6 +34,8 @@ impl Component {
 
 pub struct Graph<'a> {
     pub system: &'a TransitionSystem,
+    /// They hold after the first edge.
+    pub axioms: &'a [Formula],
     /// The locations that edges lead to from the start, in reverse postorder.
     pub order: Vec<usize>,
     pub ways_in: Vec<Vec<Way>>,
@@ -68,9 +70,13 @@ impl<'a> Graph<'a> {
         };
         let inputs = system.edges.iter().map(inputs).collect();
         let (components, component_of) = (Vec::new(), vec![usize::MAX; count]);
-        let mut graph = Self { system, order, ways_in, edges_out, inputs, components, component_of, rank };
+        let mut graph = Self { system, axioms: &[], order, ways_in, edges_out, inputs, components, component_of, rank };
         graph.find_components();
         graph
+    }
+
+    pub fn with_axioms(self, axioms: &'a [Formula]) -> Self {
+        Self { axioms, ..self }
     }
 
     /// The second pass of Kosaraju's algorithm.

@@ -1,7 +1,7 @@
 //! Decides whether a first-order transition system is safe for all sizes of its sorts.
 //!
-//! A search for a universal invariant and a search for a counterexample run side by side. At most one can succeed, and
-//! each shares out its own effort by counting work, never time, so the evidence is the same on every run.
+//! Searches for an invariant and a search for a counterexample run side by side. Each shares out its own effort by counting
+//! work, never time, so the evidence is the same on every run.
 
 mod attack;
 mod backward;
@@ -9,10 +9,13 @@ mod blocking;
 mod conjecture;
 mod cube;
 mod frames;
+mod given;
 mod graph;
 mod houdini;
+pub mod lemmas;
 mod pdr;
 mod projection;
+pub mod protocols;
 mod query;
 mod samples;
 mod sweep;
@@ -23,7 +26,7 @@ pub mod workflows;
 use twinproof_budget::{Budget, Portfolio, Standing, Stop};
 use twinproof_checker::first_order::Invariant;
 use twinproof_model::Halt;
-use twinproof_model::first_order::{Run, TransitionSystem};
+use twinproof_model::first_order::{Advice, Run, TransitionSystem};
 
 use attack::AttackSearch;
 pub use attack::Cleared;
@@ -36,9 +39,15 @@ const TURN: u64 = 400_000;
 /// When one method finds that universal formulas cannot prove a system, the other is only a second opinion, for formulas
 /// whose quantifiers alternate are approximated differently by each.
 const TURNS_ALONE: u32 = 8;
+/// The work that the user's lemmas get before others are sought, and that universal ones get before those from samples.
+const GIVEN_HEAD_START: u64 = 1 << 22;
+const UNIVERSAL_HEAD_START: u64 = 1 << 15;
+/// How many integers the searches for a counterexample have.
+const WINDOWS: [usize; 2] = [24, 130];
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Outcome {
+    /// It has been through the checker.
     Safe(Invariant),
     /// A run to an unsafe state. Within the bounds at which it was found it has the fewest steps, then the fewest
     /// members, sort by sort, and no tuple of an input that it can do without.
@@ -50,14 +59,25 @@ pub enum Outcome {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Unknown {
-    /// Whether the search for an invariant came to an end, because universal formulas cannot prove the system safe.
+    /// Whether universal formulas were found unable to prove the system safe.
     pub beyond_universal: bool,
     pub cleared: Option<Cleared>,
     /// `None` if both searches came to their own ends.
     pub stop: Option<Stop>,
 }
 
-/// The ways to look for an invariant.
+impl Unknown {
+    pub fn halt(self) -> Halt {
+        match self.stop {
+            Some(Stop::Capacity) | None => {
+                Halt::Unsupported("neither a proof nor a counterexample was found".to_owned())
+            }
+            Some(stop) => stop.into(),
+        }
+    }
+}
+
+/// The ways to look for a universal invariant.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Method {
     /// Both, in turns.
@@ -76,25 +96,73 @@ enum Progress<T> {
     Continuing,
 }
 
+fn exhausted() -> Halt {
+    Halt::Unsupported("no invariant was found".into())
+}
+
+/// The methods that look for an invariant, and what they have found out beside it.
+pub struct Inference<'a> {
+    system: &'a TransitionSystem,
+    advice: &'a Advice,
+    /// Whether universal formulas cannot prove the system safe.
+    pub beyond_universal: bool,
+}
+
+impl<'a> Inference<'a> {
+    pub fn new(system: &'a TransitionSystem, advice: &'a Advice) -> Self {
+        Self { system, advice, beyond_universal: false }
+    }
+
+    /// An invariant that has been through the checker.
+    pub fn run(&mut self, budget: &Budget) -> Result<Invariant, Halt> {
+        let Self { system, advice, beyond_universal } = self;
+        let given = twinproof_budget::Method::new("given lemmas", |budget| {
+            given::proof(system, advice, budget)?.ok_or_else(exhausted)
+        });
+        let universal = twinproof_budget::Method::new("universal invariants", |budget| {
+            let graph = Graph::new(system).with_axioms(&advice.axioms);
+            let mut search = ProofSearch::new(&graph, Method::Both, budget);
+            let found = finish(|| search.turn())?;
+            *beyond_universal = found.is_none() && system.vocabulary.integers().is_none();
+            let mut invariant = found.ok_or_else(exhausted)?;
+            invariant.locations[advice.location].extend_from_slice(&advice.axioms);
+            invariant.gap(system, budget)?.map_or(Ok(invariant), |gap| Err(gap.in_found_invariant(system)))
+        });
+        let guessed = twinproof_budget::Method::new("lemmas from samples", |budget| {
+            lemmas::infer(system, advice, budget)?.ok_or_else(exhausted)
+        });
+        let start = if advice.lemmas.is_empty() { 0 } else { GIVEN_HEAD_START };
+        let is_given_tried = !advice.lemmas.is_empty() || system.vocabulary.integers().is_some();
+        let searches = [universal.after(start), guessed.after(start + UNIVERSAL_HEAD_START)];
+        let methods = is_given_tried.then_some(given).into_iter().chain(searches);
+        Portfolio::of(methods).impatient().run(|_| (true, Standing::Contested), budget)
+    }
+}
+
 /// Looks for an invariant and for a counterexample at once.
-pub fn solve(system: &TransitionSystem, budget: &Budget) -> Outcome {
-    let graph = Graph::new(system);
-    let (mut beyond_universal, mut cleared) = (false, None);
-    let exhausted = || Halt::Unsupported("it has come to its end".into());
-    let invariants = twinproof_budget::Method::new("first-order invariants", |budget| {
-        let mut search = ProofSearch::new(&graph, Method::Both, budget);
-        let invariant = finish(|| search.turn())?;
-        beyond_universal = invariant.is_none();
-        invariant.map(Outcome::Safe).ok_or_else(exhausted)
-    });
+pub fn solve(system: &TransitionSystem, advice: &Advice, budget: &Budget) -> Outcome {
+    let (mut inference, mut cleared) = (Inference::new(system, advice), None);
+    let invariants =
+        twinproof_budget::Method::new("first-order invariants", |budget| inference.run(budget).map(Outcome::Safe));
     let attacks = twinproof_budget::Method::new("bounded model checking", |budget| {
+        let graph = Graph::new(system);
         let mut search = AttackSearch::new(&graph, budget);
         let run = finish(|| search.turn());
         cleared = search.cleared();
         run?.map(Outcome::Unsafe).ok_or_else(exhausted)
     });
+    let in_window = |members| {
+        twinproof_budget::Method::new("bounded model checking on some integers", move |budget| {
+            refute(&system.in_window(members), &budget.aside())?.map(Outcome::Unsafe).ok_or_else(exhausted)
+        })
+    };
+    let has_integers = system.vocabulary.integers().is_some();
+    let in_windows = [in_window(WINDOWS[0]), in_window(WINDOWS[1]).after(GIVEN_HEAD_START)];
+    let attacks = (!has_integers).then_some(attacks).into_iter().chain(in_windows.into_iter().filter(|_| has_integers));
     let judge = |outcome: &Outcome| (matches!(outcome, Outcome::Safe(_)), Standing::Final);
-    Portfolio::of([invariants, attacks]).run(judge, budget).unwrap_or_else(|halt| match halt {
+    let outcome = Portfolio::of([invariants].into_iter().chain(attacks)).run(judge, budget);
+    let beyond_universal = inference.beyond_universal;
+    outcome.unwrap_or_else(|halt| match halt {
         Halt::Internal(_) => Outcome::Disagreement,
         Halt::Stopped(stop) => Outcome::Unknown(Unknown { beyond_universal, cleared, stop: Some(stop) }),
         _ => Outcome::Unknown(Unknown { beyond_universal, cleared, stop: None }),

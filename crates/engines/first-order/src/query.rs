@@ -15,6 +15,7 @@ pub struct Query<'a> {
     vocabulary: &'a Vocabulary,
     budget: &'a Budget,
     prover: Prover<'a>,
+    axioms: Vec<Bit>,
     guard: (Formula, Bit),
     /// The facts, as formulas over the state before the step.
     facts: Vec<(Formula, Bit)>,
@@ -26,15 +27,16 @@ impl<'a> Query<'a> {
     /// About a step along `way`. The facts may share free variables.
     pub fn step(graph: &Graph<'a>, way: Way, facts: &[Formula], budget: &'a Budget) -> Self {
         let facts = facts.iter().map(|fact| graph.precondition(way, fact)).collect();
-        Self::new(graph, graph.guard(way).into_owned(), facts, budget)
+        let axioms = if graph.edge(way).is_some_and(|edge| edge.from != 0) { graph.axioms } else { &[] };
+        Self::new(graph, axioms, graph.guard(way).into_owned(), facts, budget)
     }
 
     /// About a state that breaks `goal`, without a step.
     pub fn breach(graph: &Graph<'a>, goal: &Formula, budget: &'a Budget) -> Self {
-        Self::new(graph, !goal.clone(), Vec::new(), budget)
+        Self::new(graph, graph.axioms, !goal.clone(), Vec::new(), budget)
     }
 
-    fn new(graph: &Graph<'a>, guard: Formula, facts: Vec<Formula>, budget: &'a Budget) -> Self {
+    fn new(graph: &Graph<'a>, axioms: &[Formula], guard: Formula, facts: Vec<Formula>, budget: &'a Budget) -> Self {
         let vocabulary = &graph.system.vocabulary;
         let mut prover = Prover::new(vocabulary, DEPTH, budget);
         let mut ground = |formula| {
@@ -42,7 +44,8 @@ impl<'a> Query<'a> {
             (formula, bit)
         };
         let (facts, guard) = (facts.into_iter().map(&mut ground).collect(), ground(guard));
-        Self { vocabulary, budget, prover, guard, facts, premises: Vec::new(), counted: 0 }
+        let axioms = axioms.iter().map(|axiom| prover.assumption(axiom)).collect();
+        Self { vocabulary, budget, prover, axioms, guard, facts, premises: Vec::new(), counted: 0 }
     }
 
     /// Premises are numbered in the order in which they are added.
@@ -70,7 +73,8 @@ impl<'a> Query<'a> {
     ) -> Result<Option<Model>, Stop> {
         let premises = (0..self.premises.len()).filter(|&index| premise(index)).map(|index| self.premises[index]);
         let facts = (0..self.facts.len()).filter(|&index| fact(index)).map(|index| self.facts[index].1);
-        let assumptions: Vec<_> = premises.chain([self.guard.1]).chain(facts).collect();
+        let assumptions: Vec<_> =
+            self.axioms.iter().copied().chain(premises).chain([self.guard.1]).chain(facts).collect();
         let answer = self.prover.solve(&assumptions)?;
         *work += self.prover.work() - std::mem::replace(&mut self.counted, self.prover.work());
         Ok(match answer {

@@ -9,6 +9,7 @@ pub mod lines;
 pub mod mata;
 mod named;
 pub mod pgsolver;
+pub mod pyv;
 pub mod smv;
 pub mod stream;
 #[cfg(test)]

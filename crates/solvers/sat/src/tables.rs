@@ -63,11 +63,16 @@ impl<'a, B: Copy + Eq + std::ops::Not<Output = B>> Tables<'a, B> {
         self.vocabulary[symbol].parameters.iter().try_fold(1, grow).ok_or(Stop::Capacity)
     }
 
-    /// Lets `symbol` have any table.
+    /// Lets `symbol` have any table, unless it is an operation on a window of the integers.
     pub fn forget(&mut self, logic: &mut impl Logic<Bit = B>, symbol: Symbol) -> Result<(), Stop> {
         let rows = self.rows(symbol)?;
         self.tables[symbol.index()] = match self.vocabulary[symbol].result {
             None => logic.free(rows),
+            Some(sort) if self.vocabulary.is_fixed(symbol) => {
+                let sizes = self.vocabulary[symbol].parameters.iter().map(|&sort| self.size(sort));
+                let (values, truth) = (tuples(sizes).map(|it| self.vocabulary.fixed_value(symbol, &it)), logic.truth());
+                values.flat_map(|value| (0..self.size(sort)).map(move |it| signed(truth, Some(it) == value))).collect()
+            }
             Some(sort) => (0..rows).flat_map(|_| logic.one_of(self.present(sort))).collect(),
         };
         Ok(())

@@ -5,7 +5,7 @@ use std::cell::RefCell;
 use twinproof_ir::Term;
 use twinproof_model::Halt;
 
-use crate::{Answer, Process, Solver, UNLIMITED};
+use crate::{Answer, Process, Solver};
 
 thread_local! {
     static LISTED: RefCell<Option<Vec<Obligation>>> = const { RefCell::new(None) };
@@ -79,13 +79,19 @@ impl Solver {
     }
 
     /// The same for a script with quantifiers. It resets the `process`, which is started if there is none.
-    pub fn discharge_script(&self, duty: &str, script: &Script, process: &mut Option<Process>) -> Result<Status, Halt> {
+    pub fn discharge_script(
+        &self,
+        duty: &str,
+        script: &Script,
+        effort: u32,
+        process: &mut Option<Process>,
+    ) -> Result<Status, Halt> {
         if script.is_listed(duty) {
             return Ok(Status::Proved);
         }
         let mut own = process.take().map_or_else(|| self.own_process(), Ok)?;
         let options = self.backend.installation().for_quantifiers;
-        let commands = format!("(reset){options}{}{}", self.limits(UNLIMITED), script.text());
+        let commands = format!("(reset){options}{}{}", self.limits(effort), script.text());
         let status = match own.ask(&commands, &self.budget)?.as_deref() {
             Some("unsat") => Status::Proved,
             Some("sat") => Status::Refuted,

@@ -63,7 +63,7 @@ pub enum Evidence {
     Abstraction(Box<abstraction::Witness>),
     /// For a policy, opacity or `included`.
     Antichain(inclusion::Certificate),
-    /// For or against a claim about a workflow.
+    /// For or against a claim about a workflow or a protocol.
     FirstOrder(first_order::Witness),
     /// For or against a claim about a network.
     Network(network::Witness),
@@ -176,6 +176,9 @@ pub fn verify(property: &Property, evidence: &Evidence, budget: &Budget) -> Resu
         }
         (Property::Network(claim), Evidence::Network(witness)) => witness.decides(claim, budget),
         (Property::Workflow(claim), Evidence::FirstOrder(witness)) => witness.decides(claim, budget),
+        (Property::Protocol(protocol), Evidence::FirstOrder(witness)) => {
+            witness.decides_safety(&protocol.system, budget)
+        }
         (Property::Traces(formula), Evidence::Runs(runs)) => runs.decide(formula, budget),
         (Property::Traces(formula), Evidence::Absence(certificate)) => certificate.decides(formula, budget),
         (_, Evidence::Programs(witness)) => witness.decides(property, budget),

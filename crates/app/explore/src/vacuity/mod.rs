@@ -26,7 +26,7 @@ pub fn notes(property: &Property, sources: &Sources, budget: &Budget) -> Vec<Str
         Property::ConstantTime(_) | Property::Noninterference(_) => {
             (property.pairs().map(|pairs| &pairs.system).into_iter().collect(), Reading::Statements)
         }
-        Property::Compiled(_) => return Vec::new(),
+        Property::Compiled(_) | Property::Protocol(_) => return Vec::new(),
         Property::Network(_) | Property::Circuit(_) => return premises::notes(property, sources, budget),
         Property::Policy(policy) | Property::Termination(policy) => (vec![&policy.system], Reading::Events),
         Property::Opacity(opacity) => (vec![&opacity.system], Reading::Events),

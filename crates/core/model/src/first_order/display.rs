@@ -1,6 +1,6 @@
 //! Formulas and tuples in the notation of the modelling language.
 
-use super::{Assignment, Element, Formula, Sort, Symbol, Term, Variable, Vocabulary};
+use super::{Assignment, Element, Formula, Operation, Sort, Symbol, Term, Variable, Vocabulary};
 
 /// How tightly a piece of text holds together.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -58,9 +58,33 @@ impl Printer<'_> {
             Term::Variable(variable) => {
                 self.names.iter().rfind(|(bound, _)| bound == variable).map_or("_", |(_, name)| name).to_owned()
             }
-            Term::Apply(function, arguments) => self.call(*function, arguments),
+            Term::Apply(function, arguments) => match (self.vocabulary.operation(*function), &arguments[..]) {
+                (Some(operation), [a, b]) if operation != Operation::Minimum => {
+                    let operand = |it: &Term| match it {
+                        Term::Apply(inner, both) if both.len() == 2 && self.vocabulary.operation(*inner).is_some() => {
+                            format!("({})", self.term(it))
+                        }
+                        _ => self.term(it),
+                    };
+                    format!("{} {} {}", operand(a), self.vocabulary[*function].name, operand(b))
+                }
+                _ => self.call(*function, arguments),
+            },
             Term::Member(sort, member) => self.vocabulary.show_element(*sort, *member),
         }
+    }
+
+    /// With the second sign if one side is the least of the other and a third term.
+    fn comparison(&self, a: &Term, b: &Term, [equal, at_most]: [&str; 2]) -> String {
+        let bound = |least: &Term, low: &Term| match least {
+            Term::Apply(function, both)
+                if self.vocabulary.operation(*function) == Some(Operation::Minimum) && both[0] == *low =>
+            {
+                Some(format!("{} {at_most} {}", self.term(low), self.term(&both[1])))
+            }
+            _ => None,
+        };
+        bound(a, b).or_else(|| bound(b, a)).unwrap_or_else(|| format!("{} {equal} {}", self.term(a), self.term(b)))
     }
 
     fn call(&self, symbol: Symbol, arguments: &[Term]) -> String {
@@ -71,9 +95,9 @@ impl Printer<'_> {
         let (text, binding) = match formula {
             Formula::Bool(value) => (value.to_string(), Binding::Atom),
             Formula::Atom(relation, arguments) => (self.call(*relation, arguments), Binding::Atom),
-            Formula::Equal(a, b) => (format!("{} == {}", self.term(a), self.term(b)), Binding::Comparison),
+            Formula::Equal(a, b) => (self.comparison(a, b, ["==", "<="]), Binding::Comparison),
             Formula::Not(inner) => match &**inner {
-                Formula::Equal(a, b) => (format!("{} != {}", self.term(a), self.term(b)), Binding::Comparison),
+                Formula::Equal(a, b) => (self.comparison(a, b, ["!=", ">"]), Binding::Comparison),
                 _ => (format!("!{}", self.formula(inner, Binding::Atom)), Binding::Atom),
             },
             Formula::And(parts) => (self.joined(parts, " && ", Binding::Comparison), Binding::And),

@@ -175,6 +175,17 @@ impl Formula {
         }
     }
 
+    /// Its conjuncts, also those under a universal quantifier.
+    pub fn clauses(&self) -> Vec<Self> {
+        match self {
+            Self::Forall(scope) => {
+                scope.body.clauses().into_iter().map(|it| Self::forall(&scope.variables, it)).collect()
+            }
+            Self::And(_) | Self::Bool(true) => self.conjuncts().iter().flat_map(Self::clauses).collect(),
+            _ => vec![self.clone()],
+        }
+    }
+
     /// The formulas directly inside this one.
     pub fn parts(&self) -> &[Self] {
         match self {

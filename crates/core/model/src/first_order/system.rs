@@ -73,13 +73,12 @@ impl TransitionSystem {
 }
 
 impl Update {
-    /// The formulas and, as equations, the terms that the new table is computed from.
+    /// The formulas and, as equations, the terms that the new entries are computed from.
     pub fn reads(&self) -> Formula {
         match &self.value {
             Value::Relation(formula) => formula.clone(),
             Value::Function(cases) => {
-                let old = Term::Apply(self.symbol, Term::variables(&self.parameters));
-                let parts = |(when, term): &(Formula, Term)| [when.clone(), Formula::Equal(term.clone(), old.clone())];
+                let parts = |(when, term): &(Formula, Term)| [when.clone(), Formula::Equal(term.clone(), term.clone())];
                 Formula::And(cases.iter().flat_map(parts).collect())
             }
         }

@@ -51,8 +51,9 @@ pub struct SymbolInfo {
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Vocabulary {
-    sorts: Vec<SortInfo>,
+    pub(super) sorts: Vec<SortInfo>,
     symbols: Vec<SymbolInfo>,
+    pub(super) integers: Option<super::arithmetic::Integers>,
 }
 
 impl Vocabulary {

@@ -4,7 +4,7 @@ use twinproof_budget::Budget;
 use twinproof_model::circuit::{Literal, Netlist};
 
 use super::Cube;
-use crate::solver::{Graph, Solver};
+use twinproof_cones::{Graph, Solver};
 
 /// A solver is built again once it has this many more clauses for lemmas than twice those that still count.
 const MAX_STALE: usize = 200;

@@ -18,7 +18,7 @@ use twinproof_model::circuit::{Literal, Stimulus};
 
 use self::frames::Frames;
 use crate::reduce::{Reduced, twins};
-use crate::solver::{Graph, fanouts};
+use twinproof_cones::{Graph, fanouts};
 
 /// Literals of latches, in order.
 type Cube = Vec<Literal>;

@@ -3,11 +3,11 @@
 mod remarks;
 
 use crate::{Outcome, Unknown, solve};
-use twinproof_budget::{Budget, Setback, Stop};
+use twinproof_budget::{Budget, Setback};
 use twinproof_checker::first_order::{Content, Invariant, Leak, Witness};
 use twinproof_checker::{Evidence, Finding, Verdict};
 use twinproof_model::Halt;
-use twinproof_model::first_order::{ClaimKind, WorkflowClaim};
+use twinproof_model::first_order::{Advice, ClaimKind, WorkflowClaim};
 
 /// A proof has been through the checker. An invariant from the user that is no proof gives an unknown verdict, with a
 /// counterexample to induction among the notes.
@@ -18,8 +18,10 @@ pub fn decide(claim: &WorkflowClaim, budget: &Budget) -> Result<Finding, Halt> {
     };
     let invariant = match &claim.inductive {
         Some(formulas) => Invariant::strengthening(system, formulas),
-        None => match (solve(system, budget), &claim.kind) {
-            (Outcome::Safe(invariant), _) => invariant,
+        None => match (solve(system, &Advice::default(), budget), &claim.kind) {
+            (Outcome::Safe(invariant), _) => {
+                return found(Verdict::Holds, Content::Invariant(invariant), remarks::on_proof(claim));
+            }
             (Outcome::Unsafe(run), ClaimKind::Invariant(_)) => {
                 return found(Verdict::Violated, Content::Run(run), Vec::new());
             }
@@ -33,10 +35,7 @@ pub fn decide(claim: &WorkflowClaim, budget: &Budget) -> Result<Finding, Halt> {
     };
     match invariant.gap(system, budget)? {
         None => found(Verdict::Holds, Content::Invariant(invariant), remarks::on_proof(claim)),
-        Some(gap) if claim.inductive.is_some() => {
-            Ok(Finding { verdict: Verdict::Unknown, evidence: None, notes: remarks::on_gap(claim, &gap) })
-        }
-        Some(gap) => Err(gap.in_found_invariant(system)),
+        Some(gap) => Ok(Finding { verdict: Verdict::Unknown, evidence: None, notes: remarks::on_gap(claim, &gap) }),
     }
 }
 
@@ -47,8 +46,5 @@ fn undecided(claim: &WorkflowClaim, unknown: Unknown, budget: &Budget) -> Halt {
     if !facts.is_empty() {
         budget.establish(format!("{}. {}", facts.join(", and "), remarks::on_class(claim)));
     }
-    match unknown.stop {
-        Some(Stop::Capacity) | None => Halt::Unsupported("neither a proof nor a counterexample was found".to_owned()),
-        Some(stop) => stop.into(),
-    }
+    unknown.halt()
 }

@@ -79,7 +79,7 @@ fn mutex(careful: bool) -> TransitionSystem {
 #[test]
 fn exclusion_is_proved_for_all_sizes() {
     let (system, budget) = (mutex(true), Budget::unlimited());
-    let Outcome::Safe(mut invariant) = solve(&system, &budget) else { panic!("it is safe") };
+    let Outcome::Safe(mut invariant) = solve(&system, &Default::default(), &budget) else { panic!("it is safe") };
     assert_eq!(invariant.check(&system, &budget), Ok(()));
     assert!(invariant.check(&mutex(false), &budget).is_err());
     invariant.locations[0] = vec![system.locations[0].safe.clone()];
@@ -89,7 +89,7 @@ fn exclusion_is_proved_for_all_sizes() {
 #[test]
 fn removing_any_edge_breaks_exclusion_with_two_users_on_one_node() {
     let (system, budget) = (mutex(false), Budget::unlimited());
-    let Outcome::Unsafe(mut run) = solve(&system, &budget) else { panic!("it is unsafe") };
+    let Outcome::Unsafe(mut run) = solve(&system, &Default::default(), &budget) else { panic!("it is unsafe") };
     assert!(replay_violation(&system, &run, &budget).is_ok());
     assert_eq!((&run.start.sizes()[..3], run.steps.len()), (&[2, 1, 1][..], 10));
     assert!(replay_violation(&mutex(true), &run, &budget).is_err());

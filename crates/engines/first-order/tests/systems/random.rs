@@ -191,7 +191,7 @@ fn verdicts_agree_with_exploration_of_small_universes() {
         let system = TransitionSystem { vocabulary: generator.vocabulary.clone(), locations, edges };
         let threads = (1 + seed as usize % 2).try_into().ok();
         let limits = Limits { time: Some(Duration::from_secs(3)), threads, ..Limits::default() };
-        let outcome = solve(&system, &Budget::new(&limits));
+        let outcome = solve(&system, &Default::default(), &Budget::new(&limits));
         match &outcome {
             Outcome::Safe(invariant) => assert_eq!(invariant.check(&system, &unlimited), Ok(()), "seed {seed}"),
             Outcome::Unsafe(run) => assert_eq!(replay_violation(&system, run, &unlimited).err(), None, "seed {seed}"),

@@ -131,7 +131,7 @@ fn on_uniform_leveled_workflows_weakest_preconditions_end_and_miss_no_universal_
                 proved += 1;
             }
             Ok(None) => {
-                if let Outcome::Safe(invariant) = solve(claim.system(), &budget()) {
+                if let Outcome::Safe(invariant) = solve(claim.system(), &Default::default(), &budget()) {
                     assert!(!invariant.locations.iter().flatten().all(is_universal), "seed {seed}");
                 }
             }

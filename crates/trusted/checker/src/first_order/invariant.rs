@@ -1,4 +1,7 @@
-//! Inductive invariants, and their check by our own prover: one satisfiability query for each formula and edge.
+//! Inductive invariants, and their check by our own prover: one satisfiability query for each formula and edge. What
+//! that leaves open, as where arithmetic matters, goes to Z3.
+
+use std::cell::RefCell;
 
 use rustc_hash::FxHashSet;
 use schemars::JsonSchema;
@@ -9,6 +12,7 @@ use twinproof_model::first_order::{Formula, Location, Structure, TransitionSyste
 use twinproof_sat::{Answer, Model, Prover};
 use twinproof_smt::Backend;
 
+use super::smtlib::follows;
 use crate::Rejection;
 
 /// Limits on the depth of terms, tried in turn while the prover neither proves nor refutes.
@@ -66,16 +70,18 @@ impl Invariant {
         // Most goals are premises but for the names of their variables, and a query would ground all the others.
         let stated: Vec<FxHashSet<Formula>> =
             self.locations.iter().map(|formulas| formulas.iter().map(|it| it.renumbered(0)).collect()).collect();
+        let (vocabulary, process) = (&system.vocabulary, RefCell::new(None));
         let unproved = |duty, from: Option<usize>, guard: &Formula, formula: &Formula, goal: Formula| {
             budget.check()?;
             if goal == Formula::TRUE || from.is_some_and(|from| stated[from].contains(&goal.renumbered(0))) {
                 return Ok(None);
             }
             let premises = from.map_or(&[][..], |from| &self.locations[from]);
-            let model = counterexample(&system.vocabulary, premises, guard, goal, budget)?;
-            let gap =
-                |model: Model| Gap { duty, formula: formula.clone(), state: model.exact.then_some(model.structure) };
-            Ok::<_, Stop>(model.map(gap))
+            let Some(model) = counterexample(vocabulary, premises, guard, &goal, budget)? else { return Ok(None) };
+            let state = (model.exact && vocabulary.integers().is_none()).then_some(model.structure);
+            let question = (premises, guard, &goal);
+            let is_proved = state.is_none() && follows(vocabulary, question, &mut process.borrow_mut(), budget);
+            budget.check().map(|()| (!is_proved).then(|| Gap { duty, formula: formula.clone(), state }))
         };
         let at_start = self.locations[0]
             .iter()
@@ -100,10 +106,10 @@ fn counterexample(
     vocabulary: &Vocabulary,
     premises: &[Formula],
     guard: &Formula,
-    goal: Formula,
+    goal: &Formula,
     budget: &Budget,
 ) -> Result<Option<Model>, Stop> {
-    let (denial, mut undecided) = (!goal, None);
+    let (denial, mut undecided) = (!goal.clone(), None);
     for depth in DEPTHS {
         let mut prover = Prover::new(vocabulary, depth, budget);
         let assumptions: Vec<_> =

@@ -8,13 +8,15 @@ mod smtlib;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use twinproof_budget::Budget;
-use twinproof_model::first_order::{ClaimKind, Run, Vocabulary, WorkflowClaim};
+use twinproof_model::first_order::{ClaimKind, Run, TransitionSystem, Vocabulary, WorkflowClaim};
 
 pub use invariant::{Duty, Gap, Invariant};
 pub use leak::Leak;
 pub use run::replay_violation;
 
 use crate::{Rejection, Verdict, invalid, require};
+
+const OTHER_KIND: &str = "it is evidence for another kind of property";
 
 /// Evidence with the names that its numbers for sorts and symbols stand for.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -42,19 +44,29 @@ impl Witness {
 
     /// The verdict that this establishes for a claim about a workflow.
     pub fn decides(&self, claim: &WorkflowClaim, budget: &Budget) -> Result<Verdict, Rejection> {
-        let system = claim.system();
-        let (sorts, symbols) = names(&system.vocabulary);
-        require(self.sorts == sorts && self.symbols == symbols, "it is about a model with other declarations")?;
         match (&self.content, &claim.kind) {
-            (Content::Invariant(invariant), _) => invariant.check(system, budget).map(|()| Verdict::Holds),
-            (Content::Run(run), ClaimKind::Invariant(_)) => {
-                replay_violation(system, run, budget).map(|_| Verdict::Violated)
-            }
             (Content::Leak(leak), ClaimKind::Noninterference(runs)) => {
+                self.is_about(&runs.system.vocabulary)?;
                 leak.replay(&claim.workflow, runs.agents, budget).map(|()| Verdict::Violated)
             }
-            _ => Err(invalid("it is evidence for another kind of property")),
+            (Content::Run(_), ClaimKind::Noninterference(_)) => Err(invalid(OTHER_KIND)),
+            _ => self.decides_safety(claim.system(), budget),
         }
+    }
+
+    /// The same for the claim that a system is safe.
+    pub fn decides_safety(&self, system: &TransitionSystem, budget: &Budget) -> Result<Verdict, Rejection> {
+        self.is_about(&system.vocabulary)?;
+        match &self.content {
+            Content::Invariant(invariant) => invariant.check(system, budget).map(|()| Verdict::Holds),
+            Content::Run(run) => replay_violation(system, run, budget).map(|_| Verdict::Violated),
+            Content::Leak(_) => Err(invalid(OTHER_KIND)),
+        }
+    }
+
+    fn is_about(&self, vocabulary: &Vocabulary) -> Result<(), Rejection> {
+        let (sorts, symbols) = names(vocabulary);
+        require(self.sorts == sorts && self.symbols == symbols, "it is about a model with other declarations")
     }
 }
 

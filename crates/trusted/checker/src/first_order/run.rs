@@ -8,9 +8,19 @@ use crate::{Rejection, require};
 /// The most members of a sort that is no enumeration.
 const MAX_MEMBERS: u32 = 32;
 
+/// The most integers in a window.
+const MAX_WINDOW: u32 = 512;
+
 /// The states of `run`, if it is a run of `system` that ends in an unsafe state.
 pub fn replay_violation(system: &TransitionSystem, run: &Run, budget: &Budget) -> Result<Vec<Structure>, Rejection> {
-    let end = check_shape(system, run)?;
+    let window = system.vocabulary.integers().and_then(|sort| run.start.sizes().get(sort.index()).copied());
+    require(window <= Some(MAX_WINDOW), "the run's universe is too large to replay")?;
+    let system = &system.in_window(window.unwrap_or(0) as usize);
+    let (end, vocabulary) = (check_shape(system, run)?, &system.vocabulary);
+    for (symbol, _) in vocabulary.operations() {
+        let is_right = |tuple: Vec<_>| vocabulary.fixed_value(symbol, &tuple) == Some(run.start.get(symbol, &tuple));
+        require(run.start.tuples(&vocabulary[symbol].parameters).all(is_right), "the run's arithmetic is wrong")?;
+    }
     let (mut states, check) = (vec![run.start.clone()], &|| budget.check());
     for step in &run.steps {
         let edge = &system.edges[step.edge];

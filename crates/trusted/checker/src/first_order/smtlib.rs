@@ -7,12 +7,15 @@ use std::fmt::Write;
 
 use twinproof_budget::Budget;
 use twinproof_model::first_order::{
-    Formula, Sort, Symbol, Term, TransitionSystem, Update, Value, Variable, Vocabulary,
+    Formula, Operation, Sort, Symbol, Term, TransitionSystem, Update, Value, Variable, Vocabulary,
 };
-use twinproof_smt::{Script, Solver};
+use twinproof_smt::{Process, Script, Solver, Status, UNLIMITED};
 
 use super::Invariant;
 use crate::{Rejection, confirm};
+
+/// What a solver gets for all goals of a duty at once, and for a goal that the prover left open.
+const EFFORT: u32 = 5_000_000;
 
 /// Has the solver prove each duty of a well-formed invariant.
 pub fn check(invariant: &Invariant, system: &TransitionSystem, budget: &Budget) -> Result<(), Rejection> {
@@ -21,12 +24,14 @@ pub fn check(invariant: &Invariant, system: &TransitionSystem, budget: &Budget) 
     let mut process = None;
     let mut prove = |duty: String, premises: &[Formula], guard: &Formula, updates: &[Update], goals: &[Formula]| {
         budget.check()?;
-        let mut commands = declarations(vocabulary);
-        commands.extend(updates.iter().map(|update| definition(update, vocabulary)));
-        commands.extend(premises.iter().chain([guard]).map(|premise| format!("(assert {})\n", formula(premise, &[]))));
-        _ = write!(commands, "(assert (not {}))", junction("and", goals, updates));
-        let status = solver.discharge_script(&duty, &Script { logic: "UF", commands }, &mut process)?;
-        confirm(status, &format!("it is false that {duty}"))
+        let mut ask = |goals, effort| {
+            solver.discharge_script(&duty, &script(vocabulary, premises, guard, updates, goals), effort, &mut process)
+        };
+        let denial = format!("it is false that {duty}");
+        match ask(goals, EFFORT)? {
+            Status::Open => goals.chunks(1).try_for_each(|goal| confirm(ask(goal, UNLIMITED)?, &denial)),
+            status => confirm(status, &denial),
+        }
     };
     let empty = |symbol| Update {
         symbol,
@@ -46,10 +51,39 @@ pub fn check(invariant: &Invariant, system: &TransitionSystem, budget: &Budget) 
     Ok(())
 }
 
+/// Whether the solver soon finds that the goal follows.
+pub fn follows(
+    vocabulary: &Vocabulary,
+    (premises, guard, goal): (&[Formula], &Formula, &Formula),
+    process: &mut Option<Process>,
+    budget: &Budget,
+) -> bool {
+    let script = script(vocabulary, premises, guard, &[], std::slice::from_ref(goal));
+    matches!(Solver::new(budget).discharge_script("a goal follows", &script, EFFORT, process), Ok(Status::Proved))
+}
+
+fn script(
+    vocabulary: &Vocabulary,
+    premises: &[Formula],
+    guard: &Formula,
+    updates: &[Update],
+    goals: &[Formula],
+) -> Script {
+    let mut commands = declarations(vocabulary);
+    commands.extend(updates.iter().map(|update| definition(update, vocabulary)));
+    commands.extend(premises.iter().chain([guard]).map(|premise| format!("(assert {})\n", formula(premise, &[]))));
+    _ = write!(commands, "(assert (not {}))", junction("and", goals, updates));
+    Script { logic: if vocabulary.integers().is_some() { "ALL" } else { "UF" }, commands }
+}
+
 fn declarations(vocabulary: &Vocabulary) -> String {
     let mut text = String::new();
     for sort in vocabulary.sorts() {
         let name = sort_name(Some(sort));
+        if vocabulary.integers() == Some(sort) {
+            _ = writeln!(text, "(define-sort {name} () Int)");
+            continue;
+        }
         _ = writeln!(text, "(declare-sort {name} 0)");
         let members: Vec<String> =
             (0..vocabulary[sort].members.len() as u32).map(|member| term(&Term::Member(sort, member), &[])).collect();
@@ -64,10 +98,28 @@ fn declarations(vocabulary: &Vocabulary) -> String {
     }
     for symbol in vocabulary.symbols() {
         let info = &vocabulary[symbol];
+        if let Some(operation) = vocabulary.operation(symbol) {
+            let parameters = if info.parameters.is_empty() { "" } else { "(a Int) (b Int)" };
+            _ = writeln!(text, "(define-fun old{} ({parameters}) Int {})", symbol.0, meaning(operation));
+            continue;
+        }
         let parameters: Vec<String> = info.parameters.iter().map(|sort| sort_name(Some(*sort))).collect();
         _ = writeln!(text, "(declare-fun old{} ({}) {})", symbol.0, parameters.join(" "), sort_name(info.result));
     }
     text
+}
+
+fn meaning(operation: Operation) -> String {
+    match operation {
+        Operation::Number(number @ 0..) => number.to_string(),
+        Operation::Number(number) => format!("(- {})", number.unsigned_abs()),
+        Operation::Add => "(+ a b)".into(),
+        Operation::Subtract => "(- a b)".into(),
+        Operation::Multiply => "(* a b)".into(),
+        Operation::Divide => "(div a b)".into(),
+        Operation::Remainder => "(mod a b)".into(),
+        Operation::Minimum => "(ite (<= a b) a b)".into(),
+    }
 }
 
 fn definition(Update { symbol, parameters, value }: &Update, vocabulary: &Vocabulary) -> String {

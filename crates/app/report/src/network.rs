@@ -73,7 +73,9 @@ fn violated(claim: &Claim, Counterexample { run, culprits, .. }: &Counterexample
         text: format!("{}  is {truth}", on_one_line(sources.text(part.span()))),
     });
     story.sections.extend(blame::sections("There:", reasons.collect()));
-    let mutations = (1..).zip(&run.steps).filter(|(_, step)| matches!(step.taken, Move::Mutation { .. }));
+    let mutates =
+        |taken: &Move| matches!(taken, Move::Mutation { mutation, .. } if !network.mutations[*mutation].is_step);
+    let mutations = (1..).zip(&run.steps).filter(|(_, step)| mutates(&step.taken));
     let last_mutation = mutations.last().filter(|(number, _)| *number < count);
     let mut columns = Vec::new();
     if let Some((number, step)) = last_mutation {
@@ -103,6 +105,7 @@ fn cause(network: &Network, taken: &Move) -> String {
             format!("the simultaneous steps {}", each.collect::<Vec<_>>().join(" and "))
         }
         Move::Processes(_) => format!("the step `{label}`"),
+        Move::Mutation { mutation, .. } if network.mutations[*mutation].is_step => format!("the step `{label}`"),
         Move::Mutation { mutation, step, .. } => match &network.mutations[*mutation].steps[..] {
             [_] => format!("the mutation `{label}`"),
             steps => format!("step {} of {} of the mutation `{label}`, `{}`", step + 1, steps.len(), steps[*step].text),
@@ -164,6 +167,7 @@ fn side_by_side(network: &Network, columns: &[(String, &State)]) -> Table {
             (Role::Live, _) => (variable.columns[0].to_string(), tuple),
             (_, None) => (variable.name.clone(), format!("({tuple})")),
             (Role::Shared, Some(value)) => (variable.name.clone(), value.clone()),
+            (Role::Constant, Some(value)) => (variable.name.clone(), format!("({tuple}) = {value}")),
             (_, Some(value)) => (tuple, format!("{} = {value}", variable.name)),
         };
         let row = rows.iter().position(|(other, _)| *other == heading).unwrap_or(rows.len());
@@ -172,7 +176,8 @@ fn side_by_side(network: &Network, columns: &[(String, &State)]) -> Table {
     }
     let mut table = Table::new([""].into_iter().chain(columns.iter().map(|(heading, _)| heading.as_str())));
     for (heading, cells) in rows {
-        let cells = cells.into_iter().map(|items| if items.is_empty() { "-".to_owned() } else { items.join(", ") });
+        let joint = if network.sorts.iter().any(|sort| sort.is_ordered && sort.name == heading) { " < " } else { ", " };
+        let cells = cells.into_iter().map(|items| if items.is_empty() { "-".to_owned() } else { items.join(joint) });
         table.row([heading].into_iter().chain(cells));
     }
     table

@@ -111,7 +111,7 @@ pub(crate) fn position(value: &Value, length: usize, index: &Expr) -> Result<usi
     value.as_int().to_usize().filter(|position| *position < length).ok_or_else(outside)
 }
 
-fn binary(op: BinaryOp, left: &Value, right: &Value, ty: &Type) -> Result<Value, FaultKind> {
+pub(crate) fn binary(op: BinaryOp, left: &Value, right: &Value, ty: &Type) -> Result<Value, FaultKind> {
     Ok(Value::Bool(match (op, left) {
         (BinaryOp::Equal, _) => left == right,
         (BinaryOp::NotEqual, _) | (BinaryOp::BitXor, Value::Bool(_)) => left != right,

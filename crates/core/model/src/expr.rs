@@ -149,7 +149,7 @@ impl ExprKind {
         }
     }
 
-    fn operands_mut(&mut self) -> Vec<&mut Expr> {
+    pub(crate) fn operands_mut(&mut self) -> Vec<&mut Expr> {
         match self {
             Self::Unary(_, a) | Self::Repeat(a) | Self::Cast(a) | Self::Quantified { body: a, .. } => vec![a],
             Self::Binary(_, a, b) | Self::Index(a, b) => vec![a, b],

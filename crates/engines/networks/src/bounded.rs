@@ -37,7 +37,7 @@ pub struct Coverage {
     pub is_reduced: bool,
     /// The size of the compiled network.
     pub actions: usize,
-    /// The sorts whose bounds kept a mutation from starting.
+    /// The constant sorts, and those whose bounds kept a mutation from starting.
     pub tight: Vec<usize>,
     pub has_steps: bool,
     pub topologies: Option<usize>,
@@ -48,7 +48,11 @@ pub struct Coverage {
 pub fn search(claim: &Claim, sizes: &[u32], allowance: Allowance, budget: &Budget) -> Result<Answer, Halt> {
     let sized = claim.sized(sizes)?;
     let shared = matches!(claim.goal, Goal::Invariant(_)).then(|| Subject::of(&claim.network.identity));
-    let attempt = |uses_symmetry| attempt(&Space::new(&sized, uses_symmetry, budget)?, shared, allowance, budget);
+    let Some(interpretations) = sized.network.interpretations(allowance.states, budget)? else {
+        return Ok(Answer::Cut);
+    };
+    let initial = Interpreter::new(&sized.network, claim.schedule, budget).started(interpretations)?;
+    let attempt = |symmetry| attempt(&Space::new(&sized, &initial, symmetry, budget)?, shared, allowance, budget);
     // With symmetry, a quantifier is taken to have the faults of all its instances, and no run may really reach those.
     match attempt(claim.symmetry)? {
         Some(answer) => Ok(answer),
@@ -86,12 +90,13 @@ fn attempt(
                     Err(counterexample) => return Ok(counterexample.map(Answer::Violated)),
                 },
             };
+            let is_tight = |sort: &usize| network.sorts[*sort].is_constant || search.record.lacks_room[*sort];
             let coverage = Coverage {
                 sizes,
                 states: search.state_count(),
                 is_reduced: space.symmetry.is_some(),
                 actions: space.machine.action_count(),
-                tight: (0..network.sorts.len()).filter(|sort| search.record.lacks_room[*sort]).collect(),
+                tight: (0..network.sorts.len()).filter(is_tight).collect(),
                 has_steps: search.depth() > 1,
                 topologies,
                 happened,

@@ -36,7 +36,10 @@ const INVARIANT_EFFORT: u64 = 1 << 22;
 pub fn decide(claim: &Claim, wants_certificate: bool, budget: &Budget) -> Result<Finding, Halt> {
     let found = |verdict, witness| Finding { verdict, evidence: Some(Evidence::Network(witness)), notes: Vec::new() };
     let outcome = match sizes(claim) {
-        Some(sizes) => all_sizes::decide_within(claim, &sizes, budget)?,
+        Some(sizes) => {
+            claim.network.require_model(&sizes, budget)?;
+            all_sizes::decide_within(claim, &sizes, budget)?
+        }
         None => all_sizes::decide(claim, budget)?,
     };
     let answer = match outcome {

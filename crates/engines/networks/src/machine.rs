@@ -13,11 +13,12 @@ const ACTIONS_PER_UNIT: usize = 16;
 pub struct Machine {
     pub layout: Layout,
     schedule: Schedule,
-    /// The steps of each process in turn, and then those of mutations.
+    /// The steps of each process in turn, then those of the network, and then those of mutations.
     actions: Vec<Action>,
     /// For each action, the first test of its guard.
     triggers: Vec<Cube>,
-    process_actions: usize,
+    /// How many are not of mutations.
+    frozen_actions: usize,
     sorts: usize,
     /// For each rule.
     origins: Vec<Origin>,
@@ -99,10 +100,12 @@ impl Machine {
         };
         (0..flat.rules.len()).try_for_each(|rule| specialiser.instantiate(rule))?;
         let mut actions = specialiser.actions;
-        actions.sort_by_key(|(_, action)| (action.owner.is_none(), action.owner));
+        let mutates =
+            |action: &Action| matches!(flat.rules[action.rule].kind, RuleKind::Start(_) | RuleKind::Continuation);
+        actions.sort_by_key(|(_, action)| (mutates(action), action.owner.is_none(), action.owner));
         let (triggers, actions): (Vec<_>, Vec<_>) = actions.into_iter().unzip();
         Ok(Self {
-            process_actions: actions.partition_point(|action| action.owner.is_some()),
+            frozen_actions: actions.partition_point(|action| !mutates(action)),
             sorts: flat.network.sorts.len(),
             origins: flat.rules.iter().map(|rule| rule.origin).collect(),
             frame_width: actions.iter().map(|action| action.code.frame_width).fold(layout.frame_width, usize::max),
@@ -141,7 +144,7 @@ impl Machine {
     ) -> Result<(), Abort> {
         let Scratch { frame, stack, flips, owners, record: Record { lacks_room, has_happened } } = scratch;
         let (width, runtime) = (state.len(), &mut Runtime { cells: &self.layout.cells, budget, stack, rounds: 0 });
-        let count = if is_frozen { self.process_actions } else { self.actions.len() };
+        let count = if is_frozen { self.frozen_actions } else { self.actions.len() };
         runtime.stack.clear();
         flips.clear();
         owners.clear();

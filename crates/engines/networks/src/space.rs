@@ -3,7 +3,7 @@
 use twinproof_budget::Budget;
 use twinproof_explicit::packed::{Compiler, Layout, Place};
 use twinproof_ir::{Dialect, System};
-use twinproof_model::network::{Claim, Flat, Goal, Interpreter, Network, Role, State};
+use twinproof_model::network::{Claim, Flat, Goal, Network, Role, State};
 use twinproof_model::{Expr, Halt, Value, VarId};
 
 use crate::machine::{Machine, Test};
@@ -22,10 +22,9 @@ pub struct Space<'a> {
 }
 
 impl<'a> Space<'a> {
-    pub fn new(claim: &'a Claim, uses_symmetry: bool, budget: &Budget) -> Result<Self, Halt> {
+    pub fn new(claim: &'a Claim, initial: &[State], uses_symmetry: bool, budget: &Budget) -> Result<Self, Halt> {
         let (network, flat) = (&claim.network, Flat::new(&claim.network));
-        let initial = Interpreter::new(network, claim.schedule, budget).initial()?;
-        let constants = constants(claim, &flat, &initial);
+        let constants = constants(claim, &flat, initial);
         let mut domains = Domains::of(claim);
         domains.retain(|_, _| uses_symmetry);
         if let (false, Some(first)) = (domains.is_empty(), initial.first()) {

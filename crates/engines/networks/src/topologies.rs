@@ -28,11 +28,11 @@ pub fn check(
 ) -> Result<Result<usize, Option<Counterexample>>, Halt> {
     let (space, budget) = (search.space, search.budget);
     let (network, layout) = (&space.claim.network, &space.machine.layout);
-    let (mut kept, blank) = (vec![0; layout.width], (0..network.variables.len()).map(|id| network.blank(id)));
+    let mut kept = vec![0; layout.width];
     for (id, _) in network.topology().into_iter().enumerate().filter(|(_, stays)| *stays) {
         layout.mark(id, &mut kept);
     }
-    let blank = layout.encode(&blank.collect::<Vec<_>>())?;
+    let blank = layout.encode(&network.blank_state())?;
     let mut judge =
         Judge { space, requirement, instances: FxHashMap::default(), scratch: space.machine.scratch(), budget };
     let (mut seen, mut topology, colouring) = (StateTable::new(layout.width), Vec::new(), &mut Colouring::default());
@@ -118,7 +118,7 @@ impl Judge<'_> {
             match machine.successors(state, true, scratch, self.budget, &mut |next| successors.extend_from_slice(next))
             {
                 Err(Abort::Stopped(stop)) => return Err(stop.into()),
-                Err(Abort::Fault(_)) => return Err(failure(interpreter.process_moves(&space.decode(state)))),
+                Err(Abort::Fault(_)) => return Err(failure(interpreter.frozen_moves(&space.decode(state)))),
                 Ok(()) if successors.is_empty() => graph.push(0, stuck.len() as u32),
                 Ok(()) => {}
             }

@@ -75,8 +75,7 @@ impl Space<'_> {
         let interpreter = Interpreter::new(&self.claim.network, self.claim.schedule, budget);
         let mut run = Run { start: self.decode(path[0].as_ref()), steps: Vec::new() };
         for to in path[1..].iter().map(|state| self.decode(state.as_ref())) {
-            let moves =
-                if is_frozen { interpreter.process_moves(run.end()) } else { interpreter.successors(run.end()) };
+            let moves = if is_frozen { interpreter.frozen_moves(run.end()) } else { interpreter.successors(run.end()) };
             let moves = moves?.into_iter().filter(|(_, next)| *next == to);
             let movers = |taken: &Move| if let Move::Processes(steps) = taken { steps.len() } else { 1 };
             let taken = moves.map(|(taken, _)| taken).min_by_key(movers);

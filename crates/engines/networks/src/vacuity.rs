@@ -33,6 +33,7 @@ fn name(network: &Network, origin: Origin) -> String {
             format!("the step `{}` of `{}`", process.steps[step].name, network.sorts[process.sort].name)
         }
         Origin::Mutation(mutation, step) => match &network.mutations[mutation] {
+            whole if whole.is_step => format!("the step `{}`", whole.name),
             whole if whole.steps.iter().filter(|other| other.stage == 0).count() == 1 && step == 0 => {
                 format!("the mutation `{}`", whole.name)
             }

@@ -77,6 +77,9 @@ impl<'a> Elaborator<'a, '_> {
                     _ => self.operand(side, scope),
                 });
                 let (left, right) = (left?, right?);
+                if let Some(comparison) = self.compare_members(binary, [left.peek(), right.peek()], span, scope) {
+                    return comparison.map(Operand::from);
+                }
                 let [left, right] = [(&left, &right), (&right, &left)].map(|(own, other)| {
                     scope.as_level(own.peek(), other.peek()).map_or_else(|| own.clone(), Operand::from)
                 });

@@ -8,7 +8,6 @@ use twinproof_model::program::EventType;
 use twinproof_model::{Enumeration, Expr, ExprKind, Function, System, Type, Value, VarId};
 use twinproof_source::{Diagnostic, Span};
 use twinproof_syntax::ast::{self, DeclarationKind};
-use twinproof_syntax::network::Member;
 
 use crate::coerce::{is_literal, is_mask, sealed};
 use crate::scope::Scope;
@@ -203,8 +202,8 @@ impl<'a> Elaborator<'a, '_> {
                 DeclarationKind::Function { .. }
                 | DeclarationKind::Procedure { .. }
                 | DeclarationKind::External { .. } => (Kind::Function, None),
-                DeclarationKind::Member(Member::Relation(_)) => (Kind::Function, None),
-                DeclarationKind::Member(_) => (Kind::Type, None),
+                DeclarationKind::Member(ref member) if member.is_sort() => (Kind::Type, None),
+                DeclarationKind::Member(_) => (Kind::Function, None),
                 DeclarationKind::Events(_) => (Kind::Set, None),
                 DeclarationKind::Automaton(_)
                 | DeclarationKind::Program(_)

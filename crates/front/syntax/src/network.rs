@@ -6,15 +6,22 @@ use crate::workflow::Change;
 #[derive(Debug, Default)]
 pub struct Network {
     pub declarations: Vec<Declaration>,
+    /// The steps outside processes too.
     pub mutations: Vec<Mutation>,
+    pub axioms: Vec<Expr>,
     pub init: Option<Vec<Statement>>,
 }
 
 /// What only a network can declare.
 #[derive(Debug)]
 pub enum Member {
-    Sort,
+    Sort {
+        is_constant: bool,
+        is_ordered: bool,
+    },
     Relation(Vec<Type>),
+    /// A `const relation`, or with its result a function without a body.
+    Constant(Vec<Type>, Option<Type>),
     Process(Process),
 }
 
@@ -38,6 +45,8 @@ pub struct Step {
 #[derive(Debug)]
 pub struct Mutation {
     pub name: Name,
+    /// A `step`, whose statements are one atomic block.
+    pub is_step: bool,
     pub parameters: Vec<Parameter>,
     pub guard: Option<Expr>,
     /// A stage is one statement, or those of an `unordered` block. Each comes with its text, for reports.
@@ -57,6 +66,13 @@ pub enum Action {
     /// A `forall` block, or one change with no variables.
     Update(Vec<Binding>, Vec<Change>),
     Atomic(Vec<Statement>),
+}
+
+impl Member {
+    /// Whether it declares a type. Any other is called like a function.
+    pub fn is_sort(&self) -> bool {
+        matches!(self, Self::Sort { .. } | Self::Process(_))
+    }
 }
 
 impl Process {

@@ -1,7 +1,7 @@
 //! The states and moves of a sized network in the model's own names.
 
 use super::{Move, Network, Role, Variable};
-use crate::{Value, VarId};
+use crate::{Type, Value, VarId};
 
 /// One entry of a table that is in use.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -32,6 +32,9 @@ impl Network {
             }
             facts.extend(entries.into_iter().filter_map(|(tuple, value)| match role {
                 Role::Live | Role::Relation => value.as_bool().then_some(Fact { variable, tuple, value: None }),
+                Role::Constant if *entry == Type::Bool && !columns.is_empty() => {
+                    value.as_bool().then_some(Fact { variable, tuple, value: None })
+                }
                 Role::Held | Role::Local => None,
                 _ => Some(Fact { variable, tuple, value: Some(entry.show(value)) }),
             }));
@@ -56,7 +59,7 @@ impl Network {
         let (variable, tuple) = (&self.variables[fact.variable], fact.tuple.join(", "));
         match variable.role {
             Role::Live => tuple,
-            Role::Relation => format!("{}({tuple})", variable.name),
+            Role::Relation | Role::Constant => format!("{}({tuple})", variable.name),
             Role::Parameter | Role::Field => format!("{tuple}.{}", variable.name),
             _ => variable.name.clone(),
         }

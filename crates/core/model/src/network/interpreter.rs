@@ -40,7 +40,7 @@ pub struct Interpreter<'a> {
     blank: State,
 }
 
-fn holds(condition: &Expr, state: &[Value]) -> Result<bool, Fault> {
+pub(super) fn holds(condition: &Expr, state: &[Value]) -> Result<bool, Fault> {
     Ok(evaluate(condition, state)?.as_bool())
 }
 
@@ -49,6 +49,10 @@ impl Network {
     pub fn members<'a>(&self, state: &'a [Value], sort: SortId) -> impl Iterator<Item = usize> + use<'a> {
         let live = state[self.sorts[sort].live].as_array();
         (0..live.len()).filter(|member| live[*member].as_bool())
+    }
+
+    pub fn blank_state(&self) -> State {
+        (0..self.variables.len()).map(|id| self.blank(id)).collect()
     }
 
     /// Why a variable cannot be given each value of a type in turn.
@@ -67,20 +71,30 @@ impl Network {
 
 impl<'a> Interpreter<'a> {
     pub fn new(network: &'a Network, schedule: Schedule, budget: &'a Budget) -> Self {
-        Self { network, schedule, budget, blank: (0..network.variables.len()).map(|id| network.blank(id)).collect() }
+        Self { network, schedule, budget, blank: network.blank_state() }
     }
 
     pub fn initial(&self) -> Result<Vec<State>, Halt> {
-        let started = self.run(&self.network.first_values, vec![self.blank.clone()])?;
+        self.started(self.network.interpretations(usize::MAX, self.budget)?.expect("there is no limit"))
+    }
+
+    /// It lists only the initial states that have the constants of this one.
+    pub fn is_initial(&self, state: &State) -> Result<bool, Halt> {
+        Ok(self.started(Vec::from_iter(self.network.interpretation_in(state)?))?.contains(state))
+    }
+
+    /// The initial states with these values of the constants.
+    pub fn started(&self, interpretations: Vec<State>) -> Result<Vec<State>, Halt> {
+        let started = self.run(&self.network.first_values, interpretations)?;
         Ok(self.settled(self.run(&self.network.init, started)?))
     }
 
     pub fn successors(&self, state: &State) -> Result<Vec<(Move, State)>, Halt> {
-        let mut successors = self.process_moves(state)?;
+        let mut successors = self.frozen_moves(state)?;
         match self.network.in_progress(state) {
             Some(mutation) => successors.extend(self.advance(mutation, state)?),
             None => {
-                for (mutation, started) in self.candidates(state)? {
+                for (mutation, started) in self.candidates(state, false)? {
                     if self.has_room(state, |sort| self.network.least_room(&self.network.mutations[mutation], sort)) {
                         successors.extend(self.advance(mutation, &started)?);
                     }
@@ -94,7 +108,7 @@ impl<'a> Interpreter<'a> {
     pub fn lacks_room(&self, state: &State) -> Result<bool, Halt> {
         let network = self.network;
         let fits = |it: usize| self.has_room(state, |sort| network.made_by(network.mutations[it].statements(), sort));
-        Ok(network.in_progress(state).is_none() && self.candidates(state)?.iter().any(|(mutation, _)| !fits(*mutation)))
+        Ok(network.in_progress(state).is_none() && self.candidates(state, false)?.iter().any(|(it, _)| !fits(*it)))
     }
 
     /// The states in which the topology of this one starts when it is frozen.
@@ -114,8 +128,16 @@ impl<'a> Interpreter<'a> {
         Ok(self.settled(states))
     }
 
-    /// The successors by steps of processes alone.
-    pub fn process_moves(&self, state: &State) -> Result<Vec<(Move, State)>, Halt> {
+    /// The successors by steps alone, of processes and of the network itself.
+    pub fn frozen_moves(&self, state: &State) -> Result<Vec<(Move, State)>, Halt> {
+        let mut moves = self.process_moves(state)?;
+        for (step, started) in self.candidates(state, true)? {
+            moves.extend(self.advance(step, &started)?);
+        }
+        Ok(moves)
+    }
+
+    fn process_moves(&self, state: &State) -> Result<Vec<(Move, State)>, Halt> {
         let mut moves: Vec<(Vec<ProcessStep>, State)> = vec![(Vec::new(), state.clone())];
         for (process, template) in self.network.processes.iter().enumerate() {
             for member in self.network.members(state, template.sort) {
@@ -159,10 +181,10 @@ impl<'a> Interpreter<'a> {
         Ok(found)
     }
 
-    /// Each mutation with each list of arguments that its guard allows.
-    fn candidates(&self, state: &State) -> Result<Vec<(usize, State)>, Halt> {
+    /// Each mutation, or each step of the network itself, with each list of arguments that its guard allows.
+    fn candidates(&self, state: &State, are_steps: bool) -> Result<Vec<(usize, State)>, Halt> {
         let mut found = Vec::new();
-        for (number, mutation) in self.network.mutations.iter().enumerate() {
+        for (number, mutation) in self.network.mutations.iter().enumerate().filter(|(_, it)| it.is_step == are_steps) {
             self.for_each(&mutation.parameters, &mut state.clone(), &mut |started| {
                 found.extend(holds(&mutation.guard, started)?.then(|| (number, started.clone())));
                 Ok(())

@@ -5,9 +5,11 @@
 //! array, and every expression has the meaning that [`crate::evaluate`] gives it.
 
 mod claim;
+mod constants;
 mod describe;
 mod first_order;
 mod interpreter;
+mod partial;
 mod room;
 mod rules;
 mod size;
@@ -41,7 +43,10 @@ pub struct Network {
     /// Those that properties can see come first.
     pub variables: Vec<Variable>,
     pub processes: Vec<Process>,
+    /// The steps outside processes too.
     pub mutations: Vec<Mutation>,
+    /// They read only what [is constant](Self::is_constant).
+    pub axioms: Vec<Expr>,
     /// For each shared variable, the statement that gives it its first value.
     pub first_values: Vec<Statement>,
     pub init: Vec<Statement>,
@@ -56,6 +61,10 @@ pub struct Sort {
     pub live: VarId,
     /// How many may be live at once, if the network is sized.
     pub bound: u32,
+    /// It starts with any members, at least one, and keeps them.
+    pub is_constant: bool,
+    /// Its members are ordered as their numbers are. Only a constant sort can be.
+    pub is_ordered: bool,
 }
 
 /// A table with an entry for each tuple of its columns. Without columns, it is one value.
@@ -73,6 +82,8 @@ pub enum Role {
     Shared,
     Live,
     Relation,
+    /// A relation or a function that is anything that the axioms allow, and never changes.
+    Constant,
     /// Of a process.
     Parameter,
     /// A `var` of a process.
@@ -104,6 +115,9 @@ pub struct Step {
 #[derive(Clone, Debug)]
 pub struct Mutation {
     pub name: String,
+    /// A `step` of the network itself. It is one step, makes and deletes nothing, and like the step of a process it can
+    /// happen in the middle of a mutation and on a frozen topology.
+    pub is_step: bool,
     pub parameters: Vec<VarId>,
     /// It asks that the arguments be live, too.
     pub guard: Expr,
@@ -212,15 +226,21 @@ impl Network {
         written
     }
 
-    /// The statements of all steps of processes.
+    /// The statements of all steps, of processes and of the network itself.
     pub fn step_statements(&self) -> impl Iterator<Item = &Statement> {
-        self.processes.iter().flat_map(|process| &process.steps).flat_map(|step| &step.body)
+        let own = self.mutations.iter().filter(|it| it.is_step).flat_map(Mutation::statements);
+        self.processes.iter().flat_map(|process| &process.steps).flat_map(|step| &step.body).chain(own)
     }
 
-    /// The shared variables and relations that only processes change. They are state, and no part of the topology.
+    /// The statements of all mutations.
+    pub fn mutation_statements(&self) -> impl Iterator<Item = &Statement> {
+        self.mutations.iter().filter(|it| !it.is_step).flat_map(Mutation::statements)
+    }
+
+    /// The shared variables and relations that only steps change. They are state, and no part of the topology.
     pub fn process_memory(&self) -> Vec<VarId> {
         let by_steps = self.written_by(self.step_statements());
-        let by_others = self.written_by(self.mutations.iter().flat_map(Mutation::statements).chain(&self.init));
+        let by_others = self.written_by(self.mutation_statements().chain(&self.init));
         let is_shared = |id: &VarId| matches!(self.variables[*id].role, Role::Shared | Role::Relation);
         (0..self.variables.len()).filter(is_shared).filter(|id| by_steps[*id] && !by_others[*id]).collect()
     }

@@ -25,14 +25,17 @@ impl Network {
         self.most(statements, &|it| matches!(it, Statement::New { variable, .. } if self.holds_member(*variable, sort)))
     }
 
-    /// Whether a mutation can make a member of this sort.
+    /// Whether a sort can have more than its first size: it is constant, or a mutation can make a member.
     pub fn grows(&self, sort: SortId) -> bool {
-        self.mutations.iter().any(|mutation| self.made_by(mutation.statements(), sort) > 0)
+        self.sorts[sort].is_constant
+            || self.mutations.iter().any(|mutation| self.made_by(mutation.statements(), sort) > 0)
     }
 
     /// For each sort, the least bound within which the network can start.
     pub fn first_sizes(&self) -> Vec<u32> {
-        (0..self.sorts.len()).map(|sort| self.made_by(&self.init, sort)).collect()
+        (0..self.sorts.len())
+            .map(|sort| self.made_by(&self.init, sort).max(self.sorts[sort].is_constant.into()))
+            .collect()
     }
 
     /// The room without which no way through a mutation fits. It starts if there is so much, and a way that needs more

@@ -36,6 +36,8 @@ pub struct Room<Test> {
 pub enum RuleKind {
     /// Of this template. Its parameter is the process.
     Step(usize),
+    /// A step of the network itself.
+    Own,
     /// The first step of this mutation.
     Start(usize),
     /// A later step of a mutation.
@@ -53,6 +55,7 @@ pub enum Origin {
 pub struct Flat {
     /// With some more locals.
     pub network: Network,
+    /// It leaves the constants alone.
     pub init: Vec<Statement>,
     pub rules: Vec<Rule>,
 }
@@ -84,6 +87,11 @@ impl Network {
                 let origin = Origin::Mutation(number, position);
                 let (op, earlier) = match step.stage.checked_sub(1) {
                     Some(stage) => (BinaryOp::And, self.marks(mutation, |other| mutation.steps[other].stage == stage)),
+                    None if mutation.is_step => {
+                        let (kind, guard) = ((RuleKind::Own, origin), std::slice::from_ref(&mutation.guard));
+                        rules.push(rule(&mutation.name, kind, &mutation.parameters, guard, body));
+                        continue;
+                    }
                     None => {
                         let guard = [is_idle.clone(), mutation.guard.clone()];
                         let start = (RuleKind::Start(number), origin);
@@ -129,7 +137,7 @@ impl Network {
 impl Flat {
     pub fn new(network: &Network) -> Self {
         let mut flat = Flat { network: network.clone(), init: Vec::new(), rules: Vec::new() };
-        let is_state = |id: &VarId| network.variables[*id].role != Role::Local;
+        let is_state = |id: &VarId| network.variables[*id].role != Role::Local && !network.is_constant(*id);
         let blanks = (0..network.variables.len()).filter(is_state).map(Statement::Forget);
         flat.init = flat.block(&[blanks.collect(), network.first_values.clone(), network.init.clone()].concat());
         for mut rule in network.rules() {
@@ -192,7 +200,7 @@ impl Flat {
         self.network.read(variable, &[], self.network.span)
     }
 
-    fn assign(&self, variable: VarId, indices: &[Expr], value: Value) -> Statement {
+    pub(super) fn assign(&self, variable: VarId, indices: &[Expr], value: Value) -> Statement {
         let target = self.network.target(variable, indices);
         let value = Expr::constant(value, target.ty.clone(), self.network.span);
         Statement::Assign(target, value)

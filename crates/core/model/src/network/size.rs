@@ -79,7 +79,9 @@ impl<'a> Sizer<'a> {
             self.resize(&mut mutation.guard);
             mutation.steps.iter_mut().for_each(|step| self.block(&mut step.body));
         }
+        self.block(&mut sized.first_values);
         self.block(&mut sized.init);
+        sized.axioms.iter_mut().for_each(|axiom| self.resize(axiom));
         let scalars = (0..sized.variables.len()).map(|id| sized.storage(id).scalar_count());
         if scalars.fold(0, usize::saturating_add) > MAX_SCALARS {
             Err(too_large(&format!("a state has more than {MAX_SCALARS} values")))

@@ -1,10 +1,14 @@
 //! A sized network as a program, so that every property of event systems applies to it.
 
+use twinproof_budget::Budget;
 use twinproof_source::Span;
 
 use super::{Flat, Network, Role, RuleKind, Statement};
 use crate::program::{self, EventType, Instruction, Location};
-use crate::{BinaryOp, Expr, ExprKind, Program, SystemKind, Type, Value};
+use crate::{BinaryOp, Expr, ExprKind, Halt, Program, SystemKind, Type, Value};
+
+/// Each way to give the constants their values is a branch of the program.
+const MAX_INTERPRETATIONS: usize = 1 << 14;
 
 /// Writes instructions from the last to the first, so that each knows where it goes on.
 struct Writer {
@@ -15,8 +19,11 @@ struct Writer {
 impl Network {
     /// Its steps are interleaved. A step of a process is the event `step(process)`. The first step of a mutation is
     /// `mutation(arguments)`, and its later ones are silent. Every state is observed, and is final.
-    pub fn system(&self) -> SystemKind {
-        let Flat { network, init, rules } = Flat::new(self);
+    pub fn system(&self, budget: &Budget) -> Result<SystemKind, Halt> {
+        let flat = Flat::new(self);
+        let constants = self.choice_of_constants(&flat, budget)?;
+        let Flat { network, mut init, rules } = flat;
+        init.splice(..0, constants);
         // Runs start at 0, and each turn at 1. Both are filled in once it is known where they lead.
         let mut writer = Writer { network, code: vec![(Instruction::End, self.span); 2] };
         let (mut events, mut branches) = (Vec::<EventType>::new(), vec![writer.add(Instruction::End)]);
@@ -45,7 +52,20 @@ impl Network {
             let is_local = matches!(variable.role, Role::Held | Role::Local);
             program::Variable::new(&variable.name, network.storage(id), is_local, variable.span)
         });
-        SystemKind::Network(Program::new(variables.collect(), events, code).into(), self.clone().into())
+        Ok(SystemKind::Network(Program::new(variables.collect(), events, code).into(), self.clone().into()))
+    }
+
+    fn choice_of_constants(&self, flat: &Flat, budget: &Budget) -> Result<Option<Statement>, Halt> {
+        let Some(all) = self.interpretations(MAX_INTERPRETATIONS, budget)? else {
+            let many = format!("at these sizes the axioms have more than {MAX_INTERPRETATIONS} models");
+            return Err(Halt::Unsupported(many));
+        };
+        if all.is_empty() {
+            return Err(self.no_model(&self.bounds()));
+        }
+        let tables = || (0..self.variables.len()).filter(|id| self.is_constant(*id));
+        let each = all.iter().map(|state| tables().map(|id| flat.assign(id, &[], state[id].clone())).collect());
+        Ok(self.has_constants().then(|| Statement::Choose(each.collect())))
     }
 }
 

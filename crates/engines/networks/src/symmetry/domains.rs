@@ -1,11 +1,11 @@
 //! Which values can be exchanged for each other without the network noticing.
 //!
-//! The members of a sort always can: the language has no way to single one out. So can the numbers or variants that are
-//! only stored, compared for equality and used as indices, such as the identifiers of processes. That is Wolper's data
-//! independence, and finds Ip and Dill's scalarsets without a declaration.
+//! The members of a sort can, unless it is ordered: the language has no other way to single one out. So can the numbers
+//! or variants that are only stored, compared for equality and used as indices, such as the identifiers of processes.
+//! That is Wolper's data independence, and finds Ip and Dill's scalarsets without a declaration.
 
 use rustc_hash::FxHashMap;
-use twinproof_model::network::{Claim, Goal, Mutation, Network, Role, Statement, indexed};
+use twinproof_model::network::{Claim, Goal, Network, Role, Statement, indexed};
 use twinproof_model::{BinaryOp, Expr, ExprKind, Function, Type, Value, VarId, evaluate};
 
 /// Larger sets of data cost more to order than they are likely to save.
@@ -22,7 +22,9 @@ pub struct Domains {
 impl Domains {
     pub fn of(claim: &Claim) -> Self {
         let network = &claim.network;
-        let sorts = (0..network.sorts.len()).map(|sort| (0..=limits(network.sort_type(sort)).1).collect());
+        let members =
+            |sort| (0..=limits(network.sort_type(sort)).1).filter(|_| !network.sorts[sort].is_ordered).collect();
+        let sorts = (0..network.sorts.len()).map(members);
         let (mut values, mut numbers) = (sorts.collect::<Vec<Vec<i64>>>(), FxHashMap::default());
         let mut flows = Flows::new(network);
         let has_data = matches!(&claim.goal, Goal::Invariant(_));
@@ -130,7 +132,7 @@ impl<'a> Flows<'a> {
         let guards = guards.chain(network.mutations.iter().map(|mutation| &mutation.guard));
         guards.chain([condition]).for_each(|guard| _ = self.expr(guard));
         let mut changing = Vec::new();
-        for statement in network.step_statements().chain(network.mutations.iter().flat_map(Mutation::statements)) {
+        for statement in network.step_statements().chain(network.mutation_statements()) {
             statement.walk(&mut |inner| match inner {
                 Statement::New { variable, .. } | Statement::Delete(variable) => {
                     changing.push(&network.variables[*variable].entry)

@@ -82,6 +82,9 @@ impl<'a> Elaborator<'a, '_> {
             match self.integer(value, &scope)?.to_u32().filter(|bound| *bound <= MAX_MEMBERS) {
                 _ if bounds[sort].is_some() => self.fail(span, format!("`{name}` is given twice")),
                 None => self.fail(value.span, format!("a bound is a number from 0 to {MAX_MEMBERS}")),
+                Some(0) if network.sorts[sort].is_constant => {
+                    self.fail(value.span, "a constant sort has at least one member")
+                }
                 Some(bound) if bound < first[sort] => {
                     self.fail(value.span, format!("`init` alone makes {} of `{name}`", first[sort]))
                 }
@@ -92,10 +95,11 @@ impl<'a> Elaborator<'a, '_> {
             }
         }))?;
         all(bounds.into_iter().enumerate().map(|(sort, bound)| match bound {
-            None if network.grows(sort) => self.fail(
-                written.span,
-                format!("`{}` needs a bound too, since mutations make it", network.sorts[sort].name),
-            ),
+            None if network.grows(sort) => {
+                let sort = &network.sorts[sort];
+                let reason = if sort.is_constant { "it can have any size" } else { "mutations make it" };
+                self.fail(written.span, format!("`{}` needs a bound too, since {reason}", sort.name))
+            }
             bound => Ok(bound.unwrap_or(first[sort])),
         }))
     }
@@ -129,8 +133,9 @@ impl<'a> Elaborator<'a, '_> {
     }
 
     fn event_system(&mut self, name: &str, declared: &Declared<'a>, bounds: Vec<u32>, span: Span) -> Checked<System> {
-        let sized = declared.network.sized(&bounds).or_else(|why| self.fail(span, why.to_string()))?;
-        let (system, owner) = (System::new(name, sized.system()), self.items.count());
+        let kind = declared.network.sized(&bounds).and_then(|sized| sized.system(self.budget));
+        let kind = kind.or_else(|why| self.fail(span, why.to_string()))?;
+        let (system, owner) = (System::new(name, kind), self.items.count());
         // Formulas about the system read the network's declarations afresh, with sorts of these sizes.
         self.owners.insert(&system, owner);
         self.add_model(String::new(), system.clone());

@@ -37,6 +37,8 @@ struct Builder {
     network: Network,
     /// While the steps of a process are read, the local that holds `self`.
     this: Option<VarId>,
+    /// Whether a step is being read, of a process or of the network.
+    in_step: bool,
     /// The locals and parameters in scope, each with whether it can be assigned.
     locals: Vec<(VarId, bool)>,
     foreign_write: Option<Span>,
@@ -61,15 +63,23 @@ impl<'a> Elaborator<'a, '_> {
     ) -> Checked<Rc<Declared<'a>>> {
         let (scope, network) =
             (Scope::inside(Some(item)), Network { name: name.text.clone(), span: name.span, ..Network::default() });
-        let mut builder = Builder { network, this: None, locals: Vec::new(), foreign_write: None };
+        let mut builder = Builder { network, this: None, in_step: false, locals: Vec::new(), foreign_write: None };
         let (members, sorts): (_, Vec<_>) =
             (self.networks[&item].members.clone(), self.networks[&item].sorts().collect());
-        builder.network.sorts =
-            sorts.iter().map(|(name, _, live)| Sort { name: name.text.clone(), live: *live, bound: 0 }).collect();
+        let sort = |&(name, member, live): &(&ast::Name, &Member, VarId)| Sort {
+            name: name.text.clone(),
+            live,
+            bound: 0,
+            is_constant: matches!(member, Member::Sort { is_constant: true, .. }),
+            is_ordered: matches!(member, Member::Sort { is_ordered: true, .. }),
+        };
+        builder.network.sorts = sorts.iter().map(sort).collect();
 
         let shared = self.shared_variables(written, &mut builder, &scope);
         let tables = all(members.into_iter().map(|(name, member, _)| self.tables_of(name, member, &scope)));
         builder.network.variables.extend(shared.and(tables)?.concat());
+        let first_values = self.first_values(written, &builder.network, &scope);
+        let axioms = all(written.axioms.iter().map(|axiom| self.axiom(axiom, &builder.network, &scope)));
 
         let templates = sorts.iter().enumerate().filter_map(|(sort, (_, member, _))| match member {
             Member::Process(process) => Some((sort, process)),
@@ -83,6 +93,7 @@ impl<'a> Elaborator<'a, '_> {
         processes.and(distinct)?;
         let Builder { mut network, foreign_write, .. } = builder;
         (network.mutations, network.init) = (mutations?, init?);
+        (network.first_values, network.axioms) = (first_values?, axioms?);
         deleted::protect(&mut network);
         Ok(Rc::new(Declared { network, written, item, foreign_write }))
     }
@@ -94,27 +105,51 @@ impl<'a> Elaborator<'a, '_> {
         scope: &Scope<'a>,
     ) -> Checked<()> {
         let each = written.declarations.iter().map(|declaration| {
-            let DeclarationKind::Variable(ty, value) = &declaration.kind else { return Ok(()) };
+            let DeclarationKind::Variable(ty, _) = &declaration.kind else { return Ok(()) };
             let (entry, name) = (self.ty(ty, scope)?, &declaration.name);
-            if is_open_sort(&entry) {
+            if is_open_sort(&entry) && !self.is_constant_sort(&entry, scope) {
                 let error = Diagnostic::new(ty.span, "a shared variable cannot hold a member, since there may be none");
                 return Err(self.report(error.help(format!("write `relation {}({entry});`", name.text))));
             }
-            let variable = builder.network.add_variable(&name.text, Role::Shared, &entry, name.span);
-            let target = builder.network.target(variable, &[]);
-            builder.network.first_values.push(match value.as_ref().filter(|value| value.as_name() != Some("any")) {
-                None => Statement::Havoc(target),
-                Some(value) => match self.typed(value, &entry, scope)? {
-                    first if first.reads_state() => {
-                        let error = Diagnostic::new(value.span, "the first value of a shared variable is a constant");
-                        return Err(self.report(error.help("assign it in `init`")));
-                    }
-                    first => Statement::Assign(target, first),
-                },
-            });
+            builder.network.add_variable(&name.text, Role::Shared, &entry, name.span);
             Ok(())
         });
         all(each).map(drop)
+    }
+
+    /// One statement for each shared variable.
+    fn first_values(
+        &mut self,
+        written: &'a written::Network,
+        network: &Network,
+        scope: &Scope<'a>,
+    ) -> Checked<Vec<Statement>> {
+        let values = written.declarations.iter().filter_map(|declaration| match &declaration.kind {
+            DeclarationKind::Variable(_, value) => Some(value.as_ref()),
+            _ => None,
+        });
+        all(values.enumerate().map(|(variable, value)| {
+            let mut statements = self.assignment(network.target(variable, &[]), value, network, scope)?;
+            match (&statements[..], value) {
+                ([Statement::Assign(_, first)], Some(value)) if !network.reads_only_constants(first) => {
+                    let error = Diagnostic::new(value.span, "the first value of a shared variable is a constant");
+                    Err(self.report(error.help("assign it in `init`")))
+                }
+                ([_], _) => Ok(statements.remove(0)),
+                _ => Ok(Statement::Choose(vec![statements])),
+            }
+        }))
+    }
+
+    fn axiom(&mut self, written: &'a ast::Expr, network: &Network, scope: &Scope<'a>) -> Checked<Expr> {
+        let axiom = self.condition(written, scope)?;
+        let Some(read) = axiom.variables().into_iter().find(|read| !network.is_constant(*read)) else {
+            return Ok(axiom);
+        };
+        let name = &network.variables[read].name;
+        let error =
+            Diagnostic::new(written.span, format!("an axiom speaks only of constants, and `{name}` can change"));
+        Err(self.report(error.help("to restrict the first state, write `assume` in `init`")))
     }
 
     fn process(
@@ -143,14 +178,14 @@ impl<'a> Elaborator<'a, '_> {
                 None => Ok(statements),
             }
         }));
-        builder.this = Some(this);
+        (builder.this, builder.in_step) = (Some(this), true);
         let distinct = self.distinct(written.steps.iter().map(|step| &step.name));
         let steps = all(written.steps.iter().map(|step| {
             let (guard, body) =
                 (self.guard(step.guard.as_ref(), step.name.span, &scope), self.statements(&step.body, builder, &scope));
             Ok(Step { name: step.name.text.clone(), guard: guard?, body: body? })
         }));
-        builder.this = None;
+        (builder.this, builder.in_step) = (None, false);
         distinct.and(Ok(Process { sort, this, steps: steps?, restart: restart?.concat() }))
     }
 
@@ -169,7 +204,7 @@ impl<'a> Elaborator<'a, '_> {
         if !(1..=MAX_STEPS).contains(&count) {
             return self.fail(span, format!("a mutation has from 1 to {MAX_STEPS} steps"));
         } else if written.name.text == TAU {
-            return self.fail(span, "`tau` is the silent event, so a mutation needs another name");
+            return self.fail(span, "`tau` is the silent event, so this needs another name");
         }
         builder.locals.clear();
         for (parameter, ty) in written.parameters.iter().zip(self.parameter_types(&written.parameters, &scope)?) {
@@ -178,6 +213,7 @@ impl<'a> Elaborator<'a, '_> {
         }
         let guard = self.guard(written.guard.as_ref(), span, &scope);
         let (mut steps, mut held) = (Vec::new(), if count > 1 { parameters.clone() } else { Vec::new() });
+        builder.in_step = written.is_step;
         for (stage, statements) in written.stages.iter().enumerate() {
             let (is_last, is_alone) = (stage + 1 == written.stages.len(), statements.len() == 1);
             for (statement, text) in statements {
@@ -193,12 +229,14 @@ impl<'a> Elaborator<'a, '_> {
                 steps.push(body.map(|body| MutationStep { text: text.clone(), stage, done, body }));
             }
         }
+        builder.in_step = false;
         builder.locals.clear();
         let network = &mut builder.network;
         held.iter().for_each(|variable| network.variables[*variable].role = Role::Held);
         let live = parameters.iter().map(|parameter| network.is_live(&network.read(*parameter, &[], span)));
         let guard = Expr::join(BinaryOp::And, &live.chain([guard?]).collect::<Vec<_>>(), span);
-        Ok(Mutation { name: written.name.text.clone(), parameters, guard, steps: all(steps.into_iter())?, held })
+        let (name, is_step) = (written.name.text.clone(), written.is_step);
+        Ok(Mutation { name, is_step, parameters, guard, steps: all(steps.into_iter())?, held })
     }
 
     /// The type of something that takes each of its values in turn.

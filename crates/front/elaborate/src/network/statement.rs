@@ -70,7 +70,7 @@ impl<'a> Elaborator<'a, '_> {
             StatementKind::Choose(branches) => {
                 Ok(vec![Statement::Choose(all(branches.iter().map(|branch| this.statements(branch, builder, scope)))?)])
             }
-            StatementKind::Action(Action::New { .. } | Action::Delete(_)) if builder.this.is_some() => {
+            StatementKind::Action(Action::New { .. } | Action::Delete(_)) if builder.in_step => {
                 this.fail(span, "only a mutation or `init` can make and delete members")
             }
             StatementKind::Action(Action::New { name, sort, arguments }) => this.make(name.as_ref(), sort, arguments, span, builder, scope),
@@ -169,6 +169,13 @@ impl<'a> Elaborator<'a, '_> {
         Ok(vec![Statement::If(test?, then?, rest?)])
     }
 
+    fn require_changeable(&mut self, sort: &Type, span: Span, scope: &Scope<'a>) -> Checked<()> {
+        match self.is_constant_sort(sort, scope) {
+            true => self.fail(span, format!("`{sort}` is a constant sort, so its members never change")),
+            false => Ok(()),
+        }
+    }
+
     fn make(
         &mut self,
         name: Option<&'a ast::Name>,
@@ -183,6 +190,7 @@ impl<'a> Elaborator<'a, '_> {
         let Some(id) = network.sort_of(&ty) else {
             return self.fail(sort.span, format!("`{ty}` is neither a sort nor a process"));
         };
+        self.require_changeable(&ty, sort.span, scope)?;
         let is_parameter = |table: &VarId| network.variables.get(*table).is_some_and(|it| it.role == Role::Parameter);
         let parameters: Vec<VarId> = (network.sorts[id].live + 1..).take_while(is_parameter).collect();
         if parameters.len() != arguments.len() {
@@ -232,6 +240,7 @@ impl<'a> Elaborator<'a, '_> {
             return self
                 .fail(written.span, format!("only a member of a sort can be deleted, and this is a `{}`", value.ty()));
         }
+        self.require_changeable(value.ty(), written.span, scope)?;
         let variable = network.add_variable("", Role::Local, value.ty(), span);
         let member = network.read(variable, &[], span);
         let tables = network.variables.iter().enumerate();
@@ -270,10 +279,10 @@ impl<'a> Elaborator<'a, '_> {
             let (Meaning::Function(function), ..) = self.lookup(&name.text, name.span, Kind::Function, &scope)? else {
                 return self.fail(name.span, format!("`{}` is not a relation", name.text));
             };
-            let Some((relation, _)) =
-                place(&function.body).filter(|(table, _)| network.variables[*table].role == Role::Relation)
-            else {
-                return self.fail(name.span, format!("`{}` is not a relation", name.text));
+            let relation = match place(&function.body).map(|(table, _)| (table, network.variables[table].role)) {
+                Some((relation, Role::Relation)) => relation,
+                Some((_, Role::Constant)) => return self.fail(name.span, format!("`{}` is constant", name.text)),
+                _ => return self.fail(name.span, format!("`{}` is not a relation", name.text)),
             };
             if function.parameters.len() != tuple.len() {
                 let columns = count(function.parameters.len(), "column");

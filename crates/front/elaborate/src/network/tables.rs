@@ -24,7 +24,7 @@ pub struct Tables<'a> {
 impl<'a> Tables<'a> {
     /// The sorts of components and of processes.
     pub fn sorts(&self) -> impl Iterator<Item = (&'a ast::Name, &'a Member, VarId)> {
-        self.members.iter().copied().filter(|(_, member, _)| !matches!(member, Member::Relation(_)))
+        self.members.iter().copied().filter(|(_, member, _)| member.is_sort())
     }
 }
 
@@ -60,10 +60,10 @@ impl<'a> Elaborator<'a, '_> {
         self.declare(&network.declarations, Some(id));
     }
 
-    /// A sort is a type, and a relation is a function that reads its table.
+    /// A sort is a type, and anything else is a function that reads its table.
     pub fn network_member(&mut self, name: &ast::Name, member: &'a Member, scope: &Scope<'a>) -> Checked<Meaning<'a>> {
         let tables = &self.networks[&scope.owner.expect("it is declared in a network")];
-        let Member::Relation(columns) = member else {
+        let (Member::Relation(columns) | Member::Constant(columns, _)) = member else {
             let size = tables.sorts().zip(&tables.sizes).find(|((other, ..), _)| other.span == name.span);
             let ty = sort_type(&name.text, size.map_or(0, |(_, size)| 1.max(*size)));
             let others = self.candidates(&name.text, Kind::Type, scope);
@@ -83,10 +83,32 @@ impl<'a> Elaborator<'a, '_> {
                 self.fail(column.span, format!("a column is a sort, an enumeration or a range within 0..={MAX_COLUMN}"))
             }
         }))?;
+        let result = match member {
+            Member::Constant(_, result) => self.constant_result(columns, result.as_ref(), scope)?,
+            _ => Type::Bool,
+        };
         let indices =
             parameters.iter().enumerate().map(|(level, ty)| Expr::new(ExprKind::Bound(level), ty.clone(), name.span));
-        let body = entry(0, table, Type::Bool, &indices.collect::<Vec<_>>(), name.span);
+        let body = entry(0, table, result, &indices.collect::<Vec<_>>(), name.span);
         Ok(Meaning::Function(Function::new(name.text.clone(), parameters, body)))
+    }
+
+    /// The type of the entries of a constant table, which can speak of no member that comes and goes.
+    fn constant_result(
+        &mut self,
+        columns: &'a [ast::Type],
+        result: Option<&'a ast::Type>,
+        scope: &Scope<'a>,
+    ) -> Checked<Type> {
+        all(columns.iter().chain(result).map(|written| match self.ty(written, scope)? {
+            Type::Array(..) => self.fail(written.span, "a function without a body cannot give an array"),
+            ty if self.sighted(&ty, scope).is_some() && !self.is_constant_sort(&ty, scope) => {
+                let error = Diagnostic::new(written.span, format!("this never changes, and the members of `{ty}` can"));
+                Err(self.report(error.help("use a sort that is declared with `const sort`")))
+            }
+            _ => Ok(()),
+        }))?;
+        result.map_or(Ok(Type::Bool), |written| self.ty(written, scope))
     }
 
     /// The variables that one declaration of a network stands for.
@@ -100,7 +122,8 @@ impl<'a> Elaborator<'a, '_> {
             |name: &str, span, role, columns, entry| Variable { name: name.to_owned(), role, columns, entry, span };
         let sort = match self.network_member(name, member, scope)? {
             Meaning::Function(it) => {
-                return Ok(vec![table(&name.text, name.span, Role::Relation, it.parameters.clone(), Type::Bool)]);
+                let role = if let Member::Constant(..) = member { Role::Constant } else { Role::Relation };
+                return Ok(vec![table(&name.text, name.span, role, it.parameters.clone(), it.body.ty().clone())]);
             }
             Meaning::Type(sort) => sort,
             _ => unreachable!("a member is a relation or a sort"),
@@ -124,6 +147,28 @@ impl<'a> Elaborator<'a, '_> {
             let (_, member, live) =
                 self.networks.get(&network)?.sorts().find(|(name, ..)| name.text == enumeration.name)?;
             Some(Sighted { member, network, part, live })
+        })
+    }
+
+    pub(super) fn is_constant_sort(&self, ty: &Type, scope: &Scope<'a>) -> bool {
+        self.sighted(ty, scope).is_some_and(|it| matches!(it.member, Member::Sort { is_constant: true, .. }))
+    }
+
+    /// `<`, `<=`, `>` or `>=` between two members of one sort, if it is that.
+    pub fn compare_members(
+        &mut self,
+        op: BinaryOp,
+        [left, right]: [&Expr; 2],
+        span: Span,
+        scope: &Scope<'a>,
+    ) -> Option<Checked<Expr>> {
+        let is_order = matches!(op, BinaryOp::Less | BinaryOp::AtMost | BinaryOp::Greater | BinaryOp::AtLeast);
+        let sort = (is_order && left.ty() == right.ty()).then(|| self.sighted(left.ty(), scope))??;
+        Some(if let Member::Sort { is_ordered: true, .. } = sort.member {
+            Ok(Expr::new(ExprKind::Binary(op, left.clone(), right.clone()), Type::Bool, span))
+        } else {
+            let error = Diagnostic::new(span, format!("the members of `{}` have no order", left.ty()));
+            Err(self.report(error.help("only those of a `const ordered sort` have one")))
         })
     }
 

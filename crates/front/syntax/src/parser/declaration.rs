@@ -8,6 +8,7 @@ use crate::ast::{
     Type, TypeKind,
 };
 use crate::lexer::Kind;
+use crate::network::Member;
 
 /// The words that start a declaration both in a file and in a program.
 const SHARED: [&str; 5] = ["const", "enum", "type", "fn", "proc"];
@@ -74,7 +75,13 @@ impl Parser<'_> {
             "fn" => {
                 let parameters = self.parameters()?;
                 self.expect("->")?;
-                DeclarationKind::Function { parameters, result: self.ty()?, body: self.definition(Self::expression)? }
+                let result = self.ty()?;
+                if self.in_network && self.eat(";") {
+                    let columns = parameters.into_iter().map(|parameter| parameter.ty).collect();
+                    DeclarationKind::Member(Member::Constant(columns, Some(result)))
+                } else {
+                    DeclarationKind::Function { parameters, result, body: self.definition(Self::expression)? }
+                }
             }
             "proc" => {
                 let parameters = self.parameters()?;

@@ -7,7 +7,7 @@ use crate::ast::{Declaration, DeclarationKind, Expr, Name, Parameter, Statement,
 use crate::lexer::Kind;
 use crate::network::{Action, Member, Mutation, Network, Process, Step};
 
-const OWN: [&str; 6] = ["sort", "relation", "var", "process", "mutation", "init"];
+const OWN: [&str; 8] = ["sort", "relation", "axiom", "var", "process", "step", "mutation", "init"];
 const SHARED: [&str; 4] = ["const", "enum", "type", "fn"];
 
 /// How many characters of a statement a report quotes.
@@ -23,7 +23,17 @@ impl Parser<'_> {
     }
 
     fn network_item(&mut self, network: &mut Network) -> Parsed<()> {
+        let is_constant = ["sort", "ordered", "relation"].contains(&self.ahead(1).text)
+            && self.ahead(2).kind == Kind::Word
+            && self.eat("const");
+        let is_ordered = is_constant && self.eat("ordered");
         let (first, declarations) = (self.peek(), &mut network.declarations);
+        if is_ordered && first.text != "sort" {
+            return self.expected("`sort`");
+        } else if first.text == "ordered" {
+            let error = Diagnostic::new(first.span, "only a constant sort can be ordered");
+            return self.fail(error.help("write `const ordered sort`"));
+        }
         if SHARED.contains(&first.text) {
             return self.declaration().map(|declaration| declarations.push(declaration));
         } else if !OWN.contains(&first.text) {
@@ -34,7 +44,8 @@ impl Parser<'_> {
             let (name, member) = (
                 parser.name()?,
                 match first.text {
-                    "sort" => Member::Sort,
+                    "sort" => Member::Sort { is_constant, is_ordered },
+                    "relation" if is_constant => Member::Constant(parser.row(Self::ty)?, None),
                     "relation" => Member::Relation(parser.row(Self::ty)?),
                     _ => Member::Process(parser.process()?),
                 },
@@ -48,6 +59,8 @@ impl Parser<'_> {
                 let Parameter { name, ty } = self.parameter()?;
                 declarations.push(Declaration { name, kind: DeclarationKind::Variable(ty, self.initializer()?) });
             }
+            "axiom" => network.axioms.push(self.terminated(Self::expression)?),
+            "step" => network.mutations.push(self.own_step()?),
             "mutation" => network.mutations.push(self.mutation()?),
             _ if network.init.is_some() => {
                 return self.fail(Diagnostic::new(first.span, "a network has only one `init`"));
@@ -92,7 +105,15 @@ impl Parser<'_> {
             stages.extend((!stage.is_empty()).then_some(stage));
             Ok(())
         })?;
-        Ok(Mutation { name, parameters, guard, stages })
+        Ok(Mutation { name, is_step: false, parameters, guard, stages })
+    }
+
+    /// A step outside a process.
+    fn own_step(&mut self) -> Parsed<Mutation> {
+        let (name, parameters, guard) = (self.name()?, self.optional_parameters()?, self.guard()?);
+        let (first, kind) = (self.peek().span, StatementKind::Action(Action::Atomic(self.block()?)));
+        let stages = vec![vec![(Statement { kind, span: self.since(first) }, String::new())]];
+        Ok(Mutation { name, is_step: true, parameters, guard, stages })
     }
 
     /// A statement with its text on one line.

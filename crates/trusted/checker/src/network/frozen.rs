@@ -24,10 +24,10 @@ pub fn may_hold(
         let is_typed =
             values.len() == prefix.len() && prefix.iter().zip(values).all(|(it, value)| it.domain.contains(value));
         require(is_typed, "it gives the quantifiers values that they do not have")?;
-        run.replay(&initial, |state| interpreter.process_moves(state))?;
+        run.replay(initial.contains(&run.start), |state| interpreter.frozen_moves(state))?;
         let is_closed = match *loops_to {
             Some(first) if first < run.steps.len() => run.state(first) == run.end(),
-            Some(first) => first == run.steps.len() && interpreter.process_moves(run.end())?.is_empty(),
+            Some(first) => first == run.steps.len() && interpreter.frozen_moves(run.end())?.is_empty(),
             None => requirement.is_branching,
         };
         require(is_closed, "a run does not go on for ever")?;
@@ -85,7 +85,7 @@ impl Graph {
             (initial.iter().cloned().collect(), Vec::new());
         while let Some(state) = states.get_index(successors.len()) {
             let next: Vec<usize> =
-                interpreter.process_moves(state)?.into_iter().map(|(_, to)| states.insert_full(to).0).collect();
+                interpreter.frozen_moves(state)?.into_iter().map(|(_, to)| states.insert_full(to).0).collect();
             successors.push(if next.is_empty() { vec![successors.len()] } else { next });
         }
         Ok(Self { states, successors })

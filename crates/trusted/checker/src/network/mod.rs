@@ -75,10 +75,10 @@ impl Run {
 
     fn replay(
         &self,
-        initial: &[State],
+        is_initial: bool,
         moves: impl Fn(&State) -> Result<Vec<(Move, State)>, Halt>,
     ) -> Result<(), Rejection> {
-        require(initial.contains(&self.start), "a run starts in a state that is not initial")?;
+        require(is_initial, "a run starts in a state that is not initial")?;
         self.steps.iter().enumerate().try_for_each(|(before, step)| {
             let is_possible =
                 moves(self.state(before))?.iter().any(|(taken, to)| (taken, to) == (&step.taken, &step.to));
@@ -116,7 +116,7 @@ impl Counterexample {
     fn replay(&self, claim: &Claim, budget: &Budget) -> Result<(), Rejection> {
         let Claim { network, goal, schedule, .. } = &at_sizes(claim, &self.sizes)?;
         let interpreter = Interpreter::new(network, *schedule, budget);
-        self.run.replay(&interpreter.initial()?, |state| interpreter.successors(state))?;
+        self.run.replay(interpreter.is_initial(&self.run.start)?, |state| interpreter.successors(state))?;
         let is_met = match goal {
             Goal::Invariant(condition) => !self.culprits.is_empty() || holds(condition, self.run.end())?,
             Goal::EachTopology(requirement) => frozen::may_hold(self, network, requirement, &interpreter, budget)?,
@@ -127,6 +127,9 @@ impl Counterexample {
 
 fn exhaust(claim: &Claim, sizes: &[u32], up_to_renaming: bool, budget: &Budget) -> Result<(), Rejection> {
     let Claim { network, goal, schedule, .. } = &at_sizes(claim, sizes)?;
+    let has_any_size = claim.up_to.is_none() && network.sorts.iter().any(|sort| sort.is_constant);
+    require(!has_any_size, "a constant sort can be larger than these sizes")?;
+    claim.network.require_model(sizes, budget)?;
     let (interpreter, stays, mut topologies) =
         (Interpreter::new(network, *schedule, budget), network.topology(), FxHashSet::default());
     let renamer = up_to_renaming.then(|| Renamer::new(network));

@@ -1,7 +1,8 @@
 //! Renames the members of sorts, so that states which differ only in names mostly become one.
 //!
-//! The language cannot single out a member, so any renaming of a state behaves like it. Only [`renamed`] must be right
-//! for that. The order of the members, from colour refinement, merely decides how many states meet.
+//! The language cannot single out a member of a sort without an order, so any renaming of those behaves like the state.
+//! Only [`renamed`] must be right for that. The order of the members, from colour refinement, merely decides how many
+//! states meet.
 
 use std::hash::{BuildHasher, Hash};
 
@@ -13,7 +14,7 @@ use twinproof_model::network::{Network, SortId, State};
 type Member = (SortId, usize);
 
 pub struct Renamer {
-    /// For each variable, the sort of each column and of the entries, where that is one, and its blank entry.
+    /// For each variable, the sort of each column and of the entries, where that has no order, and its blank entry.
     tables: Vec<(Vec<Option<SortId>>, Option<SortId>, Value)>,
     sizes: Vec<usize>,
 }
@@ -40,8 +41,8 @@ fn renamed(table: &Value, columns: &[Option<SortId>], entry: Option<SortId>, nam
 impl Renamer {
     pub fn new(network: &Network) -> Self {
         let tables = network.variables.iter().enumerate().map(|(id, variable)| {
-            let columns = variable.columns.iter().map(|column| network.sort_of(column)).collect();
-            (columns, network.sort_of(&variable.entry), network.blank_entry(id))
+            let sort = |ty| network.sort_of(ty).filter(|sort| !network.sorts[*sort].is_ordered);
+            (variable.columns.iter().map(sort).collect(), sort(&variable.entry), network.blank_entry(id))
         });
         let sizes = network.sorts.iter().map(|sort| network.blank(sort.live).as_array().len());
         Self { tables: tables.collect(), sizes: sizes.collect() }

@@ -1,5 +1,6 @@
 //! Networks: the corners of their language, their faults, their evidence, and what is shown.
 
+mod constants;
 mod generate;
 mod random;
 
@@ -172,6 +173,20 @@ fn mistakes_are_named() {
         ),
         ("sort S; init { new S; new S; }", "invariant(N, up_to: {S: 1}, condition: true)", "`init` alone makes 2"),
         ("sort S; mutation m { new S; }", "noninference(N, high: {m})", "a system only within bounds"),
+        ("const sort S; mutation m { new S; }", plain, "`S` is a constant sort"),
+        ("const sort S; mutation m(s: S) { delete s; }", plain, "`S` is a constant sort"),
+        ("sort S; step s { new S; }", plain, "only a mutation or `init`"),
+        ("sort S; const relation r(S);", plain, "the members of `S` can"),
+        ("const sort S; const relation r(S); step s(x: S) { r += (x); }", plain, "`r` is constant"),
+        ("var x: bool; axiom x;", plain, "`x` can change"),
+        ("const sort S; axiom forall a: S :: a <= a;", plain, "have no order"),
+        ("const sort S;", "invariant(N, up_to: {}, condition: true)", "`S` needs a bound"),
+        (
+            "const sort S; axiom exists a: S, b: S :: a != b;",
+            "invariant(N, up_to: {S: 1}, condition: true)",
+            "no model",
+        ),
+        ("fn f() -> bool; axiom f() && !f();", plain, "no model"),
         ("var x: bool;", "each_topology(N, formula: AG(eventually x))", "in LTL or in CTL"),
         (
             "var x: bool; process P { step s { x = true; } }",

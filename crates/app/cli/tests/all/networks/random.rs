@@ -15,19 +15,19 @@ const SIZES: &str = "up_to: {Node: 2, Peer: 3}";
 const MOST_STATES: usize = 1200;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Truth {
+pub enum Truth {
     Holds,
     /// After so many steps.
     Violated(usize),
     Fault,
 }
 
-fn claim(project: &Project, check: usize) -> &Claim {
+pub fn claim(project: &Project, check: usize) -> &Claim {
     let Property::Network(claim) = &project.checks()[check].property else { panic!("it is about a network") };
     claim
 }
 
-fn sized(claim: &Claim) -> Claim {
+pub fn sized(claim: &Claim) -> Claim {
     claim.sized(claim.up_to.as_ref().unwrap()).unwrap()
 }
 
@@ -37,7 +37,7 @@ fn condition(claim: &Claim) -> &Expr {
 }
 
 /// Level by level, with the plain interpreter. A violation goes before a fault in the same level.
-fn plainly(claim: &Claim) -> Option<(Truth, Numbered<State>)> {
+pub fn plainly(claim: &Claim) -> Option<(Truth, Numbered<State>)> {
     let (claim, budget) = (sized(claim), Budget::unlimited());
     let interpreter = Interpreter::new(&claim.network, claim.schedule, &budget);
     let (mut states, mut first): (Numbered<State>, _) = (interpreter.initial().unwrap().into_iter().collect(), 0);
@@ -63,7 +63,7 @@ fn plainly(claim: &Claim) -> Option<(Truth, Numbered<State>)> {
     None
 }
 
-fn run(project: &Project, check: usize) -> (Truth, Option<Outcome>) {
+pub fn run(project: &Project, check: usize) -> (Truth, Option<Outcome>) {
     match project.run(&project.checks()[check], false, &Budget::unlimited()) {
         Ok(outcome) => match (&outcome.evidence, outcome.verdict) {
             (Some(Evidence::Network(Witness::Counterexample(found))), _) => {

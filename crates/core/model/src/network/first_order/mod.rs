@@ -55,6 +55,9 @@ impl Network {
 
     /// A system that is safe only if this network, which has no size, keeps a condition at all sizes and has no fault.
     pub fn first_order(&self, schedule: Schedule, condition: &Expr) -> Result<TransitionSystem, Halt> {
+        if self.has_constants() {
+            return Err(Halt::Unsupported("it has constants or axioms".into()));
+        }
         let mut translator = Translator::new(self)?;
         let (holds, fault) = translator.apart(|this| this.condition(condition))?;
         translator

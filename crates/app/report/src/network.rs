@@ -2,9 +2,9 @@
 
 use twinproof_checker::Evidence;
 use twinproof_checker::network::{Counterexample, Culprit, Run, Witness};
-use twinproof_model::network::{Claim, Fact, Goal, Move, Network, Requirement, Role, State};
+use twinproof_model::network::{Claim, Fact, Goal, Move, Network, Origin, Requirement, Role, State};
 use twinproof_model::wording::in_prose;
-use twinproof_model::{BinaryOp, Expr, ExprKind, Function, Type, evaluate};
+use twinproof_model::{BinaryOp, Expr, ExprKind, Function, Numbered, Type, evaluate};
 use twinproof_source::Sources;
 
 use crate::first_order::numbered;
@@ -17,7 +17,11 @@ const MOST_CULPRITS: usize = 3;
 pub fn tell(claim: &Claim, evidence: Option<&Evidence>, sources: &Sources) -> Story {
     let witness = if let Some(Evidence::Network(witness)) = evidence { Some(witness) } else { None };
     if let Some(Witness::Counterexample(found)) = witness {
-        return violated(&claim.sized(&found.sizes).expect("it was replayed at these sizes"), found, sources);
+        let sized = claim.sized(&found.sizes).expect("it was replayed at these sizes");
+        return match &sized.goal {
+            Goal::Temporal(requirement) => failing_run(&sized.network, requirement, found, claim.up_to.is_some()),
+            _ => violated(&sized, found, sources),
+        };
     }
     let (network, grows) = (&claim.network, (0..claim.network.sorts.len()).any(|sort| claim.network.grows(sort)));
     let scope = match &claim.up_to {
@@ -26,6 +30,11 @@ pub fn tell(claim: &Claim, evidence: Option<&Evidence>, sources: &Sources) -> St
         None if grows => ", for all sizes of all sorts".to_owned(),
         None => String::new(),
     };
+    if let Goal::Temporal(requirement) = &claim.goal {
+        let fairness = fairness(network, requirement).unwrap_or_default();
+        let runs = if requirement.is_branching { "in every first state" } else { "on every run" };
+        return Story::new(format!("The formula holds {runs}, mutations included{scope}.{fairness}"));
+    }
     let Goal::Invariant(condition) = &claim.goal else {
         return Story::new(format!(
             "The formula holds on every reachable topology{scope}. Each is frozen, and its processes start afresh: \
@@ -55,10 +64,10 @@ fn violated(claim: &Claim, Counterexample { run, culprits, .. }: &Counterexample
             let when = cause.map_or_else(|| "at the start".to_owned(), |cause| format!("after {cause}"));
             (format!("The condition fails{whom} {when}."), reasons)
         }
-        (Goal::EachTopology(_), None) => {
+        (_, None) => {
             ("The formula fails on the first topology, frozen and with fresh processes.".to_owned(), Vec::new())
         }
-        (Goal::EachTopology(_), Some(cause)) => {
+        (_, Some(cause)) => {
             (format!("The formula fails on the topology after {cause}, frozen and with fresh processes."), Vec::new())
         }
     };
@@ -183,27 +192,58 @@ fn side_by_side(network: &Network, columns: &[(String, &State)]) -> Table {
     table
 }
 
-fn culprit(network: &Network, requirement: &Requirement, Culprit { values, run, loops_to }: &Culprit) -> Vec<Section> {
-    let bindings =
-        requirement.prefix.iter().zip(values).map(|(it, value)| format!("`{} = {}`", it.name, it.domain.show(value)));
-    let whom = if values.is_empty() { String::new() } else { format!(" for {}", in_prose(bindings)) };
-    let how = match (*loops_to, run.steps.len()) {
-        (None, 0) => "in the first state".to_owned(),
-        (None, _) => "because of the state that these steps lead to".to_owned(),
-        (Some(_), 0) => "where no process can step".to_owned(),
-        (Some(first), count) if first == count => "on this run, after which no process can step".to_owned(),
-        (Some(first), _) => format!("on this run, which repeats from step {} for ever", first + 1),
-    };
+/// " Only runs that are weakly fair to `a` and `b` count."
+fn fairness(network: &Network, requirement: &Requirement) -> Option<String> {
+    let names = requirement.fair.iter().map(|step| match *step {
+        Origin::Process(process, step) => format!("`{}`", network.processes[process].steps[step].name),
+        Origin::Mutation(mutation, _) => format!("`{}`", network.mutations[mutation].name),
+    });
+    let names: Numbered<String> = names.collect();
+    (!names.is_empty()).then(|| format!(" Only runs that are weakly fair to {} count.", in_prose(names)))
+}
+
+/// A violation of `temporal`.
+fn failing_run(network: &Network, requirement: &Requirement, found: &Counterexample, is_bounded: bool) -> Story {
+    let scope = if is_bounded { format!("Up to `{}`, the", network.show_sizes(&found.sizes)) } else { "The".into() };
+    let (culprit, fairness) = (&found.culprits[0], fairness(network, requirement).unwrap_or_default());
+    let story =
+        Story::new(format!("{scope} formula fails{}.{fairness}", how(requirement, culprit, "nothing can happen")));
+    let mut columns = vec![("at the start".to_owned(), &culprit.run.start)];
+    columns.extend(culprit.run.steps.last().map(|last| (format!("after {}", culprit.run.steps.len()), &last.to)));
+    play(network, culprit).into_iter().chain([Section::Table(side_by_side(network, &columns))]).fold(story, Story::with)
+}
+
+fn culprit(network: &Network, requirement: &Requirement, culprit: &Culprit) -> Vec<Section> {
     let topology = network.topology();
-    let start = network.facts(&run.start).into_iter().filter(|fact| !topology[fact.variable]);
+    let start = network.facts(&culprit.run.start).into_iter().filter(|fact| !topology[fact.variable]);
     let start: Vec<String> =
         start.filter_map(|fact| Some(format!("`{} = {}`", network.subject(&fact), fact.value?))).collect();
     let start = if start.is_empty() { String::new() } else { format!(" It starts with {}.", in_prose(start)) };
-    let sentence = Section::Paragraph(format!("With that topology frozen, the formula fails{whom} {how}.{start}"));
+    let how = how(requirement, culprit, "no process can step");
+    let sentence = Section::Paragraph(format!("With that topology frozen, the formula fails{how}.{start}"));
+    [sentence].into_iter().chain(play(network, culprit)).collect()
+}
+
+/// " for `u = User1` on this run, which ...".
+fn how(requirement: &Requirement, Culprit { values, run, loops_to }: &Culprit, stuck: &str) -> String {
+    let bindings =
+        requirement.prefix.iter().zip(values).map(|(it, value)| format!("`{} = {}`", it.name, it.domain.show(value)));
+    let whom = if values.is_empty() { String::new() } else { format!(" for {}", in_prose(bindings)) };
+    match (*loops_to, run.steps.len()) {
+        (None, 0) => format!("{whom} in the first state"),
+        (None, _) => format!("{whom} because of the state that these steps lead to"),
+        (Some(_), 0) => format!("{whom} where {stuck}"),
+        (Some(first), count) if first == count => format!("{whom} on this run, after which {stuck}"),
+        (Some(first), _) => format!("{whom} on this run, which repeats from step {} for ever", first + 1),
+    }
+}
+
+/// The steps of a culprit, if it has any.
+fn play(network: &Network, Culprit { run, loops_to, .. }: &Culprit) -> Option<Section> {
     let mut table = steps(network, run);
     match loops_to.and_then(|first| table.rows.get_mut(first)) {
         Some(row) => row.mark = Some(marks::REPEATS.into()),
         None => table.mark_last(marks::FAILS),
     }
-    [sentence].into_iter().chain((!run.steps.is_empty()).then_some(Section::Table(table))).collect()
+    (!run.steps.is_empty()).then_some(Section::Table(table))
 }

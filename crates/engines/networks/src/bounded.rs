@@ -10,9 +10,9 @@ use twinproof_model::{Halt, evaluate};
 
 use crate::search::{Defect, End, Search};
 use crate::space::Space;
-use crate::topologies;
 use crate::trace::explain;
 use crate::visited::Visited;
+use crate::{temporal, topologies};
 
 /// How far one search may go.
 #[derive(Clone, Copy)]
@@ -54,7 +54,7 @@ pub fn search(claim: &Claim, sizes: &[u32], allowance: Allowance, budget: &Budge
     let initial = Interpreter::new(&sized.network, claim.schedule, budget).started(interpretations)?;
     let attempt = |symmetry| attempt(&Space::new(&sized, &initial, symmetry, budget)?, shared, allowance, budget);
     // With symmetry, a quantifier is taken to have the faults of all its instances, and no run may really reach those.
-    match attempt(claim.symmetry)? {
+    match attempt(claim.symmetry && !matches!(claim.goal, Goal::Temporal(_)))? {
         Some(answer) => Ok(answer),
         None => attempt(false)?.ok_or_else(twinproof_explicit::packed::too_large),
     }
@@ -85,6 +85,10 @@ fn attempt(
             let mut happened = search.happened();
             let topologies = match &claim.goal {
                 Goal::Invariant(_) => None,
+                Goal::Temporal(requirement) => match temporal::check(space, requirement, budget)? {
+                    None => None,
+                    found => return Ok(found.map(Answer::Violated)),
+                },
                 Goal::EachTopology(requirement) => match topologies::check(&search, requirement, &mut happened)? {
                     Ok(count) => Some(count),
                     Err(counterexample) => return Ok(counterexample.map(Answer::Violated)),
@@ -111,7 +115,7 @@ fn attempt(
     let scratch = &mut space.machine.scratch();
     let is_end = |end: &[u64]| Ok(space.examine(end, scratch, budget, &mut |_| {})? == Some(defect));
     let Some(path) = search.path(search.depth() - 1, &state, is_end)? else { return Ok(None) };
-    let run = space.run(&path, false, budget)?;
+    let run = space.run(&path, false, |_, _| true, budget)?;
     if defect == Defect::Violation {
         return Ok(Some(Answer::Violated(Counterexample { sizes, run, culprits: Vec::new() })));
     }

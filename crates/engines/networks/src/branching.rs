@@ -1,117 +1,136 @@
-//! CTL as a parity game between a defender and an attacker of the formula, for the game solver.
+//! CTL, by labelling each state with the parts of the formula that are true in it.
+//!
+//! Any finite path can be continued fairly, so fairness matters only to "on all paths, until": it fails if a path
+//! without the goal leads to a state without the first operand, or to a fair cycle without the goal.
 
 use twinproof_budget::Budget;
-use twinproof_games::{Rules, solve_from};
-use twinproof_model::game::{Player, Priority, Vertex};
-use twinproof_model::mu::{ATTACKER, DEFENDER};
+use twinproof_explicit::Path;
+use twinproof_explicit::cycles::{Cycles, reach};
 use twinproof_model::network::{Paths, Temporal};
-use twinproof_model::{Graph, Halt, Numbered};
+use twinproof_model::{Edge, Graph, Halt};
 
-/// A path. With `loops_to`, its last state is followed by the one at that position.
-pub struct Play {
-    pub states: Vec<u32>,
-    pub loops_to: Option<usize>,
+use crate::runs::{Play, Runs};
+
+/// A formula with its truth in each state.
+struct Labelled<'a> {
+    formula: &'a Temporal<usize>,
+    truth: Vec<bool>,
+    operands: Vec<Labelled<'a>>,
 }
 
-/// A place in the formula. Whoever cannot move loses.
-enum Node {
-    /// The attacker picks an initial state, and the play goes on at this node.
-    Start(usize),
-    /// The defender wins if the atom has this value.
-    Atom(usize, bool),
-    /// An endless play is lost by the one who claims an `until`.
-    Pick(Player, Priority, Vec<usize>),
-    Step(Player, usize),
+struct Labeller<'a> {
+    runs: &'a Runs,
+    reversed: Graph,
+    holds: &'a dyn Fn(u32, usize) -> Result<bool, Halt>,
+    budget: &'a Budget,
 }
 
-struct Arena<'a, F> {
-    nodes: Vec<Node>,
-    graph: &'a Graph,
-    holds: F,
-    positions: Numbered<(usize, u32)>,
-}
-
-/// If an initial state breaks the formula, the attacker's play for as long as the defender picks no step.
+/// If the formula is false in one of these states, as much of the reason as one path can show.
 pub fn refute(
     formula: &Temporal<usize>,
-    graph: &Graph,
-    holds: impl FnMut(u32, usize) -> Result<bool, Halt>,
+    runs: &Runs,
+    starts: &[u32],
+    holds: &dyn Fn(u32, usize) -> Result<bool, Halt>,
     budget: &Budget,
 ) -> Result<Option<Play>, Halt> {
-    let mut nodes = Vec::new();
-    let root = add(formula, DEFENDER, &mut nodes);
-    nodes.push(Node::Start(root));
-    let mut arena = Arena { positions: [(nodes.len() - 1, 0)].into_iter().collect(), nodes, graph, holds };
-    let game = solve_from(&mut arena, budget)?;
-    if game.outcome(0).is_some_and(|outcome| outcome.winner() == DEFENDER) {
-        return Ok(None);
+    let back = runs.graph.transitions().map(|(source, edge)| (edge.target, Edge { label: 0, target: source }));
+    let reversed = Graph::from_transitions(back, Vec::new(), runs.graph.finals.clone());
+    let labeller = Labeller { runs, reversed, holds, budget };
+    let root = labeller.label(formula)?;
+    let Some(&start) = starts.iter().find(|start| !root.at(**start)) else { return Ok(None) };
+    let (mut play, mut next) = (Play { path: Path { start, edges: Vec::new() }, loops_to: None }, Some(&root));
+    while let Some(part) = next {
+        next = labeller.explain(part, &mut play)?;
     }
-    let node = |vertex: Vertex| &arena.nodes[arena.positions[vertex as usize].0];
-    let (mut arrivals, mut vertex) = (Numbered::default(), 0);
-    let loops_to = loop {
-        let next = match node(vertex) {
-            Node::Atom(..) | Node::Step(DEFENDER, _) => None,
-            Node::Pick(DEFENDER, ..) => {
-                game.successors(vertex).iter().copied().rfind(|it| !matches!(node(*it), Node::Atom(..)))
+    Ok(Some(play))
+}
+
+impl Labelled<'_> {
+    fn at(&self, state: u32) -> bool {
+        self.truth[state as usize]
+    }
+
+    fn is_temporal(&self) -> bool {
+        matches!(self.formula, Temporal::Next(..) | Temporal::Until(..)) || self.operands.iter().any(Self::is_temporal)
+    }
+}
+
+impl Labeller<'_> {
+    fn label<'f>(&self, formula: &'f Temporal<usize>) -> Result<Labelled<'f>, Halt> {
+        let operands = formula.operands().iter().map(|it| self.label(it)).collect::<Result<Vec<_>, _>>()?;
+        let (graph, states) = (&self.runs.graph, self.runs.graph.states());
+        self.budget.spend(1 + states.len() as u64 / 8)?;
+        let truth = match (formula, &operands[..]) {
+            (Temporal::Now(atom), _) => states.map(|state| (self.holds)(state, *atom)).collect::<Result<_, _>>()?,
+            (Temporal::Not(_), [inner]) => states.map(|state| !inner.at(state)).collect(),
+            (Temporal::All(_), parts) => states.map(|state| parts.iter().all(|part| part.at(state))).collect(),
+            (Temporal::Next(paths, _), [inner]) => {
+                let is_some = *paths == Paths::Some;
+                states
+                    .map(|state| graph.edges(state).iter().any(|it| inner.at(it.target) == is_some) == is_some)
+                    .collect()
             }
-            _ => game.outcome(vertex).and_then(|outcome| outcome.choice()),
+            (Temporal::Until(Paths::Some, _), [meanwhile, goal]) => self.leads(|it| meanwhile.at(it), |it| goal.at(it)),
+            (Temporal::Until(Paths::All, _), [meanwhile, goal]) => {
+                let cycles = Cycles::new(states.len(), self.within(goal, false), self.debts(), self.budget)?;
+                let fails =
+                    self.leads(|it| !goal.at(it), |it| !goal.at(it) && (!meanwhile.at(it) || cycles.contains(it)));
+                fails.into_iter().map(|fails| !fails).collect()
+            }
+            _ => unreachable!("an instance has no quantifier"),
         };
-        let Some(next) = next else { break None };
-        if let Node::Start(_) | Node::Step(..) = node(vertex)
-            && let (earlier, false) = arrivals.insert_full(next)
-        {
-            break Some(earlier);
-        }
-        vertex = next;
-    };
-    Ok(Some(Play { states: arrivals.iter().map(|vertex| arena.positions[*vertex as usize].1).collect(), loops_to }))
-}
+        Ok(Labelled { formula, truth, operands })
+    }
 
-/// Adds the nodes of a formula that `claimant` wants to be true, and gives the first.
-fn add(formula: &Temporal<usize>, claimant: Player, nodes: &mut Vec<Node>) -> usize {
-    let mover = |paths: &Paths| if *paths == Paths::Some { claimant } else { claimant.opponent() };
-    let node = match formula {
-        Temporal::Now(atom) => Node::Atom(*atom, claimant == DEFENDER),
-        Temporal::Not(inner) => return add(inner, claimant.opponent(), nodes),
-        Temporal::All(parts) => {
-            Node::Pick(claimant.opponent(), 0, parts.iter().map(|it| add(it, claimant, nodes)).collect())
+    /// For each state, whether a path leads from it to a goal, through states that it may pass.
+    fn leads(&self, may_pass: impl Fn(u32) -> bool, is_goal: impl Fn(u32) -> bool) -> Vec<bool> {
+        let mut leads: Vec<bool> = self.reversed.states().map(is_goal).collect();
+        let mut pending: Vec<u32> = self.reversed.states().filter(|state| leads[*state as usize]).collect();
+        while let Some(state) = pending.pop() {
+            let earlier = self.reversed.edges(state).iter().map(|edge| edge.target).filter(|it| may_pass(*it));
+            pending.extend(earlier.filter(|it| !std::mem::replace(&mut leads[*it as usize], true)));
         }
-        Temporal::Next(paths, inner) => Node::Step(mover(paths), add(inner, claimant, nodes)),
-        Temporal::Until(paths, pair) => {
-            let [meanwhile, goal] = pair.each_ref().map(|operand| add(operand, claimant, nodes));
-            let step = nodes.len();
-            nodes.extend([
-                Node::Step(mover(paths), step + 2),
-                Node::Pick(claimant.opponent(), 0, vec![meanwhile, step]),
-            ]);
-            Node::Pick(claimant, Priority::from(claimant == DEFENDER), vec![goal, step + 1])
-        }
-        Temporal::Quantified(..) => unreachable!("an instance has no quantifier"),
-    };
-    nodes.push(node);
-    nodes.len() - 1
-}
+        leads
+    }
 
-impl<F: FnMut(u32, usize) -> Result<bool, Halt>> Rules for Arena<'_, F> {
-    type Error = Halt;
+    /// The edges from the states in which a formula has this truth value.
+    fn within<'s>(&'s self, formula: &'s Labelled, truth: bool) -> impl Fn(u32) -> &'s [Edge] + Copy {
+        move |state| if formula.at(state) == truth { self.runs.graph.edges(state) } else { &[] }
+    }
 
-    fn expand(&mut self, vertex: Vertex, successors: &mut Vec<Vertex>) -> Result<(Player, Priority), Halt> {
-        let (node, state) = self.positions[vertex as usize];
-        let mut go = |node, state| successors.push(self.positions.insert_full((node, state)).0 as Vertex);
-        Ok(match &self.nodes[node] {
-            Node::Start(root) => {
-                self.graph.initial.iter().for_each(|first| go(*root, *first));
-                (ATTACKER, 0)
+    fn debts(&self) -> impl Fn(u32, Edge) -> Vec<u32> {
+        |state, edge| self.runs.neglected(state, edge)
+    }
+
+    /// Extends a play by what shows the truth value of a formula at its end, and gives the operand to go on with.
+    fn explain<'l, 'f>(&self, part: &'l Labelled<'f>, play: &mut Play) -> Result<Option<&'l Labelled<'f>>, Halt> {
+        let (end, edges) = (play.path.end(), &mut play.path.edges);
+        let truth = part.at(end);
+        Ok(match (part.formula, &part.operands[..]) {
+            (Temporal::Not(_), [inner]) => Some(inner),
+            (Temporal::All(_), parts) if truth => parts.iter().rfind(|it| it.is_temporal()),
+            (Temporal::All(_), parts) => parts.iter().find(|it| !it.at(end)),
+            (Temporal::Next(paths, _), [inner]) if truth == (*paths == Paths::Some) => {
+                edges.extend(self.runs.graph.edges(end).iter().find(|edge| inner.at(edge.target) == truth));
+                Some(inner)
             }
-            Node::Atom(atom, wanted) => (if (self.holds)(state, *atom)? == *wanted { ATTACKER } else { DEFENDER }, 0),
-            Node::Pick(owner, priority, options) => {
-                options.iter().for_each(|option| go(*option, state));
-                (*owner, *priority)
+            (Temporal::Until(Paths::Some, _), [meanwhile, goal]) if truth => {
+                edges.extend(reach(self.within(meanwhile, true), &[end], |it| goal.at(it)).expect("it is true").edges);
+                Some(goal)
             }
-            Node::Step(owner, then) => {
-                self.graph.edges(state).iter().for_each(|edge| go(*then, edge.target));
-                (*owner, 0)
+            (Temporal::Until(Paths::All, _), [meanwhile, goal]) if !truth => {
+                let unmet = self.within(goal, false);
+                if let Some(path) = reach(unmet, &[end], |it| !goal.at(it) && !meanwhile.at(it)) {
+                    edges.extend(path.edges);
+                    return Ok(Some(meanwhile));
+                }
+                let cycles = Cycles::new(part.truth.len(), unmet, self.debts(), self.budget)?;
+                let lasso = cycles.lasso(&[end]).expect("it is false");
+                play.loops_to = Some(edges.len() + lasso.loops_to);
+                edges.extend(lasso.path.edges);
+                None
             }
+            _ => None,
         })
     }
 }

@@ -7,10 +7,13 @@ mod all_sizes;
 mod bounded;
 mod branching;
 mod growth;
+mod judge;
 mod machine;
+mod runs;
 mod search;
 mod space;
 mod symmetry;
+mod temporal;
 mod topologies;
 mod trace;
 mod vacuity;
@@ -51,7 +54,10 @@ pub fn decide(claim: &Claim, wants_certificate: bool, budget: &Budget) -> Result
         Outcome::Settled(answer) => answer,
     };
     match answer {
-        Answer::Violated(counterexample) => Ok(found(Verdict::Violated, Witness::Counterexample(counterexample))),
+        Answer::Violated(counterexample) => {
+            let notes = Vec::from_iter(temporal::remark_on_bounds(claim, &counterexample, budget)?);
+            Ok(Finding { notes, ..found(Verdict::Violated, Witness::Counterexample(counterexample)) })
+        }
         Answer::Cleared(coverage) => {
             let mut notes = remarks(claim, &coverage);
             let evidence = wants_certificate.then(|| certificate(claim, coverage, &mut notes, budget));

@@ -4,7 +4,7 @@
 use twinproof_budget::Budget;
 use twinproof_explicit::packed::{Abort, Code, Compiler, Cube, Formula, Layout, Runtime};
 use twinproof_ir::{Condition, System, Term};
-use twinproof_model::network::{Flat, Origin, Role, Room, RuleKind, Schedule, Statement};
+use twinproof_model::network::{Flat, Origin, Role, Room, RuleKind, Schedule, Statement, Task};
 use twinproof_model::{Expr, Halt, Value};
 
 /// So many guards are tried in one unit of a budget's work.
@@ -57,6 +57,8 @@ struct Action {
     owner: Option<(usize, i128)>,
     /// Its position among the rules.
     rule: usize,
+    /// None for a later step of a mutation, which holds them.
+    arguments: Vec<Value>,
     guard: Option<Test>,
     room: Vec<Room<Test>>,
     code: Code,
@@ -66,9 +68,11 @@ struct Action {
 pub struct Scratch {
     frame: Vec<u64>,
     stack: Vec<u64>,
-    /// For simultaneous steps: the bits that each one flips, end to end, and whose it is.
+    /// For simultaneous steps: the bits that each one flips, end to end, and its action.
     flips: Vec<u64>,
-    owners: Vec<(usize, i128)>,
+    steps: Vec<u32>,
+    /// Those that happen together.
+    taken: Vec<u32>,
     pub record: Record,
 }
 
@@ -124,7 +128,14 @@ impl Machine {
 
     pub fn scratch(&self) -> Scratch {
         let record = Record { lacks_room: vec![false; self.sorts], has_happened: vec![false; self.origins.len()] };
-        Scratch { frame: vec![0; self.frame_width], stack: Vec::new(), flips: Vec::new(), owners: Vec::new(), record }
+        Scratch {
+            frame: vec![0; self.frame_width],
+            stack: Vec::new(),
+            flips: Vec::new(),
+            steps: Vec::new(),
+            taken: Vec::new(),
+            record,
+        }
     }
 
     /// The steps that have led to a successor.
@@ -132,7 +143,17 @@ impl Machine {
         self.origins.iter().zip(&record.has_happened).filter(|(_, has)| **has).map(|(origin, _)| *origin)
     }
 
-    /// Calls `emit` with each successor, some of them more than once. If `is_frozen`, no mutation moves.
+    pub fn origin(&self, action: u32) -> Origin {
+        self.origins[self.actions[action as usize].rule]
+    }
+
+    /// Whether an action is what the plain interpreter calls this task.
+    pub fn performs(&self, action: u32, (origin, arguments): &Task) -> bool {
+        self.origin(action) == *origin && arguments.starts_with(&self.actions[action as usize].arguments)
+    }
+
+    /// Calls `emit` with each successor and the actions that lead to it, some of them more than once. If `is_frozen`, no
+    /// mutation moves.
     #[inline]
     pub fn successors(
         &self,
@@ -140,20 +161,22 @@ impl Machine {
         is_frozen: bool,
         scratch: &mut Scratch,
         budget: &Budget,
-        emit: &mut impl FnMut(&[u64]),
+        emit: &mut impl FnMut(&[u64], &[u32]),
     ) -> Result<(), Abort> {
-        let Scratch { frame, stack, flips, owners, record: Record { lacks_room, has_happened } } = scratch;
+        let Scratch { frame, stack, flips, steps, taken, record: Record { lacks_room, has_happened } } = scratch;
         let (width, runtime) = (state.len(), &mut Runtime { cells: &self.layout.cells, budget, stack, rounds: 0 });
         let count = if is_frozen { self.frozen_actions } else { self.actions.len() };
         runtime.stack.clear();
         flips.clear();
-        owners.clear();
-        for (triggers, actions) in self.triggers[..count].chunks(64).zip(self.actions.chunks(64)) {
+        steps.clear();
+        taken.clear();
+        for (triggers, first) in self.triggers[..count].chunks(64).zip((0..).step_by(64)) {
             // Collecting the outcomes in a word first spares a branch that no processor predicts.
             let mut passed =
                 triggers.iter().rfold(0u64, |passed, trigger| passed << 1 | u64::from(trigger.test(state)));
             while passed != 0 {
-                let action = &actions[passed.trailing_zeros() as usize];
+                let number = first + passed.trailing_zeros();
+                let action = &self.actions[number as usize];
                 passed &= passed - 1;
                 if !action.is_enabled(state, lacks_room).ok_or(Abort::Fault(0))? {
                     continue;
@@ -166,19 +189,19 @@ impl Machine {
                 action.code.run(0, frame, runtime, &mut |_, frame| {
                     has_happened[action.rule] = true;
                     match action.owner {
-                        Some(owner) if self.schedule != Schedule::Interleaved => {
+                        Some(_) if self.schedule != Schedule::Interleaved => {
                             flips.extend(frame.iter().zip(state).map(|(new, old)| new ^ old));
-                            owners.push(owner);
+                            steps.push(number);
                         }
-                        _ => emit(&frame[..width]),
+                        _ => emit(&frame[..width], &[number]),
                     }
                     Ok(())
                 })?;
             }
         }
-        if !owners.is_empty() {
+        if !steps.is_empty() {
             copy(frame, state);
-            self.combine(&mut frame[..width], (flips, owners), false, budget, emit)?;
+            self.combine(&mut frame[..width], (flips, steps), taken, budget, emit)?;
         }
         Ok(())
     }
@@ -187,26 +210,29 @@ impl Machine {
     fn combine(
         &self,
         state: &mut [u64],
-        (flips, owners): (&[u64], &[(usize, i128)]),
-        has_moved: bool,
+        (flips, steps): (&[u64], &[u32]),
+        taken: &mut Vec<u32>,
         budget: &Budget,
-        emit: &mut impl FnMut(&[u64]),
+        emit: &mut impl FnMut(&[u64], &[u32]),
     ) -> Result<(), Abort> {
-        let Some(first) = owners.first() else {
-            if has_moved {
-                emit(state);
+        let Some(first) = steps.first() else {
+            if !taken.is_empty() {
+                emit(state, taken);
             }
             return Ok(budget.check()?);
         };
-        let steps = owners.iter().take_while(|owner| *owner == first).count();
-        let (own, others) = flips.split_at(steps * state.len());
+        let owner = |step: &u32| self.actions[*step as usize].owner;
+        let count = steps.iter().take_while(|step| owner(step) == owner(first)).count();
+        let (own, others) = flips.split_at(count * state.len());
         if self.schedule == Schedule::Asynchronous {
-            self.combine(state, (others, &owners[steps..]), has_moved, budget, emit)?;
+            self.combine(state, (others, &steps[count..]), taken, budget, emit)?;
         }
-        for step in own.chunks(state.len()) {
-            let flip = |state: &mut [u64]| state.iter_mut().zip(step).for_each(|(word, bits)| *word ^= bits);
+        for (bits, step) in own.chunks(state.len()).zip(steps) {
+            let flip = |state: &mut [u64]| state.iter_mut().zip(bits).for_each(|(word, bits)| *word ^= bits);
             flip(state);
-            self.combine(state, (others, &owners[steps..]), true, budget, emit)?;
+            taken.push(*step);
+            self.combine(state, (others, &steps[count..]), taken, budget, emit)?;
+            taken.pop();
             flip(state);
         }
         Ok(())
@@ -283,7 +309,8 @@ impl Specialiser<'_> {
             RuleKind::Step(process) => self.arguments[0].try_scalars().map(|member| (process, member[0])),
             _ => None,
         };
-        self.actions.push((trigger, Action { owner, rule: number, guard, room, code }));
+        self.actions
+            .push((trigger, Action { owner, rule: number, arguments: self.arguments.clone(), guard, room, code }));
         Ok(())
     }
 }

@@ -66,7 +66,7 @@ impl Space<'_> {
         match self.invariant.holds(state) {
             None => Ok(Some(Defect::Fault)),
             Some(false) => Ok(Some(Defect::Violation)),
-            Some(true) => match self.machine.successors(state, false, scratch, budget, emit) {
+            Some(true) => match self.machine.successors(state, false, scratch, budget, &mut |next, _| emit(next)) {
                 Ok(()) => Ok(None),
                 Err(Abort::Fault(_)) => Ok(Some(Defect::Fault)),
                 Err(Abort::Stopped(stop)) => Err(stop),

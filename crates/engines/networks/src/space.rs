@@ -43,7 +43,7 @@ impl<'a> Space<'a> {
         let system = &mut lowered(&layout, &known, symmetry.is_some(), budget);
         let invariant = match &claim.goal {
             Goal::Invariant(condition) => system.condition(condition)?,
-            Goal::EachTopology(_) => system.condition(&Expr::truth(true, network.span))?,
+            Goal::EachTopology(_) | Goal::Temporal(_) => system.condition(&Expr::truth(true, network.span))?,
         };
         let invariant = Test::new(invariant, &mut Compiler::new(system, &layout));
         let initial = initial.iter().map(|state| layout.encode(state)).collect::<Result<_, _>>()?;

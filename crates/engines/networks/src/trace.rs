@@ -70,13 +70,20 @@ impl Space<'_> {
         Ok(None)
     }
 
-    /// The run through these states, with the plain interpreter's word on which moves it takes.
-    pub fn run<S: AsRef<[u64]>>(&self, path: &[S], is_frozen: bool, budget: &Budget) -> Result<Run, Halt> {
+    /// The run through these states, with the plain interpreter's word on which moves it takes. Each must suit its
+    /// position.
+    pub fn run<S: AsRef<[u64]>>(
+        &self,
+        path: &[S],
+        is_frozen: bool,
+        suits: impl Fn(usize, &Move) -> bool,
+        budget: &Budget,
+    ) -> Result<Run, Halt> {
         let interpreter = Interpreter::new(&self.claim.network, self.claim.schedule, budget);
         let mut run = Run { start: self.decode(path[0].as_ref()), steps: Vec::new() };
         for to in path[1..].iter().map(|state| self.decode(state.as_ref())) {
-            let moves = if is_frozen { interpreter.frozen_moves(run.end()) } else { interpreter.successors(run.end()) };
-            let moves = moves?.into_iter().filter(|(_, next)| *next == to);
+            let moves = interpreter.moves(run.end(), is_frozen)?.into_iter();
+            let moves = moves.filter(|(taken, next)| *next == to && suits(run.steps.len(), taken));
             let movers = |taken: &Move| if let Move::Processes(steps) = taken { steps.len() } else { 1 };
             let taken = moves.map(|(taken, _)| taken).min_by_key(movers);
             run.steps.push(Step { taken: taken.expect("the machine and the interpreter have the same steps"), to });

@@ -64,6 +64,8 @@ pub fn plainly_holds(claim: &Claim, budget: &Budget) -> bool {
 
 /// After a proof for all sizes. Each step that is not known to happen is made a fault, for a proof that there is none.
 pub fn at_all_sizes(claim: &Claim, happened: &BTreeSet<Origin>, budget: &Budget) -> Option<String> {
+    // A step that no real run takes may still happen on a frozen topology.
+    let Goal::Invariant(_) = claim.goal else { return None };
     let (network, fuelled) = (&claim.network, budget.with_fuel(EFFORT));
     let never = |step: &Origin| {
         let mut probe = Claim { goal: Goal::Invariant(Expr::truth(true, network.span)), ..claim.clone() };

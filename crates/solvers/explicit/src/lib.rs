@@ -3,6 +3,7 @@
 //! [`Space`] is the way in. It must agree with [`twinproof_model::Interpreter`], which defines what it computes.
 
 mod bitmap;
+pub mod cycles;
 mod exploration;
 pub mod inclusion;
 mod index;

@@ -3,13 +3,13 @@
 //! A state of the automaton is a set of obligations, as in the tableau of Gerth, Peled, Vardi and Wolper. It is expanded
 //! for one concrete letter at a time, so the guards of transitions are never listed.
 
-use crate::NONE;
 use fixedbitset::FixedBitSet;
 use rustc_hash::FxHashMap;
 use twinproof_budget::Budget;
-use twinproof_model::game::strong_components;
 use twinproof_model::ltl::{Formula, Ltl, Obligation, Operator};
-use twinproof_model::{Graph, GraphBuilder, Halt, Numbered};
+use twinproof_model::{Edge, Graph, GraphBuilder, Halt, Numbered};
+
+use crate::cycles::{Cycles, Lasso};
 
 /// The number of product states at which cycles are first looked for.
 const FIRST_REVIEW: u32 = 1 << 8;
@@ -24,11 +24,11 @@ pub struct Buchi<'a> {
     steps: FxHashMap<(u32, u32), Vec<u32>>,
 }
 
-/// An infinite path: the last state is followed by the one at `loops_to`.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Lasso {
-    pub states: Vec<u32>,
-    pub loops_to: usize,
+/// What an edge of the product leaves for later.
+#[derive(PartialEq)]
+enum Debt {
+    Formula(Formula),
+    Task(u32),
 }
 
 impl<'a> Buchi<'a> {
@@ -75,15 +75,16 @@ impl<'a> Buchi<'a> {
             .map(|obligation| obligation.formula)
     }
 
-    /// An infinite path of a graph on which the formula holds, if there is one. To check that a formula holds on all
-    /// paths, look for one on which its negation does.
+    /// A fair infinite path from one of the `initial` states on which the formula holds, if there is one. To check that
+    /// a formula holds on all such paths, look for one on which its negation does.
     ///
-    /// The graph is explored only as far as needed. `holds(state, atom)` gives the atoms. A state without successors is
-    /// on no infinite path, so give it a loop if it should stand still.
+    /// A path is fair unless from some point on each of its edges `neglects` one task. `holds(state, atom)` gives the
+    /// atoms. A state without successors is on no infinite path, so give it a loop if it should stand still.
     pub fn find_path(
         &mut self,
+        graph: &Graph,
         initial: &[u32],
-        mut successors: impl FnMut(u32) -> Result<Vec<u32>, Halt>,
+        neglects: impl Fn(u32, Edge) -> Vec<u32>,
         mut holds: impl FnMut(u32, usize) -> Result<bool, Halt>,
         budget: &Budget,
     ) -> Result<Option<Lasso>, Halt> {
@@ -98,72 +99,28 @@ impl<'a> Buchi<'a> {
                 None => self.letter(|atom| holds(state, atom)).inspect(|letter| _ = letters.insert(state, *letter))?,
             };
             let moves = self.successors(own, letter, budget)?;
-            for next in if moves.is_empty() { Vec::new() } else { successors(state)? } {
-                moves.iter().for_each(|own| product.push(0, pairs.insert_full((next, *own)).0 as u32));
+            for edge in graph.edges(state) {
+                moves.iter().for_each(|own| product.push(edge.label, pairs.insert_full((edge.target, *own)).0 as u32));
             }
             product.close_state(false)?;
             expanded += 1;
             if expanded == review || expanded as usize == pairs.len() {
                 review = review.saturating_mul(4);
-                let put_off = |pair: u32| self.put_off(pairs[pair as usize].1).collect();
-                if let Some(lasso) = accepting_lasso(product.closed(), pairs.len(), &roots, put_off, budget)? {
-                    let states = lasso.states.iter().map(|pair| pairs[*pair as usize].0).collect();
-                    return Ok(Some(Lasso { states, ..lasso }));
+                let edges = |pair: u32| if pair < expanded { product.closed().edges(pair) } else { &[] };
+                let plain = |edge: Edge| Edge { target: pairs[edge.target as usize].0, ..edge };
+                let debts = |pair: u32, edge: Edge| {
+                    let tasks = neglects(pairs[pair as usize].0, plain(edge)).into_iter().map(Debt::Task);
+                    self.put_off(pairs[edge.target as usize].1).map(Debt::Formula).chain(tasks).collect()
+                };
+                if let Some(mut lasso) = Cycles::new(pairs.len(), edges, debts, budget)?.lasso(&roots) {
+                    lasso.path.start = pairs[lasso.path.start as usize].0;
+                    lasso.path.edges.iter_mut().for_each(|edge| *edge = plain(*edge));
+                    return Ok(Some(lasso));
                 }
             }
         }
         Ok(None)
     }
-}
-
-/// A lasso whose loop puts off nothing throughout. The states from those of `graph` up to `count` have no edges yet.
-fn accepting_lasso(
-    graph: &Graph,
-    count: usize,
-    roots: &[u32],
-    put_off: impl Fn(u32) -> Vec<Formula>,
-    budget: &Budget,
-) -> Result<Option<Lasso>, Halt> {
-    let edges = |state: u32| if graph.states().contains(&state) { graph.edges(state) } else { &[] };
-    let components = strong_components(count, |state| edges(state).iter().map(|edge| edge.target), budget)?;
-    let component = components.list_of_each();
-    let stays = |from: u32, to: u32| component[from as usize] == component[to as usize];
-    let mut never_met: Vec<Option<Vec<Formula>>> = vec![None; components.count()];
-    for state in graph.states().filter(|state| edges(*state).iter().any(|edge| stays(*state, edge.target))) {
-        let own = put_off(state);
-        never_met[component[state as usize] as usize].get_or_insert_with(|| own.clone()).retain(|f| own.contains(f));
-    }
-    let accepts = |state: u32| never_met[component[state as usize] as usize].as_ref().is_some_and(Vec::is_empty);
-    let path = |from: Vec<u32>, is_goal: &dyn Fn(u32) -> bool| {
-        let mut parents: FxHashMap<u32, u32> = from.iter().map(|state| (*state, NONE)).collect();
-        let mut queue = std::collections::VecDeque::from(from);
-        while let Some(state) = queue.pop_front() {
-            if is_goal(state) {
-                let back = std::iter::successors(Some(state), |state| Some(parents[state]).filter(|p| *p != NONE));
-                return back.collect::<Vec<_>>().into_iter().rev().collect();
-            }
-            for edge in edges(state) {
-                parents.entry(edge.target).or_insert_with(|| {
-                    queue.push_back(edge.target);
-                    state
-                });
-            }
-        }
-        Vec::new()
-    };
-    let mut states: Vec<u32> = path(roots.to_vec(), &accepts);
-    let Some(&start) = states.last() else { return Ok(None) };
-    let loops_to = states.len() - 1;
-    let after = |states: &[u32]| edges(states[states.len() - 1]).iter().map(|edge| edge.target).collect();
-    for formula in put_off(start) {
-        let meets = |state: u32| stays(start, state) && !put_off(state).contains(&formula);
-        if !states[loops_to..].iter().any(|state| meets(*state)) {
-            states.extend(path(after(&states), &meets));
-        }
-    }
-    states.extend(path(after(&states), &|state| state == start));
-    states.pop();
-    Ok(Some(Lasso { states, loops_to }))
 }
 
 #[cfg(test)]
@@ -199,10 +156,15 @@ mod tests {
                 graph[path[path.len() - 1] as usize].contains(&path[loops_to])
                     && ltl.holds_on(formula, path.len(), Some(loops_to), |atom, at| holds(path[at], atom))
             };
-            let successors = |state: u32| Ok(graph[state as usize].clone());
-            let found =
-                Buchi::new(&ltl, formula).find_path(&[0], successors, |s, a| Ok(holds(s, a)), &Budget::unlimited());
-            if let Some(Lasso { states, loops_to }) = found.unwrap() {
+            let mut builder = GraphBuilder::default();
+            for targets in &graph {
+                targets.iter().for_each(|target| builder.push(0, *target));
+                builder.close_state(false).unwrap();
+            }
+            let (mut automaton, budget) = (Buchi::new(&ltl, formula), Budget::unlimited());
+            let found = automaton.find_path(builder.closed(), &[0], |_, _| Vec::new(), |s, a| Ok(holds(s, a)), &budget);
+            if let Some(Lasso { path, loops_to }) = found.unwrap() {
+                let states: Vec<u32> = path.transitions().map(|(state, _)| state).collect();
                 assert!(states[0] == 0 && states.windows(2).all(|step| graph[step[0] as usize].contains(&step[1])));
                 assert!(satisfies(&states, loops_to), "seed {seed}");
                 continue;

@@ -136,11 +136,11 @@ fn panels(property: &Property, outcome: &Outcome, frames: &Frames, sources: &Sou
             workflow::flow(&claim.workflow, &witness.content, frames).into_iter().collect()
         }
         (Property::Network(claim), Some(Evidence::Network(network::Witness::Counterexample(found)))) => {
-            let progress = frames.progress(|done, row| step_number(row).unwrap_or(done).min(found.run.steps.len()));
+            let is_lasso = matches!(claim.goal, twinproof_model::network::Goal::Temporal(_));
+            let run = found.culprits.first().filter(|_| is_lasso).map_or(&found.run, |culprit| &culprit.run);
+            let progress = frames.progress(|done, row| step_number(row).unwrap_or(done).min(run.steps.len()));
             let network = claim.network.sized(&found.sizes).ok();
-            Vec::from_iter(
-                network.and_then(|it| topology::panel(&it, &progress, &|done| found.run.state(done).clone())),
-            )
+            Vec::from_iter(network.and_then(|it| topology::panel(&it, &progress, &|done| run.state(done).clone())))
         }
         (Property::Mu(formula), Some(evidence @ Evidence::Strategy(strategy))) => {
             let demands = strategy.play.iter().map(|play| game::demands(formula, play, frames));

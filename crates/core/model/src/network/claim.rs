@@ -20,6 +20,8 @@ pub enum Goal {
     Invariant(Expr),
     /// It holds on every reachable topology, frozen, with the processes in their first states.
     EachTopology(Requirement),
+    /// It holds on the fair runs from each initial state, mutations included. Its prefix has only `forall`.
+    Temporal(Requirement),
 }
 
 /// Which processes step together. A step of a mutation always happens alone.

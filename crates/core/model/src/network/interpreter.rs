@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use twinproof_budget::Budget;
 
-use super::{Mutation, Network, Role, Schedule, SortId, Statement};
+use super::{Mutation, Network, Origin, Role, Schedule, SortId, Statement};
 use crate::eval::position;
 use crate::program::{Target, store};
 use crate::{Expr, Fault, FaultKind, Halt, Numbered, Type, Value, VarId, evaluate};
@@ -31,6 +31,22 @@ pub struct ProcessStep {
     pub process: usize,
     pub member: usize,
     pub step: usize,
+}
+
+/// What fairness speaks of: a step with the process that takes it, or with its arguments.
+pub type Task = (Origin, Vec<Value>);
+
+impl Move {
+    pub fn tasks(&self) -> Vec<Task> {
+        match self {
+            Self::Processes(steps) => {
+                steps.iter().map(|it| (Origin::Process(it.process, it.step), vec![Value::int(it.member)])).collect()
+            }
+            Self::Mutation { mutation, step, arguments } => {
+                vec![(Origin::Mutation(*mutation, *step), arguments.clone())]
+            }
+        }
+    }
 }
 
 pub struct Interpreter<'a> {
@@ -104,6 +120,11 @@ impl<'a> Interpreter<'a> {
         Ok(successors)
     }
 
+    /// The successors on a frozen topology, or else all.
+    pub fn moves(&self, state: &State, is_frozen: bool) -> Result<Vec<(Move, State)>, Halt> {
+        if is_frozen { self.frozen_moves(state) } else { self.successors(state) }
+    }
+
     /// Whether the bounds may keep a mutation from starting, or from going its way.
     pub fn lacks_room(&self, state: &State) -> Result<bool, Halt> {
         let network = self.network;
@@ -129,7 +150,7 @@ impl<'a> Interpreter<'a> {
     }
 
     /// The successors by steps alone, of processes and of the network itself.
-    pub fn frozen_moves(&self, state: &State) -> Result<Vec<(Move, State)>, Halt> {
+    fn frozen_moves(&self, state: &State) -> Result<Vec<(Move, State)>, Halt> {
         let mut moves = self.process_moves(state)?;
         for (step, started) in self.candidates(state, true)? {
             moves.extend(self.advance(step, &started)?);

@@ -9,19 +9,22 @@ mod constants;
 mod describe;
 mod first_order;
 mod interpreter;
+mod lifetime;
 mod partial;
 mod room;
 mod rules;
 mod size;
 mod statement;
+mod stuck;
 mod system;
 mod temporal;
+mod watch;
 
 use std::sync::Arc;
 
 pub use claim::{Claim, Goal, Schedule};
 pub use describe::Fact;
-pub use interpreter::{Interpreter, Move, ProcessStep, State};
+pub use interpreter::{Interpreter, Move, ProcessStep, State, Task};
 pub use rules::{Flat, Origin, Room, Rule, RuleKind};
 pub use size::MAX_MEMBERS;
 pub use statement::{Change, Statement};

@@ -31,6 +31,15 @@ impl Network {
             || self.mutations.iter().any(|mutation| self.made_by(mutation.statements(), sort) > 0)
     }
 
+    /// Whether a mutation can delete a member of this sort.
+    pub(super) fn shrinks(&self, sort: SortId) -> bool {
+        self.most(self.mutation_statements(), &|it| self.deletes(it, sort)) > 0
+    }
+
+    fn deletes(&self, statement: &Statement, sort: SortId) -> bool {
+        matches!(statement, Statement::Delete(variable) if self.holds_member(*variable, sort))
+    }
+
     /// For each sort, the least bound within which the network can start.
     pub fn first_sizes(&self) -> Vec<u32> {
         (0..self.sorts.len())
@@ -60,16 +69,14 @@ impl Network {
     /// The places that a sort needs beyond its bound. A mutation can still name a member that it has deleted, so the
     /// next that it makes must be another.
     pub(super) fn spare_places(&self, sort: SortId) -> u32 {
-        let is_deletion =
-            |it: &Statement| matches!(it, Statement::Delete(variable) if self.holds_member(*variable, sort));
         let each = self.mutations.iter().map(|mutation| {
             let beyond = self.made_by(mutation.statements(), sort).saturating_sub(self.least_room(mutation, sort));
-            self.most(mutation.statements(), &is_deletion).min(beyond)
+            self.most(mutation.statements(), &|it| self.deletes(it, sort)).min(beyond)
         });
         each.max().unwrap_or(0)
     }
 
-    fn holds_member(&self, variable: VarId, sort: SortId) -> bool {
+    pub(super) fn holds_member(&self, variable: VarId, sort: SortId) -> bool {
         self.sort_of(&self.variables[variable].entry) == Some(sort)
     }
 

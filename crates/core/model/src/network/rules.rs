@@ -45,7 +45,7 @@ pub enum RuleKind {
 }
 
 /// A step as it was written: the number of its template or mutation, and its position among the steps of that.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Origin {
     Process(usize, usize),
     Mutation(usize, usize),

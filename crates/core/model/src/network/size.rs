@@ -35,7 +35,8 @@ impl Claim {
         let mut goal = self.goal.clone();
         match &mut goal {
             Goal::Invariant(condition) => sizer.resize(condition),
-            Goal::EachTopology(requirement) => {
+            Goal::EachTopology(requirement) | Goal::Temporal(requirement) => {
+                requirement.topology.iter_mut().for_each(|fact| sizer.resize(fact));
                 requirement.binders_mut().into_iter().for_each(|binder| binder.domain = sizer.ty(&binder.domain));
                 requirement.body.conditions_mut().into_iter().for_each(|condition| sizer.resize(condition));
             }

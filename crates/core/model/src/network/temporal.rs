@@ -1,6 +1,8 @@
-//! What `each_topology` asks of a frozen topology: an LTL or CTL formula under quantifiers.
+//! What `each_topology` asks of a frozen topology, and `temporal` of all runs: an LTL or CTL formula under quantifiers.
 
-use super::Network;
+use std::collections::BTreeMap;
+
+use super::{Network, Origin, State};
 use crate::ltl::{Formula, Ltl};
 use crate::{BinaryOp, Expr, ExprKind, Function, Halt, Type, Value};
 
@@ -14,6 +16,10 @@ pub struct Requirement {
     pub body: Temporal<Expr>,
     /// Whether the body is in CTL, and not in LTL.
     pub is_branching: bool,
+    /// A run does not count if from some point on one [task](super::Task) of these steps can always happen, and never does.
+    pub fair: Vec<Origin>,
+    /// What the user says of every reachable topology, to help a proof for all sizes. It is proved too.
+    pub topology: Option<Expr>,
 }
 
 /// Binds the next [`ExprKind::Bound`], to the live members if its domain is a sort.
@@ -93,6 +99,31 @@ impl<Atom> Temporal<Atom> {
     }
 }
 
+/// Whether a condition reads the quantified variable of this level.
+pub(super) fn mentions(condition: &Expr, level: usize) -> bool {
+    match condition.kind() {
+        ExprKind::Bound(read) => *read == level,
+        kind => kind.operands().into_iter().any(|operand| mentions(operand, level)),
+    }
+}
+
+/// A condition with these values for the quantified variables around it.
+pub(super) fn applied(condition: &Expr, arguments: &[Expr]) -> Expr {
+    let parameters = arguments.iter().map(|value| value.ty().clone()).collect();
+    let function = Function::new(String::new(), parameters, condition.clone());
+    Expr::new(ExprKind::Call { part: 0, function, arguments: arguments.to_vec() }, Type::Bool, condition.span())
+}
+
+impl Temporal<Expr> {
+    /// Whether it reads the quantified variable of this level.
+    pub fn mentions(&self, level: usize) -> bool {
+        match self {
+            Self::Now(condition) => mentions(condition, level),
+            _ => self.operands().iter().any(|operand| operand.mentions(level)),
+        }
+    }
+}
+
 impl Temporal<usize> {
     /// The formula in a table, read as LTL.
     pub fn linear(&self, ltl: &mut Ltl) -> Formula {
@@ -122,6 +153,18 @@ impl Requirement {
         let bound = self.prefix.iter().zip(values).map(constant).collect();
         let mut writer = Writer { network, bound, atoms: Vec::new(), operators: 0 };
         Ok(Instance { formula: writer.formula(&self.body)?, atoms: writer.atoms })
+    }
+
+    /// Each list of values for the prefix, with those of these states in which all are live.
+    pub fn cases(&self, network: &Network, states: &[State]) -> BTreeMap<Vec<Value>, Vec<u32>> {
+        let mut cases = BTreeMap::<_, Vec<u32>>::new();
+        for (number, state) in (0..).zip(states) {
+            let Ok(_) = self.holds(network, state, &mut Vec::new(), &mut |values| {
+                cases.entry(values.to_vec()).or_default().push(number);
+                Ok::<_, std::convert::Infallible>(true)
+            });
+        }
+        cases
     }
 
     /// Whether the prefix is true on a topology, given whether the body is for the values of its variables.
@@ -170,13 +213,11 @@ impl Writer<'_> {
         }
         Ok(match formula {
             Temporal::Now(body) => {
-                let parameters = self.bound.iter().map(|value| value.ty().clone()).collect();
-                let function = Function::new(String::new(), parameters, body.clone());
-                let call = ExprKind::Call { part: 0, function, arguments: self.bound.clone() };
                 // The variables of a member that is not live are not there to be read.
-                let live: Vec<Expr> = self.bound.iter().map(|value| self.network.is_live(value)).collect();
+                let read = self.bound.iter().enumerate().filter(|(level, _)| mentions(body, *level));
+                let live: Vec<Expr> = read.map(|(_, value)| self.network.is_live(value)).collect();
                 let live = Expr::join(BinaryOp::And, &live, body.span());
-                self.atom(live.relate(BinaryOp::And, &Expr::new(call, Type::Bool, body.span())))
+                self.atom(live.relate(BinaryOp::And, &applied(body, &self.bound)))
             }
             Temporal::Not(inner) => self.formula(inner)?.negated(),
             Temporal::All(parts) => Temporal::All(parts.iter().map(|it| self.formula(it)).collect::<Result<_, _>>()?),

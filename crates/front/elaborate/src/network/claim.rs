@@ -1,9 +1,10 @@
-//! What can be asked of a network: `invariant`, `each_topology`, and through `bounded` all that a system can be asked.
+//! What can be asked of a network: `invariant`, `each_topology`, `temporal`, and through `bounded` all that a system can
+//! be asked.
 
 use std::rc::Rc;
 
 use num_traits::ToPrimitive;
-use twinproof_model::network::{Claim, Goal, MAX_MEMBERS, Network, Schedule};
+use twinproof_model::network::{Claim, Goal, MAX_MEMBERS, Network, Requirement, Schedule};
 use twinproof_model::{System, Value};
 use twinproof_source::{Diagnostic, Span};
 use twinproof_syntax::ast::{self, ExprKind};
@@ -14,7 +15,7 @@ use crate::items::{Kind, Meaning};
 use crate::scope::Scope;
 use crate::{Checked, Elaborator, all};
 
-pub const NAMES: [&str; 1] = ["each_topology"];
+pub const NAMES: [&str; 2] = ["each_topology", "temporal"];
 
 const SCHEDULES: [(&str, Schedule); 3] = [
     ("interleaved", Schedule::Interleaved),
@@ -42,12 +43,24 @@ impl<'a> Elaborator<'a, '_> {
 
     pub fn network_claim(&mut self, arguments: &Arguments<'a>) -> Checked<Claim> {
         let subject = if arguments.property() == "invariant" { "condition" } else { "formula" };
-        let model = self.signature(arguments, 1, &[subject, "schedule", "up_to", "symmetry"])?[0];
+        let own: &[&str] = match arguments.property() {
+            "each_topology" => &["symmetry", "topology"],
+            "temporal" => &["fair"],
+            _ => &["symmetry"],
+        };
+        let model = self.signature(arguments, 1, &[&[subject, "schedule", "up_to"], own].concat())?[0];
         let (declared, mut scope) = (self.named_network(model, &arguments.scope)?, arguments.scope.clone());
         scope.owner = Some(declared.item);
         let goal = self.required(arguments, subject).and_then(|written| match subject {
             "condition" => self.condition(written, &scope).map(Goal::Invariant),
-            _ => self.requirement(written, &scope).map(Goal::EachTopology),
+            _ if arguments.property() == "temporal" => {
+                self.on_runs(arguments, written, &declared.network, &scope).map(Goal::Temporal)
+            }
+            _ => {
+                let topology = arguments.get("topology").map(|fact| self.condition(fact, &scope)).transpose();
+                let requirement = self.requirement(written, &scope)?;
+                Ok(Goal::EachTopology(Requirement { topology: topology?, ..requirement }))
+            }
         });
         let up_to = arguments.get("up_to").map(|written| self.bounds(written, &declared.network, &scope)).transpose();
         let symmetry = arguments.get("symmetry").map_or(Ok(true), |written| {

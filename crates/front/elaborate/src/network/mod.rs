@@ -2,6 +2,7 @@
 
 mod claim;
 mod deleted;
+mod runs;
 mod statement;
 mod tables;
 mod temporal;

@@ -1,4 +1,4 @@
-//! The formula of `each_topology`, in LTL or in CTL.
+//! The formulas of `each_topology` and `temporal`, in LTL or in CTL.
 
 use twinproof_model::network::{Binder, Paths, Requirement, Temporal};
 use twinproof_model::{BinaryOp, Expr};
@@ -74,7 +74,7 @@ impl<'a> Elaborator<'a, '_> {
             prefix.push(binder);
             body = *inner;
         }
-        Ok(Requirement { prefix, body, is_branching: logics.branching.is_some() })
+        Ok(Requirement { prefix, body, is_branching: logics.branching.is_some(), fair: Vec::new(), topology: None })
     }
 
     fn on_topology(&mut self, written: &'a ast::Expr, scope: &Scope<'a>, logics: &mut Logics) -> Checked<Formula> {

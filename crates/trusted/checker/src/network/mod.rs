@@ -1,7 +1,7 @@
 //! Evidence about networks: runs to a violation, sizes at which every state was seen, and invariants for all sizes.
 
-mod frozen;
 mod renaming;
+mod temporal;
 
 use rustc_hash::FxHashSet;
 use schemars::JsonSchema;
@@ -11,6 +11,7 @@ use twinproof_model::network::{Claim, Goal, Interpreter, Move, State};
 use twinproof_model::{Expr, Halt, Numbered, Value, evaluate};
 
 use self::renaming::Renamer;
+use self::temporal::Reading;
 use crate::first_order::Invariant;
 use crate::{Rejection, Verdict, invalid, require};
 
@@ -27,7 +28,7 @@ pub enum Witness {
         #[serde(default)]
         up_to_renaming: bool,
     },
-    /// Of the network's first-order system.
+    /// Of the network's first-order system, or for `each_topology` of the one that is derived from it.
     Invariant(Invariant),
 }
 
@@ -35,7 +36,7 @@ pub enum Witness {
 pub struct Counterexample {
     /// For each sort, a bound that the run stays within.
     pub sizes: Vec<u32>,
-    /// To a state that breaks the invariant, or whose topology breaks the formula.
+    /// To a state that breaks the invariant, or whose topology breaks the formula. For `temporal`, only a first state.
     pub run: Run,
     pub culprits: Vec<Culprit>,
 }
@@ -54,12 +55,12 @@ pub struct Step {
     pub to: State,
 }
 
-/// Values of the outer quantifiers for which a temporal formula fails, with a run of the frozen topology.
+/// Values of the outer quantifiers for which a temporal formula fails, with a run that shows it.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Culprit {
     pub values: Vec<Value>,
     pub run: Run,
-    /// After how many steps the run was in the state that it ends in. If that is all of them, no process can step.
+    /// After how many steps the run was in the state that it ends in. If that is all of them, nothing can happen.
     pub loops_to: Option<usize>,
 }
 
@@ -102,6 +103,7 @@ impl Witness {
             (Self::Invariant(invariant), Goal::Invariant(condition)) => {
                 invariant.check(&claim.network.first_order(claim.schedule, condition)?, budget).map(|()| Verdict::Holds)
             }
+            (Self::Invariant(_), Goal::EachTopology(_)) => self.decides(&claim.as_invariant()?, budget),
             _ => Err(invalid("it is evidence for another kind of property")),
         }
     }
@@ -119,7 +121,10 @@ impl Counterexample {
         self.run.replay(interpreter.is_initial(&self.run.start)?, |state| interpreter.successors(state))?;
         let is_met = match goal {
             Goal::Invariant(condition) => !self.culprits.is_empty() || holds(condition, self.run.end())?,
-            Goal::EachTopology(requirement) => frozen::may_hold(self, network, requirement, &interpreter, budget)?,
+            Goal::EachTopology(requirement) | Goal::Temporal(requirement) => {
+                let is_frozen = matches!(goal, Goal::EachTopology(_));
+                Reading { network, requirement, interpreter: &interpreter, is_frozen, budget }.may_hold(self)?
+            }
         };
         require(!is_met, "the property is not shown to fail at the end of the run")
     }
@@ -132,6 +137,12 @@ fn exhaust(claim: &Claim, sizes: &[u32], up_to_renaming: bool, budget: &Budget) 
     claim.network.require_model(sizes, budget)?;
     let (interpreter, stays, mut topologies) =
         (Interpreter::new(network, *schedule, budget), network.topology(), FxHashSet::default());
+    let reading =
+        |requirement, is_frozen| Reading { network, requirement, interpreter: &interpreter, is_frozen, budget };
+    if let Goal::Temporal(requirement) = goal {
+        require(claim.up_to.is_some() || !(0..sizes.len()).any(|sort| network.grows(sort)), "the network can grow")?;
+        return require(reading(requirement, false).holds_on_runs()?, "a run breaks the formula");
+    }
     let renamer = up_to_renaming.then(|| Renamer::new(network));
     let normalized = |state: State| {
         budget.check().map(|()| renamer.as_ref().map_or_else(|| state.clone(), |it| it.normalized(&state)))
@@ -144,9 +155,10 @@ fn exhaust(claim: &Claim, sizes: &[u32], up_to_renaming: bool, budget: &Budget) 
             Goal::EachTopology(requirement) => {
                 let topology = state.iter().zip(&stays).filter(|(_, stays)| **stays).map(|(value, _)| value.clone());
                 let is_known = !topologies.insert(topology.collect::<Vec<_>>());
-                let is_met = is_known || frozen::meets(state, network, requirement, &interpreter, budget)?;
+                let is_met = is_known || reading(requirement, true).holds_on_topology(state)?;
                 require(is_met, "a reachable topology breaks the formula")?;
             }
+            Goal::Temporal(_) => unreachable!("it was decided above"),
         }
         require(claim.up_to.is_some() || !interpreter.lacks_room(state)?, "the network can outgrow these sizes")?;
         for (_, successor) in interpreter.successors(state)? {

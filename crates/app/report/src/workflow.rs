@@ -4,9 +4,10 @@ use std::collections::BTreeSet;
 
 use twinproof_checker::Evidence;
 use twinproof_checker::first_order::{Content, Invariant, Leak};
+use twinproof_model::Numbered;
 use twinproof_model::first_order::{
-    Agents, Assignment, Block, ClaimKind, Element, Formula, Oracle, Run, Structure, Symbol, TwoRuns, Workflow,
-    WorkflowClaim,
+    Agents, Assignment, Block, ClaimKind, Element, Formula, Oracle, Release, Run, Structure, Symbol, TwoRuns,
+    Vocabulary, Workflow, WorkflowClaim,
 };
 use twinproof_model::wording::in_prose;
 
@@ -20,9 +21,14 @@ pub fn tell(claim: &WorkflowClaim, evidence: Option<&Evidence>) -> Story {
     };
     match &witness.content {
         Content::Invariant(invariant) => holds(claim, invariant),
-        Content::Run(run) => breach(&claim.workflow, &claim.system().locations[0].safe, run),
-        Content::Leak(found) => leak(&claim.workflow, found),
+        Content::Run(run) => breach(&claim.workflow, &claim.system().locations[end(claim, run)].safe, run),
+        Content::Leak(found) => leak(claim, found),
     }
+}
+
+/// The program point at which a run ends.
+fn end(claim: &WorkflowClaim, run: &Run) -> usize {
+    run.steps.last().map_or(0, |last| claim.system().edges[last.edge].to)
 }
 
 fn holds(claim: &WorkflowClaim, invariant: &Invariant) -> Story {
@@ -35,11 +41,30 @@ fn holds(claim: &WorkflowClaim, invariant: &Invariant) -> Story {
                 Agents::CausalUpTo(count) => format!("even if {count} agents act on what they learn"),
                 Agents::Causal => "even if all agents act on what they learn".to_owned(),
             };
-            let story = Story::new(format!("No agent learns a secret, for all sizes of all sorts, {agents}."));
+            let goal = match runs.assertions {
+                Some(_) => "The condition is true of any two runs that differ only in secrets".to_owned(),
+                None => format!("No agent learns a secret{}", exceptions(&claim.workflow)),
+            };
+            let story = Story::new(format!("{goal}, for all sizes of all sorts, {agents}."));
             if runs.secrets_are_used() { story.with(Section::Paragraph(legend(&claim.workflow, runs))) } else { story }
         }
     };
     with_invariant(story, claim, invariant)
+}
+
+/// " beyond what block 3 declassifies".
+fn exceptions(workflow: &Workflow) -> String {
+    let each = workflow.releases.iter().map(|release| match release {
+        Release::Value { block, .. } => format!("what block {} declassifies", block + 1),
+        Release::Answers { oracle, .. } => {
+            format!(
+                "the answers of `{}` once they are declassified",
+                workflow.vocabulary[workflow.oracles[*oracle].symbol].name
+            )
+        }
+    });
+    let each: Numbered<String> = each.collect();
+    if each.is_empty() { String::new() } else { format!(" beyond {}", in_prose(each)) }
 }
 
 fn legend(workflow: &Workflow, runs: &TwoRuns) -> String {
@@ -52,10 +77,15 @@ fn legend(workflow: &Workflow, runs: &TwoRuns) -> String {
         Agents::Stubborn | Agents::CausalUpTo(0) => "",
         _ => ", and `informed` the agents who have seen such a tuple",
     };
+    let secrets =
+        if secrets.is_empty() { "any secrets".into() } else { format!("one secret, {}", secrets.join(" or ")) };
+    let differed = match workflow.releases.iter().any(|it| matches!(it, Release::Answers { .. })) {
+        true => " For an oracle `o`, `o_differed` holds the tuples on which its answers have differed.",
+        false => "",
+    };
     format!(
-        "The invariant compares two runs that differ in one secret, {}. For a relation `r`, `r_differs` holds the tuples \
-         that are in only one run{informed}.",
-        secrets.join(" or ")
+        "The invariant compares two runs that differ in {secrets}. For a relation `r`, `r_differs` holds the tuples that \
+         are in only one run{informed}.{differed}"
     )
 }
 
@@ -122,6 +152,12 @@ impl<'a> Timeline<'a> {
         }
     }
 
+    /// Adds the table to a story, unless it is empty, with a mark where the condition fails.
+    fn failing(mut self, story: Story) -> Story {
+        self.table.mark_last(marks::FAILS);
+        if self.table.rows.is_empty() { story } else { story.with(Section::Table(self.table)) }
+    }
+
     /// "The smallest ... has 2 of Agent, with `chair` as Agent1."
     fn cast(&self, what: &str, start: &Structure, observer: bool) -> Section {
         let vocabulary = &self.workflow.vocabulary;
@@ -178,6 +214,14 @@ fn breach(workflow: &Workflow, condition: &Formula, run: &Run) -> Story {
         timeline.leave();
         (state, moment) = (next, format!("after block {}", number + 1));
     }
+    let instance = false_instance(&workflow.vocabulary, condition, &state);
+    let story = Story::new(format!("The condition fails {moment}, where `{instance}` is false."));
+    let story = story.with(timeline.cast("run that breaks it", &run.start, false));
+    timeline.failing(story)
+}
+
+/// The part of a false condition that is to blame.
+fn false_instance(vocabulary: &Vocabulary, condition: &Formula, state: &Structure) -> String {
     let (mut false_part, mut values) = (condition, Assignment::new());
     loop {
         let is_false = |part: &Formula, values: &Assignment| !state.holds(part, &mut values.clone());
@@ -193,14 +237,7 @@ fn breach(workflow: &Workflow, condition: &Formula, run: &Run) -> Story {
             _ => break,
         }
     }
-    let instance = workflow.vocabulary.show_instance(false_part, &values);
-    let story = Story::new(format!("The condition fails {moment}, where `{instance}` is false."));
-    let story = story.with(timeline.cast("run that breaks it", &run.start, false));
-    match timeline.table.rows.last_mut() {
-        Some(last) => last.mark = Some(marks::FAILS.to_owned()),
-        None => return story,
-    }
-    story.with(Section::Table(timeline.table))
+    vocabulary.show_instance(false_part, &values)
 }
 
 /// Follows a secret from the oracle to the observer.
@@ -216,11 +253,16 @@ struct Trail<'a> {
     sight: String,
 }
 
-fn leak(workflow: &Workflow, leak: &Leak) -> Story {
+fn leak(claim: &WorkflowClaim, leak: &Leak) -> Story {
+    let workflow = &*claim.workflow;
+    let assertion = match &claim.kind {
+        ClaimKind::Noninterference(runs) => runs.assertions.as_ref().map(|all| (runs, &all[end(claim, &leak.runs[0])])),
+        ClaimKind::Invariant(_) => None,
+    };
     let ([mut first, mut second], control) = (leak.runs.each_ref(), workflow.control_flow());
-    // The run in which more happens goes on the left.
+    // The run in which more happens goes on the left, unless a condition tells them apart.
     let activity = |run: &Run| run.steps.iter().map(|step| step.inputs.entries().count()).sum::<usize>();
-    if activity(first) < activity(second) {
+    if assertion.is_none() && activity(first) < activity(second) {
         (first, second) = (second, first);
     }
     let mut trail = Trail {
@@ -232,11 +274,18 @@ fn leak(workflow: &Workflow, leak: &Leak) -> Story {
         messengers: Vec::new(),
         sight: String::new(),
     };
-    let mut states = [first.start.clone(), second.start.clone()];
+    let (mut states, mut moment) = ([first.start.clone(), second.start.clone()], "at the start".to_owned());
     for (one, other) in first.steps.iter().zip(&second.steps) {
         if let Some(block) = control.moves[one.edge].block {
             states = trail.block(block, &states, [&one.inputs, &other.inputs]);
+            moment = format!("after block {}", block + 1);
         }
+    }
+    if let Some((runs, condition)) = assertion {
+        let instance = false_instance(&runs.system.vocabulary, condition, &runs.joined(&states, &trail.informed));
+        let story = Story::new(format!("The condition fails for two runs {moment}, where `{instance}` is false."));
+        let story = story.with(trail.timeline.cast("pair that breaks it", &first.start, true));
+        return trail.timeline.failing(story);
     }
     let Trail { timeline, observer, secrets, reasons, messengers, sight, .. } = trail;
     let messengers: Vec<_> = messengers.into_iter().map(|agent| timeline.agent(agent)).collect();

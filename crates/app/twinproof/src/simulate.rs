@@ -1,9 +1,8 @@
 //! Single runs of a project's model, to try it out.
 
-use std::sync::Arc;
-
 use twinproof_budget::Budget;
 pub use twinproof_explore::simulation::{Offer, Subject, Told, Walk};
+use twinproof_model::first_order::Workflow;
 use twinproof_model::network::Claim;
 use twinproof_model::{Halt, Property};
 use twinproof_source::Diagnostic;
@@ -13,7 +12,9 @@ use crate::{Error, Project, on_large_stack};
 /// Whether two claims are about one workflow or network.
 fn is_same_model(one: &mut &Property, other: &mut &Property) -> bool {
     match (one, other) {
-        (Property::Workflow(one), Property::Workflow(other)) => Arc::ptr_eq(&one.workflow, &other.workflow),
+        (Property::Workflow(one), Property::Workflow(other)) => {
+            *one.workflow == Workflow { keeps_points: one.workflow.keeps_points, ..Workflow::clone(&other.workflow) }
+        }
         (Property::Network(one), Property::Network(other)) => one.network.name == other.network.name,
         _ => false,
     }

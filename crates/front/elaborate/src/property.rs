@@ -83,7 +83,7 @@ impl<'a> Elaborator<'a, '_> {
             _ if self.is_about_network(name, given, scope) => {
                 Ok(Property::Network(self.network_claim(&arguments)?.into()))
             }
-            _ if workflow::NAMES.contains(&name) => self.workflow_claim(&arguments).map(Property::Workflow),
+            _ if workflow::NAMES.contains(&name) => self.workflow_claim(&arguments, true).map(Property::Workflow),
             _ => Err(self.unknown(
                 name,
                 name_span,

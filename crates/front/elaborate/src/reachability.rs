@@ -1,6 +1,5 @@
 //! The property `reachable`.
 
-use twinproof_model::first_order::WorkflowClaim;
 use twinproof_model::network::Goal;
 use twinproof_model::{Property, Quantifier, Reachability, Target, TraceFormula};
 use twinproof_source::Span;
@@ -25,12 +24,7 @@ impl<'a> Elaborator<'a, '_> {
         if self.is_about_workflow(given, scope)? {
             self.signature(&arguments, 1, &["condition"])?;
             self.required(&arguments, "condition")?;
-            let always = self.workflow_claim(&as_invariant)?;
-            let never = !always.system().locations[0].safe.clone();
-            return reachable(Reachability::Breach(Property::Workflow(WorkflowClaim::invariant(
-                always.workflow,
-                &never,
-            ))));
+            return reachable(Reachability::Breach(Property::Workflow(self.workflow_claim(&as_invariant, false)?)));
         }
         let model = self.signature(&arguments, 1, &["condition", "event"])?[0];
         let system = self.system_or_circuit(model, scope)?;

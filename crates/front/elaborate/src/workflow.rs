@@ -6,7 +6,8 @@ use std::sync::Arc;
 use num_traits::ToPrimitive;
 use twinproof_model::Type;
 use twinproof_model::first_order::{
-    Agents, Change, ClaimKind, Flow, Formula, Oracle, Sort, Symbol, Vocabulary, Workflow, WorkflowClaim,
+    Agents, Change, ClaimKind, Flow, Formula, Oracle, Release, Sort, Symbol, TwoRuns, Vocabulary, Workflow,
+    WorkflowClaim,
 };
 use twinproof_source::{Diagnostic, Span};
 use twinproof_syntax::ast::{self, ExprKind};
@@ -134,13 +135,15 @@ impl<'a> Elaborator<'a, '_> {
                 let place = Place { calls: vec![&member.name.text], ..Place::new(vocabulary, functions, &|_| None) };
                 self.formula(body, &scope, &place).map(drop)
             }
-            MemberKind::Oracle { parameters, declassified } => {
+            MemberKind::Oracle { parameters, declassified, released } => {
                 let (parameters, scope) = self.bind_sorted(parameters, vocabulary)?;
                 let ban = |symbol| outside_blocks(vocabulary, symbol);
-                let declassified = match declassified {
-                    Some(written) => self.formula(written, &scope, &Place::new(vocabulary, functions, &ban))?,
-                    None => Formula::FALSE,
-                };
+                let place = Place::new(vocabulary, functions, &ban);
+                let [now, later] = [declassified, released]
+                    .map(|it| it.as_ref().map(|it| self.formula(it, &scope, &place)).transpose());
+                let (now, later, oracle) = (now?, later?, workflow.oracles.len());
+                let declassified = Formula::any(now.into_iter().chain(later.clone()));
+                workflow.releases.extend(later.map(|condition| Release::Answers { oracle, condition }));
                 let symbol = vocabulary.symbol_named(&member.name.text).expect("it was declared");
                 workflow.oracles.push(Oracle { symbol, parameters, declassified });
                 Ok(())
@@ -185,6 +188,21 @@ impl<'a> Elaborator<'a, '_> {
         let ban = |symbol| in_one_run(workflow, symbol);
         let place = Place::new(vocabulary, functions, &ban);
         let changes = all(block.changes.iter().map(|change| self.change(workflow, change, &scope, &place)))?;
+        let no_oracle = |symbol| {
+            outside_blocks(vocabulary, symbol)
+                .map(|_| "what is declassified can read an oracle, and its condition cannot".into())
+        };
+        let releases = all(block.declassified.iter().map(|(value, condition)| {
+            if block.may {
+                return self
+                    .fail(value.span, "no agent chooses what is declassified, so this needs a block without `may`");
+            }
+            let place = Place::new(vocabulary, functions, &no_oracle);
+            let condition = condition.as_ref().map_or(Ok(Formula::TRUE), |it| self.formula(it, &scope, &place));
+            let value = self.formula(value, &scope, &Place { ban: &|_| None, ..place })?;
+            Ok(Release::Value { block: workflow.blocks.len(), value, condition: condition? })
+        }))?;
+        workflow.releases.extend(releases);
         Ok(workflow.block(block.line, variables, block.may, changes))
     }
 
@@ -225,8 +243,15 @@ impl<'a> Elaborator<'a, '_> {
     fn require_seen_secret(&mut self, workflow: &Workflow, span: Span) -> Checked<()> {
         let (reached, vocabulary) = (workflow.reached_by_secrets(), &workflow.vocabulary);
         let guards = workflow.blocks.iter().flat_map(|block| &block.changes).map(|change| &change.guard);
-        let read: Vec<Symbol> =
-            guards.chain(workflow.oracles.iter().map(|it| &it.declassified)).flat_map(Formula::symbols).collect();
+        let values = workflow.releases.iter().flat_map(|release| match release {
+            Release::Value { value, condition, .. } => vec![value, condition],
+            Release::Answers { .. } => Vec::new(),
+        });
+        let read: Vec<Symbol> = guards
+            .chain(values)
+            .chain(workflow.oracles.iter().map(|it| &it.declassified))
+            .flat_map(Formula::symbols)
+            .collect();
         let is_seen = reached.iter().any(|relation| workflow.is_visible(*relation));
         // One that nothing reads is there only to be seen.
         let unseen = reached.iter().find(|it| {
@@ -245,10 +270,12 @@ impl<'a> Elaborator<'a, '_> {
         Err(self.report(error.note("an agent sees the tuples whose first column is that agent")))
     }
 
-    pub fn workflow_claim(&mut self, arguments: &Arguments<'a>) -> Checked<WorkflowClaim> {
+    /// An invariant claims that its condition has this truth value.
+    pub fn workflow_claim(&mut self, arguments: &Arguments<'a>, truth: bool) -> Checked<WorkflowClaim> {
         let (property, scope) = (arguments.property(), &arguments.scope);
         let required = if property == "invariant" { "condition" } else { "agents" };
-        let model = scope.resolve(self.signature(arguments, 1, &[required, "inductive"])?[0]).0;
+        let names = &["condition", "agents", "inductive"][usize::from(required == "agents")..];
+        let model = scope.resolve(self.signature(arguments, 1, names)?[0]).0;
         let meaning = model.as_name().map(|name| self.lookup(name, model.span, Kind::System, scope)).transpose()?;
         let Some((Meaning::Workflow(declared), ..)) = meaning else {
             let error = Diagnostic::new(model.span, format!("`{property}` is a property of a workflow"));
@@ -256,10 +283,11 @@ impl<'a> Elaborator<'a, '_> {
                 .report(error.help("for a program, write a trace formula such as `forall a in P :: always a.x > 0`")));
         };
         let (Declared { workflow, functions }, written) = (&*declared, self.required(arguments, required)?);
-        let of_one_run = |symbol| outside_blocks(&workflow.vocabulary, symbol).or_else(|| in_one_run(workflow, symbol));
         let mut claim = if property == "invariant" {
-            let condition = self.formula(written, scope, &Place::new(&workflow.vocabulary, functions, &of_one_run))?;
-            WorkflowClaim::invariant(workflow.clone(), &condition)
+            let agents = arguments.get("agents").map(|written| self.agents(written, scope)).transpose()?;
+            let conditions = self.assertions(&declared, agents, written, scope)?;
+            let conditions: Vec<_> = conditions.into_iter().map(|condition| condition.signed(truth)).collect();
+            WorkflowClaim::assertions(workflow.clone(), &conditions, agents)
         } else {
             let agents = self.agents(written, scope)?;
             self.require_seen_secret(workflow, model.span)?;
@@ -269,6 +297,31 @@ impl<'a> Elaborator<'a, '_> {
             claim.inductive = Some(self.inductive(&claim, functions, written, scope)?);
         }
         Ok(claim)
+    }
+
+    /// A condition as it reads at the start and after each block, of one run or with `agents` of two.
+    fn assertions(
+        &mut self,
+        Declared { workflow, functions }: &Declared<'a>,
+        agents: Option<Agents>,
+        written: &'a ast::Expr,
+        scope: &Scope<'a>,
+    ) -> Checked<Vec<Formula>> {
+        let runs = agents.map(|agents| TwoRuns::unreduced(workflow, agents));
+        let vocabulary = runs.as_ref().map_or(&workflow.vocabulary, |runs| &runs.system.vocabulary);
+        let ban = |symbol: Symbol| {
+            let is_own = symbol.index() < workflow.vocabulary.symbols().len();
+            outside_blocks(vocabulary, symbol).or_else(|| match &runs {
+                None => in_one_run(workflow, symbol),
+                Some(runs) if is_own || runs.is_tracking(symbol) => None,
+                Some(_) => Some(format!("only `inductive:` can read `{}`", vocabulary[symbol].name)),
+            })
+        };
+        let after = |number: usize| {
+            let (last, place) = ([number].into(), Place::new(vocabulary, functions, &ban));
+            self.formula(written, scope, &Place { after: Some((&last, workflow.blocks.len())), ..place })
+        };
+        (0..=workflow.blocks.len()).map(after).collect()
     }
 
     fn agents(&mut self, written: &'a ast::Expr, scope: &Scope<'a>) -> Checked<Agents> {
@@ -319,7 +372,8 @@ fn outside_blocks(vocabulary: &Vocabulary, symbol: Symbol) -> Option<String> {
 }
 
 fn in_one_run(workflow: &Workflow, symbol: Symbol) -> Option<String> {
-    (symbol == workflow.observer).then(|| "`observer` has a meaning only after `declassified when`".to_owned())
+    (symbol == workflow.observer)
+        .then(|| "`observer` has a meaning only in what is declassified, and in a claim about two runs".to_owned())
 }
 
 fn steps(flow: &[written::Flow]) -> usize {

@@ -23,7 +23,10 @@ pub enum MemberKind {
     Relation(Vec<Name>),
     Oracle {
         parameters: Vec<Sorted>,
+        /// After `declassified when`.
         declassified: Option<Expr>,
+        /// After `declassified once`.
+        released: Option<Expr>,
     },
     /// With its sort.
     Constant(Name),
@@ -54,6 +57,8 @@ pub struct Block {
     pub variables: Vec<Sorted>,
     pub may: bool,
     pub changes: Vec<Change>,
+    /// `declassify value if guard;`.
+    pub declassified: Vec<(Expr, Option<Expr>)>,
 }
 
 /// `relation += (tuple) if guard;`, or the same with `-=`.

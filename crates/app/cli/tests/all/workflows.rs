@@ -221,7 +221,7 @@ fn mistakes_are_named() {
         (blocks("forall x: A, p: P { r += (p, x); }"), "expected `A`, found `P`"),
         (blocks("forall x: A { r += (x); }"), "`r` has 2 columns, and is given 1"),
         (blocks("forall p: P { o += (p); }"), "`o` cannot be changed"),
-        (blocks("forall p: P { r += (observer, p); }"), "`observer` has a meaning only after `declassified when`"),
+        (blocks("forall p: P { r += (observer, p); }"), "`observer` has a meaning only in what is declassified"),
         (blocks("forall c: A, p: P { r += (c, p); }"), "`c` could mean more than one thing"),
         (blocks("forall x: Q { }"), "there is no sort named `Q`"),
         (blocks("oracle q(p: P) declassified when o(p);"), "only a block can read it"),
@@ -239,4 +239,17 @@ fn mistakes_are_named() {
         let Err(Error::Input { errors, .. }) = load(&model, CAUSAL) else { panic!("`{message}` is missed") };
         assert!(errors.iter().any(|error| error.message.contains(message)), "{message}: {errors:?}");
     }
+}
+
+/// No single answer can change without changing the declassified parity, and two together can.
+#[test]
+fn a_leak_beside_a_declassified_value_may_need_two_secrets() {
+    let model = |shown: &str| {
+        format!(
+            "workflow W {{ agents Agent; relation seen(Agent); oracle a(), b();
+              forall x: Agent {{ declassify a() != b(); seen += (x) if {shown}; }} }}"
+        )
+    };
+    assert_eq!(run(&model("a() == b()"), STUBBORN).verdict, Verdict::Holds);
+    assert_eq!(run(&model("a()"), STUBBORN).verdict, Verdict::Violated);
 }

@@ -11,7 +11,8 @@ const EFFORT: u64 = 1 << 16;
 
 pub fn notes(workflow: &Workflow, budget: &Budget) -> Vec<String> {
     let (suspects, fuelled) = (idle_blocks(workflow, budget), budget.with_fuel(EFFORT));
-    let idle = suspects.into_iter().filter(|block| is_idle(workflow, *block, &fuelled));
+    let idle =
+        suspects.into_iter().filter(|block| !workflow.releases_value(*block) && is_idle(workflow, *block, &fuelled));
     let idle: Vec<_> =
         idle.map(|block| format!("block {} (line {})", block + 1, workflow.blocks[block].line)).collect();
     let verb = if idle.len() == 1 { "changes" } else { "change" };

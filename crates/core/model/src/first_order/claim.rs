@@ -15,8 +15,9 @@ pub struct WorkflowClaim {
 
 #[derive(Clone, Debug)]
 pub enum ClaimKind {
+    /// Or another claim about two runs.
     Noninterference(Arc<TwoRuns>),
-    /// A formula that is to hold in every state of every run.
+    /// Formulas that are to hold at the program points of every run.
     Invariant(Arc<TransitionSystem>),
 }
 
@@ -34,6 +35,8 @@ pub enum Irregularity {
     QuantifiedDeclassification(Symbol),
     /// The workflow is uniform and leveled, but any number of agents are causal.
     AllCausal,
+    /// The workflow is uniform and leveled, but it has a [`Release`](super::Release).
+    Releases,
 }
 
 impl WorkflowClaim {
@@ -44,6 +47,30 @@ impl WorkflowClaim {
 
     pub fn invariant(workflow: Arc<Workflow>, condition: &Formula) -> Self {
         let kind = ClaimKind::Invariant(Arc::new(workflow.system(condition)));
+        Self { workflow, kind, inductive: None }
+    }
+
+    /// `conditions` has one for the start, and one for the end of each block. With `agents` they speak of two runs, in the
+    /// vocabulary of [`TwoRuns::unreduced`].
+    pub fn assertions(mut workflow: Arc<Workflow>, conditions: &[Formula], agents: Option<Agents>) -> Self {
+        let is_uniform = conditions.iter().all(|condition| *condition == conditions[0]);
+        if !is_uniform {
+            Arc::make_mut(&mut workflow).keeps_points = true;
+        }
+        let control = workflow.control_flow();
+        let mut placed = vec![if is_uniform { conditions[0].clone() } else { Formula::TRUE }; control.points];
+        let ends = control.moves.iter().filter_map(|step| Some((step.to, step.block? + 1)));
+        ends.chain([(0, 0)]).for_each(|(point, number)| placed[point] = conditions[number].clone());
+        let kind = match agents {
+            Some(agents) => {
+                ClaimKind::Noninterference(Arc::new(TwoRuns::unreduced(&workflow, agents).asserting(placed)))
+            }
+            None => {
+                let mut system = workflow.system(&Formula::TRUE);
+                system.locations.iter_mut().zip(placed).for_each(|(location, safe)| location.safe = safe);
+                ClaimKind::Invariant(Arc::new(system))
+            }
+        };
         Self { workflow, kind, inductive: None }
     }
 
@@ -68,7 +95,8 @@ impl WorkflowClaim {
             let ClaimKind::Noninterference(runs) = &self.kind else { return None };
             let quantified = workflow.oracles.iter().find(|oracle| oracle.declassified.width() > 0);
             let quantified = quantified.map(|oracle| Irregularity::QuantifiedDeclassification(oracle.symbol));
-            quantified.or((runs.agents == Agents::Causal).then_some(Irregularity::AllCausal))
+            let releases = (!workflow.releases.is_empty()).then_some(Irregularity::Releases);
+            quantified.or((runs.agents == Agents::Causal).then_some(Irregularity::AllCausal)).or(releases)
         })
     }
 }

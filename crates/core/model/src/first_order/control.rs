@@ -27,10 +27,11 @@ pub struct ControlFlow {
 }
 
 impl ControlFlow {
-    pub fn new(flow: &[Flow]) -> Self {
+    /// With `keeps_points`, no other move leads to the start or to the end of a block.
+    pub fn new(flow: &[Flow], keeps_points: bool) -> Self {
         let mut graph = Self { points: 2, moves: Vec::new() };
         graph.sequence(flow, 0, 1);
-        graph.contract();
+        graph.contract(keeps_points);
         graph
     }
 
@@ -58,12 +59,15 @@ impl ControlFlow {
     }
 
     /// Merges the ends of each empty move that is the only way out of one or into the other, and renumbers.
-    fn contract(&mut self) {
+    fn contract(&mut self, keeps_points: bool) {
         let mut start = 0;
         for index in (0..self.moves.len()).rev() {
             let Move { from, to, block } = self.moves[index];
             let alone = |shares: &dyn Fn(&Move) -> bool| self.moves.iter().filter(|other| shares(other)).count() == 1;
-            let forced = || alone(&|other| other.from == from) || (to != start && alone(&|other| other.to == to));
+            let is_kept =
+                keeps_points && (from == start || self.moves.iter().any(|it| it.to == from && it.block.is_some()));
+            let forced =
+                || (!is_kept && alone(&|other| other.from == from)) || (to != start && alone(&|other| other.to == to));
             if block.is_none() && (from == to || forced()) {
                 self.moves.remove(index);
                 let ends = self.moves.iter_mut().flat_map(|other| [&mut other.from, &mut other.to]);

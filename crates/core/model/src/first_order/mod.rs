@@ -20,4 +20,4 @@ pub use structure::{Assignment, Element, Structure, tuples};
 pub use system::{Edge, Location, Run, Step, TransitionSystem, Update, Value};
 pub use two_runs::{Agents, TwoRuns};
 pub use vocabulary::{Sort, SortInfo, Symbol, SymbolInfo, Vocabulary};
-pub use workflow::{Block, Change, Oracle, Workflow};
+pub use workflow::{Block, Change, Oracle, Release, Workflow};

@@ -10,14 +10,18 @@
 //!   to the one answer in which they differ, so that answer is secret in them too, and the observer, who tells the two
 //!   ends apart, tells some neighbours apart. With the secret named, "informed of something" needs no existential
 //!   quantifier, and universal invariants prove more.
+//!
+//! That last reduction needs neighbours in the chain to be pairs that count, and a goal that two runs meet if all
+//! neighbours do. Neighbours may disagree on a released value, or release an answer that the first run does not if the
+//! condition for that depends on secrets. In those cases, and for other goals, any number of answers differ.
 
 use std::collections::BTreeSet;
 
 use rustc_hash::FxHashMap;
 
 use super::{
-    Block, ControlFlow, Formula, Oracle, Run, Sort, Step, Symbol, Term, TransitionSystem, Update, Value, Variable,
-    Vocabulary, Workflow,
+    Block, ControlFlow, Element, Formula, Oracle, Release, Run, Sort, Step, Structure, Symbol, Term, TransitionSystem,
+    Update, Value, Variable, Vocabulary, Workflow,
 };
 
 /// Which agents may choose differently in the two runs, once they have seen a difference.
@@ -35,8 +39,10 @@ pub enum Agents {
 pub struct TwoRuns {
     pub system: TransitionSystem,
     pub agents: Agents,
-    /// For each oracle, the tuple on which the runs may differ.
+    /// For each oracle, the tuple on which the runs may differ. Empty if they may differ on any.
     pub secrets: Vec<Vec<Term>>,
+    /// For each location, what is claimed in place of secrecy.
+    pub assertions: Option<Vec<Formula>>,
     /// For each relation, the one that holds the tuples that are in exactly one run.
     differences: FxHashMap<Symbol, Symbol>,
     informed: Symbol,
@@ -48,6 +54,30 @@ pub struct TwoRuns {
 
 impl TwoRuns {
     pub fn new(workflow: &Workflow, agents: Agents) -> Self {
+        let reduced = Self::build(workflow, agents, true);
+        let may_differ = |symbol: &Symbol| {
+            reduced.differences.get(symbol).is_some_and(|it| reduced.live.iter().any(|live| live.contains(it)))
+        };
+        let is_public = |release: &Release| match release {
+            Release::Answers { condition, .. } => !condition.symbols().iter().any(may_differ),
+            Release::Value { .. } => false,
+        };
+        if workflow.releases.iter().all(is_public) { reduced } else { Self::unreduced(workflow, agents) }
+    }
+
+    /// All pairs of runs that count, however many answers differ.
+    pub fn unreduced(workflow: &Workflow, agents: Agents) -> Self {
+        Self::build(workflow, agents, false)
+    }
+
+    pub(super) fn asserting(mut self, assertions: Vec<Formula>) -> Self {
+        for (location, assertion) in assertions.iter().enumerate() {
+            self.system.locations[location].safe = self.at(location, assertion);
+        }
+        Self { assertions: Some(assertions), ..self }
+    }
+
+    fn build(workflow: &Workflow, agents: Agents, is_reduced: bool) -> Self {
         let mut system = workflow.system(&Formula::TRUE);
         let vocabulary = &mut system.vocabulary;
         let informed = vocabulary.relation(vocabulary.unused_name("informed"), &[workflow.agents]);
@@ -56,17 +86,23 @@ impl TwoRuns {
             (relation, vocabulary.relation(vocabulary.unused_name(format!("{}_differs", info.name)), &info.parameters))
         };
         let differences = workflow.relations().map(&mut difference).collect();
-        let secrets = name_secrets(&workflow.oracles, vocabulary);
-        let mut deviations = oracle_deviations(workflow, &secrets, vocabulary);
+        let secrets = if is_reduced { name_secrets(&workflow.oracles, vocabulary) } else { Vec::new() };
+        let mut deviations = match is_reduced {
+            true => oracle_deviations(workflow, &secrets, vocabulary),
+            false => workflow.oracles.iter().map(|oracle| any_deviation(oracle, vocabulary)).collect(),
+        };
         deviations.extend(choice_deviations(workflow, agents, informed, vocabulary));
 
-        let mut runs = Self { system, agents, secrets, differences, informed, deviations, live: Vec::new() };
+        let mut runs =
+            Self { system, agents, secrets, assertions: None, differences, informed, deviations, live: Vec::new() };
         let control = workflow.control_flow();
-        runs.live = runs.spread(workflow, &control);
+        let someone_reacts = runs.deviations.len() > workflow.oracles.len();
+        runs.live = runs.spread(workflow, &control, someone_reacts || !is_reduced);
         for (index, step) in control.moves.iter().enumerate() {
             let updates = runs.updates(workflow, step.block.map(|block| &workflow.blocks[block]), step.from, step.to);
             runs.system.edges[index].updates.extend(updates);
         }
+        workflow.releases.iter().for_each(|release| runs.release(workflow, &control, release));
         let secrecy = Formula::all(workflow.relations().filter(|&it| workflow.is_visible(it)).map(|relation| {
             let rest = &workflow.vocabulary.parameters(relation, 0)[1..];
             let tuple = [vec![Term::constant(workflow.observer)], Term::variables(rest)].concat();
@@ -76,6 +112,46 @@ impl TwoRuns {
             runs.system.locations[location].safe = runs.at(location, &secrecy);
         }
         runs
+    }
+
+    /// Ends each pair of runs at the block from which the observer may know the difference between them.
+    fn release(&mut self, workflow: &Workflow, control: &ControlFlow, release: &Release) {
+        let moves = control.moves.iter().enumerate().filter(|(_, step)| step.block.is_some());
+        let guards: Vec<(usize, Formula)> = match release {
+            Release::Answers { oracle, condition } => {
+                let (oracle, vocabulary) = (workflow.oracles[*oracle].symbol, &mut self.system.vocabulary);
+                let (info, (parameters, deviates)) = (&workflow.vocabulary[oracle], &self.deviations[&oracle]);
+                let symbol =
+                    vocabulary.relation(vocabulary.unused_name(format!("{}_differed", info.name)), &info.parameters);
+                let differed = Formula::Atom(symbol, Term::variables(parameters));
+                let update = Update {
+                    symbol,
+                    parameters: parameters.clone(),
+                    value: Value::Relation(differed.clone() | deviates.clone()),
+                };
+                moves.clone().for_each(|(edge, _)| self.system.edges[edge].updates.push(update.clone()));
+                let guard = Formula::forall(parameters, !(differed & condition.clone()));
+                moves.map(|(edge, _)| (edge, guard.clone())).collect()
+            }
+            Release::Value { block, value, condition } => {
+                let agree =
+                    |from: usize| condition.clone().implies(value.clone().iff(self.second(value, &self.live[from])));
+                let own = moves.filter(|(_, step)| step.block == Some(*block));
+                own.map(|(edge, step)| (edge, Formula::forall(&workflow.blocks[*block].variables, agree(step.from))))
+                    .collect()
+            }
+        };
+        for (edge, guard) in guards {
+            self.system.edges[edge].guard = self.system.edges[edge].guard.clone() & guard;
+        }
+    }
+
+    /// The state of this system that stands for those of two runs, as far as assertions can read it.
+    pub fn joined(&self, [first, second]: &[Structure; 2], informed: &BTreeSet<Element>) -> Structure {
+        let mut both = first.clone();
+        first.differences(second).for_each(|(relation, tuple)| both.set(self.differences[&relation], tuple, 1));
+        informed.iter().for_each(|agent| both.set(self.informed, &[*agent], 1));
+        both
     }
 
     /// What `formula` says at `location`, where some differences are known to be empty.
@@ -88,8 +164,8 @@ impl TwoRuns {
         self.live.iter().any(|live| !live.is_empty())
     }
 
-    /// `informed` and the differences are declared in a row.
-    fn is_tracking(&self, symbol: Symbol) -> bool {
+    /// Whether a symbol is `informed` or a difference. They are declared in a row.
+    pub fn is_tracking(&self, symbol: Symbol) -> bool {
         (self.informed.index()..=self.informed.index() + self.differences.len()).contains(&symbol.index())
     }
 
@@ -108,8 +184,7 @@ impl TwoRuns {
     }
 
     /// Follows the text from the oracles to everything that they can touch.
-    fn spread(&self, workflow: &Workflow, control: &ControlFlow) -> Vec<BTreeSet<Symbol>> {
-        let someone_reacts = self.deviations.len() > workflow.oracles.len();
+    fn spread(&self, workflow: &Workflow, control: &ControlFlow, tracks_informed: bool) -> Vec<BTreeSet<Symbol>> {
         control.propagate(BTreeSet::new(), |step, before| {
             let mut after = before.clone();
             let Some(block) = step.block.map(|block| &workflow.blocks[block]) else { return after };
@@ -120,7 +195,7 @@ impl TwoRuns {
             };
             for change in block.changes.iter().filter(|it| block.condition(it).symbols().iter().any(may_differ)) {
                 after.insert(self.differences[&change.relation]);
-                if someone_reacts && workflow.is_visible(change.relation) {
+                if tracks_informed && workflow.is_visible(change.relation) {
                     after.insert(self.informed);
                 }
             }
@@ -186,7 +261,7 @@ impl TwoRuns {
             }
             runs[0].steps.push(Step { edge: *edge, inputs: first });
             runs[1].steps.push(Step { edge: *edge, inputs: second });
-            state = self.system.edges[*edge].step(&state, inputs).expect("blocks have no guards");
+            state = self.system.edges[*edge].step(&state, inputs).expect("it is a run");
         }
         runs
     }
@@ -226,6 +301,13 @@ fn oracle_deviations(workflow: &Workflow, secrets: &[Vec<Term>], vocabulary: &mu
         (oracle.symbol, (oracle.parameters.clone(), deviates))
     };
     workflow.oracles.iter().zip(secrets).zip(0..).map(deviation).collect()
+}
+
+fn any_deviation(oracle: &Oracle, vocabulary: &mut Vocabulary) -> (Symbol, (Vec<Variable>, Formula)) {
+    let info = vocabulary[oracle.symbol].clone();
+    let differs = vocabulary.input(vocabulary.unused_name(format!("{}_differs", info.name)), &info.parameters, None);
+    let deviates = Formula::Atom(differs, Term::variables(&oracle.parameters)) & !oracle.declassified.clone();
+    (oracle.symbol, (oracle.parameters.clone(), deviates))
 }
 
 fn choice_deviations(workflow: &Workflow, agents: Agents, informed: Symbol, vocabulary: &mut Vocabulary) -> Deviations {

@@ -17,6 +17,19 @@ pub struct Workflow {
     pub oracles: Vec<Oracle>,
     pub blocks: Vec<Block>,
     pub flow: Vec<Flow>,
+    pub releases: Vec<Release>,
+    /// Whether the start and the end of each block are program points of their own. It changes no run.
+    pub keeps_points: bool,
+}
+
+/// What the observer may know beyond the answers that are declassified as they are given. Conditions read the first of
+/// two runs, in the state before a block, and no input.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Release {
+    /// From a block before which the condition holds for the oracle's parameters, all its earlier answers for those.
+    Answers { oracle: usize, condition: Formula },
+    /// From this block on, whether the value was true there, for the values of its variables that meet the condition.
+    Value { block: usize, value: Formula, condition: Formula },
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -52,7 +65,8 @@ impl Workflow {
         let mut vocabulary = Vocabulary::default();
         let agents = vocabulary.sort(agents);
         let observer = vocabulary.function("observer", &[], agents);
-        Self { vocabulary, agents, observer, oracles: Vec::new(), blocks: Vec::new(), flow: Vec::new() }
+        let (oracles, blocks, flow, releases) = Default::default();
+        Self { vocabulary, agents, observer, oracles, blocks, flow, releases, keeps_points: false }
     }
 
     /// Adds a block, and returns it for the caller to place in the flow.
@@ -65,7 +79,12 @@ impl Workflow {
     }
 
     pub fn control_flow(&self) -> ControlFlow {
-        ControlFlow::new(&self.flow)
+        ControlFlow::new(&self.flow, self.keeps_points)
+    }
+
+    /// Whether a block declassifies a value.
+    pub fn releases_value(&self, number: usize) -> bool {
+        self.releases.iter().any(|release| matches!(release, Release::Value { block, .. } if *block == number))
     }
 
     pub fn relations(&self) -> impl Iterator<Item = Symbol> {

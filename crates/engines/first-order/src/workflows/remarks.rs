@@ -6,7 +6,7 @@ use twinproof_model::wording::empty_reason;
 
 pub fn on_proof(claim: &WorkflowClaim) -> Vec<String> {
     vec![match &claim.kind {
-        ClaimKind::Noninterference(runs) if !runs.secrets_are_used() => {
+        ClaimKind::Noninterference(runs) if !runs.secrets_are_used() && runs.assertions.is_none() => {
             empty_reason("no block reads a secret answer of an oracle")
         }
         _ if claim.inductive.is_some() => "The given invariant proves it.".to_owned(),
@@ -31,6 +31,7 @@ pub fn on_class(claim: &WorkflowClaim) -> String {
         Some(Irregularity::QuantifiedDeclassification(oracle)) => {
             format!("uniform and leveled, but `{}` is declassified under a quantifier", name(oracle))
         }
+        Some(Irregularity::Releases) => "uniform and leveled, but it declassifies values or earlier answers".to_owned(),
         Some(Irregularity::AllCausal) => "uniform and leveled, but all its agents are causal".to_owned(),
     };
     format!("The workflow is {class}, so the search for a universal invariant was not sure to end")

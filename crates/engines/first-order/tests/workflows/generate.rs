@@ -1,7 +1,7 @@
 //! Random workflows, small enough for brute force.
 
 use fastrand::Rng;
-use twinproof_model::first_order::{Change, Flow, Formula, Oracle, Sort, Symbol, Term, Variable, Workflow};
+use twinproof_model::first_order::{Change, Flow, Formula, Oracle, Release, Sort, Symbol, Term, Variable, Workflow};
 
 pub struct Generator {
     pub rng: Rng,
@@ -48,6 +48,25 @@ impl Generator {
             let relation = self.workflow.vocabulary.relation(name, &[agent, second]);
             let block = self.workflow.block(1, variables, may, vec![Change { relation, adds: true, tuple, guard }]);
             self.workflow.flow.push(block);
+        }
+        self.workflow
+    }
+
+    /// Lets the observer know earlier answers of the first oracle, or else values of the later blocks.
+    pub fn with_release(mut self, of_answers: bool) -> Workflow {
+        let observer = Term::constant(self.workflow.observer);
+        if of_answers {
+            let terms = [Term::variables(&self.workflow.oracles[0].parameters), vec![observer]].concat();
+            let (condition, oracle) = (self.literal(&terms, 9), &mut self.workflow.oracles[0]);
+            oracle.declassified = oracle.declassified.clone() | condition.clone();
+            self.workflow.releases.push(Release::Answers { oracle: 0, condition });
+            return self.workflow;
+        }
+        for block in 1..self.workflow.blocks.len() {
+            let terms = [self.terms(&self.workflow.blocks[block].variables), vec![observer.clone()]].concat();
+            let value = self.condition(&terms);
+            let condition = if self.rng.bool() { Formula::TRUE } else { self.literal(&terms, 2) };
+            self.workflow.releases.push(Release::Value { block, value, condition });
         }
         self.workflow
     }

@@ -12,7 +12,7 @@ use twinproof_checker::{Finding, Verdict, verify};
 use twinproof_first_order::workflows::decide;
 use twinproof_first_order::{Method, Outcome, prove, solve};
 use twinproof_model::Property;
-use twinproof_model::first_order::{Agents, Formula, WorkflowClaim};
+use twinproof_model::first_order::{Agents, Formula, Term, TwoRuns, WorkflowClaim};
 
 const AGENTS: [Agents; 3] = [Agents::Stubborn, Agents::CausalUpTo(1), Agents::Causal];
 
@@ -107,9 +107,62 @@ fn invariants_agree_with_brute_force_and_are_nearly_always_decided() {
         let mut generator = Generator::new(seed, 4 + seed as usize % 4);
         let (condition, workflow) = (generator.clause(), Arc::new(generator.workflow));
         let claim = WorkflowClaim::invariant(workflow.clone(), &condition);
-        tally.judge(&format!("seed {seed}"), claim, || brute_force::finds_breach(&workflow, &condition, sizes(seed)));
+        tally.judge(&format!("seed {seed}"), claim, || {
+            brute_force::finds_breach(&workflow, |_| &condition, sizes(seed))
+        });
     }
     tally.assert_decisive_and_varied();
+}
+
+#[test]
+fn releases_agree_with_brute_force() {
+    let mut tally = Tally::default();
+    for seed in 4000..4120 {
+        let workflow = Arc::new(Generator::new(seed, 4 + seed as usize % 3).with_release(seed % 4 < 2));
+        let agents = AGENTS[seed as usize % 3];
+        let claim = WorkflowClaim::noninterference(workflow.clone(), agents);
+        tally.judge(&format!("seed {seed}"), claim, || brute_force::finds_leak(&workflow, agents, sizes(seed)));
+    }
+    assert!(tally.unknown < 6 && tally.holds > 20 && tally.violated > 8, "{tally:?}");
+}
+
+#[test]
+fn assertions_for_one_program_point_agree_with_brute_force() {
+    let mut tally = Tally::default();
+    for seed in 5000..5150 {
+        let mut generator = Generator::new(seed, 4 + seed as usize % 4);
+        let mut conditions = vec![Formula::TRUE; generator.workflow.blocks.len() + 1];
+        let place = generator.rng.usize(..conditions.len());
+        conditions[place] = generator.clause();
+        let workflow = Arc::new(generator.workflow);
+        let claim = WorkflowClaim::assertions(workflow.clone(), &conditions, None);
+        tally.judge(&format!("seed {seed}"), claim, || {
+            brute_force::finds_breach(&workflow, |it| &conditions[it], sizes(seed))
+        });
+    }
+    assert!(tally.unknown < 6 && tally.holds > 20 && tally.violated > 8, "{tally:?}");
+}
+
+/// It can take two secrets to make two tuples differ.
+#[test]
+fn an_assertion_about_two_runs_agrees_with_brute_force() {
+    let mut tally = Tally::default();
+    for seed in 6000..6090 {
+        let (workflow, agents) = (Arc::new(Generator::new(seed, 4).workflow), AGENTS[seed as usize % 3]);
+        let vocabulary = TwoRuns::unreduced(&workflow, agents).system.vocabulary;
+        let differs = vocabulary.symbol_named("r0_differs").unwrap();
+        let [one, other] = [0, 2].map(|first| vocabulary.parameters(differs, first));
+        let [left, right] = [&one, &other].map(|tuple| Formula::Atom(differs, Term::variables(tuple)));
+        let at_most_one = (left & right).implies(Formula::equal(one[1].into(), other[1].into()));
+        let conditions = vec![Formula::forall(&[one, other].concat(), at_most_one); workflow.blocks.len() + 1];
+        let claim = WorkflowClaim::assertions(workflow.clone(), &conditions, Some(agents));
+        tally.judge(&format!("seed {seed}"), claim, || {
+            brute_force::finds_pair(&workflow, agents, [1, 2], |[first, second]| {
+                first.differences(second).filter(|(relation, _)| vocabulary[*relation].name == "r0").count() > 1
+            })
+        });
+    }
+    assert!(tally.unknown < 6 && tally.holds > 20 && tally.violated > 2, "{tally:?}");
 }
 
 fn is_universal(formula: &Formula) -> bool {

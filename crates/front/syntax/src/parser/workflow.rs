@@ -31,11 +31,17 @@ impl Parser<'_> {
             "relation" => MemberKind::Relation(self.row(Self::name)?),
             "oracle" => {
                 let parameters = self.row(Self::sorted)?;
-                let condition = |parser: &mut Self| parser.expect("when").and_then(|()| parser.expression());
-                MemberKind::Oracle {
-                    parameters,
-                    declassified: self.eat("declassified").then(|| condition(self)).transpose()?,
+                let (mut declassified, mut released) = (None, None);
+                while self.eat("declassified") {
+                    let condition = match self.peek().text {
+                        "when" if declassified.is_none() => &mut declassified,
+                        "once" if released.is_none() => &mut released,
+                        _ => return self.expected("`when` or `once`, each at most one time"),
+                    };
+                    self.advance();
+                    *condition = Some(self.expression()?);
                 }
+                MemberKind::Oracle { parameters, declassified, released }
             }
             "const" => self.expect(":").and_then(|()| self.name()).map(MemberKind::Constant)?,
             _ => {
@@ -66,9 +72,10 @@ impl Parser<'_> {
             self.separated("or", Self::sequence).map(Flow::Choose)
         } else if self.eat("forall") {
             let (variables, may) = (self.separated(",", Self::sorted)?, self.eat("may"));
-            let (line, mut changes) = (self.line(first), Vec::new());
-            self.braced(|parser| parser.terminated(Self::change).map(|change| changes.push(change)))?;
-            Ok(Flow::Block(Block { line, variables, may, changes }))
+            let mut block =
+                Block { line: self.line(first), variables, may, changes: Vec::new(), declassified: Vec::new() };
+            self.braced(|parser| parser.terminated(|parser| parser.block_item(&mut block)))?;
+            Ok(Flow::Block(block))
         } else if DECLARATIONS.contains(&first.text) {
             self.fail(Diagnostic::new(first.span, format!("`{}` belongs at the top level of a workflow", first.text)))
         } else {
@@ -80,6 +87,15 @@ impl Parser<'_> {
                 word => error.suggest(word, DECLARATIONS.iter().chain(&STEPS)),
             })
         }
+    }
+
+    fn block_item(&mut self, block: &mut Block) -> Parsed<()> {
+        if !["+=", "-="].contains(&self.ahead(1).text) && self.eat("declassify") {
+            block.declassified.push((self.expression()?, self.eat("if").then(|| self.expression()).transpose()?));
+        } else {
+            block.changes.push(self.change()?);
+        }
+        Ok(())
     }
 
     fn sequence(&mut self) -> Parsed<Vec<Flow>> {

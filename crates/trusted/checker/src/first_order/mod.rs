@@ -51,7 +51,7 @@ impl Witness {
                 replay_violation(system, run, budget).map(|_| Verdict::Violated)
             }
             (Content::Leak(leak), ClaimKind::Noninterference(runs)) => {
-                leak.replay(&claim.workflow, runs.agents, budget).map(|()| Verdict::Violated)
+                leak.replay(&claim.workflow, runs, budget).map(|()| Verdict::Violated)
             }
             _ => Err(invalid("it is evidence for another kind of property")),
         }

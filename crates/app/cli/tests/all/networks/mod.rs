@@ -3,6 +3,7 @@
 mod constants;
 mod generate;
 mod random;
+mod temporal;
 
 use std::num::NonZeroUsize;
 
@@ -187,6 +188,19 @@ fn mistakes_are_named() {
             "no model",
         ),
         ("fn f() -> bool; axiom f() && !f();", plain, "no model"),
+        ("var x: bool;", "temporal(N, formula: x)", "only of the first state"),
+        ("var x: bool;", "temporal(N, fair: {go}, formula: always x)", "no step or mutation named `go`"),
+        ("sort S; mutation m { new S; }", "temporal(N, formula: always true)", "needs bounds"),
+        (
+            "sort S; mutation m { new S; }",
+            "temporal(N, up_to: {S: 1}, formula: forall s: S :: always s == s)",
+            "only over the first members",
+        ),
+        (
+            "sort S; init { new S; } mutation m { atomic { if true { let s: S = any; delete s; } new S; } }",
+            "temporal(N, up_to: {S: 1}, formula: always forall s: S :: next s == s)",
+            "can replace one",
+        ),
         ("var x: bool;", "each_topology(N, formula: AG(eventually x))", "in LTL or in CTL"),
         (
             "var x: bool; process P { step s { x = true; } }",

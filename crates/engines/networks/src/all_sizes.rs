@@ -68,7 +68,7 @@ pub fn decide_within(claim: &Claim, sizes: &[u32], budget: &Budget) -> Result<Ou
 
 pub fn proof(claim: &Claim, budget: &Budget) -> Result<Invariant, Halt> {
     let Goal::Invariant(condition) = &claim.goal else {
-        return proof(&claim.as_invariant()?, budget);
+        return crate::all_topologies::proof(claim, budget);
     };
     let system = claim.network.first_order(claim.schedule, condition);
     let system = system.map_err(|why| Halt::Unsupported(format!("no proof for all sizes was tried, because {why}")))?;

@@ -4,6 +4,7 @@
 //! are proved on the first-order engine. Both must agree with [`twinproof_model::network::Interpreter`].
 
 mod all_sizes;
+mod all_topologies;
 mod bounded;
 mod branching;
 mod growth;

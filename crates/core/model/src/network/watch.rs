@@ -33,6 +33,8 @@ struct Watch<'a> {
     can_pick_movers: bool,
     /// The guesses for the quantified variables around the place being read.
     bound: Vec<Expr>,
+    /// What has been assumed on the way there, and no step can change. Repeating it spares the proof from inferring it.
+    known: Vec<Expr>,
     /// When the given network's steps can happen.
     leaves: Vec<Leave>,
     /// That a goal is being waited for, and not met.
@@ -79,6 +81,7 @@ impl<'a> Watch<'a> {
             last_stage: BROKEN,
             can_pick_movers: schedule != Schedule::Synchronous,
             bound: Vec::new(),
+            known: Vec::new(),
             leaves: Vec::new(),
             waits: Vec::new(),
             steps: Vec::new(),
@@ -93,10 +96,8 @@ impl<'a> Watch<'a> {
         self.restrict_steps();
         self.derived.init.push(self.enter(CHANGING));
 
-        let (stays, by_steps) = (self.given.topology(), self.given.written_by(self.given.step_statements()));
         let facts = requirement.topology.iter().flat_map(Expr::conjuncts).map(|fact| {
-            let is_kept = fact.variables().into_iter().all(|read| stays[read] && !by_steps[read]);
-            if is_kept { fact.clone() } else { self.is_at(CHANGING).relate(BinaryOp::Implies, fact) }
+            if self.is_kept(fact) { fact.clone() } else { self.is_at(CHANGING).relate(BinaryOp::Implies, fact) }
         });
         let condition = self.all(&facts.chain([self.is_at(BROKEN).negated()]).collect::<Vec<_>>());
         self.derived.mutations.append(&mut self.steps);
@@ -143,8 +144,7 @@ impl<'a> Watch<'a> {
             Temporal::All(parts) if truth => {
                 // Of several temporal parts, one is followed and the others are taken to be true.
                 let last = parts.iter().rfind(|part| self.condition(part, true).is_none()).expect("one is temporal");
-                let tests = parts.iter().filter_map(|part| self.condition(part, true)).map(Statement::Assume).collect();
-                [tests, self.guess(last, true)?].concat()
+                self.guess_after(parts.iter().filter_map(|part| self.condition(part, true)).collect(), last, true)?
             }
             Temporal::All(parts) => {
                 vec![Statement::Choose(parts.iter().map(|part| self.guess(part, false)).collect::<Result<_, _>>()?)]
@@ -153,9 +153,9 @@ impl<'a> Watch<'a> {
                 let ghost = self.ghost(name, Role::Shared, None, domain);
                 let is_live = self.given.is_live(&self.read(ghost, &[]));
                 self.bound.push(self.read(ghost, &[]));
-                let rest = self.guess(body, truth)?;
+                let rest = self.guess_after(vec![is_live], body, truth)?;
                 self.bound.pop();
-                [vec![Statement::Havoc(self.derived.target(ghost, &[])), Statement::Assume(is_live)], rest].concat()
+                [vec![Statement::Havoc(self.derived.target(ghost, &[]))], rest].concat()
             }
             Temporal::Until(paths, pair) => {
                 self.last_stage += 1;
@@ -179,6 +179,21 @@ impl<'a> Watch<'a> {
         })
     }
 
+    /// The same, if these conditions hold too.
+    fn guess_after(&mut self, tests: Vec<Expr>, formula: &Formula, truth: bool) -> Result<Vec<Statement>, Halt> {
+        let outer = self.known.len();
+        self.known.extend(Vec::from_iter(tests.iter().filter(|test| self.is_kept(test)).cloned()));
+        let rest = self.guess(formula, truth)?;
+        self.known.truncate(outer);
+        Ok(tests.into_iter().map(Statement::Assume).chain(rest).collect())
+    }
+
+    /// Whether a condition reads only guesses, and parts of the topology that no step changes.
+    fn is_kept(&self, condition: &Expr) -> bool {
+        let (stays, by_steps) = (self.given.topology(), self.given.written_by(self.given.step_statements()));
+        condition.variables().into_iter().all(|read| read > self.stage || (stays[read] && !by_steps[read]))
+    }
+
     /// A stage in which the goal of an `until` is missed. That some path meets it is proved of all paths on which only
     /// the processes that it mentions step.
     fn wait(&mut self, stage: i64, paths: Paths, pair: &[Formula; 2]) -> Result<(), Halt> {
@@ -196,7 +211,7 @@ impl<'a> Watch<'a> {
             .filter(|movers| paths == Paths::Some && self.can_pick_movers && !movers.is_empty());
         let when = self.all(&[self.is_at(stage), is_unmet]);
         let fails = gives_up.relate(BinaryOp::Or, &self.given.is_stuck(movers.as_deref()));
-        self.add_step("miss", None, self.all(&[when.clone(), fails]), vec![self.enter(BROKEN)]);
+        self.add_step("miss", None, self.all(&[when.clone(), self.all(&self.known), fails]), vec![self.enter(BROKEN)]);
         self.waits.push(when.clone());
         self.leaves.push(Leave { when, movers, has_own_steps: false });
         Ok(())

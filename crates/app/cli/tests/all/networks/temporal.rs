@@ -162,3 +162,10 @@ fn the_derived_network_has_every_violation_of_a_topology() {
     }
     assert!(kept > 8 && refuted > 8, "{kept} {refuted}");
 }
+
+#[test]
+fn a_wrong_fact_about_the_topology_proves_nothing() {
+    let members = "sort S; var made: 0..=40 = 0; mutation add when made < 40 { atomic { new S; made = made + 1; } }";
+    let property = "each_topology(N, formula: always made < 30, topology: made < 30)";
+    assert_eq!(outcome(members, property).verdict, Verdict::Violated);
+}

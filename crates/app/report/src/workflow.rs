@@ -84,8 +84,8 @@ fn legend(workflow: &Workflow, runs: &TwoRuns) -> String {
         false => "",
     };
     format!(
-        "The invariant compares two runs that differ in {secrets}. For a relation `r`, `r_differs` holds the tuples that \
-         are in only one run{informed}.{differed}"
+        "The invariant compares two runs that differ in {secrets}. For a relation `r`, `r_differs` holds the tuples \
+         that are in only one run{informed}.{differed}"
     )
 }
 

@@ -1,8 +1,8 @@
 //! The search for a violation on growing sizes.
 //!
 //! Sizes are tried cheapest first, where the cost of one is taken from the smaller one that it grew from. A search that
-//! proves far dearer is put off, so that one large size does not hold up the others. Only constant sorts and those whose
-//! bounds were in the way grow, and if there is none, the network is finite by itself.
+//! proves far dearer is put off, so that one large size does not hold up the others. Only constant sorts and those
+//! whose bounds were in the way grow, and if there is none, the network is finite by itself.
 
 use std::cmp::Reverse;
 use std::collections::{BTreeSet, BinaryHeap};

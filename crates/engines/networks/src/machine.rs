@@ -152,8 +152,8 @@ impl Machine {
         self.origin(action) == *origin && arguments.starts_with(&self.actions[action as usize].arguments)
     }
 
-    /// Calls `emit` with each successor and the actions that lead to it, some of them more than once. If `is_frozen`, no
-    /// mutation moves.
+    /// Calls `emit` with each successor and the actions that lead to it, some of them more than once. If `is_frozen`,
+    /// no mutation moves.
     #[inline]
     pub fn successors(
         &self,

@@ -50,8 +50,8 @@ impl WorkflowClaim {
         Self { workflow, kind, inductive: None }
     }
 
-    /// `conditions` has one for the start, and one for the end of each block. With `agents` they speak of two runs, in the
-    /// vocabulary of [`TwoRuns::unreduced`].
+    /// `conditions` has one for the start, and one for the end of each block. With `agents` they speak of two runs,
+    /// in the vocabulary of [`TwoRuns::unreduced`].
     pub fn assertions(mut workflow: Arc<Workflow>, conditions: &[Formula], agents: Option<Agents>) -> Self {
         let is_uniform = conditions.iter().all(|condition| *condition == conditions[0]);
         if !is_uniform {

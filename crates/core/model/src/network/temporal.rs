@@ -16,7 +16,8 @@ pub struct Requirement {
     pub body: Temporal<Expr>,
     /// Whether the body is in CTL, and not in LTL.
     pub is_branching: bool,
-    /// A run does not count if from some point on one [task](super::Task) of these steps can always happen, and never does.
+    /// A run does not count if from some point on one [task](super::Task) of these steps can always happen, and never
+    /// does.
     pub fair: Vec<Origin>,
     /// What the user says of every reachable topology, to help a proof for all sizes. It is proved too.
     pub topology: Option<Expr>,

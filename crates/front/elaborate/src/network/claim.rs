@@ -1,5 +1,5 @@
-//! What can be asked of a network: `invariant`, `each_topology`, `temporal`, and through `bounded` all that a system can
-//! be asked.
+//! What can be asked of a network: `invariant`, `each_topology`, `temporal`, and through `bounded` all that a system
+//! can be asked.
 
 use std::rc::Rc;
 

@@ -1,5 +1,5 @@
-//! Temporal formulas on a frozen topology or across mutations: LTL on a given lasso or by its obligations, and CTL by the
-//! textbook's fixpoints.
+//! Temporal formulas on a frozen topology or across mutations: LTL on a given lasso or by its obligations, and CTL by
+//! the textbook's fixpoints.
 
 use twinproof_budget::Budget;
 use twinproof_model::game::Adjacency;

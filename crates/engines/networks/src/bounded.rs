@@ -10,9 +10,9 @@ use twinproof_model::{Halt, evaluate};
 
 use crate::search::{Defect, End, Search};
 use crate::space::Space;
-use crate::topologies;
 use crate::trace::explain;
 use crate::visited::Visited;
+use crate::{temporal, topologies};
 
 /// How far one search may go.
 #[derive(Clone, Copy)]
@@ -37,7 +37,7 @@ pub struct Coverage {
     pub is_reduced: bool,
     /// The size of the compiled network.
     pub actions: usize,
-    /// The sorts whose bounds kept a mutation from starting.
+    /// The constant sorts, and those whose bounds kept a mutation from starting.
     pub tight: Vec<usize>,
     pub has_steps: bool,
     pub topologies: Option<usize>,
@@ -48,9 +48,13 @@ pub struct Coverage {
 pub fn search(claim: &Claim, sizes: &[u32], allowance: Allowance, budget: &Budget) -> Result<Answer, Halt> {
     let sized = claim.sized(sizes)?;
     let shared = matches!(claim.goal, Goal::Invariant(_)).then(|| Subject::of(&claim.network.identity));
-    let attempt = |uses_symmetry| attempt(&Space::new(&sized, uses_symmetry, budget)?, shared, allowance, budget);
+    let Some(interpretations) = sized.network.interpretations(allowance.states, budget)? else {
+        return Ok(Answer::Cut);
+    };
+    let initial = Interpreter::new(&sized.network, claim.schedule, budget).started(interpretations)?;
+    let attempt = |symmetry| attempt(&Space::new(&sized, &initial, symmetry, budget)?, shared, allowance, budget);
     // With symmetry, a quantifier is taken to have the faults of all its instances, and no run may really reach those.
-    match attempt(claim.symmetry)? {
+    match attempt(claim.symmetry && !matches!(claim.goal, Goal::Temporal(_)))? {
         Some(answer) => Ok(answer),
         None => attempt(false)?.ok_or_else(twinproof_explicit::packed::too_large),
     }
@@ -81,17 +85,22 @@ fn attempt(
             let mut happened = search.happened();
             let topologies = match &claim.goal {
                 Goal::Invariant(_) => None,
+                Goal::Temporal(requirement) => match temporal::check(space, requirement, budget)? {
+                    None => None,
+                    found => return Ok(found.map(Answer::Violated)),
+                },
                 Goal::EachTopology(requirement) => match topologies::check(&search, requirement, &mut happened)? {
                     Ok(count) => Some(count),
                     Err(counterexample) => return Ok(counterexample.map(Answer::Violated)),
                 },
             };
+            let is_tight = |sort: &usize| network.sorts[*sort].is_constant || search.record.lacks_room[*sort];
             let coverage = Coverage {
                 sizes,
                 states: search.state_count(),
                 is_reduced: space.symmetry.is_some(),
                 actions: space.machine.action_count(),
-                tight: (0..network.sorts.len()).filter(|sort| search.record.lacks_room[*sort]).collect(),
+                tight: (0..network.sorts.len()).filter(is_tight).collect(),
                 has_steps: search.depth() > 1,
                 topologies,
                 happened,
@@ -106,7 +115,7 @@ fn attempt(
     let scratch = &mut space.machine.scratch();
     let is_end = |end: &[u64]| Ok(space.examine(end, scratch, budget, &mut |_| {})? == Some(defect));
     let Some(path) = search.path(search.depth() - 1, &state, is_end)? else { return Ok(None) };
-    let run = space.run(&path, false, budget)?;
+    let run = space.run(&path, false, |_, _| true, budget)?;
     if defect == Defect::Violation {
         return Ok(Some(Answer::Violated(Counterexample { sizes, run, culprits: Vec::new() })));
     }

@@ -4,13 +4,17 @@
 //! are proved on the first-order engine. Both must agree with [`twinproof_model::network::Interpreter`].
 
 mod all_sizes;
+mod all_topologies;
 mod bounded;
 mod branching;
 mod growth;
+mod judge;
 mod machine;
+mod runs;
 mod search;
 mod space;
 mod symmetry;
+mod temporal;
 mod topologies;
 mod trace;
 mod vacuity;
@@ -36,7 +40,10 @@ const INVARIANT_EFFORT: u64 = 1 << 22;
 pub fn decide(claim: &Claim, wants_certificate: bool, budget: &Budget) -> Result<Finding, Halt> {
     let found = |verdict, witness| Finding { verdict, evidence: Some(Evidence::Network(witness)), notes: Vec::new() };
     let outcome = match sizes(claim) {
-        Some(sizes) => all_sizes::decide_within(claim, &sizes, budget)?,
+        Some(sizes) => {
+            claim.network.require_model(&sizes, budget)?;
+            all_sizes::decide_within(claim, &sizes, budget)?
+        }
         None => all_sizes::decide(claim, budget)?,
     };
     let answer = match outcome {
@@ -48,7 +55,10 @@ pub fn decide(claim: &Claim, wants_certificate: bool, budget: &Budget) -> Result
         Outcome::Settled(answer) => answer,
     };
     match answer {
-        Answer::Violated(counterexample) => Ok(found(Verdict::Violated, Witness::Counterexample(counterexample))),
+        Answer::Violated(counterexample) => {
+            let notes = Vec::from_iter(temporal::remark_on_bounds(claim, &counterexample, budget)?);
+            Ok(Finding { notes, ..found(Verdict::Violated, Witness::Counterexample(counterexample)) })
+        }
         Answer::Cleared(coverage) => {
             let mut notes = remarks(claim, &coverage);
             let evidence = wants_certificate.then(|| certificate(claim, coverage, &mut notes, budget));

@@ -35,7 +35,8 @@ impl Claim {
         let mut goal = self.goal.clone();
         match &mut goal {
             Goal::Invariant(condition) => sizer.resize(condition),
-            Goal::EachTopology(requirement) => {
+            Goal::EachTopology(requirement) | Goal::Temporal(requirement) => {
+                requirement.topology.iter_mut().for_each(|fact| sizer.resize(fact));
                 requirement.binders_mut().into_iter().for_each(|binder| binder.domain = sizer.ty(&binder.domain));
                 requirement.body.conditions_mut().into_iter().for_each(|condition| sizer.resize(condition));
             }
@@ -79,7 +80,9 @@ impl<'a> Sizer<'a> {
             self.resize(&mut mutation.guard);
             mutation.steps.iter_mut().for_each(|step| self.block(&mut step.body));
         }
+        self.block(&mut sized.first_values);
         self.block(&mut sized.init);
+        sized.axioms.iter_mut().for_each(|axiom| self.resize(axiom));
         let scalars = (0..sized.variables.len()).map(|id| sized.storage(id).scalar_count());
         if scalars.fold(0, usize::saturating_add) > MAX_SCALARS {
             Err(too_large(&format!("a state has more than {MAX_SCALARS} values")))

@@ -1,9 +1,10 @@
-//! What can be asked of a network: `invariant`, `each_topology`, and through `bounded` all that a system can be asked.
+//! What can be asked of a network: `invariant`, `each_topology`, `temporal`, and through `bounded` all that a system
+//! can be asked.
 
 use std::rc::Rc;
 
 use num_traits::ToPrimitive;
-use twinproof_model::network::{Claim, Goal, MAX_MEMBERS, Network, Schedule};
+use twinproof_model::network::{Claim, Goal, MAX_MEMBERS, Network, Requirement, Schedule};
 use twinproof_model::{System, Value};
 use twinproof_source::{Diagnostic, Span};
 use twinproof_syntax::ast::{self, ExprKind};
@@ -14,7 +15,7 @@ use crate::items::{Kind, Meaning};
 use crate::scope::Scope;
 use crate::{Checked, Elaborator, all};
 
-pub const NAMES: [&str; 1] = ["each_topology"];
+pub const NAMES: [&str; 2] = ["each_topology", "temporal"];
 
 const SCHEDULES: [(&str, Schedule); 3] = [
     ("interleaved", Schedule::Interleaved),
@@ -42,12 +43,24 @@ impl<'a> Elaborator<'a, '_> {
 
     pub fn network_claim(&mut self, arguments: &Arguments<'a>) -> Checked<Claim> {
         let subject = if arguments.property() == "invariant" { "condition" } else { "formula" };
-        let model = self.signature(arguments, 1, &[subject, "schedule", "up_to", "symmetry"])?[0];
+        let own: &[&str] = match arguments.property() {
+            "each_topology" => &["symmetry", "topology"],
+            "temporal" => &["fair"],
+            _ => &["symmetry"],
+        };
+        let model = self.signature(arguments, 1, &[&[subject, "schedule", "up_to"], own].concat())?[0];
         let (declared, mut scope) = (self.named_network(model, &arguments.scope)?, arguments.scope.clone());
         scope.owner = Some(declared.item);
         let goal = self.required(arguments, subject).and_then(|written| match subject {
             "condition" => self.condition(written, &scope).map(Goal::Invariant),
-            _ => self.requirement(written, &scope).map(Goal::EachTopology),
+            _ if arguments.property() == "temporal" => {
+                self.on_runs(arguments, written, &declared.network, &scope).map(Goal::Temporal)
+            }
+            _ => {
+                let topology = arguments.get("topology").map(|fact| self.condition(fact, &scope)).transpose();
+                let requirement = self.requirement(written, &scope)?;
+                Ok(Goal::EachTopology(Requirement { topology: topology?, ..requirement }))
+            }
         });
         let up_to = arguments.get("up_to").map(|written| self.bounds(written, &declared.network, &scope)).transpose();
         let symmetry = arguments.get("symmetry").map_or(Ok(true), |written| {
@@ -82,6 +95,9 @@ impl<'a> Elaborator<'a, '_> {
             match self.integer(value, &scope)?.to_u32().filter(|bound| *bound <= MAX_MEMBERS) {
                 _ if bounds[sort].is_some() => self.fail(span, format!("`{name}` is given twice")),
                 None => self.fail(value.span, format!("a bound is a number from 0 to {MAX_MEMBERS}")),
+                Some(0) if network.sorts[sort].is_constant => {
+                    self.fail(value.span, "a constant sort has at least one member")
+                }
                 Some(bound) if bound < first[sort] => {
                     self.fail(value.span, format!("`init` alone makes {} of `{name}`", first[sort]))
                 }
@@ -92,10 +108,11 @@ impl<'a> Elaborator<'a, '_> {
             }
         }))?;
         all(bounds.into_iter().enumerate().map(|(sort, bound)| match bound {
-            None if network.grows(sort) => self.fail(
-                written.span,
-                format!("`{}` needs a bound too, since mutations make it", network.sorts[sort].name),
-            ),
+            None if network.grows(sort) => {
+                let sort = &network.sorts[sort];
+                let reason = if sort.is_constant { "it can have any size" } else { "mutations make it" };
+                self.fail(written.span, format!("`{}` needs a bound too, since {reason}", sort.name))
+            }
             bound => Ok(bound.unwrap_or(first[sort])),
         }))
     }
@@ -129,8 +146,9 @@ impl<'a> Elaborator<'a, '_> {
     }
 
     fn event_system(&mut self, name: &str, declared: &Declared<'a>, bounds: Vec<u32>, span: Span) -> Checked<System> {
-        let sized = declared.network.sized(&bounds).or_else(|why| self.fail(span, why.to_string()))?;
-        let (system, owner) = (System::new(name, sized.system()), self.items.count());
+        let kind = declared.network.sized(&bounds).and_then(|sized| sized.system(self.budget));
+        let kind = kind.or_else(|why| self.fail(span, why.to_string()))?;
+        let (system, owner) = (System::new(name, kind), self.items.count());
         // Formulas about the system read the network's declarations afresh, with sorts of these sizes.
         self.owners.insert(&system, owner);
         self.add_model(String::new(), system.clone());

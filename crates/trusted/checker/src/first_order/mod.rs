@@ -47,7 +47,7 @@ impl Witness {
         match (&self.content, &claim.kind) {
             (Content::Leak(leak), ClaimKind::Noninterference(runs)) => {
                 self.is_about(&runs.system.vocabulary)?;
-                leak.replay(&claim.workflow, runs.agents, budget).map(|()| Verdict::Violated)
+                leak.replay(&claim.workflow, runs, budget).map(|()| Verdict::Violated)
             }
             (Content::Run(_), ClaimKind::Noninterference(_)) => Err(invalid(OTHER_KIND)),
             _ => self.decides_safety(claim.system(), budget),

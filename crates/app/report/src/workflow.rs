@@ -6,8 +6,8 @@ use twinproof_checker::Evidence;
 use twinproof_checker::first_order::{Content, Invariant, Leak};
 use twinproof_model::Numbered;
 use twinproof_model::first_order::{
-    Agents, Assignment, Block, ClaimKind, Element, Formula, Oracle, Release, Run, Structure, Symbol, TwoRuns,
-    Vocabulary, Workflow, WorkflowClaim,
+    Agents, Assignment, Block, ClaimKind, Element, Formula, Oracle, Release, Run, Structure, Symbol, TwoRuns, Workflow,
+    WorkflowClaim,
 };
 use twinproof_model::wording::in_prose;
 

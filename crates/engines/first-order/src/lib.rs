@@ -9,7 +9,7 @@ mod blocking;
 mod conjecture;
 mod cube;
 mod frames;
-mod given;
+pub mod given;
 mod graph;
 mod houdini;
 pub mod lemmas;
@@ -26,7 +26,7 @@ pub mod workflows;
 use twinproof_budget::{Budget, Portfolio, Standing, Stop};
 use twinproof_checker::first_order::Invariant;
 use twinproof_model::Halt;
-use twinproof_model::first_order::{Advice, Run, TransitionSystem};
+use twinproof_model::first_order::{Advice, Edge, Formula, Location, Run, TransitionSystem};
 
 use attack::AttackSearch;
 pub use attack::Cleared;
@@ -167,6 +167,20 @@ pub fn solve(system: &TransitionSystem, advice: &Advice, budget: &Budget) -> Out
         Halt::Stopped(stop) => Outcome::Unknown(Unknown { beyond_universal, cleared, stop: Some(stop) }),
         _ => Outcome::Unknown(Unknown { beyond_universal, cleared, stop: None }),
     })
+}
+
+/// Whether the first edge can be taken in some finite universe.
+pub fn can_start(system: &TransitionSystem, budget: &Budget) -> Result<bool, Unknown> {
+    let locations = [Formula::TRUE, Formula::FALSE].map(|safe| Location { name: String::new(), safe }).into();
+    let edges = vec![Edge { to: 1, ..system.edges[0].clone() }];
+    let start = TransitionSystem { vocabulary: system.vocabulary.clone(), locations, edges };
+    if let Ok(Some(_)) = refute(&start.in_window(WINDOWS[0]), &budget.with_fuel(UNIVERSAL_HEAD_START)) {
+        return Ok(true);
+    }
+    match solve(&start, &Advice::default(), budget) {
+        Outcome::Unknown(unknown) => Err(unknown),
+        outcome => Ok(matches!(outcome, Outcome::Unsafe(_))),
+    }
 }
 
 /// Looks for a universal invariant only. `None` means that universal formulas cannot prove the system safe.

@@ -4,9 +4,10 @@ use std::collections::BTreeSet;
 
 use twinproof_budget::{Budget, Method, Portfolio, Standing};
 use twinproof_checker::first_order::Invariant;
-use twinproof_first_order::{self as first_order, prove};
-use twinproof_model::Halt;
-use twinproof_model::network::{Claim, Goal, Origin};
+use twinproof_first_order::Inference;
+use twinproof_model::network::{Claim, Goal, Network, Origin};
+use twinproof_model::{Expr, Halt};
+use twinproof_source::Diagnostic;
 
 use crate::bounded::{Allowance, Answer, search};
 use crate::growth::Growth;
@@ -70,12 +71,25 @@ pub fn proof(claim: &Claim, budget: &Budget) -> Result<Invariant, Halt> {
     let Goal::Invariant(condition) = &claim.goal else {
         return crate::all_topologies::proof(claim, budget);
     };
-    let system = claim.network.first_order(claim.schedule, condition);
-    let system = system.map_err(|why| Halt::Unsupported(format!("no proof for all sizes was tried, because {why}")))?;
-    let beyond = || Halt::Unsupported("no invariant made of `forall` formulas proves it for all sizes".into());
-    let invariant = prove(&system, first_order::Method::Both, budget)?.ok_or_else(beyond)?;
-    match invariant.gap(&system, budget)? {
-        None => Ok(invariant),
-        Some(gap) => Err(gap.in_found_invariant(&system)),
+    let translation = claim.network.advised(claim.schedule, condition, &[]);
+    let (system, advice) =
+        translation.map_err(|why| Halt::Unsupported(format!("no proof for all sizes was tried, because {why}")))?;
+    Inference::new(&system, &advice).run(budget)
+}
+
+/// Refuses axioms that no size has a model of. It ends only with a model or with a proof that there is none.
+pub fn require_model(claim: &Claim, budget: &Budget) -> Result<(), Halt> {
+    let Some(axiom) = claim.network.axioms.first() else { return Ok(()) };
+    let bare = Network { first_values: Vec::new(), init: Vec::new(), ..claim.network.clone() };
+    // A network that cannot be translated has no proof that could rest on its axioms.
+    let Ok(system) = bare.first_order(claim.schedule, &Expr::truth(true, axiom.span())) else { return Ok(()) };
+    let message = format!("the axioms of `{}` have no model, so the network cannot start", bare.name);
+    match twinproof_first_order::can_start(&system, &budget.aside()) {
+        Ok(true) => Ok(()),
+        Ok(false) => Err(Halt::Refused(Diagnostic::new(axiom.span(), message).into())),
+        Err(unknown) => {
+            budget.establish("no finite model of the axioms was found");
+            Err(unknown.halt())
+        }
     }
 }

@@ -44,7 +44,10 @@ pub fn decide(claim: &Claim, wants_certificate: bool, budget: &Budget) -> Result
             claim.network.require_model(&sizes, budget)?;
             all_sizes::decide_within(claim, &sizes, budget)?
         }
-        None => all_sizes::decide(claim, budget)?,
+        None => {
+            all_sizes::require_model(claim, budget)?;
+            all_sizes::decide(claim, budget)?
+        }
     };
     let answer = match outcome {
         Outcome::Proved(invariant, happened) => {

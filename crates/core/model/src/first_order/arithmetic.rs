@@ -63,7 +63,7 @@ impl Vocabulary {
             let operations =
                 Operation::BINARY.map(|(operation, sign)| (self.function(sign, &[sort; 2], sort), operation));
             self.integers = Some(Integers { sort, operations: operations.into(), window: Vec::new() });
-            self.number(0);
+            (0..=2).for_each(|number| _ = self.number(number));
             sort
         })
     }
@@ -91,6 +91,49 @@ impl Vocabulary {
 
     pub fn at_most(&self, low: Term, high: Term) -> Formula {
         Formula::equal(Term::Apply(self.operator(Operation::Minimum), vec![low.clone(), high]), low)
+    }
+
+    /// A formula in the symbols of an `earlier` stage of this vocabulary, which may lack some of its numbers. They become sums.
+    pub fn restated(&self, formula: &Formula, earlier: &Self) -> Option<Formula> {
+        let mut is_whole = true;
+        let restated = formula.map_atoms(&mut |atom| {
+            let terms =
+                |terms: &[Term]| terms.iter().map(|term| self.restated_term(term, earlier)).collect::<Option<Vec<_>>>();
+            let new = match atom {
+                Formula::Atom(relation, arguments) => terms(arguments).map(|it| Formula::Atom(*relation, it)),
+                Formula::Equal(a, b) => {
+                    terms(&[a.clone(), b.clone()]).map(|it| Formula::equal(it[0].clone(), it[1].clone()))
+                }
+                _ => None,
+            };
+            is_whole &= new.is_some();
+            new.unwrap_or(Formula::TRUE)
+        });
+        (is_whole && earlier.is_state_formula(&restated)).then_some(restated)
+    }
+
+    fn restated_term(&self, term: &Term, earlier: &Self) -> Option<Term> {
+        let Term::Apply(symbol, arguments) = term else { return Some(term.clone()) };
+        match self.operation(*symbol) {
+            Some(Operation::Number(number)) => earlier.spelled(number),
+            _ => Some(Term::Apply(
+                *symbol,
+                arguments.iter().map(|it| self.restated_term(it, earlier)).collect::<Option<_>>()?,
+            )),
+        }
+    }
+
+    /// A term for a number, from the numbers that have symbols.
+    fn spelled(&self, number: i64) -> Option<Term> {
+        let known =
+            |number| self.operations().find(|it| it.1 == Operation::Number(number)).map(|it| Term::constant(it.0));
+        let apply = |operation, a, b| Some(Term::Apply(self.operator(operation), vec![a, b]));
+        known(number).or_else(|| match number {
+            ..0 => apply(Operation::Subtract, known(0)?, self.spelled(number.checked_neg()?)?),
+            0 | 1 => None,
+            _ if number % 2 == 1 => apply(Operation::Add, self.spelled(number - 1)?, known(1)?),
+            _ => apply(Operation::Multiply, self.spelled(number / 2)?, known(2)?),
+        })
     }
 
     /// Whether it is an operation in a window.

@@ -94,6 +94,9 @@ impl Printer<'_> {
     fn formula(&mut self, formula: &Formula, needed: Binding) -> String {
         let (text, binding) = match formula {
             Formula::Bool(value) => (value.to_string(), Binding::Atom),
+            Formula::Atom(order, sides) if self.vocabulary[*order].name == "<=" => {
+                (format!("{} <= {}", self.term(&sides[0]), self.term(&sides[1])), Binding::Comparison)
+            }
             Formula::Atom(relation, arguments) => (self.call(*relation, arguments), Binding::Atom),
             Formula::Equal(a, b) => (self.comparison(a, b, ["==", "<="]), Binding::Comparison),
             Formula::Not(inner) => match &**inner {

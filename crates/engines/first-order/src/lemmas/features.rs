@@ -125,7 +125,7 @@ fn choices<T: Clone>(options: &[Vec<T>]) -> impl Iterator<Item = Vec<T>> {
 fn weight(argument: &Argument) -> u8 {
     match argument {
         None => 2,
-        Some(Term::Apply(..)) => 1,
+        Some(Term::Apply(_, arguments)) => 1 + u8::from(arguments.len() > 1),
         Some(_) => 0,
     }
 }

@@ -63,7 +63,7 @@ impl Translator<'_> {
             }
             ExprKind::Index(array, index) => {
                 let (items, index) = (self.scalars(array)?, self.index(array, index)?);
-                let rows = self.sorts.numbers(index);
+                let rows = self.sorts.numbers(index)?;
                 let item = |offset: usize| {
                     let options =
                         rows.iter().map(|(when, row)| (when.clone(), items[*row as usize * count + offset].clone()));
@@ -77,7 +77,12 @@ impl Translator<'_> {
             }
             ExprKind::Unary(op, operand) => {
                 let value = self.scalar(operand)?;
-                vec![self.computed(vec![(value, operand.ty())], ty, |it| ExprKind::Unary(*op, it[0].clone()))?]
+                vec![match op {
+                    UnaryOp::Negate if self.sorts.is_integer(&value) => {
+                        self.symbolic(BinaryOp::Subtract, Atom::Number(0).into(), value, ty)?
+                    }
+                    _ => self.computed(vec![(value, operand.ty())], ty, |it| ExprKind::Unary(*op, it[0].clone()))?,
+                }]
             }
             ExprKind::Binary(op, left, right) => vec![self.binary(*op, left, right, ty)?],
             ExprKind::If(condition, then, otherwise) => {
@@ -155,6 +160,8 @@ impl Translator<'_> {
             from.bounds().zip(to.bounds()).is_some_and(|((low, high), (least, most))| least <= low && high <= most);
         if from == to || (*from != Type::Bool && (fits || *to == Type::Int)) {
             return Ok(value);
+        } else if self.sorts.is_integer(&value) {
+            return self.narrowed(value, to);
         }
         self.computed(vec![(value, from)], to, |operands| ExprKind::Cast(operands[0].clone()))
     }
@@ -169,10 +176,15 @@ impl Translator<'_> {
             }
             BinaryOp::Equal | BinaryOp::NotEqual => {
                 let pairs = lefts.into_iter().zip(self.scalars(right)?);
-                Formula::all(pairs.map(|(a, b)| self.sorts.equal(a, b))).signed(op == BinaryOp::Equal)
+                Formula::all(pairs.map(|(a, b)| self.sorts.equal(a, b)).collect::<Result<Vec<_>, _>>()?)
+                    .signed(op == BinaryOp::Equal)
             }
             _ => {
-                let operands = vec![(lefts.swap_remove(0), left.ty()), (self.scalar(right)?, right.ty())];
+                let (a, b) = (lefts.swap_remove(0), self.scalar(right)?);
+                if self.network.sort_of(left.ty()).is_some() || self.sorts.is_integer(&a) || self.sorts.is_integer(&b) {
+                    return self.symbolic(op, a, b, ty);
+                }
+                let operands = vec![(a, left.ty()), (b, right.ty())];
                 return self.computed(operands, ty, |it| ExprKind::Binary(op, it[0].clone(), it[1].clone()));
             }
         }))
@@ -186,7 +198,10 @@ impl Translator<'_> {
         operation: impl Fn(&[Expr]) -> ExprKind,
     ) -> Result<Scalar, Halt> {
         let (span, mut results) = (self.network.span, Vec::new());
-        let operands: Vec<_> = operands.into_iter().map(|(value, ty)| (self.sorts.numbers(value), ty)).collect();
+        let operands: Vec<_> = operands
+            .into_iter()
+            .map(|(value, ty)| Ok((self.sorts.numbers(value)?, ty)))
+            .collect::<Result<_, Halt>>()?;
         for choice in tuples(operands.iter().map(|(cases, _)| cases.len() as u32)) {
             let chosen = || operands.iter().zip(&choice).map(|((cases, ty), case)| (&cases[*case as usize], *ty));
             let values =
@@ -213,7 +228,7 @@ impl Translator<'_> {
         }
         let mut rows: Vec<(Formula, Vec<(Variable, Term)>)> = vec![(Formula::TRUE, Vec::new())];
         for (index, parameter) in indices.into_iter().zip(parameters) {
-            let terms = self.sorts.terms(index, parameter.sort);
+            let terms = self.sorts.terms(index, parameter.sort)?;
             self.spend(rows.len() * terms.len() * table.size())?;
             let pairs = rows.iter().flat_map(|row| terms.iter().map(move |term| (row, term)));
             rows = pairs

@@ -1,9 +1,11 @@
 //! A network of any size as a first-order transition system, which is Scott's parametrised problem. Nothing is assumed
 //! of how processes react to mutations: their steps are edges like any other.
 //!
-//! Each table becomes a relation or a function, and each finite type of data an enumeration. The system has every run
+//! Each table becomes a relation or a function, each small type of data an enumeration, and each other the integers. The system has every run
 //! that the network has at any size, and reaches an unsafe location wherever the network has a fault.
 
+mod arithmetic;
+mod constants;
 mod expression;
 mod statement;
 mod value;
@@ -11,7 +13,9 @@ mod value;
 use rustc_hash::FxHashMap;
 
 use super::{Network, Role, RuleKind, Schedule};
-use crate::first_order::{self, Edge, Formula, Location, Sort, Symbol, Term, TransitionSystem, Update, Variable};
+use crate::first_order::{
+    self, Advice, Edge, Formula, Location, Sort, Symbol, Term, TransitionSystem, Update, Variable,
+};
 use crate::{Expr, Halt, Type, VarId};
 use expression::dimensions;
 use value::{Atom, Scalar, Sorts};
@@ -47,6 +51,11 @@ struct Translator<'a> {
     unused: u32,
     work: usize,
     edges: Vec<Edge>,
+    /// For each ordered sort, its order and the input that the start takes it from.
+    orders: Vec<(Sort, [Symbol; 2])>,
+    is_starting: bool,
+    /// That the inputs of the step are within their types.
+    typed: Vec<Formula>,
 }
 
 impl Network {
@@ -55,13 +64,19 @@ impl Network {
 
     /// A system that is safe only if this network, which has no size, keeps a condition at all sizes and has no fault.
     pub fn first_order(&self, schedule: Schedule, condition: &Expr) -> Result<TransitionSystem, Halt> {
-        if self.has_constants() {
-            return Err(Halt::Unsupported("it has constants or axioms".into()));
-        }
+        self.advised(schedule, condition, &[]).map(|(system, _)| system)
+    }
+
+    /// The same, with the axioms and these lemmas as formulas.
+    pub fn advised(
+        &self,
+        schedule: Schedule,
+        condition: &Expr,
+        lemmas: &[Expr],
+    ) -> Result<(TransitionSystem, Advice), Halt> {
         let mut translator = Translator::new(self)?;
         let (holds, fault) = translator.apart(|this| this.condition(condition))?;
-        translator
-            .edge("the start", BEFORE_START, |this| this.block(&[&self.first_values[..], &self.init].concat()))?;
+        translator.edge("the start", BEFORE_START, Translator::start)?;
         for rule in self.rules() {
             if schedule != Schedule::Interleaved && matches!(rule.kind, RuleKind::Step(_)) {
                 continue;
@@ -82,7 +97,19 @@ impl Network {
             location("from the start on", holds & !fault),
             location("after a fault", Formula::FALSE),
         ];
-        Ok(TransitionSystem { vocabulary: translator.sorts.vocabulary, locations, edges: translator.edges })
+        let axioms = translator.apart(Translator::axioms)?.0.clauses();
+        // Evidence is checked without the lemmas, so they may bring no symbol of their own.
+        let declared = translator.sorts.vocabulary.clone();
+        let lemmas = lemmas
+            .iter()
+            .map(|lemma| Ok(translator.apart(|this| this.condition(lemma))?.0))
+            .collect::<Result<Vec<_>, Halt>>()?;
+        let lemmas =
+            lemmas.iter().map(|lemma| translator.sorts.vocabulary.restated(lemma, &declared)).collect::<Option<_>>();
+        let lemmas =
+            lemmas.ok_or_else(|| Halt::Unsupported("a lemma has a type of data that the network lacks".into()))?;
+        let advice = Advice { location: Self::RUNNING, axioms, lemmas, hints: Vec::new() };
+        Ok((TransitionSystem { vocabulary: declared, locations, edges: translator.edges }, advice))
     }
 }
 
@@ -100,6 +127,9 @@ impl<'a> Translator<'a> {
             unused: 0,
             work: 0,
             edges: Vec::new(),
+            orders: Vec::new(),
+            is_starting: false,
+            typed: Vec::new(),
         };
         (0..network.sorts.len()).try_for_each(|sort| this.sorts.of(network.sort_type(sort)).map(drop))?;
         for (id, variable) in network.variables.iter().enumerate() {
@@ -107,7 +137,7 @@ impl<'a> Translator<'a> {
             let holder = network.mutations.iter().find(|mutation| mutation.held.contains(&id));
             let own = if variable.role == Role::Live { "live" } else { &variable.name };
             let name = holder.map_or_else(|| own.to_owned(), |it| format!("{}.{own}", it.name));
-            let symbol = (variable.role != Role::Local).then(|| {
+            let symbol = (variable.role != Role::Local && !this.is_everyone(id)).then(|| {
                 let columns: Vec<Sort> = this.parameters(id)?.iter().map(|parameter| parameter.sort).collect();
                 Ok::<_, Halt>(match this.result(variable.entry.scalar())? {
                     Some(result) => this.sorts.vocabulary.function(name, &columns, result),
@@ -117,6 +147,7 @@ impl<'a> Translator<'a> {
             let symbol = symbol.transpose()?;
             this.symbols.push(symbol);
         }
+        this.declare_orders()?;
         Ok(this)
     }
 
@@ -148,6 +179,9 @@ impl<'a> Translator<'a> {
 
     /// An entry of a variable before the step. A local has no value yet.
     fn old(&mut self, variable: VarId) -> Result<Scalar, Halt> {
+        if self.is_everyone(variable) {
+            return Ok(Scalar::Truth(Formula::TRUE));
+        }
         let (parameters, is_truth) =
             (self.parameters(variable)?, *self.network.variables[variable].entry.scalar() == Type::Bool);
         Ok(self.symbols[variable]
@@ -167,7 +201,10 @@ impl<'a> Translator<'a> {
             symbols.push(self.sorts.vocabulary.input(format!("choice{used}"), mover.as_slice(), result));
         }
         let symbol = symbols[std::mem::replace(used, *used + 1)];
-        Ok(self.applied(symbol, self.mover.as_slice()))
+        let value = self.applied(symbol, self.mover.as_slice());
+        let is_typed = self.is_within(&value, ty)?;
+        self.typed.push(Formula::forall(self.mover.as_slice(), is_typed));
+        Ok(value)
     }
 
     /// Adds the edge of a step, which gives its guard, and one for its faults.
@@ -179,6 +216,8 @@ impl<'a> Translator<'a> {
     ) -> Result<(), Halt> {
         self.inputs.values_mut().for_each(|(_, used)| *used = 0);
         let ((guard, fault), mut updates) = (self.apart(step)?, Vec::new());
+        let typed = Formula::all(self.typed.drain(..));
+        let (guard, fault) = (typed.clone() & guard, typed & fault);
         for variable in 0..self.tables.len() {
             let Some((table, symbol)) = self.tables[variable].take().zip(self.symbols[variable]) else { continue };
             let parameters = self.parameters(variable)?;
@@ -186,12 +225,13 @@ impl<'a> Translator<'a> {
                 None => first_order::Value::Relation(table.truth()),
                 Some(sort) => {
                     let (old, cases) =
-                        (Term::Apply(symbol, Term::variables(&parameters)), self.sorts.terms(table, sort));
+                        (Term::Apply(symbol, Term::variables(&parameters)), self.sorts.terms(table, sort)?);
                     first_order::Value::Function(cases.into_iter().filter(|(_, term)| *term != old).collect())
                 }
             };
             updates.push(Update { symbol, parameters, value });
         }
+        updates.extend(self.first_orders());
         self.edges.push(Edge { name: name.to_owned(), from, to: Network::RUNNING, guard, updates });
         if fault != Formula::FALSE {
             self.edges.push(Edge {
@@ -220,17 +260,17 @@ impl<'a> Translator<'a> {
                 let (guard, early) = self.apart(|this| this.condition(&guard))?;
                 let (assumed, late) = self.apart(|this| this.block(&step.body))?;
                 self.fail_if(Formula::exists(&movers, early | (guard.clone() & late)));
-                let picks = |number| self.sorts.equal(choice.clone(), Atom::Number(number).into());
+                let mut picks = |number| self.sorts.equal(choice.clone(), Atom::Number(number).into());
+                let (rests, is_picked) = (picks(0)?, picks(number)?);
                 // A step that assumes something may be impossible although its guard holds.
                 if schedule == Schedule::Synchronous && assumed == Formula::TRUE {
-                    guards.push(Formula::forall(&movers, guard.clone().implies(!picks(0))));
+                    guards.push(Formula::forall(&movers, guard.clone().implies(!rests)));
                 }
-                guards.push(Formula::forall(&movers, picks(number).implies(guard & assumed)));
+                guards.push(Formula::forall(&movers, is_picked.clone().implies(guard & assumed)));
                 let own = [(movers[0], Variable { id: 0, ..movers[0] }.into())];
                 for (variable, table) in self.tables.iter_mut().map(Option::take).enumerate() {
                     let table = table.filter(|_| network.variables[variable].role == Role::Field);
-                    changes
-                        .extend(table.map(|table| (variable, picks(number).substitute(&own), table.substitute(&own))));
+                    changes.extend(table.map(|table| (variable, is_picked.substitute(&own), table.substitute(&own))));
                 }
             }
         }

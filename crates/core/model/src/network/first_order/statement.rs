@@ -18,7 +18,7 @@ impl Translator<'_> {
             .try_fold(Formula::TRUE, |assumed, statement| self.then(assumed, |this| this.statement(statement)))
     }
 
-    fn then(
+    pub(super) fn then(
         &mut self,
         assumed: Formula,
         work: impl FnOnce(&mut Self) -> Result<Formula, Halt>,
@@ -76,7 +76,7 @@ impl Translator<'_> {
                 let mut is_taken = self.condition(&network.is_live(&read))?;
                 for other in avoid {
                     let other = self.table(*other)?;
-                    is_taken = is_taken | self.sorts.equal(member.clone(), other);
+                    is_taken = is_taken | self.sorts.equal(member.clone(), other)?;
                 }
                 // It has no tuples anyway, and saying so spares the invariant a clause for each relation.
                 self.erase(*variable)?;
@@ -163,7 +163,8 @@ impl Translator<'_> {
     /// That the parameters of a variable are these indices.
     fn is_at(&mut self, variable: VarId, indices: Vec<Scalar>) -> Result<Formula, Halt> {
         let pairs = self.parameters(variable)?.into_iter().zip(indices);
-        Ok(Formula::all(pairs.map(|(parameter, index)| self.sorts.equal(Atom::Term(parameter.into()).into(), index))))
+        let equal = |(parameter, index): (Variable, _)| self.sorts.equal(Atom::Term(parameter.into()).into(), index);
+        pairs.map(equal).collect::<Result<Vec<_>, _>>().map(Formula::all)
     }
 
     fn write(&mut self, variable: VarId, indices: Vec<Scalar>, value: Scalar) -> Result<(), Halt> {
@@ -190,7 +191,7 @@ impl Translator<'_> {
             (0..network.variables.len()).filter(|id| matches!(network.variables[*id].role, Role::Live | Role::Relation))
         {
             for parameter in self.parameters(id)?.into_iter().filter(|parameter| parameter.sort == sort) {
-                let is_there = self.sorts.equal(Atom::Term(parameter.into()).into(), member.clone());
+                let is_there = self.sorts.equal(Atom::Term(parameter.into()).into(), member.clone())?;
                 self.overwrite(id, &is_there, Scalar::Truth(Formula::FALSE))?;
             }
         }

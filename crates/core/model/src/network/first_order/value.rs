@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 use crate::first_order::{Formula, Sort, Term, Variable, Vocabulary};
 use crate::{Halt, Type};
 
-/// How many values a type of data may have, since each becomes a member of an enumeration.
+/// The most members of an enumeration.
 const MAX_VALUES: i128 = 64;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -112,8 +112,14 @@ impl Sorts {
         if let Some(sort) = self.by_type.get(ty) {
             return Ok(*sort);
         }
-        let too_many = || Halt::Unsupported(format!("`{ty}` has more than {MAX_VALUES} values"));
-        let (low, _) = ty.bounds().filter(|(low, high)| high - low < MAX_VALUES).ok_or_else(too_many)?;
+        let Some((low, _)) = ty.bounds().filter(|_| is_small(ty)) else {
+            if !matches!(ty, Type::Int | Type::Range { .. }) {
+                return Err(Halt::Unsupported(format!("`{ty}` has more than {MAX_VALUES} values")));
+            }
+            let sort = self.vocabulary.declare_integers();
+            self.lows.resize(self.vocabulary.sorts().len(), 0);
+            return Ok(sort);
+        };
         let members = ty.values().into_iter().flatten().map(|value| ty.show(&value));
         let sort = self.vocabulary.enumeration(ty.to_string(), members.collect());
         self.lows.push(low);
@@ -121,14 +127,31 @@ impl Sorts {
         Ok(sort)
     }
 
-    /// The member that stands for a number, if the sort has one.
-    fn member(&self, sort: Sort, number: i128) -> Option<Term> {
-        let position = usize::try_from(number.checked_sub(self.lows[sort.index()])?).ok()?;
-        (position < self.vocabulary[sort].members.len()).then_some(Term::Member(sort, position as u32))
+    /// The term that stands for a number, if the sort has one.
+    fn member(&mut self, sort: Sort, number: i128) -> Result<Option<Term>, Halt> {
+        if self.vocabulary.integers() == Some(sort) {
+            return Ok(Some(self.vocabulary.number(number.try_into().map_err(|_| super::too_large())?)));
+        }
+        let position = number.checked_sub(self.lows[sort.index()]).and_then(|it| u32::try_from(it).ok());
+        Ok(position.filter(|&it| (it as usize) < self.vocabulary[sort].members.len()).map(|it| Term::Member(sort, it)))
+    }
+
+    pub fn has_term_of(&self, value: &Scalar, sort: Sort) -> bool {
+        let is_one =
+            |(_, atom): &(Formula, Atom)| matches!(atom, Atom::Term(term) if self.vocabulary.sort_of(term) == sort);
+        matches!(value, Scalar::Cases(cases) if cases.iter().any(is_one))
+    }
+
+    /// Whether its cases cannot be listed as numbers.
+    pub fn is_integer(&self, value: &Scalar) -> bool {
+        self.vocabulary.integers().is_some_and(|sort| self.has_term_of(value, sort))
     }
 
     /// The cases of a value that is no member of an open sort, as numbers.
-    pub fn numbers(&self, value: Scalar) -> Vec<(Formula, i128)> {
+    pub fn numbers(&self, value: Scalar) -> Result<Vec<(Formula, i128)>, Halt> {
+        if self.is_integer(&value) {
+            return Err(Halt::Unsupported("it uses an integer where all its values would have to be listed".into()));
+        }
         let each = value.cases().into_iter().flat_map(|(when, atom)| match atom {
             Atom::Number(number) => vec![(when, number)],
             Atom::Term(term) => {
@@ -138,37 +161,47 @@ impl Sorts {
                 positions.map(|position| (is(position), self.lows[sort.index()] + i128::from(position))).collect()
             }
         });
-        each.filter(|(when, _)| *when != Formula::FALSE).collect()
+        Ok(each.filter(|(when, _)| *when != Formula::FALSE).collect())
     }
 
     /// The cases of a value as terms of a sort. Those that the sort lacks are left out.
-    pub fn terms(&self, value: Scalar, sort: Sort) -> Vec<(Formula, Term)> {
-        let each = value.cases().into_iter().flat_map(|(when, atom)| match atom {
-            Atom::Term(term) if self.vocabulary.sort_of(&term) == sort => vec![(when, term)],
-            other => {
-                let numbers = self.numbers(Scalar::Cases(vec![(when, other)])).into_iter();
-                numbers.filter_map(|(when, number)| Some((when, self.member(sort, number)?))).collect()
+    pub fn terms(&mut self, value: Scalar, sort: Sort) -> Result<Vec<(Formula, Term)>, Halt> {
+        let mut terms = Vec::new();
+        for (when, atom) in value.cases() {
+            match atom {
+                Atom::Term(term) if self.vocabulary.sort_of(&term) == sort => terms.push((when, term)),
+                other => {
+                    for (when, number) in self.numbers(Scalar::Cases(vec![(when, other)]))? {
+                        terms.extend(self.member(sort, number)?.map(|member| (when, member)));
+                    }
+                }
             }
-        });
-        each.collect()
+        }
+        Ok(terms)
     }
 
-    pub fn equal(&self, left: Scalar, right: Scalar) -> Formula {
+    pub fn equal(&mut self, left: Scalar, right: Scalar) -> Result<Formula, Halt> {
         if let (Scalar::Truth(left), Scalar::Truth(right)) = (&left, &right) {
-            return left.clone().iff(right.clone());
+            return Ok(left.clone().iff(right.clone()));
         }
-        let is = |term: &Term, other: &Atom| {
-            let cases = self.terms(other.clone().into(), self.vocabulary.sort_of(term)).into_iter();
-            Formula::any(cases.map(|(when, other)| when & Formula::equal(term.clone(), other)))
-        };
-        let (left, right) = (left.cases(), right.cases());
-        let pairs = left.iter().flat_map(|a| right.iter().map(move |b| (a, b)));
-        Formula::any(pairs.map(|((when, a), (also, b))| {
-            let same = match (a, b) {
-                (Atom::Term(term), other) | (other, Atom::Term(term)) => is(term, other),
-                _ => Formula::Bool(a == b),
-            };
-            when.clone() & also.clone() & same
-        }))
+        let (right, mut ways) = (right.cases(), Vec::new());
+        for (when, a) in &left.cases() {
+            for (also, b) in &right {
+                let same = match if self.is_integer(&b.clone().into()) { (b, a) } else { (a, b) } {
+                    (Atom::Term(term), other) | (other, Atom::Term(term)) => {
+                        let cases = self.terms(other.clone().into(), self.vocabulary.sort_of(term))?.into_iter();
+                        Formula::any(cases.map(|(when, other)| when & Formula::equal(term.clone(), other)))
+                    }
+                    _ => Formula::Bool(a == b),
+                };
+                ways.push(when.clone() & also.clone() & same);
+            }
+        }
+        Ok(Formula::any(ways))
     }
+}
+
+/// Whether each of its values becomes a member of an enumeration.
+pub fn is_small(ty: &Type) -> bool {
+    ty.bounds().is_some_and(|(low, high)| high - low < MAX_VALUES)
 }

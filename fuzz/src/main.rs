@@ -39,7 +39,7 @@ fuzz_target!(|bytes: &[u8]| -> Corpus {
         return Corpus::Reject;
     }
     match reader {
-        "twin" | "hyena" => check(&Request::files([saved(reader, text)])),
+        "twin" | "hyena" | "pyv" => check(&Request::files([saved(reader, text)])),
         "smv" => check(&Request::files([saved(reader, text)]).with_property("forall a in M :: always !a.final")),
         "aag" | "aig" | "btor2" | "v" => {
             check(&Request::files([saved(reader, text)]).with_property("noninterference(M, secret: key, visible: out)"))

@@ -47,7 +47,7 @@ fn breach(protocol: &Protocol, run: &Run, sources: &Sources) -> Story {
             _ => {
                 let argument = |&input: &Symbol| entry(vocabulary, &step.inputs, input, &[]);
                 let arguments = Vec::from_iter(protocol.parameters[step.edge].iter().map(argument));
-                (number.to_string(), format!("{}({})", edge.name, arguments.join(", ")))
+                (number.to_string(), format!("{}({})", edge.name.trim_matches('`'), arguments.join(", ")))
             }
         };
         let mut first_cells = [label, call];

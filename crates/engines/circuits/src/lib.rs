@@ -26,6 +26,8 @@ use twinproof_model::circuit::{Literal, Stimulus};
 pub use crate::circuit::{decide, decide_by, plainly_holds};
 use crate::reduce::Reduced;
 
+type Search = fn(&Miter, &Budget) -> Result<Answer, Stop>;
+
 /// The work that the first method has to itself. It settles most questions in that time.
 const HEAD_START: u64 = 1 << 17;
 const HEAD_START_PER_NODE: u64 = 32;
@@ -80,7 +82,7 @@ fn solve(miter: &Miter, methods: &[Method], wants_certificate: bool, budget: &Bu
     }
     let head_start = HEAD_START + HEAD_START_PER_NODE * netlist.aig.node_count() as u64;
     let member = |(position, method): (usize, &Method)| {
-        let (name, search): (_, fn(&Miter, &Budget) -> Result<Answer, Stop>) = match method {
+        let (name, search): (_, Search) = match method {
             Method::Guesses => ("IC3 with guessed equalities", prove::by_guessing),
             Method::RandomRuns => {
                 ("random runs", |miter, budget| simulate::Simulator::new(miter, budget).search().map(Answer::Run))

@@ -8,6 +8,7 @@ use twinproof_model::first_order::{Advice, TransitionSystem};
 pub fn invariant(system: &TransitionSystem, advice: &Advice) -> Invariant {
     let mut locations = Vec::from_iter(system.locations.iter().map(|it| it.safe.conjuncts().to_vec()));
     locations[advice.location] = [&advice.axioms[..], &locations[advice.location], &advice.lemmas].concat();
+    locations[0].extend(system.emptiness());
     Invariant { locations }
 }
 

@@ -8,7 +8,7 @@ use twinproof_budget::Budget;
 use twinproof_checker::first_order::Invariant;
 use twinproof_first_order::{Method, prove};
 use twinproof_model::Halt;
-use twinproof_model::first_order::{Edge, Formula, Location, Term, TransitionSystem};
+use twinproof_model::first_order::{Edge, Formula, Location, TransitionSystem};
 use twinproof_model::network::{Claim, Goal, Network, Requirement};
 
 use crate::all_sizes;
@@ -47,13 +47,7 @@ fn by_rules(system: &TransitionSystem, goal: &Formula, budget: &Budget) -> Resul
     }
     let Some(mut invariant) = prove(&assuming, Method::Both, budget)? else { return Ok(None) };
     invariant.locations[Network::RUNNING].extend_from_slice(facts.conjuncts());
-    // The start establishes the facts from empty relations.
-    let vocabulary = &system.vocabulary;
-    let relations = vocabulary.symbols().filter(|it| vocabulary[*it].result.is_none() && !vocabulary[*it].input);
-    invariant.locations[0].extend(relations.map(|relation| {
-        let tuple = vocabulary.parameters(relation, 0);
-        Formula::forall(&tuple, !Formula::Atom(relation, Term::variables(&tuple)))
-    }));
+    invariant.locations[0].extend(system.emptiness());
     Ok(invariant.gap(system, budget)?.is_none().then_some(invariant))
 }
 

@@ -24,6 +24,7 @@ mod networks;
 mod opacity;
 mod policies;
 mod programs;
+mod protocols;
 mod random;
 mod reading;
 mod repair;

@@ -12,6 +12,7 @@ pub mod measure;
 mod networks;
 mod policies;
 mod programs;
+mod protocols;
 mod table;
 mod workflows;
 
@@ -40,6 +41,7 @@ const JOBS: &[(&str, Job, f64)] = &[
     ("programs", programs::run, 1.0),
     ("code", code::run, 0.0),
     ("circuits", circuits::run, 0.0),
+    ("protocols", protocols::run, 0.0),
     ("figure-2", workflows::figure_2, 0.0),
     ("workflows", workflows::growth, 0.0),
     ("networks", networks::spin, 0.0),

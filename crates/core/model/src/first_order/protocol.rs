@@ -14,6 +14,8 @@ pub struct Advice {
     pub lemmas: Vec<Formula>,
     /// They are worth a try.
     pub hints: Vec<Formula>,
+    /// Each of these relations holds the members of one sort that matter.
+    pub live: Vec<Symbol>,
 }
 
 /// A formula with its place in a file.

@@ -66,6 +66,20 @@ pub struct Step {
 }
 
 impl TransitionSystem {
+    /// That each relation is empty, as in a first state.
+    pub fn emptiness(&self) -> Vec<Formula> {
+        let vocabulary = &self.vocabulary;
+        let is_empty = |relation| {
+            let tuple = vocabulary.parameters(relation, 0);
+            Formula::forall(&tuple, !Formula::Atom(relation, Term::variables(&tuple)))
+        };
+        vocabulary
+            .symbols()
+            .filter(|it| vocabulary[*it].result.is_none() && !vocabulary[*it].input)
+            .map(is_empty)
+            .collect()
+    }
+
     /// What a state formula says of a first state.
     pub fn initially(&self, formula: &Formula) -> Formula {
         formula.with_empty(|_| true)

@@ -17,11 +17,12 @@ pub struct Alternations {
 impl Alternations {
     pub fn of(system: &TransitionSystem) -> Self {
         let (vocabulary, mut arrows) = (&system.vocabulary, BTreeSet::new());
-        system
-            .edges
-            .iter()
-            .filter(|edge| edge.from == START)
-            .for_each(|edge| collect(&edge.guard, true, &[], &mut arrows));
+        // What a guard says without its parameters serves as an axiom too.
+        for edge in &system.edges {
+            let is_axiom =
+                |part: &&Formula| edge.from == START || part.symbols().iter().all(|&it| !vocabulary[it].input);
+            edge.guard.conjuncts().iter().filter(is_axiom).for_each(|axiom| collect(axiom, true, &[], &mut arrows));
+        }
         let witnesses = arrows.iter().flat_map(|&(from, to)| [from, to]).collect();
         for info in vocabulary.symbols().map(|symbol| &vocabulary[symbol]) {
             arrows.extend(info.parameters.iter().filter_map(|&from| Some((from, info.result?))));
@@ -47,16 +48,12 @@ impl Alternations {
 
     /// What a lemma pays for saying that some member of a sort exists. On small instances, many such claims are true by chance.
     pub fn price_of_witness(&self, sort: Sort) -> u8 {
-        if self.witnesses.is_empty() || self.witnesses.contains(&sort) { 0 } else { super::knob("W", 3) as u8 }
+        if self.witnesses.is_empty() || self.witnesses.contains(&sort) { 0 } else { 3 }
     }
 
     /// What it pays besides if that member depends on one of another sort.
     pub fn price_of_arrow(&self, from: Sort, to: Sort) -> u8 {
-        if from == to || self.leads(to, from) {
-            super::knob("C", 1) as u8 + u8::from(!self.witnesses.is_empty())
-        } else {
-            0
-        }
+        if from == to || self.leads(to, from) { 1 + u8::from(!self.witnesses.is_empty()) } else { 0 }
     }
 
     /// What it pays for saying that a formula has this value.

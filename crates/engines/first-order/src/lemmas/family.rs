@@ -2,7 +2,7 @@
 //! features. A row is what all those say of one state and one value of `x`.
 
 use smallvec::SmallVec;
-use twinproof_model::first_order::{Formula, Sort, Term, Variable, Vocabulary, tuples};
+use twinproof_model::first_order::{Formula, Sort, Symbol, Term, Variable, Vocabulary, tuples};
 
 use super::alternation::Alternations;
 use super::features::Feature;
@@ -23,10 +23,12 @@ pub struct Layout {
     pub offsets: Vec<usize>,
     pub sorts: Vec<Sort>,
     pub alternations: Alternations,
+    /// By sort, the relation of the members that lemmas speak of, if not of all.
+    live: Vec<Option<Symbol>>,
 }
 
 impl Layout {
-    pub fn new(vocabulary: &Vocabulary, features: Vec<Feature>, alternations: Alternations) -> Self {
+    pub fn new(vocabulary: &Vocabulary, features: Vec<Feature>, alternations: Alternations, live: &[Symbol]) -> Self {
         let mut end = MEMBERS * vocabulary.sorts().len();
         let mut place = |feature: &Feature| {
             let length = MEMBERS.pow(feature.parameters.len() as u32);
@@ -35,7 +37,15 @@ impl Layout {
         };
         let offsets = features.iter().map(&mut place).collect();
         let is_used = |sort: &Sort| features.iter().flat_map(|it| &it.parameters).any(|it| it.sort == *sort);
-        Self { sorts: vocabulary.sorts().filter(is_used).collect(), features, offsets, alternations }
+        let live = vocabulary
+            .sorts()
+            .map(|sort| live.iter().copied().find(|&it| vocabulary[it].parameters == [sort]))
+            .collect();
+        Self { sorts: vocabulary.sorts().filter(is_used).collect(), features, offsets, alternations, live }
+    }
+
+    pub fn is_live(&self, variable: Variable) -> Formula {
+        self.live[variable.sort.index()].map_or(Formula::TRUE, |live| Formula::Atom(live, vec![variable.into()]))
     }
 
     pub fn presence(sort: Sort, member: u8) -> usize {
@@ -62,7 +72,7 @@ impl Atom {
 
 pub struct Row {
     pub truths: Mask,
-    /// For each sort of tail and each member, the true literals. One that is absent repeats the first.
+    /// For each sort of tail and each member, the true literals. One that is absent has none.
     pub witnesses: Vec<[u128; MEMBERS]>,
 }
 
@@ -75,7 +85,12 @@ pub struct Tail {
 
 impl Tail {
     pub fn holds(self, row: &Row) -> bool {
-        row.witnesses[self.kind].iter().any(|truths| self.literals & !truths == 0)
+        self.witnesses(row).next().is_some()
+    }
+
+    /// The true literals of each member that meets it.
+    pub fn witnesses(self, row: &Row) -> impl Iterator<Item = u128> {
+        row.witnesses[self.kind].into_iter().filter(move |&truths| truths != 0 && self.literals & !truths == 0)
     }
 
     fn each(self) -> impl Iterator<Item = (usize, bool)> {
@@ -110,9 +125,7 @@ impl Family {
                     && parameters.iter().any(|set| layout.alternations.has_members(set.sort, *sort))
             };
             openings.extend(
-                (0..atoms.len())
-                    .filter(is_membership)
-                    .map(|at| (Tail { kind, literals: 1 << (TAIL_ATOMS + at) }, super::knob("O", 0) as u8)),
+                (0..atoms.len()).filter(is_membership).map(|at| (Tail { kind, literals: 1 << (TAIL_ATOMS + at) }, 0)),
             );
             openings.push((Tail { kind, literals: 0 }, 1 + layout.alternations.price_of_witness(*sort)));
         }
@@ -133,7 +146,7 @@ impl Family {
                 let literal =
                     |(at, atom): (usize, &Atom)| 1 << (at + TAIL_ATOMS * usize::from(read(atom.entry(&values))));
                 let exists = read(Layout::presence(*sort, member as u8));
-                each[member] = if exists { atoms.iter().enumerate().map(literal).sum() } else { each[0] };
+                each[member] = if exists { atoms.iter().enumerate().map(literal).sum() } else { 0 };
             }
             each
         };
@@ -177,12 +190,11 @@ impl Family {
         let cube = clause.cube.iter().map(|&(atom, value)| literal(&self.atoms[atom], !value));
         let equal = clause.distinct.iter().map(|&(a, b)| Formula::equal(variables[a].into(), variables[b].into()));
         let tail = clause.tail.map(|tail| {
-            Formula::exists(
-                existential,
-                Formula::all(tail.each().map(|(at, value)| literal(&self.tails[tail.kind].1[at], value))),
-            )
+            let literals = tail.each().map(|(at, value)| literal(&self.tails[tail.kind].1[at], value));
+            Formula::exists(existential, layout.is_live(existential[0]) & Formula::all(literals))
         });
-        Formula::forall(universal, Formula::any(cube.chain(equal).chain(tail))).renumbered(0)
+        let absent = universal.iter().map(|&variable| !layout.is_live(variable));
+        Formula::forall(universal, Formula::any(absent.chain(cube).chain(equal).chain(tail))).renumbered(0)
     }
 }
 

@@ -25,16 +25,24 @@ pub struct Feature {
 /// A term, or with `None` any value. Its variables are all the same until they are numbered.
 type Argument = Option<Term>;
 
-pub fn features(system: &TransitionSystem, alternations: &Alternations) -> Vec<Feature> {
+pub fn features(system: &TransitionSystem, alternations: &Alternations, live: &[Symbol]) -> Vec<Feature> {
     let vocabulary = &system.vocabulary;
     let steps = Vec::from_iter(system.edges.iter().filter(|edge| edge.from != START));
     let is_mutable = |symbol| steps.iter().any(|edge| edge.update(symbol).is_some());
     let terms = Vec::from_iter(vocabulary.sorts().map(|sort| terms(vocabulary, sort)));
-    let relations =
-        Vec::from_iter(vocabulary.symbols().filter(|&it| !vocabulary[it].input && vocabulary[it].result.is_none()));
+    let relations = Vec::from_iter(
+        vocabulary
+            .symbols()
+            .filter(|&it| !vocabulary[it].input && vocabulary[it].result.is_none() && !live.contains(&it)),
+    );
     let mut found = Vec::new();
     for &relation in &relations {
         found.extend(atoms(vocabulary, relation, &terms, is_mutable(relation)));
+    }
+    for &relation in live {
+        let others =
+            terms[vocabulary[relation].parameters[0].index()].iter().filter(|it| matches!(it, Term::Apply(..)));
+        found.extend(others.map(|term| (Formula::Atom(relation, vec![apart(term, &mut { FIRST_ID })]), 1)));
     }
     for (sort, terms) in vocabulary.sorts().zip(&terms) {
         found.extend(comparisons(vocabulary, sort, terms));
@@ -173,7 +181,9 @@ fn comparisons(vocabulary: &Vocabulary, sort: Sort, terms: &[Term]) -> Vec<(Form
     let mut all = Vec::new();
     for (at, a) in terms.iter().enumerate() {
         for b in terms[..=at].iter().filter(|b| !is_fixed(a) || !is_fixed(b)) {
-            let (cost, next) = (1 + u8::from(is_deep(a) && is_deep(b)), &mut { FIRST_ID });
+            // On a few integers, much is true of particular numbers by chance.
+            let has_number = vocabulary.integers() == Some(sort) && (is_fixed(a) || is_fixed(b));
+            let (cost, next) = (1 + 3 * u8::from(has_number) + u8::from(is_deep(a) && is_deep(b)), &mut { FIRST_ID });
             let (a, b) = (apart(a, next), apart(b, next));
             if vocabulary.integers() == Some(sort) && a != b {
                 all.extend(

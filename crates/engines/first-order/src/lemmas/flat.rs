@@ -10,7 +10,8 @@ pub struct Flat {
     pub system: TransitionSystem,
     /// For each location of the original, the updates that go there. `None` if no formula is asked for there.
     arrivals: Vec<Option<Vec<Update>>>,
-    fails: Vec<bool>,
+    /// What holds there instead.
+    elsewhere: Vec<Vec<Formula>>,
 }
 
 impl Flat {
@@ -53,7 +54,10 @@ impl Flat {
         let arrival = |it| places.contains(&it).then(|| go(it).into_iter().chain([fail(false)]).collect());
         Self {
             arrivals: (0..count).map(arrival).collect(),
-            fails,
+            elsewhere: fails
+                .iter()
+                .map(|&fails| if fails { vec![Formula::FALSE] } else { original.emptiness() })
+                .collect(),
             system: TransitionSystem { vocabulary, locations, edges },
         }
     }
@@ -64,11 +68,11 @@ impl Flat {
 
     /// What formulas of this system say at each location of the original.
     pub fn invariant(&self, formulas: &[&Formula]) -> Invariant {
-        let at = |(arrival, fails): (&Option<Vec<Update>>, &bool)| {
-            let Some(updates) = arrival.clone() else { return Vec::from_iter(fails.then_some(Formula::FALSE)) };
+        let at = |(arrival, instead): (&Option<Vec<Update>>, &Vec<Formula>)| {
+            let Some(updates) = arrival.clone() else { return instead.clone() };
             let edge = Edge { name: String::new(), from: RUNNING, to: RUNNING, guard: Formula::TRUE, updates };
             formulas.iter().map(|formula| edge.precondition(formula)).filter(|it| *it != Formula::TRUE).collect()
         };
-        Invariant { locations: self.arrivals.iter().zip(&self.fails).map(at).collect() }
+        Invariant { locations: self.arrivals.iter().zip(&self.elsewhere).map(at).collect() }
     }
 }

@@ -35,7 +35,7 @@ use std::array;
 use twinproof_budget::{Budget, Stop};
 use twinproof_checker::first_order::Invariant;
 use twinproof_model::circuit::{Lanes, Literal};
-use twinproof_model::first_order::{Advice, Assignment, Formula, Structure, TransitionSystem, tuples};
+use twinproof_model::first_order::{Advice, Assignment, Formula, Structure, TransitionSystem, Variable, tuples};
 
 use self::alternation::Alternations;
 use self::family::Layout;
@@ -98,7 +98,12 @@ pub fn infer(original: &TransitionSystem, advice: &Advice, budget: &Budget) -> R
     let stated = flat.goals().to_vec();
     flat.system = flat.system.in_window(WINDOW);
     let (system, alternations) = (&flat.system, Alternations::of(&flat.system));
-    let layout = Layout::new(&system.vocabulary, features::features(system, &alternations), alternations);
+    let layout = Layout::new(
+        &system.vocabulary,
+        features::features(system, &alternations, &advice.live),
+        alternations,
+        &advice.live,
+    );
     let domain =
         system.vocabulary.stays_in_window(&Formula::And(layout.features.iter().map(|it| it.formula.clone()).collect()));
     let goals = stated.iter().map(|goal| system.vocabulary.stays_in_window(goal).implies(goal.clone()));
@@ -149,15 +154,16 @@ fn ones<const WORDS: usize>(mut words: [u64; WORDS]) -> impl Iterator<Item = usi
     })
 }
 
-pub fn knob(name: &str, default: u32) -> u32 {
-    std::env::var(name).map_or(default, |it| it.parse().unwrap())
-}
-
 impl<'a> Search<'a> {
     fn new(system: &'a TransitionSystem, layout: Layout, domain: &Formula, budget: &'a Budget) -> Result<Self, Stop> {
         let (mut instance, mut entries) = (Instance::new(system, MEMBERS, budget)?, Vec::new());
         for sort in system.vocabulary.sorts() {
-            entries.extend(instance.state.present(sort).iter().copied().chain([Literal::FALSE; MEMBERS]).take(MEMBERS));
+            let variable = Variable { id: 0, sort };
+            for member in 0..MEMBERS {
+                let present = instance.state.present(sort).get(member).copied().unwrap_or(Literal::FALSE);
+                let is_live = instance.ground(&layout.is_live(variable), None, &mut vec![(variable, member as u32)])?;
+                entries.push(instance.gates.aig.and(present, is_live));
+            }
         }
         for feature in &layout.features {
             for tuple in tuples(vec![MEMBERS as u32; feature.parameters.len()]) {
@@ -179,7 +185,7 @@ impl<'a> Search<'a> {
             lemmas: Vec::new(),
             axioms: 0,
             goals: 0..0,
-            ceiling: knob("F", FIRST_CEILING.into()) as u8,
+            ceiling: FIRST_CEILING,
             runs: 0,
         })
     }
@@ -325,9 +331,7 @@ impl<'a> Search<'a> {
     /// Whether a new lemma is true of more runs, the more the dearer it is. `None` if a goal is not.
     fn survives(&mut self, lemma: usize) -> Result<Option<bool>, Stop> {
         let is_due = lemma >= self.goals.end + 4 * self.runs as usize;
-        for _ in 0..(u32::from(self.lemmas[lemma].cost.saturating_sub(knob("S0", 6) as u8)) * knob("S", 2))
-            .max(is_due.into())
-        {
+        for _ in 0..(u32::from(self.lemmas[lemma].cost.saturating_sub(6)) * 2).max(is_due.into()) {
             if !self.sample()? {
                 return Ok(None);
             } else if self.lemmas[lemma].standing != Standing::Candidate {

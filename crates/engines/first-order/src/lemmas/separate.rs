@@ -261,11 +261,10 @@ impl Search<'_> {
     }
 
     fn complete(&mut self, tail: Tail, mut banned: u128, funds: u8) -> Option<Tail> {
-        let meeting =
-            |row: &Row| row.witnesses[tail.kind].into_iter().filter(move |truths| tail.literals & !truths == 0);
-        let Some(member) = meeting(self.target).next() else { return Some(tail) };
-        let excluded = if funds == 1 { meeting(self.target).fold(0, |any, truths| any | truths) } else { member };
-        let possible = |&row: &usize| meeting(&self.rows[row]).fold(0, |any, truths| any | truths);
+        let Some(member) = tail.witnesses(self.target).next() else { return Some(tail) };
+        let excluded =
+            if funds == 1 { tail.witnesses(self.target).fold(0, |any, truths| any | truths) } else { member };
+        let possible = |&row: &usize| tail.witnesses(&self.rows[row]).fold(0, |any, truths| any | truths);
         let mut options = self.committed.iter().map(possible).fold(!excluded & !banned, |all, literals| all & literals);
         self.steps += 2 + 2 * self.committed.len() as u64;
         while options != 0 {

@@ -128,7 +128,7 @@ impl<'a> Walker<'a> {
         let mut moods = Vec::from_iter(self.steps.iter().map(|_| [1, 1, 2].map(|coins| Wide::random(rng, coins))));
         let rewards = Vec::from_iter(self.steps.iter().map(|_| [0, 1, 1, 4][rng.usize(..4)]));
         let (mut snapshots, mut scores) = (Vec::new(), [0; LANES]);
-        let period = super::knob("P", 8) << rng.u32(..3);
+        let period = 8 << rng.u32(..3);
         for round in 0..=rounds.last().copied().unwrap_or(0) {
             if rounds.contains(&round) {
                 snapshots.push(self.states()?);

@@ -183,12 +183,7 @@ fn verdicts_agree_with_exploration_of_small_universes() {
     let (unlimited, mut verdicts) = (Budget::unlimited(), [0; 3]);
     for seed in 0..300 {
         let mut generator = Generator::new(seed);
-        let scope = [0, 1].map(|id| Variable { id, sort: THING });
-        let rare = Formula::Atom(Symbol(0), vec![scope[0].into()]) & Formula::Atom(Symbol(1), Term::variables(&scope));
-        let safe = Formula::forall(&scope, rare.implies(generator.formula(&scope, 1)));
-        let edges = [(0, 0), (0, 1), (1, seed as usize % 2)].map(|(from, to)| generator.edge(from, to)).into();
-        let locations = vec![Location { name: "somewhere".into(), safe }; 2];
-        let system = TransitionSystem { vocabulary: generator.vocabulary.clone(), locations, edges };
+        let system = random_system(&mut generator, seed);
         let threads = (1 + seed as usize % 2).try_into().ok();
         let limits = Limits { time: Some(Duration::from_secs(3)), threads, ..Limits::default() };
         let outcome = solve(&system, &Default::default(), &Budget::new(&limits));
@@ -203,4 +198,28 @@ fn verdicts_agree_with_exploration_of_small_universes() {
         verdicts[usize::from(is_unsafe)] += 1;
     }
     assert!(verdicts[0] > 60 && verdicts[1] > 30 && verdicts[2] < 15, "{verdicts:?}");
+}
+
+fn random_system(generator: &mut Generator, seed: u64) -> TransitionSystem {
+    let scope = [0, 1].map(|id| Variable { id, sort: THING });
+    let rare = Formula::Atom(Symbol(0), vec![scope[0].into()]) & Formula::Atom(Symbol(1), Term::variables(&scope));
+    let safe = Formula::forall(&scope, rare.implies(generator.formula(&scope, 1)));
+    let edges = [(0, 0), (0, 1), (1, seed as usize % 2)].map(|(from, to)| generator.edge(from, to)).into();
+    let locations = vec![Location { name: "somewhere".into(), safe }; 2];
+    TransitionSystem { vocabulary: generator.vocabulary.clone(), locations, edges }
+}
+
+#[test]
+fn lemmas_from_samples_prove_most_safe_systems_and_no_other() {
+    let (mut safe, mut proved) = (0, 0);
+    for seed in 0..80 {
+        let mut generator = Generator::new(seed);
+        let (system, budget) = (random_system(&mut generator, seed), Budget::unlimited().with_fuel(1 << 20));
+        let is_safe = !(1..=2).any(|things| generator.reaches_unsafe_state(&system, things));
+        let is_proved =
+            matches!(twinproof_first_order::lemmas::infer(&system, &Default::default(), &budget), Ok(Some(_)));
+        assert!(is_safe || !is_proved, "seed {seed}");
+        (safe, proved) = (safe + u32::from(is_safe), proved + u32::from(is_proved));
+    }
+    assert!(safe > 20 && 4 * proved > 3 * safe, "{proved} of {safe}");
 }

@@ -3,8 +3,6 @@
 mod enumerations;
 mod grammar;
 mod steps;
-#[cfg(test)]
-mod tests;
 mod translate;
 mod typing;
 
@@ -78,7 +76,13 @@ fn protocol<'f, 'a>(file: &'f File<'a>, mut translator: Translator<'f, 'a>) -> R
         location("before the start", Formula::TRUE),
         location("from the start on", Formula::all(formulas(&safety))),
     ];
-    let advice = Advice { location: Protocol::RUNNING, axioms: lasting, lemmas: formulas(&lemmas), hints: inits };
+    let advice = Advice {
+        location: Protocol::RUNNING,
+        axioms: lasting,
+        lemmas: formulas(&lemmas),
+        hints: inits,
+        live: Vec::new(),
+    };
     let system = TransitionSystem { vocabulary: translator.vocabulary, locations, edges };
     Ok(Protocol { system, advice, safety, lemmas, parameters, claims_lemmas, unchecked })
 }

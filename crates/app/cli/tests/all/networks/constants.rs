@@ -103,6 +103,10 @@ fn the_search_agrees_with_the_interpreter_on_constants_and_orders() {
         assert_eq!(run(&project, 0).0, truth, "{members}\n{condition}");
         let verdict = certified(&project, &project.checks()[0]).verdict;
         *(if truth == Truth::Holds { &mut held } else { &mut violated }) += 1;
+        // All sizes have these among them.
+        let unbounded = load(&members, &format!("invariant(N, condition: {condition})")).unwrap();
+        let answer = unbounded.run(&unbounded.checks()[0], false, &Budget::unlimited().with_fuel(1 << 20));
+        assert!(truth == Truth::Holds || answer.unwrap().verdict != Verdict::Holds, "{members}\n{condition}");
         let as_events = format!("reachable(bounded(N, up_to: {{S: 2, I: 2}}), condition: !({condition}))");
         if seed % 4 == 0 {
             assert_eq!(outcome(&members, &as_events).verdict, verdict.opposite(), "{members}\n{condition}");
@@ -128,4 +132,35 @@ fn a_constant_sort_grows_and_no_size_exhausts_it() {
     let (project, forged) =
         (load(members, property).unwrap(), Witness::Exhausted { sizes: vec![2], up_to_renaming: false });
     assert!(project.certify(&project.checks()[0], &Evidence::Network(forged), &Budget::unlimited()).is_err());
+}
+
+#[test]
+fn axioms_without_a_model_are_refused_for_all_sizes() {
+    let members = "const sort S; const relation r(S); axiom exists a: S :: r(a); axiom forall a: S :: !r(a);";
+    assert!(super::error(members, "invariant(N, condition: false)").contains("have no model"));
+    // Only an infinite order has no greatest member, and sorts are finite.
+    let project = load(
+        "const ordered sort S; axiom forall a: S :: exists b: S :: a < b;",
+        "invariant(N, condition: forall a: S :: exists b: S :: a != b)",
+    )
+    .unwrap();
+    let answer = project.run(&project.checks()[0], false, &Budget::unlimited().with_fuel(1 << 18));
+    assert_eq!(answer.unwrap().verdict, Verdict::Unknown);
+}
+
+#[test]
+fn integers_and_wide_ranges_are_proved_for_all_sizes() {
+    let network = |ty: &str, guard: &str| {
+        format!(
+            "var fresh: {ty} = 1; mutation spawn {{ new Thread; }}
+            process Thread {{ var mine: {ty} = 0; step draw when {guard} {{ mine = fresh; fresh = fresh + 1; }} }}"
+        )
+    };
+    let distinct = "invariant(N, condition: forall a: Thread, b: Thread :: a.mine == b.mine && a.mine > 0 ==> a == b)";
+    assert_eq!(outcome(&network("int", "true"), distinct).verdict, Verdict::Holds);
+    assert_eq!(outcome(&network("0..100000", "fresh < 99999"), distinct).verdict, Verdict::Holds);
+    // The counter leaves its range, however late.
+    let project = load(&network("0..100000", "fresh < 100000"), distinct).unwrap();
+    let answer = project.run(&project.checks()[0], false, &Budget::unlimited().with_fuel(1 << 22));
+    assert!(!answer.is_ok_and(|outcome| outcome.verdict == Verdict::Holds));
 }

@@ -108,7 +108,13 @@ impl Network {
             lemmas.iter().map(|lemma| translator.sorts.vocabulary.restated(lemma, &declared)).collect::<Option<_>>();
         let lemmas =
             lemmas.ok_or_else(|| Halt::Unsupported("a lemma has a type of data that the network lacks".into()))?;
-        let advice = Advice { location: Self::RUNNING, axioms, lemmas, hints: Vec::new() };
+        let advice = Advice {
+            location: Self::RUNNING,
+            axioms,
+            lemmas,
+            hints: translator.only_live_members(),
+            live: translator.live().collect(),
+        };
         Ok((TransitionSystem { vocabulary: declared, locations, edges: translator.edges }, advice))
     }
 }
@@ -149,6 +155,29 @@ impl<'a> Translator<'a> {
         }
         this.declare_orders()?;
         Ok(this)
+    }
+
+    fn live(&self) -> impl Iterator<Item = Symbol> {
+        self.network.sorts.iter().filter_map(|sort| self.symbols[sort.live])
+    }
+
+    /// That each column of each relation has only live members.
+    fn only_live_members(&self) -> Vec<Formula> {
+        let (vocabulary, mut facts) = (&self.sorts.vocabulary, Vec::new());
+        let relations = self.network.variables.iter().zip(&self.symbols).filter(|it| it.0.role == Role::Relation);
+        for relation in relations.filter_map(|it| *it.1) {
+            let tuple = vocabulary.parameters(relation, 0);
+            for column in &tuple {
+                let live = self.live().find(|&live| vocabulary[live].parameters == [column.sort]);
+                let is_live = live.map(|live| Formula::Atom(live, vec![(*column).into()]));
+                facts.extend(
+                    is_live.map(|it| {
+                        Formula::forall(&tuple, Formula::Atom(relation, Term::variables(&tuple)).implies(it))
+                    }),
+                );
+            }
+        }
+        facts
     }
 
     /// Counts a formula of this size.

@@ -32,6 +32,7 @@ use attack::AttackSearch;
 pub use attack::Cleared;
 use backward::Backward;
 use graph::Graph;
+use lemmas::Quantifiers;
 use pdr::Pdr;
 
 /// The work that the guided search does in one turn. The weakest preconditions then get an eighth of that.
@@ -42,6 +43,8 @@ const TURNS_ALONE: u32 = 8;
 /// The work that the user's lemmas get before others are sought, and that universal ones get before those from samples.
 const GIVEN_HEAD_START: u64 = 1 << 22;
 const UNIVERSAL_HEAD_START: u64 = 1 << 15;
+/// What all those get before lemmas from samples may have `exists`.
+const SAMPLED_HEAD_START: u64 = 1 << 18;
 /// How many integers the searches for a counterexample have.
 const WINDOWS: [usize; 2] = [24, 130];
 
@@ -115,7 +118,7 @@ impl<'a> Inference<'a> {
 
     /// An invariant that has been through the checker.
     pub fn run(&mut self, budget: &Budget) -> Result<Invariant, Halt> {
-        let Self { system, advice, beyond_universal } = self;
+        let (system, advice, beyond_universal) = (self.system, self.advice, &mut self.beyond_universal);
         let given = twinproof_budget::Method::new("given lemmas", |budget| {
             given::proof(system, advice, budget)?.ok_or_else(exhausted)
         });
@@ -128,12 +131,18 @@ impl<'a> Inference<'a> {
             invariant.locations[advice.location].extend_from_slice(&advice.axioms);
             invariant.gap(system, budget)?.map_or(Ok(invariant), |gap| Err(gap.in_found_invariant(system)))
         });
-        let guessed = twinproof_budget::Method::new("lemmas from samples", |budget| {
-            lemmas::infer(system, advice, budget)?.ok_or_else(exhausted)
-        });
+        let guessed = |name, quantifiers| {
+            twinproof_budget::Method::new(name, move |budget| {
+                lemmas::infer(system, advice, quantifiers, budget)?.ok_or_else(exhausted)
+            })
+        };
         let start = if advice.lemmas.is_empty() { 0 } else { GIVEN_HEAD_START };
         let is_given_tried = !advice.lemmas.is_empty() || system.vocabulary.integers().is_some();
-        let searches = [universal.after(start), guessed.after(start + UNIVERSAL_HEAD_START)];
+        let searches = [
+            universal.after(start),
+            guessed("universal lemmas from samples", Quantifiers::Universal).after(start + UNIVERSAL_HEAD_START),
+            guessed("lemmas from samples", Quantifiers::Both).after(start + SAMPLED_HEAD_START),
+        ];
         let methods = is_given_tried.then_some(given).into_iter().chain(searches);
         Portfolio::of(methods).impatient().run(|_| (true, Standing::Contested), budget)
     }

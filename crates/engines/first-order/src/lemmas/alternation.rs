@@ -7,15 +7,26 @@ use twinproof_model::first_order::{Formula, Sort, TransitionSystem, Variable};
 
 use super::flat::START;
 
+/// More than any lemma may cost.
+const PROHIBITIVE: u8 = 64;
+
+/// Those that lemmas may have. Without `exists`, far fewer are true of the samples by chance.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Quantifiers {
+    Universal,
+    Both,
+}
+
 pub struct Alternations {
     /// Closed under composition.
     arrows: BTreeSet<(Sort, Sort)>,
     /// The sorts of the axioms with `exists` inside `forall`, such as quorums and their members.
     witnesses: BTreeSet<Sort>,
+    pub quantifiers: Quantifiers,
 }
 
 impl Alternations {
-    pub fn of(system: &TransitionSystem) -> Self {
+    pub fn of(system: &TransitionSystem, quantifiers: Quantifiers) -> Self {
         let (vocabulary, mut arrows) = (&system.vocabulary, BTreeSet::new());
         // What a guard says without its parameters serves as an axiom too.
         for edge in &system.edges {
@@ -34,7 +45,7 @@ impl Alternations {
             let targets = Vec::from_iter(arrows.iter().filter(|it| it.0 == through).map(|it| it.1));
             arrows.extend(sources.iter().flat_map(|&from| targets.iter().map(move |&to| (from, to))));
         }
-        Self { arrows, witnesses }
+        Self { arrows, witnesses, quantifiers }
     }
 
     fn leads(&self, from: Sort, to: Sort) -> bool {
@@ -53,22 +64,32 @@ impl Alternations {
 
     /// What it pays besides if that member depends on one of another sort.
     pub fn price_of_arrow(&self, from: Sort, to: Sort) -> u8 {
-        if from == to || self.leads(to, from) { 1 + u8::from(!self.witnesses.is_empty()) } else { 0 }
+        if from == to || self.leads(to, from) { if self.leads(from, to) { 1 } else { 3 } } else { 0 }
+    }
+
+    pub fn has_cycle(&self, lemma: &Formula) -> bool {
+        let mut arrows = BTreeSet::new();
+        collect(lemma, true, &[], &mut arrows);
+        arrows.iter().any(|&(from, to)| self.price_of_arrow(from, to) > 0)
     }
 
     /// What it pays for saying that a formula has this value.
     pub fn price(&self, formula: &Formula, value: bool, parameters: &[Variable]) -> u8 {
         let mut arrows = BTreeSet::new();
         collect(formula, value, parameters, &mut arrows);
-        let own = if let Formula::Exists(scope) = formula
-            && value
-        {
-            &scope.variables[..]
-        } else {
-            &[]
-        };
-        let prices = arrows.iter().map(|&(from, to)| self.price_of_arrow(from, to).max(self.price_of_witness(to)));
-        prices.chain(own.iter().map(|it| self.price_of_witness(it.sort))).max().unwrap_or(0)
+        let cycles = arrows.iter().map(|&(from, to)| self.price_of_arrow(from, to));
+        match formula {
+            Formula::Forall(_) | Formula::Exists(_)
+                if self.quantifiers == Quantifiers::Universal && value == matches!(formula, Formula::Exists(_)) =>
+            {
+                PROHIBITIVE
+            }
+            // The quantified parts of guards are the system's own notions, and no matter of chance.
+            Formula::Exists(scope) if value && matches!(scope.body, Formula::Atom(..)) => {
+                cycles.chain(scope.variables.iter().map(|it| self.price_of_witness(it.sort))).max().unwrap_or(0)
+            }
+            _ => cycles.max().unwrap_or(0).min(1),
+        }
     }
 }
 

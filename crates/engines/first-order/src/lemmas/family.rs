@@ -4,7 +4,7 @@
 use smallvec::SmallVec;
 use twinproof_model::first_order::{Formula, Sort, Symbol, Term, Variable, Vocabulary, tuples};
 
-use super::alternation::Alternations;
+use super::alternation::{Alternations, Quantifiers};
 use super::features::Feature;
 use super::instance::MEMBERS;
 use super::mask::Mask;
@@ -116,7 +116,8 @@ pub struct Family {
 
 impl Family {
     pub fn new(layout: &Layout, sorts: Vec<Sort>) -> Self {
-        let tails = Vec::from_iter(layout.sorts.iter().map(|&sort| (sort, atoms(layout, &sorts, Some(sort)))));
+        let tails = layout.sorts.iter().filter(|_| layout.alternations.quantifiers == Quantifiers::Both);
+        let tails = Vec::from_iter(tails.map(|&sort| (sort, atoms(layout, &sorts, Some(sort)))));
         let mut openings = Vec::new();
         for (kind, (sort, atoms)) in tails.iter().enumerate() {
             let is_membership = |&at: &usize| {

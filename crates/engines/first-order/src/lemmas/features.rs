@@ -223,6 +223,7 @@ fn quantified_parts(vocabulary: &Vocabulary, edge: &Edge) -> Vec<Formula> {
         if let Formula::Forall(scope) | Formula::Exists(scope) = part
             && part.width() == 1
             && scope.body.parts().len() > 1
+            && is_all_about(&scope.body, scope.variables[0])
             && normal(part).1.len() < MOST_PARAMETERS
             && part.symbols().iter().all(|&symbol| !vocabulary[symbol].input)
         {
@@ -230,6 +231,10 @@ fn quantified_parts(vocabulary: &Vocabulary, edge: &Edge) -> Vec<Formula> {
         }
     });
     parts
+}
+
+fn is_all_about(formula: &Formula, variable: Variable) -> bool {
+    formula.has_free(variable) && formula.parts().iter().all(|part| is_all_about(part, variable))
 }
 
 /// That all members of a set are in a relation. Sets are what an axiom says have members.

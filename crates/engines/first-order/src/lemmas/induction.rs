@@ -8,11 +8,12 @@ use twinproof_model::first_order::{Assignment, Formula, Structure, Variable};
 
 use super::instance::{Instance, Program};
 
-/// For one attempt to do with fewer members.
-const CONFLICTS: u64 = 300;
+/// For one question, and for one attempt to do with fewer members.
+const CONFLICTS: u64 = 8000;
+const CONFLICTS_TO_SHRINK: u64 = 300;
 
 pub enum Induction {
-    /// By these premises.
+    /// By these premises, or no counterexample was found in time. The checker has the last word.
     Holds(Vec<usize>),
     /// From the first state to the second.
     Fails(Structure, Structure),
@@ -56,8 +57,9 @@ impl<'a> Inductor<'a> {
         let mut solve = |this: &mut Self, demands: &[Literal], conflicts| loop {
             let assumed = used.iter().map(|&it| Ok(this.premise(it, premises)?.0)).collect::<Result<Vec<_>, Stop>>()?;
             let graph = Graph { aig: &this.instance.gates.aig, fanouts: &[] };
-            if this.solver.solve(graph, &[demands, &assumed].concat(), None, conflicts)? != Some(true) {
-                let blamed = used.iter().zip(assumed).filter(|(_, bit)| this.solver.blames(*bit));
+            let answer = this.solver.solve(graph, &[demands, &assumed].concat(), None, conflicts)?;
+            if answer != Some(true) {
+                let blamed = used.iter().zip(assumed).filter(|(_, bit)| answer.is_none() || this.solver.blames(*bit));
                 return Ok::<_, Stop>(Induction::Holds(blamed.map(|(&lemma, _)| lemma).collect()));
             }
             let states = this.states(edge);
@@ -66,14 +68,14 @@ impl<'a> Inductor<'a> {
                 None => return Ok(Induction::Fails(this.instance.read(&states[0]), this.instance.read(&states[1]))),
             }
         };
-        let mut answer = solve(self, &demands, u64::MAX)?;
+        let mut answer = solve(self, &demands, CONFLICTS)?;
         let vocabulary = self.instance.vocabulary;
         for sort in vocabulary.sorts().filter(|&sort| !vocabulary[sort].is_enumeration()) {
             while let Induction::Fails(state, _) = &answer {
                 let (present, size) = (self.instance.state.present(sort), state.size(sort) as usize);
                 demands.extend(present.get(size).map(|&absent| !absent));
                 let fewer = [&demands[..], &[!present[size - 1]]].concat();
-                match (size > 1).then(|| solve(self, &fewer, CONFLICTS)).transpose()? {
+                match (size > 1).then(|| solve(self, &fewer, CONFLICTS_TO_SHRINK)).transpose()? {
                     Some(smaller @ Induction::Fails(..)) => answer = smaller,
                     _ => break,
                 }

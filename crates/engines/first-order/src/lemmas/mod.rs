@@ -38,6 +38,7 @@ use twinproof_model::circuit::{Lanes, Literal};
 use twinproof_model::first_order::{Advice, Assignment, Formula, Structure, TransitionSystem, Variable, tuples};
 
 use self::alternation::Alternations;
+pub use self::alternation::Quantifiers;
 use self::family::Layout;
 use self::flat::{Flat, START};
 use self::induction::{Induction, Inductor, Premises};
@@ -45,7 +46,8 @@ use self::instance::{Instance, MEMBERS, Program};
 use self::separate::Separator;
 use self::walks::{GATES_PER_WORK, States, Walker};
 use self::wide::{WORDS, Wide};
-use crate::graph::preserves;
+use crate::graph::{Graph, Way, preserves};
+use crate::query::Query;
 
 /// The integers that instances have.
 const WINDOW: usize = 20;
@@ -57,6 +59,9 @@ const KEPT_RUNS: u32 = 6;
 /// The most that a lemma may cost at first, and in the end.
 const FIRST_CEILING: u8 = 9;
 const LAST_CEILING: u8 = 15;
+/// The work that the prover gets for one lemma and edge, and that the checker first gets for an invariant.
+const PROVING_EFFORT: u64 = 1 << 16;
+const CHECKING_EFFORT: u64 = 1 << 22;
 
 struct Lemma {
     formula: Formula,
@@ -93,11 +98,16 @@ struct Search<'a> {
 }
 
 /// An invariant that has been through the checker. `None` means that this method has come to its end.
-pub fn infer(original: &TransitionSystem, advice: &Advice, budget: &Budget) -> Result<Option<Invariant>, Stop> {
+pub fn infer(
+    original: &TransitionSystem,
+    advice: &Advice,
+    quantifiers: Quantifiers,
+    budget: &Budget,
+) -> Result<Option<Invariant>, Stop> {
     let mut flat = Flat::new(original);
     let stated = flat.goals().to_vec();
     flat.system = flat.system.in_window(WINDOW);
-    let (system, alternations) = (&flat.system, Alternations::of(&flat.system));
+    let (system, alternations) = (&flat.system, Alternations::of(&flat.system, quantifiers));
     let layout = Layout::new(
         &system.vocabulary,
         features::features(system, &alternations, &advice.live),
@@ -115,31 +125,42 @@ pub fn infer(original: &TransitionSystem, advice: &Advice, budget: &Budget) -> R
     if !(search.sample()? && search.sample()?) {
         return Ok(None);
     }
-    if !search.close(&mut Inductor::new(Instance::new(system, MEMBERS - 1, budget)?, &domain, budget))? {
+    let mut smaller = Inductor::new(Instance::new(system, MEMBERS - 1, budget)?, &domain, budget);
+    if !search.close(&mut smaller)? {
         return Ok(None);
     }
-    tracing::debug!(
-        "{} of {} lemmas are inductive on the smaller instance",
-        search.needed().len(),
-        search.lemmas.len()
-    );
-    search.lemmas.iter_mut().for_each(|lemma| lemma.supports.fill(None));
+    search.trim(&mut smaller)?;
+    search.keep_proved_supports()?;
+    let mut known = search.lemmas.len();
     let mut inductor = Inductor::new(Instance::new(system, MEMBERS, budget)?, &domain, budget);
+    let mut effort = CHECKING_EFFORT;
     while search.close(&mut inductor)? {
-        tracing::debug!("{} lemmas are needed", search.needed().len());
-        let needed = search.trimmed(&mut inductor)?;
+        if std::mem::replace(&mut known, search.lemmas.len()) < known {
+            search.trim(&mut inductor)?;
+        }
+        let mut needed = search.needed();
+        needed.sort_unstable();
         tracing::debug!("{} of {} lemmas are inductive on the larger instance", needed.len(), search.lemmas.len());
         let formula = |&it: &usize| {
             if search.goals.contains(&it) { &stated[it - search.axioms] } else { &search.lemmas[it].formula }
         };
         let invariant = flat.invariant(&Vec::from_iter(needed.iter().map(formula)));
-        let Some(gap) = invariant.gap(original, budget)? else { return Ok(Some(invariant)) };
-        tracing::debug!("{}", gap.describe(original));
-        // What holds only on small instances goes. If that is a goal, it rests on the last lemma that it was given.
-        let guessed = Vec::from_iter(needed.iter().filter(|&&it| it >= search.goals.end));
-        let fails = |it: &&&usize| flat.invariant(&[formula(it)]).locations.concat().contains(&gap.formula);
-        let Some(&&culprit) = guessed.iter().find(fails).or(guessed.last()) else { break };
-        search.drop_lemma(culprit, Standing::Refuted);
+        let failing = match invariant.gap(original, &budget.with_fuel(effort)) {
+            Ok(None) => return Ok(Some(invariant)),
+            Ok(Some(gap)) => Some(gap.formula),
+            Err(_) => budget.check().map(|()| None)?,
+        };
+        // What holds only on small instances goes. If that is not known, it is the last lemma that makes queries undecidable.
+        let guessed = || needed.iter().filter(|&&it| it >= search.goals.end);
+        let fails = |it: &&usize| {
+            failing.as_ref().is_some_and(|failing| flat.invariant(&[formula(it)]).locations.concat().contains(failing))
+        };
+        let has_cycle = |it: &&usize| search.separator.layout.alternations.has_cycle(formula(it));
+        match guessed().find(fails).or(guessed().rfind(has_cycle)).or(failing.as_ref().and(guessed().next_back())) {
+            Some(&culprit) => search.drop_lemma(culprit, Standing::Refuted),
+            None if failing.is_some() => break,
+            None => effort *= 4,
+        }
     }
     Ok(None)
 }
@@ -224,8 +245,25 @@ impl<'a> Search<'a> {
         }
     }
 
-    /// The needed lemmas, but for those that the others can do without. The dearest go first.
-    fn trimmed(&mut self, inductor: &mut Inductor) -> Result<Vec<usize>, Stop> {
+    /// Forgets the supports that may do only on the smaller instance. A proof for all sizes is far quicker than one on the larger.
+    fn keep_proved_supports(&mut self) -> Result<(), Stop> {
+        let (graph, needed) = (Graph::new(self.system), self.needed());
+        for lemma in 0..self.lemmas.len() {
+            for edge in 0..self.system.edges.len() {
+                let support = self.lemmas[lemma].supports[edge].take().filter(|_| needed.contains(&lemma));
+                let Some(support) = support.filter(|_| self.system.edges[edge].from != START) else { continue };
+                let fuelled = self.budget.with_fuel(PROVING_EFFORT);
+                let mut query = Query::step(&graph, Way::Edge(edge), &[!self.lemmas[lemma].formula.clone()], &fuelled);
+                support.iter().for_each(|&premise| _ = query.add_premise(&self.lemmas[premise].formula));
+                self.lemmas[lemma].supports[edge] = matches!(query.model(&mut 0), Ok(None)).then_some(support);
+            }
+            self.budget.check()?;
+        }
+        Ok(())
+    }
+
+    /// Does without each lemma that the others can do without. The dearest go first.
+    fn trim(&mut self, inductor: &mut Inductor) -> Result<(), Stop> {
         let standings = Vec::from_iter(self.lemmas.iter().map(|lemma| lemma.standing));
         let mut needed = self.needed();
         (self.goals.end..self.lemmas.len())
@@ -242,9 +280,7 @@ impl<'a> Search<'a> {
             }
         }
         self.lemmas.iter_mut().zip(standings).for_each(|(lemma, standing)| lemma.standing = standing);
-        let mut needed = self.needed();
-        needed.sort_unstable();
-        Ok(needed)
+        Ok(())
     }
 
     /// To the induction of a needed lemma: the location that it starts from, and the states before and after.

@@ -40,8 +40,8 @@ impl Target {
     fn new(number: usize, family: &Family, row: Row) -> Self {
         let mut affordable = [Mask::default(); MOST_COST];
         for (at, atom) in family.atoms.iter().enumerate() {
-            let cost = usize::from(atom.cost[usize::from(row.truths.has(at))]).min(MOST_COST - 1);
-            affordable[cost] = affordable[cost].with(at);
+            let cost = usize::from(atom.cost[usize::from(row.truths.has(at))]);
+            affordable.get_mut(cost).into_iter().for_each(|atoms| *atoms = atoms.with(at));
         }
         (1..MOST_COST).for_each(|cost| affordable[cost] = affordable[cost] | affordable[cost - 1]);
         Self { family: number, row, affordable }

@@ -216,8 +216,15 @@ fn lemmas_from_samples_prove_most_safe_systems_and_no_other() {
         let mut generator = Generator::new(seed);
         let (system, budget) = (random_system(&mut generator, seed), Budget::unlimited().with_fuel(1 << 20));
         let is_safe = !(1..=2).any(|things| generator.reaches_unsafe_state(&system, things));
-        let is_proved =
-            matches!(twinproof_first_order::lemmas::infer(&system, &Default::default(), &budget), Ok(Some(_)));
+        let is_proved = matches!(
+            twinproof_first_order::lemmas::infer(
+                &system,
+                &Default::default(),
+                twinproof_first_order::lemmas::Quantifiers::Both,
+                &budget
+            ),
+            Ok(Some(_))
+        );
         assert!(is_safe || !is_proved, "seed {seed}");
         (safe, proved) = (safe + u32::from(is_safe), proved + u32::from(is_proved));
     }

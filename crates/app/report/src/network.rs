@@ -24,9 +24,9 @@ pub fn tell(claim: &Claim, evidence: Option<&Evidence>, sources: &Sources) -> St
         };
     }
     let (network, grows) = (&claim.network, (0..claim.network.sorts.len()).any(|sort| claim.network.grows(sort)));
-    let scope = match &claim.up_to {
-        Some(sizes) if let Some(Witness::Invariant(_)) = witness => format!(", up to `{}`", network.show_sizes(sizes)),
-        Some(sizes) => format!(", up to `{}`. Larger networks were not examined", network.show_sizes(sizes)),
+    let scope = match claim.show_bounds() {
+        Some(bounds) if let Some(Witness::Invariant(_)) = witness => format!(", up to {bounds}"),
+        Some(bounds) => format!(", up to {bounds}. Larger networks were not examined"),
         None if grows => ", for all sizes of all sorts".to_owned(),
         None => String::new(),
     };

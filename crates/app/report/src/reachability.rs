@@ -62,11 +62,8 @@ fn retold(never: &Property, finding: &Finding, sources: &Sources) -> Story {
     }
     let scope = match never {
         Property::Workflow(_) => "at the start and after every block, for all sizes of all sorts".to_owned(),
-        Property::Network(claim) => match &claim.up_to {
-            Some(sizes) => {
-                let sizes = claim.network.show_sizes(sizes);
-                format!("in every reachable state, up to `{sizes}`. Larger networks were not examined")
-            }
+        Property::Network(claim) => match claim.show_bounds() {
+            Some(bounds) => format!("in every reachable state, up to {bounds}. Larger networks were not examined"),
             None => "in every reachable state, however the network grows".to_owned(),
         },
         _ => "at the start, at every observation and at the end of every run".to_owned(),

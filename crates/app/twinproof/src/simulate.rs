@@ -20,12 +20,12 @@ fn is_same_model(one: &mut &Property, other: &mut &Property) -> bool {
     }
 }
 
-/// Without bounds in the claim, each sort that grows has room for `size` more members.
+/// Without a bound in the claim, each sort that grows has room for `size` more members.
 fn bounded(claim: &Claim, size: u32) -> Result<Subject, Halt> {
     let network = &claim.network;
     let room = |(sort, first): (usize, u32)| if network.grows(sort) { first.saturating_add(size) } else { first };
-    let bounds =
-        claim.up_to.clone().unwrap_or_else(|| network.first_sizes().into_iter().enumerate().map(room).collect());
+    let each = network.first_sizes().into_iter().enumerate();
+    let bounds = Vec::from_iter(each.map(|it| claim.bound(it.0).unwrap_or_else(|| room(it))));
     Ok(Subject::Network(network.sized(&bounds)?.into(), claim.schedule))
 }
 

@@ -1,34 +1,44 @@
 //! The search for a violation on growing sizes.
 //!
-//! Sizes are tried cheapest first, where the cost of one is taken from the smaller one that it grew from. A search that
-//! proves far dearer is put off, so that one large size does not hold up the others. Only constant sorts and those
-//! whose bounds were in the way grow, and if there is none, the network is finite by itself.
+//! The cost of a size is taken from the smaller one that it grew from. Two orders share the work: the cheapest size
+//! first, which finds what needs many members of one sort, and the same with a price on uneven growth, which finds what
+//! needs a few of each. A search that proves far dearer is put off, so that one large size does not hold up the others.
+//! Only constant sorts and those whose bounds were in the way grow, and if there is none, the network is finite by itself.
 
-use std::cmp::Reverse;
-use std::collections::{BTreeSet, BinaryHeap};
+use std::collections::{BTreeMap, BTreeSet};
 
-use twinproof_budget::Budget;
+use twinproof_budget::{Budget, work};
 use twinproof_model::Halt;
-use twinproof_model::network::{Claim, Mutation, Origin};
+use twinproof_model::network::{Claim, Mutation, Origin, SortId};
 
 use crate::bounded::{Allowance, Answer, search};
 
 /// A search may take so many times the states that it was expected to, and at least so many.
 const PATIENCE: usize = 8;
 const LEAST_ALLOWANCE: usize = 1 << 12;
+/// In the even order, each member that the sort which grew most has gained multiplies the cost by this.
+const UNEVENNESS: u128 = 8;
+/// How many times the work of the cheap order the even one gets.
+const EVEN_SHARE: u64 = 3;
+/// What it costs, in states, to give a network its sizes.
+const SIZING: usize = 64;
 /// How many of the sizes without a violation are named.
 const MOST_NAMED: usize = 3;
 
 pub struct Growth<'a> {
     claim: &'a Claim,
+    first: Vec<u32>,
     /// Each with its expected cost.
-    pending: BinaryHeap<Reverse<(usize, Vec<u32>)>>,
+    pending: BTreeMap<Vec<u32>, usize>,
     proposed: BTreeSet<Vec<u32>>,
     /// The greatest sizes without a violation.
     cleared: Vec<Vec<u32>>,
     /// Why a size could not be searched.
     obstacle: Option<String>,
+    /// In states.
     work: usize,
+    /// The work of the budget that the cheap order and the even one have had.
+    spent: [u64; 2],
     /// The steps that were taken at the sizes without a violation.
     pub happened: BTreeSet<Origin>,
 }
@@ -38,51 +48,94 @@ impl<'a> Growth<'a> {
         let network = &claim.network;
         let at_least = |(sort, first): (usize, u32)| {
             let made = |mutation: &Mutation| network.made_by(mutation.statements(), sort);
-            network.mutations.iter().map(made).fold(first, u32::max)
+            network.mutations.iter().map(made).fold(first, u32::max).min(claim.bound(sort).unwrap_or(u32::MAX))
         };
-        let first = network.first_sizes().into_iter().enumerate().map(at_least).collect();
+        let first: Vec<u32> = network.first_sizes().into_iter().enumerate().map(at_least).collect();
         Self {
             claim,
-            pending: [Reverse((0, first))].into(),
+            pending: [(first.clone(), 0)].into(),
+            first,
             proposed: BTreeSet::new(),
             cleared: Vec::new(),
             obstacle: None,
             work: 0,
+            spent: [0; 2],
             happened: BTreeSet::new(),
         }
     }
 
-    /// Goes on until so much work has been done in all. [`Answer::Cleared`] then holds for all sizes.
+    /// Goes on until so much work has been done in all. [`Answer::Cleared`] then holds for all sizes of the claim.
     pub fn run(&mut self, work: usize, budget: &Budget) -> Result<Answer, Halt> {
         while self.work < work {
-            let Some(Reverse((cost, sizes))) = self.pending.pop() else {
+            let is_even = self.spent[1] / EVEN_SHARE <= self.spent[0];
+            let Some((sizes, cost)) = self.next(is_even) else {
                 return Err(Halt::Unsupported(
                     self.obstacle.clone().expect("a size is followed by others unless it fails"),
                 ));
             };
-            let states = cost.saturating_mul(PATIENCE).max(LEAST_ALLOWANCE);
-            match search(self.claim, &sizes, Allowance { states, progress: &|_| {} }, budget) {
-                Ok(Answer::Cut) => {
-                    self.work += states;
-                    self.pending.push(Reverse((states, sizes)));
-                }
-                Ok(Answer::Cleared(coverage)) if !coverage.tight.is_empty() => {
-                    let cost = coverage.states + coverage.actions + sizes.iter().sum::<u32>() as usize;
-                    self.work += cost;
-                    self.happened.extend(coverage.happened);
-                    for sort in coverage.tight {
-                        let mut larger = sizes.clone();
-                        larger[sort] += 1;
-                        self.pending.extend(self.proposed.insert(larger.clone()).then_some(Reverse((cost, larger))));
-                    }
-                    self.clear(sizes);
-                }
+            let before = work::done();
+            match self.try_sizes(sizes, cost, budget) {
+                Ok(Answer::Cut) => {}
                 Err(Halt::Unsupported(reason)) => self.obstacle = Some(reason),
                 answer => return answer,
             }
+            self.spent[usize::from(is_even)] += 1 + work::done() - before;
             self.establish(None, budget);
         }
         Ok(Answer::Cut)
+    }
+
+    fn next(&mut self, is_even: bool) -> Option<(Vec<u32>, usize)> {
+        let price = |(sizes, cost): &(&Vec<u32>, &usize)| {
+            let gained = sizes.iter().zip(&self.first).map(|(size, first)| size - first).max().filter(|_| is_even);
+            (UNEVENNESS.saturating_pow(gained.unwrap_or(0)).saturating_mul(**cost as u128), gained)
+        };
+        let sizes = self.pending.iter().min_by_key(price)?.0.clone();
+        self.pending.remove_entry(&sizes)
+    }
+
+    /// [`Answer::Cut`] if these sizes do not settle the claim.
+    fn try_sizes(&mut self, sizes: Vec<u32>, cost: usize, budget: &Budget) -> Result<Answer, Halt> {
+        let (claim, before) = (self.claim, work::done());
+        let can_grow = |sort: &SortId| claim.goes_beyond(&sizes, *sort);
+        let is_constant = |sort: &SortId| claim.network.sorts[*sort].is_constant;
+        let constant: Vec<SortId> = (0..sizes.len()).filter(is_constant).filter(can_grow).collect();
+        // Without a model of their own, these sizes have only the states of smaller ones.
+        if !constant.is_empty() && !claim.network.has_model_of(&sizes, budget)? {
+            let spent = SIZING + (work::done() - before) as usize;
+            self.work += spent;
+            self.propose(&sizes, &constant, cost.saturating_add(spent));
+            return Ok(Answer::Cut);
+        }
+        let states = cost.saturating_mul(PATIENCE).max(LEAST_ALLOWANCE);
+        match search(claim, &sizes, Allowance { states, progress: &|_| {} }, budget)? {
+            Answer::Cut => {
+                self.work += states;
+                self.pending.insert(sizes, states);
+            }
+            Answer::Cleared(coverage) if coverage.tight.iter().any(can_grow) => {
+                let cost = coverage.states + coverage.actions + sizes.iter().sum::<u32>() as usize;
+                self.work += cost;
+                self.happened.extend(coverage.happened);
+                self.propose(&sizes, &Vec::from_iter(coverage.tight.into_iter().filter(can_grow)), cost);
+                self.clear(sizes);
+            }
+            answer => return Ok(answer),
+        }
+        Ok(Answer::Cut)
+    }
+
+    fn propose(&mut self, sizes: &[u32], sorts: &[SortId], cost: usize) {
+        for sort in sorts {
+            let mut larger = sizes.to_vec();
+            larger[*sort] += 1;
+            if self.proposed.insert(larger.clone()) {
+                self.pending.insert(larger, cost);
+            } else if let Some(expected) = self.pending.get_mut(&larger) {
+                // It has the states of every size below it.
+                *expected = cost.max(*expected);
+            }
+        }
     }
 
     fn clear(&mut self, sizes: Vec<u32>) {

@@ -44,11 +44,14 @@ pub fn decide(claim: &Claim, wants_certificate: bool, budget: &Budget) -> Result
             claim.network.require_model(&sizes, budget)?;
             all_sizes::decide_within(claim, &sizes, budget)?
         }
-        None => all_sizes::decide(claim, budget)?,
+        None => {
+            require_model_within_caps(claim, budget)?;
+            all_sizes::decide(claim, budget)?
+        }
     };
     let answer = match outcome {
         Outcome::Proved(invariant, happened) => {
-            let scope = claim.up_to.as_ref().map(|_| "It holds for all sizes, and so within these.".to_owned());
+            let scope = claim.show_bounds().map(|_| "It holds for all sizes, and so within these.".to_owned());
             let notes = scope.into_iter().chain(vacuity::at_all_sizes(claim, &happened, budget)).collect();
             return Ok(Finding { notes, ..found(Verdict::Holds, Witness::Invariant(invariant)) });
         }
@@ -75,6 +78,16 @@ fn sizes(claim: &Claim) -> Option<Vec<u32>> {
     claim.up_to.clone().or_else(|| is_finite.then(|| network.first_sizes()))
 }
 
+/// Refuses bounds on all constant sorts within which the axioms have no model.
+fn require_model_within_caps(claim: &Claim, budget: &Budget) -> Result<(), Halt> {
+    let network = &claim.network;
+    let bound = |(sort, first)| claim.bound(sort).or((!network.sorts[sort].is_constant).then_some(first));
+    match network.first_sizes().into_iter().enumerate().map(bound).collect::<Option<Vec<_>>>() {
+        Some(sizes) if !claim.caps.is_empty() => network.require_model(&sizes, budget),
+        _ => Ok(()),
+    }
+}
+
 fn certificate(claim: &Claim, coverage: Coverage, notes: &mut Vec<String>, budget: &Budget) -> Witness {
     if coverage.states > FEW_STATES {
         match all_sizes::proof(claim, &budget.with_fuel(INVARIANT_EFFORT)) {
@@ -96,7 +109,8 @@ fn remarks(claim: &Claim, coverage: &Coverage) -> Vec<String> {
         states => format!("There are {} states{}{renaming}.", counted(states), topologies.unwrap_or_default()),
     }];
     if sizes(claim).is_none() {
-        notes.push(format!("The network never outgrows `{}`.", claim.network.show_sizes(&coverage.sizes)));
+        let subject = if claim.caps.is_empty() { "The network" } else { "Within its bounds, the network" };
+        notes.push(format!("{subject} never outgrows `{}`.", claim.network.show_sizes(&coverage.sizes)));
     }
     notes.extend(vacuity::as_searched(claim, coverage));
     notes

@@ -42,11 +42,11 @@ fn name(network: &Network, origin: Origin) -> String {
     }
 }
 
-/// After a search of all states within some sizes. Without `up_to`, the network never outgrows them.
+/// After a search of all states within some sizes. A sort without a bound never outgrows them.
 pub fn as_searched(claim: &Claim, coverage: &Coverage) -> Option<String> {
     let network = &claim.network;
-    let scope = match claim.up_to {
-        Some(_) => format!("Up to `{}`", network.show_sizes(&coverage.sizes)),
+    let scope = match claim.show_bounds() {
+        Some(bounds) => format!("Up to {bounds}"),
         None => format!("In `{}`", network.name),
     };
     let missing = missing(network, &coverage.happened).into_iter().filter(|_| coverage.states > 0);

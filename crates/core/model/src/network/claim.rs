@@ -1,6 +1,6 @@
 //! What a check asks of a network.
 
-use super::{Network, Requirement};
+use super::{Network, Requirement, SortId};
 use crate::Expr;
 
 #[derive(Clone, Debug)]
@@ -10,8 +10,35 @@ pub struct Claim {
     pub schedule: Schedule,
     /// For each sort, how many members may be live at once. Without it the claim is for all sizes.
     pub up_to: Option<Vec<u32>>,
+    /// In place of `up_to`, the bounds of some sorts, in their order. The other sorts have all sizes.
+    pub caps: Vec<(SortId, u32)>,
     /// Whether a search may leave out states that only rename those that it has seen. No verdict depends on it.
     pub symmetry: bool,
+}
+
+impl Claim {
+    /// The bound of a sort, if it has one.
+    pub fn bound(&self, sort: SortId) -> Option<u32> {
+        let cap = || self.caps.iter().find(|(other, _)| *other == sort).map(|(_, cap)| *cap);
+        self.up_to.as_ref().map(|sizes| sizes[sort]).or_else(cap)
+    }
+
+    /// Whether the claim speaks of more members of a sort than these sizes allow.
+    pub fn goes_beyond(&self, sizes: &[u32], sort: SortId) -> bool {
+        self.bound(sort).is_none_or(|bound| sizes[sort] < bound)
+    }
+
+    /// "`{Node: 3}` with any number of `User`", if there are bounds.
+    pub fn show_bounds(&self) -> Option<String> {
+        let (network, sorts) = (&self.network, 0..self.network.sorts.len());
+        if self.caps.is_empty() {
+            return self.up_to.as_ref().map(|sizes| format!("`{}`", network.show_sizes(sizes)));
+        }
+        let caps = Vec::from_iter(self.caps.iter().map(|(sort, cap)| format!("{}: {cap}", network.sorts[*sort].name)));
+        let free = sorts.filter(|sort| network.grows(*sort) && self.bound(*sort).is_none());
+        let free = crate::wording::in_prose(free.map(|sort| format!("`{}`", network.sorts[sort].name)));
+        Some(format!("`{{{}}}` with any number of {free}", caps.join(", ")))
+    }
 }
 
 #[derive(Clone, Debug)]

@@ -56,11 +56,17 @@ impl Network {
             return Ok(());
         }
         for sizes in self.constant_sizes(bounds) {
-            if self.sized(&sizes)?.each_interpretation(&sizes, budget, &mut |_| ControlFlow::Break(()))?.is_break() {
+            if self.has_model_of(&sizes, budget)? {
                 return Ok(());
             }
         }
         Err(self.no_model(bounds))
+    }
+
+    /// Whether the axioms of a network without a size have a model in which the constant sorts have exactly these sizes.
+    pub fn has_model_of(&self, sizes: &[u32], budget: &Budget) -> Result<bool, Halt> {
+        let stop = &mut |_: &State| ControlFlow::Break(());
+        Ok(self.axioms.is_empty() || self.sized(sizes)?.each_interpretation(sizes, budget, stop)?.is_break())
     }
 
     pub(super) fn no_model(&self, bounds: &[u32]) -> Halt {

@@ -127,8 +127,14 @@ impl<'a> Interpreter<'a> {
 
     /// Whether the bounds may keep a mutation from starting, or from going its way.
     pub fn lacks_room(&self, state: &State) -> Result<bool, Halt> {
+        self.lacks_room_in(state, |_| true)
+    }
+
+    /// The same for the bounds of some sorts.
+    pub fn lacks_room_in(&self, state: &State, counts: impl Fn(SortId) -> bool) -> Result<bool, Halt> {
         let network = self.network;
-        let fits = |it: usize| self.has_room(state, |sort| network.made_by(network.mutations[it].statements(), sort));
+        let made = |it: usize, sort| network.made_by(network.mutations[it].statements(), sort);
+        let fits = |it: usize| self.has_room(state, |sort| if counts(sort) { made(it, sort) } else { 0 });
         Ok(network.in_progress(state).is_none() && self.candidates(state, false)?.iter().any(|(it, _)| !fits(*it)))
     }
 

@@ -41,7 +41,7 @@ impl Claim {
                 requirement.body.conditions_mut().into_iter().for_each(|condition| sizer.resize(condition));
             }
         }
-        Ok(Claim { network: sizer.network(bounds)?, goal, up_to: Some(bounds.to_vec()), ..*self })
+        Ok(Claim { network: sizer.network(bounds)?, goal, up_to: Some(bounds.to_vec()), caps: Vec::new(), ..*self })
     }
 }
 

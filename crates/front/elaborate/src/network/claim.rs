@@ -4,7 +4,7 @@
 use std::rc::Rc;
 
 use num_traits::ToPrimitive;
-use twinproof_model::network::{Claim, Goal, MAX_MEMBERS, Network, Requirement, Schedule};
+use twinproof_model::network::{Claim, Goal, MAX_MEMBERS, Network, Requirement, Schedule, Sort};
 use twinproof_model::{System, Value};
 use twinproof_source::{Diagnostic, Span};
 use twinproof_syntax::ast::{self, ExprKind};
@@ -22,6 +22,12 @@ const SCHEDULES: [(&str, Schedule); 3] = [
     ("synchronous", Schedule::Synchronous),
     ("asynchronous", Schedule::Asynchronous),
 ];
+
+/// A bound for every sort, or else the first sort that can grow and has none.
+fn completed<'n>(bounds: &[Option<u32>], network: &'n Network) -> Result<Vec<u32>, &'n Sort> {
+    let each = network.first_sizes().into_iter().enumerate();
+    each.map(|(sort, first)| bounds[sort].or((!network.grows(sort)).then_some(first)).ok_or(&network.sorts[sort])).collect()
+}
 
 impl<'a> Elaborator<'a, '_> {
     /// Whether a property is one of a network. Workflows have `invariant` too.
@@ -62,7 +68,14 @@ impl<'a> Elaborator<'a, '_> {
                 Ok(Goal::EachTopology(Requirement { topology: topology?, ..requirement }))
             }
         });
-        let up_to = arguments.get("up_to").map(|written| self.bounds(written, &declared.network, &scope)).transpose();
+        let network = &declared.network;
+        let bounds = arguments.get("up_to").map(|written| match arguments.property() {
+            "temporal" => self.bounds(written, network, &scope).map(|sizes| (Some(sizes), Vec::new())),
+            _ => self.some_bounds(written, network, &scope).map(|bounds| match completed(&bounds, network) {
+                Ok(sizes) => (Some(sizes), Vec::new()),
+                Err(_) => (None, (0..).zip(bounds).filter_map(|(sort, bound)| Some((sort, bound?))).collect()),
+            }),
+        });
         let symmetry = arguments.get("symmetry").map_or(Ok(true), |written| {
             let switch = self.condition(written, &scope)?;
             Ok(self.constant(&switch, &scope)? == Value::Bool(true))
@@ -75,11 +88,20 @@ impl<'a> Elaborator<'a, '_> {
                 Diagnostic::new(span, "steps that happen together may write only their own process's variables");
             return Err(self.report(error.label(asked.span, "this schedule lets them happen together")));
         }
-        Ok(Claim { network: declared.network.clone(), goal: goal?, schedule, up_to: up_to?, symmetry: symmetry? })
+        let (up_to, caps) = bounds.transpose()?.unwrap_or_default();
+        Ok(Claim { network: network.clone(), goal: goal?, schedule, up_to, caps, symmetry: symmetry? })
     }
 
     /// `{Sort: n, ...}`. A sort that no mutation makes need not be listed.
     fn bounds(&mut self, written: &'a ast::Expr, network: &Network, scope: &Scope<'a>) -> Checked<Vec<u32>> {
+        completed(&self.some_bounds(written, network, scope)?, network).or_else(|sort| {
+            let reason = if sort.is_constant { "it can have any size" } else { "mutations make it" };
+            self.fail(scope.resolve(written).0.span, format!("`{}` needs a bound too, since {reason}", sort.name))
+        })
+    }
+
+    /// For each sort, the bound that is written for it.
+    fn some_bounds(&mut self, written: &'a ast::Expr, network: &Network, scope: &Scope<'a>) -> Checked<Vec<Option<u32>>> {
         let (written, scope) = scope.resolve(written);
         let entries = match &*written.kind {
             ExprKind::Map(entries) => &entries[..],
@@ -107,14 +129,7 @@ impl<'a> Elaborator<'a, '_> {
                 }
             }
         }))?;
-        all(bounds.into_iter().enumerate().map(|(sort, bound)| match bound {
-            None if network.grows(sort) => {
-                let sort = &network.sorts[sort];
-                let reason = if sort.is_constant { "it can have any size" } else { "mutations make it" };
-                self.fail(written.span, format!("`{}` needs a bound too, since {reason}", sort.name))
-            }
-            bound => Ok(bound.unwrap_or(first[sort])),
-        }))
+        Ok(bounds)
     }
 
     /// `bounded(N, up_to: {...})`.

@@ -111,6 +111,8 @@ impl Witness {
 
 fn at_sizes(claim: &Claim, sizes: &[u32]) -> Result<Claim, Rejection> {
     require(claim.up_to.as_ref().is_none_or(|up_to| up_to == sizes), "it is about other sizes")?;
+    let is_within = |&(sort, cap): &(usize, u32)| sizes.get(sort).is_some_and(|size| *size <= cap);
+    require(claim.caps.iter().all(is_within), "it is about other sizes")?;
     Ok(claim.sized(sizes)?)
 }
 
@@ -132,7 +134,8 @@ impl Counterexample {
 
 fn exhaust(claim: &Claim, sizes: &[u32], up_to_renaming: bool, budget: &Budget) -> Result<(), Rejection> {
     let Claim { network, goal, schedule, .. } = &at_sizes(claim, sizes)?;
-    let has_any_size = claim.up_to.is_none() && network.sorts.iter().any(|sort| sort.is_constant);
+    let is_open = |sort: usize| claim.goes_beyond(sizes, sort);
+    let has_any_size = (0..sizes.len()).any(|sort| network.sorts[sort].is_constant && is_open(sort));
     require(!has_any_size, "a constant sort can be larger than these sizes")?;
     claim.network.require_model(sizes, budget)?;
     let (interpreter, stays, mut topologies) =
@@ -160,7 +163,8 @@ fn exhaust(claim: &Claim, sizes: &[u32], up_to_renaming: bool, budget: &Budget) 
             }
             Goal::Temporal(_) => unreachable!("it was decided above"),
         }
-        require(claim.up_to.is_some() || !interpreter.lacks_room(state)?, "the network can outgrow these sizes")?;
+        let outgrows = claim.up_to.is_none() && interpreter.lacks_room_in(state, is_open)?;
+        require(!outgrows, "the network can outgrow these sizes")?;
         for (_, successor) in interpreter.successors(state)? {
             if !states.contains(&successor) {
                 states.insert(normalized(successor)?);

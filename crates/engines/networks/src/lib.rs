@@ -46,6 +46,7 @@ pub fn decide(claim: &Claim, wants_certificate: bool, budget: &Budget) -> Result
         }
         None => {
             require_model_within_caps(claim, budget)?;
+            all_sizes::require_model(claim, budget)?;
             all_sizes::decide(claim, budget)?
         }
     };

@@ -137,6 +137,9 @@ impl Project {
         let reason = crate::unfinished::reason(&check.property, &finding, budget);
         let story = tell(&check.property, &finding, &self.sources);
         let Finding { verdict, evidence, mut notes } = finding;
+        if let (Property::Network(claim), Verdict::Holds) = (&check.property, verdict) {
+            notes.extend(twinproof_networks::note_on_lemmas(claim, evidence.as_ref(), &self.sources));
+        }
         if speaks_of_all_runs(&check.property, verdict) {
             if let Some(error) = without_start {
                 return Err(self.explain(&Halt::Refused(error.into())));

@@ -71,7 +71,7 @@ pub fn proof(claim: &Claim, budget: &Budget) -> Result<Invariant, Halt> {
     let Goal::Invariant(condition) = &claim.goal else {
         return crate::all_topologies::proof(claim, budget);
     };
-    let translation = claim.network.advised(claim.schedule, condition, &[]);
+    let translation = claim.network.advised(claim.schedule, condition, &crate::lemmas::usable(claim));
     let (system, advice) =
         translation.map_err(|why| Halt::Unsupported(format!("no proof for all sizes was tried, because {why}")))?;
     Inference::new(&system, &advice).run(budget)

@@ -9,6 +9,7 @@ mod bounded;
 mod branching;
 mod growth;
 mod judge;
+mod lemmas;
 mod machine;
 mod runs;
 mod search;
@@ -20,13 +21,14 @@ mod trace;
 mod vacuity;
 mod visited;
 
-use twinproof_budget::Budget;
+use twinproof_budget::{Budget, Stop};
 use twinproof_checker::network::Witness;
 use twinproof_checker::{Evidence, Finding, Verdict};
 use twinproof_model::Halt;
 use twinproof_model::network::Claim;
 use twinproof_model::wording::no_initial_state;
 
+pub use lemmas::note_on_lemmas;
 pub use vacuity::plainly_holds;
 
 use all_sizes::Outcome;
@@ -36,19 +38,37 @@ use bounded::{Answer, Coverage};
 const FEW_STATES: usize = 20_000;
 /// How many checks of the budget that search may take.
 const INVARIANT_EFFORT: u64 = 1 << 22;
+/// The work that `lemmas:` get by themselves, before anything is searched for.
+const LEMMA_EFFORT: u64 = 1 << 24;
 
 pub fn decide(claim: &Claim, wants_certificate: bool, budget: &Budget) -> Result<Finding, Halt> {
     let found = |verdict, witness| Finding { verdict, evidence: Some(Evidence::Network(witness)), notes: Vec::new() };
-    let outcome = match sizes(claim) {
-        Some(sizes) => {
-            claim.network.require_model(&sizes, budget)?;
-            all_sizes::decide_within(claim, &sizes, budget)?
+    let sizes = sizes(claim);
+    match &sizes {
+        Some(sizes) => claim.network.require_model(sizes, budget)?,
+        None => require_model_within_caps(claim, budget).and_then(|()| all_sizes::require_model(claim, budget))?,
+    }
+    let mut lapse = None;
+    let given = match () {
+        () if claim.is_inductive => lemmas::proof(claim, &mut lapse, budget)?,
+        () if claim.lemmas.is_empty() => None,
+        () => lemmas::proof(claim, &mut lapse, &budget.with_fuel(LEMMA_EFFORT)).unwrap_or_default(),
+    };
+    let outcome = match (given, &sizes) {
+        (Some(invariant), _) => Ok(Outcome::Proved(invariant, Default::default())),
+        (None, _) if claim.is_inductive => {
+            return Ok(found(Verdict::Unknown, Witness::NotInductive(lapse.expect("there is no proof"))));
         }
-        None => {
-            require_model_within_caps(claim, budget)?;
-            all_sizes::require_model(claim, budget)?;
-            all_sizes::decide(claim, budget)?
+        (None, Some(sizes)) => all_sizes::decide_within(claim, sizes, budget),
+        (None, None) => all_sizes::decide(claim, budget),
+    };
+    let outcome = match (outcome, lapse) {
+        (Err(halt @ (Halt::Unsupported(_) | Halt::Stopped(Stop::Timeout | Stop::Memory | Stop::Capacity))), Some(lapse)) => {
+            let so_far = budget.established().map(|fact| format!(" So far: {fact}.")).unwrap_or_default();
+            let notes = vec![format!("The search ended because {halt}.{so_far}")];
+            return Ok(Finding { notes, ..found(Verdict::Unknown, Witness::NotInductive(lapse)) });
         }
+        (outcome, _) => outcome?,
     };
     let answer = match outcome {
         Outcome::Proved(invariant, happened) => {

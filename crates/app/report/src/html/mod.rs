@@ -135,7 +135,13 @@ fn panels(property: &Property, outcome: &Outcome, frames: &Frames, sources: &Sou
         (Property::Workflow(claim), Some(Evidence::FirstOrder(witness))) => {
             workflow::flow(&claim.workflow, &witness.content, frames).into_iter().collect()
         }
-        (Property::Network(claim), Some(Evidence::Network(network::Witness::Counterexample(found)))) => {
+        (
+            Property::Network(claim),
+            Some(Evidence::Network(
+                network::Witness::Counterexample(found)
+                | network::Witness::NotInductive(network::Lapse::Shown { example: found, .. }),
+            )),
+        ) => {
             let is_lasso = matches!(claim.goal, twinproof_model::network::Goal::Temporal(_));
             let run = found.culprits.first().filter(|_| is_lasso).map_or(&found.run, |culprit| &culprit.run);
             let progress = frames.progress(|done, row| step_number(row).unwrap_or(done).min(run.steps.len()));

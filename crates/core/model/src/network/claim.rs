@@ -1,7 +1,7 @@
 //! What a check asks of a network.
 
 use super::{Network, Requirement, SortId};
-use crate::Expr;
+use crate::{Expr, ExprKind};
 
 #[derive(Clone, Debug)]
 pub struct Claim {
@@ -12,11 +12,32 @@ pub struct Claim {
     pub up_to: Option<Vec<u32>>,
     /// In place of `up_to`, the bounds of some sorts, in their order. The other sorts have all sizes.
     pub caps: Vec<(SortId, u32)>,
+    /// For an invariant, the clauses that the user offers for its proof. None is assumed.
+    pub lemmas: Vec<Expr>,
+    /// Whether those and the condition are to be the whole proof, so that nothing is searched for.
+    pub is_inductive: bool,
     /// Whether a search may leave out states that only rename those that it has seen. No verdict depends on it.
     pub symmetry: bool,
 }
 
+/// The conjuncts of a formula, also those in a function without parameters.
+pub fn clauses_of(formula: &Expr) -> Vec<Expr> {
+    let split = |part: &Expr| match part.kind() {
+        ExprKind::Call { function, arguments, .. } if arguments.is_empty() && function.body.conjuncts().len() > 1 => {
+            clauses_of(&function.body)
+        }
+        _ => vec![part.clone()],
+    };
+    formula.conjuncts().into_iter().flat_map(split).collect()
+}
+
 impl Claim {
+    /// Those of the condition of an invariant, then the lemmas.
+    pub fn clauses(&self) -> Vec<Expr> {
+        let Goal::Invariant(condition) = &self.goal else { return Vec::new() };
+        [clauses_of(condition), self.lemmas.clone()].concat()
+    }
+
     /// The bound of a sort, if it has one.
     pub fn bound(&self, sort: SortId) -> Option<u32> {
         let cap = || self.caps.iter().find(|(other, _)| *other == sort).map(|(_, cap)| *cap);

@@ -22,7 +22,7 @@ mod watch;
 
 use std::sync::Arc;
 
-pub use claim::{Claim, Goal, Schedule};
+pub use claim::{Claim, Goal, Schedule, clauses_of};
 pub use describe::Fact;
 pub use interpreter::{Interpreter, Move, ProcessStep, State, Task};
 pub use rules::{Flat, Origin, Room, Rule, RuleKind};

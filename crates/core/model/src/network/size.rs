@@ -29,7 +29,7 @@ impl Network {
 }
 
 impl Claim {
-    /// The same claim for these sizes alone.
+    /// The same claim for these sizes alone, where it needs no lemmas.
     pub fn sized(&self, bounds: &[u32]) -> Result<Claim, Halt> {
         let mut sizer = Sizer::new(&self.network, bounds)?;
         let mut goal = self.goal.clone();
@@ -41,7 +41,15 @@ impl Claim {
                 requirement.body.conditions_mut().into_iter().for_each(|condition| sizer.resize(condition));
             }
         }
-        Ok(Claim { network: sizer.network(bounds)?, goal, up_to: Some(bounds.to_vec()), caps: Vec::new(), ..*self })
+        let (network, up_to) = (sizer.network(bounds)?, Some(bounds.to_vec()));
+        Ok(Claim { network, goal, up_to, caps: Vec::new(), lemmas: Vec::new(), is_inductive: false, ..*self })
+    }
+
+    /// The network and the [clauses](Self::clauses) at these sizes.
+    pub fn sized_clauses(&self, bounds: &[u32]) -> Result<(Network, Vec<Expr>), Halt> {
+        let (mut sizer, mut clauses) = (Sizer::new(&self.network, bounds)?, self.clauses());
+        clauses.iter_mut().for_each(|clause| sizer.resize(clause));
+        Ok((sizer.network(bounds)?, clauses))
     }
 }
 

@@ -4,7 +4,7 @@
 use std::rc::Rc;
 
 use num_traits::ToPrimitive;
-use twinproof_model::network::{Claim, Goal, MAX_MEMBERS, Network, Requirement, Schedule, Sort};
+use twinproof_model::network::{Claim, Goal, MAX_MEMBERS, Network, Requirement, Schedule, Sort, clauses_of};
 use twinproof_model::{System, Value};
 use twinproof_source::{Diagnostic, Span};
 use twinproof_syntax::ast::{self, ExprKind};
@@ -52,7 +52,7 @@ impl<'a> Elaborator<'a, '_> {
         let own: &[&str] = match arguments.property() {
             "each_topology" => &["symmetry", "topology"],
             "temporal" => &["fair"],
-            _ => &["symmetry"],
+            _ => &["symmetry", "lemmas", "inductive"],
         };
         let model = self.signature(arguments, 1, &[&[subject, "schedule", "up_to"], own].concat())?[0];
         let (declared, mut scope) = (self.named_network(model, &arguments.scope)?, arguments.scope.clone());
@@ -88,8 +88,15 @@ impl<'a> Elaborator<'a, '_> {
                 Diagnostic::new(span, "steps that happen together may write only their own process's variables");
             return Err(self.report(error.label(asked.span, "this schedule lets them happen together")));
         }
+        let inductive = arguments.get("inductive");
+        if let Some((written, other)) = inductive.zip(["lemmas", "up_to"].into_iter().find(|it| arguments.get(it).is_some())) {
+            let error = Diagnostic::new(written.span, format!("`inductive:` cannot go with `{other}:`"));
+            return Err(self.report(error.note("it is a whole proof for all sizes, and nothing is searched for")));
+        }
+        let given = inductive.or(arguments.get("lemmas")).map(|written| self.condition(written, &scope)).transpose()?;
+        let (lemmas, is_inductive) = (given.iter().flat_map(clauses_of).collect(), inductive.is_some());
         let (up_to, caps) = bounds.transpose()?.unwrap_or_default();
-        Ok(Claim { network: network.clone(), goal: goal?, schedule, up_to, caps, symmetry: symmetry? })
+        Ok(Claim { network: network.clone(), goal: goal?, schedule, up_to, caps, lemmas, is_inductive, symmetry: symmetry? })
     }
 
     /// `{Sort: n, ...}`. A sort that no mutation makes need not be listed.

@@ -1,5 +1,6 @@
 //! Evidence about networks: runs to a violation, sizes at which every state was seen, and invariants for all sizes.
 
+mod lapse;
 mod renaming;
 mod temporal;
 
@@ -10,6 +11,7 @@ use twinproof_budget::Budget;
 use twinproof_model::network::{Claim, Goal, Interpreter, Move, State};
 use twinproof_model::{Expr, Halt, Numbered, Value, evaluate};
 
+pub use self::lapse::Lapse;
 use self::renaming::Renamer;
 use self::temporal::Reading;
 use crate::first_order::Invariant;
@@ -30,6 +32,8 @@ pub enum Witness {
     },
     /// Of the network's first-order system, or for `each_topology` of the one that is derived from it.
     Invariant(Invariant),
+    /// It goes with the verdict `unknown`.
+    NotInductive(Lapse),
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -104,6 +108,7 @@ impl Witness {
                 invariant.check(&claim.network.first_order(claim.schedule, condition)?, budget).map(|()| Verdict::Holds)
             }
             (Self::Invariant(_), Goal::EachTopology(_)) => self.decides(&claim.as_invariant()?, budget),
+            (Self::NotInductive(_), Goal::Invariant(_)) => Ok(Verdict::Unknown),
             _ => Err(invalid("it is evidence for another kind of property")),
         }
     }

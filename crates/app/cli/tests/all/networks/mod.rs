@@ -1,7 +1,9 @@
 //! Networks: the corners of their language, their faults, their evidence, and what is shown.
 
+mod bounds;
 mod constants;
 mod generate;
+mod lemmas;
 mod random;
 mod temporal;
 

@@ -1,5 +1,7 @@
 //! Stories about networks: which step broke a property, the run up to it, and the topology before and after.
 
+mod induction;
+
 use twinproof_checker::Evidence;
 use twinproof_checker::network::{Counterexample, Culprit, Run, Witness};
 use twinproof_model::network::{Claim, Fact, Goal, Move, Network, Origin, Requirement, Role, State};
@@ -22,6 +24,9 @@ pub fn tell(claim: &Claim, evidence: Option<&Evidence>, sources: &Sources) -> St
             Goal::Temporal(requirement) => failing_run(&sized.network, requirement, found, claim.up_to.is_some()),
             _ => violated(&sized, found, sources),
         };
+    }
+    if let Some(Witness::NotInductive(lapse)) = witness {
+        return induction::tell(claim, lapse, sources);
     }
     let (network, grows) = (&claim.network, (0..claim.network.sorts.len()).any(|sort| claim.network.grows(sort)));
     let scope = match claim.show_bounds() {

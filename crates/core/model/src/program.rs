@@ -380,7 +380,7 @@ impl Program {
     }
 }
 
-pub(crate) fn store(place: &mut Value, positions: &[usize], value: Value) {
+pub fn store(place: &mut Value, positions: &[usize], value: Value) {
     match (positions, place) {
         ([first, rest @ ..], Value::Array(items)) => store(&mut Arc::make_mut(items)[*first], rest, value),
         (_, place) => *place = value,

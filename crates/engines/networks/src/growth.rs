@@ -5,6 +5,7 @@
 //! needs a few of each. A search that proves far dearer is put off, so that one large size does not hold up the others.
 //! Only constant sorts and those whose bounds were in the way grow, and if there is none, the network is finite by itself.
 
+use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
 use twinproof_budget::{Budget, work};

@@ -63,7 +63,10 @@ pub fn decide(claim: &Claim, wants_certificate: bool, budget: &Budget) -> Result
         (None, None) => all_sizes::decide(claim, budget),
     };
     let outcome = match (outcome, lapse) {
-        (Err(halt @ (Halt::Unsupported(_) | Halt::Stopped(Stop::Timeout | Stop::Memory | Stop::Capacity))), Some(lapse)) => {
+        (
+            Err(halt @ (Halt::Unsupported(_) | Halt::Stopped(Stop::Timeout | Stop::Memory | Stop::Capacity))),
+            Some(lapse),
+        ) => {
             let so_far = budget.established().map(|fact| format!(" So far: {fact}.")).unwrap_or_default();
             let notes = vec![format!("The search ended because {halt}.{so_far}")];
             return Ok(Finding { notes, ..found(Verdict::Unknown, Witness::NotInductive(lapse)) });

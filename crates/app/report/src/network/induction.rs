@@ -48,7 +48,9 @@ pub fn tell(claim: &Claim, lapse: &Lapse, sources: &Sources) -> Story {
     story.sections.extend(blame::sections("There:", reasons.collect()));
     let advice = match run.steps.is_empty() {
         true => "The network can start in this state, so the clause is false.",
-        false => "If no run reaches the state before the step, add a clause that rules it out. Otherwise the clause is false.",
+        false => {
+            "If no run reaches the state before the step, add a clause that rules it out. Otherwise the clause is false."
+        }
     };
     story.with(Section::Table(side_by_side(&network, &columns))).with(Section::Paragraph(advice.to_owned()))
 }

@@ -10,13 +10,20 @@ use twinproof_model::{Expr, Type, evaluate};
 use super::states::{Excerpt, symbol};
 
 /// `both` has the state before the edge, and its inputs. Members and tuples are left out for as long as a clause fails.
-pub fn smallest(claim: &Claim, vocabulary: &Vocabulary, edge: &Edge, both: &Structure, budget: &Budget) -> Option<Lapse> {
+pub fn smallest(
+    claim: &Claim,
+    vocabulary: &Vocabulary,
+    edge: &Edge,
+    both: &Structure,
+    budget: &Budget,
+) -> Option<Lapse> {
     let [state, inputs] = [false, true].map(|input| both.restricted(vocabulary, |it| vocabulary[it].input == input));
     let is_start = edge.from != Network::RUNNING;
     let state = if is_start { edge.step(&state, &inputs)? } else { state };
     let mut excerpt = Excerpt::whole(&claim.network, vocabulary, state);
     let mut found = lapse(claim, &excerpt, is_start, budget)?;
-    let works = |less: Excerpt| budget.check().ok().and_then(|()| lapse(claim, &less, is_start, budget)).zip(Some(less));
+    let works =
+        |less: Excerpt| budget.check().ok().and_then(|()| lapse(claim, &less, is_start, budget)).zip(Some(less));
     loop {
         let Some(next) = smaller(&claim.network, &excerpt).find_map(works) else { return Some(found) };
         (found, excerpt) = next;

@@ -84,9 +84,10 @@ fn explained(
     budget: &Budget,
 ) -> Result<Lapse, Stop> {
     let edge = if let Duty::SurviveEdge(edge) = gap.duty { Some(&system.edges[edge]) } else { None };
-    let shown = edge.zip(gap.state.as_ref()).filter(|(edge, _)| edge.to == Network::RUNNING).and_then(|(edge, state)| {
-        example::smallest(claim, &system.vocabulary, edge, state, &budget.with_fuel(EXAMPLE_EFFORT))
-    });
+    let shown =
+        edge.zip(gap.state.as_ref()).filter(|(edge, _)| edge.to == Network::RUNNING).and_then(|(edge, state)| {
+            example::smallest(claim, &system.vocabulary, edge, state, &budget.with_fuel(EXAMPLE_EFFORT))
+        });
     let step = edge.filter(|edge| edge.from == Network::RUNNING);
     let step = step.map(|edge| edge.name.trim_start_matches("a fault in ").to_owned());
     budget.check().map(|()| shown.unwrap_or(Lapse::Unshown { clause, step }))
@@ -100,9 +101,8 @@ pub fn note_on_lemmas(claim: &Claim, evidence: Option<&Evidence>, sources: &Sour
     };
     let is_proved = |formula: &Formula| proved.iter().any(|it| has_part(it, formula));
     let is_included = |lemma: &&Expr| {
-        translated(claim, std::slice::from_ref(lemma)).is_ok_and(|(_, advice)| {
-            advice.lemmas.iter().all(|it| is_proved(it) || it.clauses().iter().all(is_proved))
-        })
+        translated(claim, std::slice::from_ref(lemma))
+            .is_ok_and(|(_, advice)| advice.lemmas.iter().all(|it| is_proved(it) || it.clauses().iter().all(is_proved)))
     };
     let text = |lemma: &Expr| format!("`{}`", Vec::from_iter(sources.text(lemma.span()).split_whitespace()).join(" "));
     let left = Vec::from_iter(claim.lemmas.iter().filter(|lemma| !is_included(lemma)).map(text));

@@ -16,7 +16,8 @@ fn can_be_dead(network: &Network, value: &Expr) -> bool {
 /// A tuple has only live members, and a live process refers only to such.
 fn references(network: &Network, id: usize) -> Vec<Expr> {
     let (variable, span) = (&network.variables[id], network.span);
-    let tuple = Vec::from_iter((0..).zip(&variable.columns).map(|(at, ty)| Expr::new(ExprKind::Bound(at), ty.clone(), span)));
+    let tuple =
+        Vec::from_iter((0..).zip(&variable.columns).map(|(at, ty)| Expr::new(ExprKind::Bound(at), ty.clone(), span)));
     let entry = network.read(id, &tuple, span);
     let (premise, members) = match variable.role {
         Role::Relation => (entry, tuple),
@@ -27,7 +28,8 @@ fn references(network: &Network, id: usize) -> Vec<Expr> {
         Expr::new(ExprKind::Quantified { universal: true, domain: domain.clone(), body }, Type::Bool, span)
     };
     let each = members.iter().filter(|member| can_be_dead(network, member));
-    each.map(|it| variable.columns.iter().rfold(premise.relate(BinaryOp::Implies, &network.is_live(it)), for_all)).collect()
+    each.map(|it| variable.columns.iter().rfold(premise.relate(BinaryOp::Implies, &network.is_live(it)), for_all))
+        .collect()
 }
 
 /// One mutation is in progress at a time, its stages happen in order, and what it holds is live.

@@ -26,7 +26,8 @@ const SCHEDULES: [(&str, Schedule); 3] = [
 /// A bound for every sort, or else the first sort that can grow and has none.
 fn completed<'n>(bounds: &[Option<u32>], network: &'n Network) -> Result<Vec<u32>, &'n Sort> {
     let each = network.first_sizes().into_iter().enumerate();
-    each.map(|(sort, first)| bounds[sort].or((!network.grows(sort)).then_some(first)).ok_or(&network.sorts[sort])).collect()
+    each.map(|(sort, first)| bounds[sort].or((!network.grows(sort)).then_some(first)).ok_or(&network.sorts[sort]))
+        .collect()
 }
 
 impl<'a> Elaborator<'a, '_> {
@@ -89,14 +90,25 @@ impl<'a> Elaborator<'a, '_> {
             return Err(self.report(error.label(asked.span, "this schedule lets them happen together")));
         }
         let inductive = arguments.get("inductive");
-        if let Some((written, other)) = inductive.zip(["lemmas", "up_to"].into_iter().find(|it| arguments.get(it).is_some())) {
+        if let Some((written, other)) =
+            inductive.zip(["lemmas", "up_to"].into_iter().find(|it| arguments.get(it).is_some()))
+        {
             let error = Diagnostic::new(written.span, format!("`inductive:` cannot go with `{other}:`"));
             return Err(self.report(error.note("it is a whole proof for all sizes, and nothing is searched for")));
         }
         let given = inductive.or(arguments.get("lemmas")).map(|written| self.condition(written, &scope)).transpose()?;
         let (lemmas, is_inductive) = (given.iter().flat_map(clauses_of).collect(), inductive.is_some());
         let (up_to, caps) = bounds.transpose()?.unwrap_or_default();
-        Ok(Claim { network: network.clone(), goal: goal?, schedule, up_to, caps, lemmas, is_inductive, symmetry: symmetry? })
+        Ok(Claim {
+            network: network.clone(),
+            goal: goal?,
+            schedule,
+            up_to,
+            caps,
+            lemmas,
+            is_inductive,
+            symmetry: symmetry?,
+        })
     }
 
     /// `{Sort: n, ...}`. A sort that no mutation makes need not be listed.
@@ -108,7 +120,12 @@ impl<'a> Elaborator<'a, '_> {
     }
 
     /// For each sort, the bound that is written for it.
-    fn some_bounds(&mut self, written: &'a ast::Expr, network: &Network, scope: &Scope<'a>) -> Checked<Vec<Option<u32>>> {
+    fn some_bounds(
+        &mut self,
+        written: &'a ast::Expr,
+        network: &Network,
+        scope: &Scope<'a>,
+    ) -> Checked<Vec<Option<u32>>> {
         let (written, scope) = scope.resolve(written);
         let entries = match &*written.kind {
             ExprKind::Map(entries) => &entries[..],

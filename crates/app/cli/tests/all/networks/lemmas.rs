@@ -23,7 +23,8 @@ fn run(members: &str, arguments: &str) -> Outcome {
 
 /// The rows of the table of states.
 fn states(outcome: &Outcome) -> Vec<String> {
-    let mut tables = outcome.story.sections.iter().filter_map(|it| if let Section::Table(it) = it { Some(it) } else { None });
+    let mut tables =
+        outcome.story.sections.iter().filter_map(|it| if let Section::Table(it) = it { Some(it) } else { None });
     tables.next_back().unwrap().rows.iter().map(|row| row.cells.join(" | ")).collect()
 }
 
@@ -38,7 +39,10 @@ fn a_counterexample_to_induction_is_small_and_names_its_clause_and_step() {
     let open = run(LOCK, &format!("condition: {ALONE}, inductive: {HELD} && {ONE}"));
     assert_eq!((open.verdict, open.reason.as_ref().unwrap().kind), (Verdict::Unknown, ReasonKind::NotInductive));
     let summary = &open.story.summary;
-    assert!(summary.contains("token(a) && token(b) ==> a == b") && summary.contains("the step `take(Node"), "{summary}");
+    assert!(
+        summary.contains("token(a) && token(b) ==> a == b") && summary.contains("the step `take(Node"),
+        "{summary}"
+    );
     let rows = states(&open);
     assert!(rows.contains(&"Node | Node1, Node2 | Node1, Node2".to_owned()), "{rows:?}");
     assert!(rows.contains(&"free | true | false".to_owned()) && rows.len() == 3, "{rows:?}");
@@ -62,11 +66,15 @@ fn a_counterexample_to_induction_keeps_the_order_of_a_sort() {
 #[test]
 fn a_false_lemma_changes_no_verdict_and_is_named() {
     let wrong = "forall n: Node :: !inside(n)";
-    let proved = outcome(LOCK, &format!("invariant(N, condition: {ALONE}, lemmas: {HELD} && {ONE} && {TAKEN} && {wrong})"));
+    let proved =
+        outcome(LOCK, &format!("invariant(N, condition: {ALONE}, lemmas: {HELD} && {ONE} && {TAKEN} && {wrong})"));
     assert_eq!(proved.verdict, Verdict::Holds);
     assert_eq!(proved.notes, [format!("The proof does not include the lemma `{wrong}`, so it may be false.")]);
     let broken = LOCK.replace("when free", "");
-    assert_eq!(outcome(&broken, &format!("invariant(N, condition: {ALONE}, lemmas: {wrong})")).verdict, Verdict::Violated);
+    assert_eq!(
+        outcome(&broken, &format!("invariant(N, condition: {ALONE}, lemmas: {wrong})")).verdict,
+        Verdict::Violated
+    );
     assert_eq!(run(&broken, &format!("condition: {ALONE}, inductive: {wrong}")).verdict, Verdict::Unknown);
 }
 

@@ -27,7 +27,7 @@ pub fn reason(property: &Property, finding: &Finding, budget: &Budget) -> Option
     let kind = match property {
         _ if finding.verdict != Verdict::Unknown => return None,
         Property::Workflow(claim) if claim.inductive.is_some() => ReasonKind::NotInductive,
-        Property::Network(claim) if claim.is_inductive => ReasonKind::NotInductive,
+        Property::Network(claim) if claim.is_inductive && budget.lack().is_none() => ReasonKind::NotInductive,
         _ => kind(budget.check().err(), budget),
     };
     let established = match finding.evidence {

@@ -17,8 +17,6 @@ use crate::bounded::{Allowance, Answer, search};
 /// A search may take so many times the states that it was expected to, and at least so many.
 const PATIENCE: usize = 8;
 const LEAST_ALLOWANCE: usize = 1 << 12;
-/// In the even order, each member that the sort which grew most has gained multiplies the cost by this.
-const UNEVENNESS: u128 = 8;
 /// How many times the work of the cheap order the even one gets.
 const EVEN_SHARE: u64 = 3;
 /// What it costs, in states, to give a network its sizes.
@@ -88,8 +86,10 @@ impl<'a> Growth<'a> {
 
     fn next(&mut self, is_even: bool) -> Option<(Vec<u32>, usize)> {
         let price = |(sizes, cost): &(&Vec<u32>, &usize)| {
-            let gained = sizes.iter().zip(&self.first).map(|(size, first)| size - first).max().filter(|_| is_even);
-            (UNEVENNESS.saturating_pow(gained.unwrap_or(0)).saturating_mul(**cost as u128), gained)
+            // A sort that has gained n members doubles the price n² times.
+            let squares = sizes.iter().zip(&self.first).map(|(size, first)| u64::from(size - first).pow(2));
+            let unevenness: u64 = if is_even { squares.sum() } else { 0 };
+            (u64::from(cost.checked_ilog2().unwrap_or(0)) + unevenness, **cost)
         };
         let sizes = self.pending.iter().min_by_key(price)?.0.clone();
         self.pending.remove_entry(&sizes)

@@ -57,7 +57,9 @@ pub fn decide(claim: &Claim, wants_certificate: bool, budget: &Budget) -> Result
     let outcome = match (given, &sizes) {
         (Some(invariant), _) => Ok(Outcome::Proved(invariant, Default::default())),
         (None, _) if claim.is_inductive => {
-            return Ok(found(Verdict::Unknown, Witness::NotInductive(lapse.expect("there is no proof"))));
+            let notes = Vec::from_iter(budget.lack().map(|lack| format!("It may be a proof all the same: {lack}.")));
+            let witness = Witness::NotInductive(lapse.expect("there is no proof"));
+            return Ok(Finding { notes, ..found(Verdict::Unknown, witness) });
         }
         (None, Some(sizes)) => all_sizes::decide_within(claim, sizes, budget),
         (None, None) => all_sizes::decide(claim, budget),

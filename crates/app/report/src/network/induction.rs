@@ -1,6 +1,7 @@
 //! Why the clauses that a check of a network gives are no proof: the clause, the step, and the states around it.
 
 use twinproof_checker::network::{Counterexample, Lapse};
+use twinproof_model::ExprKind;
 use twinproof_model::network::Claim;
 use twinproof_model::wording::in_prose;
 use twinproof_source::Sources;
@@ -28,7 +29,11 @@ pub fn tell(claim: &Claim, lapse: &Lapse, sources: &Sources) -> Story {
         }
     };
     let (network, clauses) = claim.sized_clauses(sizes).expect("it was found at these sizes");
-    let (names, reasons) = instance(&clauses[clause], run.end());
+    let failing = match clauses[clause].kind() {
+        ExprKind::Call { function, arguments, .. } if arguments.is_empty() => &function.body,
+        _ => &clauses[clause],
+    };
+    let (names, reasons) = instance(failing, run.end());
     let whom = if names.is_empty() { String::new() } else { format!(" for {}", in_prose(names)) };
     let when = run.steps.last().map_or("at the start".into(), |it| format!("after {}", cause(&network, &it.taken)));
     let mut story = Story::new(format!("{opening} is not inductive: `{}` fails{whom} {when}.", written(clause)));

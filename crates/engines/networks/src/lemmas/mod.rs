@@ -45,6 +45,7 @@ pub fn proof(claim: &Claim, lapse: &mut Option<Lapse>, budget: &Budget) -> Resul
     let formulas = advice.lemmas[..clauses.len()].to_vec();
     // The system has the condition already.
     advice.lemmas.drain(..clauses.len() - claim.lemmas.len());
+    advice.lemmas.retain(|lemma| *lemma != Formula::TRUE);
     loop {
         let mut invariant = given::invariant(&system, &advice);
         invariant.locations[0].extend(emptiness(&system));

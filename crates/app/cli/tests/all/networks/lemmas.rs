@@ -1,7 +1,7 @@
 //! `lemmas:` and `inductive:`, and counterexamples to induction.
 
-use twinproof::report::{ReasonKind, Section};
-use twinproof::{Budget, Outcome, Verdict};
+use twinproof::report::Section;
+use twinproof::{Budget, Outcome, ReasonKind, Verdict};
 
 use super::{error, load, outcome};
 
@@ -59,8 +59,10 @@ fn a_counterexample_to_induction_keeps_the_order_of_a_sort() {
     let members = "const ordered sort Id; var low: Id; var high: Id; init { high = low; }
         step raise(i: Id) when high < i { low = i; }";
     let open = run(members, "condition: true, inductive: low <= high");
-    assert_eq!(states(&open)[0], "Id | Id1 < Id2 | Id1 < Id2");
-    assert!(open.story.summary.ends_with("`low <= high` fails after the step `raise(Id2)`."));
+    let rows = states(&open);
+    let after = |name: &str| rows.iter().find(|row| row.starts_with(name)).unwrap().rsplit(" | ").next().unwrap();
+    assert!(after("Id").starts_with("Id1 < Id2") && after("high") < after("low"), "{rows:?}");
+    assert!(open.story.summary.ends_with(&format!("`low <= high` fails after the step `raise({})`.", after("low"))));
 }
 
 #[test]

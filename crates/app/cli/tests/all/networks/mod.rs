@@ -183,7 +183,7 @@ fn mistakes_are_named() {
         ("const sort S; const relation r(S); step s(x: S) { r += (x); }", plain, "`r` is constant"),
         ("var x: bool; axiom x;", plain, "`x` can change"),
         ("const sort S; axiom forall a: S :: a <= a;", plain, "have no order"),
-        ("const sort S;", "invariant(N, up_to: {}, condition: true)", "`S` needs a bound"),
+        ("const sort S;", "temporal(N, up_to: {}, formula: always true)", "`S` needs a bound"),
         (
             "const sort S; axiom exists a: S, b: S :: a != b;",
             "invariant(N, up_to: {S: 1}, condition: true)",

@@ -171,7 +171,7 @@ fn mistakes_are_named() {
         ("mutation m { while true { } }", plain, "a network has no such statement"),
         (
             "sort S, T; mutation m { new S; new T; }",
-            "invariant(N, up_to: {S: 1}, condition: true)",
+            "noninference(bounded(N, up_to: {S: 1}), high: {m})",
             "`T` needs a bound",
         ),
         ("sort S; init { new S; new S; }", "invariant(N, up_to: {S: 1}, condition: true)", "`init` alone makes 2"),

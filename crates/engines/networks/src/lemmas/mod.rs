@@ -10,7 +10,7 @@ use twinproof_checker::Evidence;
 use twinproof_checker::first_order::{Duty, Gap, Invariant};
 use twinproof_checker::network::{Lapse, Witness};
 use twinproof_first_order::given;
-use twinproof_model::first_order::{Advice, Formula, Term, TransitionSystem};
+use twinproof_model::first_order::{Advice, Formula, TransitionSystem};
 use twinproof_model::network::{Claim, Goal, Network};
 use twinproof_model::wording::a_few;
 use twinproof_model::{Expr, Halt};
@@ -47,8 +47,7 @@ pub fn proof(claim: &Claim, lapse: &mut Option<Lapse>, budget: &Budget) -> Resul
     advice.lemmas.drain(..clauses.len() - claim.lemmas.len());
     advice.lemmas.retain(|lemma| *lemma != Formula::TRUE);
     loop {
-        let mut invariant = given::invariant(&system, &advice);
-        invariant.locations[0].extend(emptiness(&system));
+        let invariant = given::invariant(&system, &advice);
         let Some(gap) = invariant.gap(&system, budget)? else { return Ok(Some(invariant)) };
         let clause = formulas.iter().position(|formula| has_part(formula, &gap.formula));
         let lemma = advice.lemmas.iter().position(|lemma| *lemma == gap.formula);
@@ -65,16 +64,6 @@ pub fn proof(claim: &Claim, lapse: &mut Option<Lapse>, budget: &Budget) -> Resul
 
 fn has_part(whole: &Formula, part: &Formula) -> bool {
     whole.conjuncts().iter().chain([whole]).any(|it| it.renumbered(0) == part.renumbered(0))
-}
-
-/// The start establishes the clauses from empty relations.
-fn emptiness(system: &TransitionSystem) -> impl Iterator<Item = Formula> {
-    let vocabulary = &system.vocabulary;
-    let relations = vocabulary.symbols().filter(|it| vocabulary[*it].result.is_none() && !vocabulary[*it].input);
-    relations.filter(|it| vocabulary.operation(*it).is_none()).map(|relation| {
-        let tuple = vocabulary.parameters(relation, 0);
-        Formula::forall(&tuple, !Formula::Atom(relation, Term::variables(&tuple)))
-    })
 }
 
 fn explained(

@@ -129,6 +129,10 @@ fn the_table_has_every_variant_that_the_schema_has() {
     for (name, place) in holders {
         for variant in schema["$defs"][name]["oneOf"].as_array().unwrap() {
             let variant = variant["required"][0].as_str().or(variant["const"].as_str()).unwrap();
+            // It establishes no verdict, so there is nothing in it to spoil.
+            if variant == "not_inductive" {
+                continue;
+            }
             let has_it = |found: &Value| found == variant || found.get(variant).is_some();
             assert!(
                 Sample::all().iter().any(|sample| sample.evidence.pointer(place).is_some_and(has_it)),

@@ -1,5 +1,6 @@
 //! Evidence about networks: runs to a violation, sizes at which every state was seen, and invariants for all sizes.
 
+mod lapse;
 mod renaming;
 mod temporal;
 
@@ -10,6 +11,7 @@ use twinproof_budget::Budget;
 use twinproof_model::network::{Claim, Goal, Interpreter, Move, State};
 use twinproof_model::{Expr, Halt, Numbered, Value, evaluate};
 
+pub use self::lapse::Lapse;
 use self::renaming::Renamer;
 use self::temporal::Reading;
 use crate::first_order::Invariant;
@@ -30,6 +32,8 @@ pub enum Witness {
     },
     /// Of the network's first-order system, or for `each_topology` of the one that is derived from it.
     Invariant(Invariant),
+    /// It goes with the verdict `unknown`.
+    NotInductive(Lapse),
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -104,6 +108,7 @@ impl Witness {
                 invariant.check(&claim.network.first_order(claim.schedule, condition)?, budget).map(|()| Verdict::Holds)
             }
             (Self::Invariant(_), Goal::EachTopology(_)) => self.decides(&claim.as_invariant()?, budget),
+            (Self::NotInductive(_), Goal::Invariant(_)) => Ok(Verdict::Unknown),
             _ => Err(invalid("it is evidence for another kind of property")),
         }
     }
@@ -111,6 +116,8 @@ impl Witness {
 
 fn at_sizes(claim: &Claim, sizes: &[u32]) -> Result<Claim, Rejection> {
     require(claim.up_to.as_ref().is_none_or(|up_to| up_to == sizes), "it is about other sizes")?;
+    let is_within = |&(sort, cap): &(usize, u32)| sizes.get(sort).is_some_and(|size| *size <= cap);
+    require(claim.caps.iter().all(is_within), "it is about other sizes")?;
     Ok(claim.sized(sizes)?)
 }
 
@@ -132,7 +139,8 @@ impl Counterexample {
 
 fn exhaust(claim: &Claim, sizes: &[u32], up_to_renaming: bool, budget: &Budget) -> Result<(), Rejection> {
     let Claim { network, goal, schedule, .. } = &at_sizes(claim, sizes)?;
-    let has_any_size = claim.up_to.is_none() && network.sorts.iter().any(|sort| sort.is_constant);
+    let is_open = |sort: usize| claim.goes_beyond(sizes, sort);
+    let has_any_size = (0..sizes.len()).any(|sort| network.sorts[sort].is_constant && is_open(sort));
     require(!has_any_size, "a constant sort can be larger than these sizes")?;
     claim.network.require_model(sizes, budget)?;
     let (interpreter, stays, mut topologies) =
@@ -160,7 +168,8 @@ fn exhaust(claim: &Claim, sizes: &[u32], up_to_renaming: bool, budget: &Budget) 
             }
             Goal::Temporal(_) => unreachable!("it was decided above"),
         }
-        require(claim.up_to.is_some() || !interpreter.lacks_room(state)?, "the network can outgrow these sizes")?;
+        let outgrows = claim.up_to.is_none() && interpreter.lacks_room_in(state, is_open)?;
+        require(!outgrows, "the network can outgrow these sizes")?;
         for (_, successor) in interpreter.successors(state)? {
             if !states.contains(&successor) {
                 states.insert(normalized(successor)?);

@@ -1,7 +1,9 @@
 //! Networks: the corners of their language, their faults, their evidence, and what is shown.
 
+mod bounds;
 mod constants;
 mod generate;
+mod lemmas;
 mod random;
 mod temporal;
 
@@ -169,7 +171,7 @@ fn mistakes_are_named() {
         ("mutation m { while true { } }", plain, "a network has no such statement"),
         (
             "sort S, T; mutation m { new S; new T; }",
-            "invariant(N, up_to: {S: 1}, condition: true)",
+            "noninference(bounded(N, up_to: {S: 1}), high: {m})",
             "`T` needs a bound",
         ),
         ("sort S; init { new S; new S; }", "invariant(N, up_to: {S: 1}, condition: true)", "`init` alone makes 2"),
@@ -181,7 +183,7 @@ fn mistakes_are_named() {
         ("const sort S; const relation r(S); step s(x: S) { r += (x); }", plain, "`r` is constant"),
         ("var x: bool; axiom x;", plain, "`x` can change"),
         ("const sort S; axiom forall a: S :: a <= a;", plain, "have no order"),
-        ("const sort S;", "invariant(N, up_to: {}, condition: true)", "`S` needs a bound"),
+        ("const sort S;", "temporal(N, up_to: {}, formula: always true)", "`S` needs a bound"),
         (
             "const sort S; axiom exists a: S, b: S :: a != b;",
             "invariant(N, up_to: {S: 1}, condition: true)",

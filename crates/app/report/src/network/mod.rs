@@ -1,5 +1,7 @@
 //! Stories about networks: which step broke a property, the run up to it, and the topology before and after.
 
+mod induction;
+
 use twinproof_checker::Evidence;
 use twinproof_checker::network::{Counterexample, Culprit, Run, Witness};
 use twinproof_model::network::{Claim, Fact, Goal, Move, Network, Origin, Requirement, Role, State};
@@ -23,10 +25,13 @@ pub fn tell(claim: &Claim, evidence: Option<&Evidence>, sources: &Sources) -> St
             _ => violated(&sized, found, sources),
         };
     }
+    if let Some(Witness::NotInductive(lapse)) = witness {
+        return induction::tell(claim, lapse, sources);
+    }
     let (network, grows) = (&claim.network, (0..claim.network.sorts.len()).any(|sort| claim.network.grows(sort)));
-    let scope = match &claim.up_to {
-        Some(sizes) if let Some(Witness::Invariant(_)) = witness => format!(", up to `{}`", network.show_sizes(sizes)),
-        Some(sizes) => format!(", up to `{}`. Larger networks were not examined", network.show_sizes(sizes)),
+    let scope = match claim.show_bounds() {
+        Some(bounds) if let Some(Witness::Invariant(_)) = witness => format!(", up to {bounds}"),
+        Some(bounds) => format!(", up to {bounds}. Larger networks were not examined"),
         None if grows => ", for all sizes of all sorts".to_owned(),
         None => String::new(),
     };

@@ -141,15 +141,13 @@ impl Family {
     pub fn row(&self, read: impl Fn(usize) -> bool, mut values: Values) -> Row {
         let truths = (0..self.atoms.len()).filter(|&atom| read(self.atoms[atom].entry(&values))).collect();
         let mut witnesses = |(sort, atoms): &(Sort, Vec<Atom>)| {
-            let mut each = [0; MEMBERS];
-            for member in 0..MEMBERS {
+            std::array::from_fn(|member| {
                 values[self.sorts.len()] = member as u8;
                 let literal =
                     |(at, atom): (usize, &Atom)| 1 << (at + TAIL_ATOMS * usize::from(read(atom.entry(&values))));
                 let exists = read(Layout::presence(*sort, member as u8));
-                each[member] = if exists { atoms.iter().enumerate().map(literal).sum() } else { 0 };
-            }
-            each
+                if exists { atoms.iter().enumerate().map(literal).sum() } else { 0 }
+            })
         };
         Row { truths, witnesses: self.tails.iter().map(&mut witnesses).collect() }
     }

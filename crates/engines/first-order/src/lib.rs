@@ -138,10 +138,13 @@ impl<'a> Inference<'a> {
         };
         let start = if advice.lemmas.is_empty() { 0 } else { GIVEN_HEAD_START };
         let is_given_tried = !advice.lemmas.is_empty() || system.vocabulary.integers().is_some();
+        // Samples pay off on one loop, as in a protocol. On a longer program, going backwards mostly does.
+        let is_one_loop = system.edges.iter().all(|edge| edge.from <= 1);
+        let (slowdown, later) = if is_one_loop { (3, start) } else { (1, start + GIVEN_HEAD_START) };
         let searches = [
-            universal.after(start),
-            guessed("universal lemmas from samples", Quantifiers::Universal).after(start + UNIVERSAL_HEAD_START),
-            guessed("lemmas from samples", Quantifiers::Both).after(start + SAMPLED_HEAD_START),
+            universal.after(start).slowed(slowdown),
+            guessed("universal lemmas from samples", Quantifiers::Universal).after(later + UNIVERSAL_HEAD_START),
+            guessed("lemmas from samples", Quantifiers::Both).after(later + SAMPLED_HEAD_START),
         ];
         let methods = is_given_tried.then_some(given).into_iter().chain(searches);
         Portfolio::of(methods).impatient().run(|_| (true, Standing::Contested), budget)

@@ -4,15 +4,17 @@ use twinproof_budget::{Budget, Setback};
 use twinproof_checker::first_order::{Content, Invariant, Witness};
 use twinproof_checker::{Evidence, Finding, Verdict};
 use twinproof_model::Halt;
-use twinproof_model::first_order::{Edge, Formula, Location, Protocol};
+use twinproof_model::first_order::{Formula, Protocol};
 use twinproof_model::wording::{a_few, empty_reason, never_happen};
 use twinproof_source::Diagnostic;
 
-use crate::{Method, Outcome, can_start, prove, solve};
+use crate::graph::{Graph, Way};
+use crate::query::Query;
+use crate::{Outcome, can_start, solve};
 
-/// The work for finding a first state, and for all proofs that a transition never happens.
+/// The work for finding a first state, and for a proof that a transition never happens.
 const START_EFFORT: u64 = 1 << 24;
-const IDLE_EFFORT: u64 = 1 << 15;
+const IDLE_EFFORT: u64 = 1 << 12;
 
 pub fn decide(protocol: &Protocol, budget: &Budget) -> Result<Finding, Halt> {
     let (verdict, notes, content) = match solve(&protocol.system, &protocol.advice, budget) {
@@ -31,7 +33,7 @@ pub fn decide(protocol: &Protocol, budget: &Budget) -> Result<Finding, Halt> {
 fn on_proof(protocol: &Protocol, invariant: &Invariant, budget: &Budget) -> Result<Vec<String>, Halt> {
     let mut notes = Vec::new();
     match can_start(&protocol.system, &budget.with_fuel(START_EFFORT)) {
-        Ok(true) => notes.extend(idle_transitions(protocol, budget)),
+        Ok(true) => notes.extend(idle_transitions(protocol, invariant, budget)),
         Ok(false) => {
             let message = "no state meets all `axiom` and `init` declarations, so nothing could break this";
             return Err(Halt::Refused(Diagnostic::new(protocol.safety[0].span, message).into()));
@@ -61,21 +63,19 @@ fn on_proof(protocol: &Protocol, invariant: &Invariant, budget: &Budget) -> Resu
     Ok(notes)
 }
 
-fn idle_transitions(protocol: &Protocol, budget: &Budget) -> Option<String> {
-    let (start, transitions) = protocol.system.edges.split_first()?;
-    let never = |edges: &[Edge], suspects: &[Edge], budget: &Budget| {
-        let mut system = protocol.system.clone();
-        system.locations[Protocol::RUNNING].safe = Formula::TRUE;
-        system.locations.push(Location { name: String::new(), safe: Formula::FALSE });
-        let happens = |edge: &Edge| Edge { to: system.locations.len() - 1, updates: Vec::new(), ..edge.clone() };
-        system.edges = edges.iter().cloned().chain(suspects.iter().map(happens)).collect();
-        matches!(prove(&system, Method::Guided, budget), Ok(Some(invariant)) if invariant.gap(&system, budget) == Ok(None))
+fn idle_transitions(protocol: &Protocol, invariant: &Invariant, budget: &Budget) -> Option<String> {
+    let (graph, edges) = (Graph::new(&protocol.system), &protocol.system.edges);
+    let is_impossible = |edge: usize, premises: &[Formula]| {
+        let fuelled = budget.with_fuel(IDLE_EFFORT);
+        let mut query = Query::step(&graph, Way::Edge(edge), &[], &fuelled);
+        premises.iter().for_each(|premise| _ = query.add_premise(premise));
+        matches!(query.model(&mut 0), Ok(None))
     };
-    if never(std::slice::from_ref(start), transitions, &budget.with_fuel(8 * IDLE_EFFORT)) {
+    // A protocol's hints are its `init` declarations.
+    let at_first = [&protocol.advice.axioms[..], &protocol.advice.hints].concat();
+    if (1..edges.len()).all(|edge| is_impossible(edge, &at_first)) {
         return Some(empty_reason("no transition is possible in any first state"));
     }
-    let fuelled = budget.with_fuel(IDLE_EFFORT);
-    let idle =
-        transitions.chunks(1).filter(|one| fuelled.check().is_ok() && never(&protocol.system.edges, one, &fuelled));
-    never_happen("At any size", idle.map(|one| format!("the transition `{}`", one[0].name)).collect())
+    let idle = (1..edges.len()).filter(|&edge| is_impossible(edge, &invariant.locations[Protocol::RUNNING]));
+    never_happen("At any size", idle.map(|edge| format!("the transition {}", edges[edge].name)).collect())
 }

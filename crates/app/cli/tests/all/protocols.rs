@@ -27,7 +27,8 @@ fn an_invariant_with_exists_is_inferred_and_z3_certifies_it() {
     let folder = folder_with("leases.pyv", format!("\u{feff}{}", LEASES.replace('\n', "\r\n")));
     let (code, printed) = run(folder.path(), &["check", "leases.pyv", "--evidence", "proof.json"], "");
     assert!(code == 0 && printed.contains("`one_leader` holds") && printed.contains("exists "), "{printed}");
-    let (code, printed) = run(folder.path(), &["certify", "proof.json", "leases.pyv", "--solver", "z3"], "");
+    let (code, printed) =
+        run(folder.path(), &["certify", "--evidence", "proof.json", "leases.pyv", "--solver", "z3"], "");
     assert_eq!(code, 0, "{printed}");
 }
 
